@@ -1,0 +1,36 @@
+// Package blobstore defines a store of immutable objects. Its subpackages implement it, and blobtest holds them to
+// this contract.
+package blobstore
+
+import (
+	"context"
+	"io"
+	"iter"
+
+	"github.com/statekeep/statekeep/internal/fault"
+)
+
+// Store holds immutable objects. A key is names of lower-case letters, digits, "-" and ".", joined by "/"; no name
+// starts with ".". A store that cannot be reached fails with [fault.Unavailable].
+type Store interface {
+	// Put stores an object whole or not at all. Once it returns nil, the object survives power loss.
+	// A key may be put again only with the same bytes.
+	Put(ctx context.Context, key string, body io.ReadSeeker) error
+	// Open reads an object. It fails with [fault.Missing] if there is none.
+	Open(ctx context.Context, key string) (io.ReadCloser, error)
+	// List yields the objects whose keys start with prefix, in no particular order.
+	List(ctx context.Context, prefix string) iter.Seq2[Object, error]
+	// Delete removes an object. An absent key is not an error.
+	Delete(ctx context.Context, key string) error
+}
+
+// Object is one entry of a listing.
+type Object struct {
+	Key  string
+	Size int64
+}
+
+// Missing is the error of [Store.Open] for an absent key.
+func Missing(key string) error {
+	return fault.Missing.Errorf("object %s is missing from the blobs", key)
+}

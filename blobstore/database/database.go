@@ -1,0 +1,124 @@
+// Package database keeps blobs in the catalog's database, in parts small enough to stream.
+package database
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"iter"
+
+	"github.com/statekeep/statekeep/blobstore"
+	"github.com/statekeep/statekeep/internal/catalog"
+)
+
+const (
+	partSize = 1 << 20
+	pageSize = 500
+)
+
+// Store is a [blobstore.Store] in a catalog.
+type Store struct{ db *catalog.DB }
+
+// New uses the given catalog.
+func New(db *catalog.DB) *Store { return &Store{db: db} }
+
+// Put implements [blobstore.Store].
+func (s *Store) Put(ctx context.Context, key string, body io.ReadSeeker) error {
+	size, err := body.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	if _, err := body.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	return s.db.Write(ctx, func(tx *catalog.Tx) error {
+		isNew, err := tx.Changed(ctx, `INSERT INTO blobs (name, size) VALUES ($1, $2) ON CONFLICT DO NOTHING`, []byte(key), size)
+		if err != nil || !isNew {
+			return err
+		}
+		buffer := make([]byte, min(size, partSize))
+		for part, left := 0, size; left > 0; part, left = part+1, left-partSize {
+			content := buffer[:min(left, partSize)]
+			if _, err := io.ReadFull(body, content); err != nil {
+				return err
+			}
+			err := tx.Exec(ctx, `INSERT INTO blob_parts (name, part, content) VALUES ($1, $2, $3)`, []byte(key), part, content)
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Open implements [blobstore.Store].
+func (s *Store) Open(ctx context.Context, key string) (io.ReadCloser, error) {
+	size, found, err := catalog.Value[int64](ctx, s.db, `SELECT size FROM blobs WHERE name = $1`, []byte(key))
+	if err != nil {
+		return nil, err
+	}
+	if !found {
+		return nil, blobstore.Missing(key)
+	}
+	return io.NopCloser(&reader{left: size, fetch: func(part int) ([]byte, error) {
+		content, found, err := catalog.Value[[]byte](ctx, s.db,
+			`SELECT content FROM blob_parts WHERE name = $1 AND part = $2`, []byte(key), part)
+		if err == nil && !found {
+			err = blobstore.Missing(key)
+		}
+		return content, err
+	}}), nil
+}
+
+// reader holds no connection between parts, so a slow client cannot starve the pool.
+type reader struct {
+	fetch   func(part int) ([]byte, error)
+	next    int
+	left    int64 // bytes not fetched yet
+	current bytes.Reader
+}
+
+func (r *reader) Read(into []byte) (int, error) {
+	for r.current.Len() == 0 && r.left > 0 {
+		content, err := r.fetch(r.next)
+		if err != nil {
+			return 0, err
+		}
+		r.current.Reset(content)
+		r.next++
+		r.left -= int64(len(content))
+	}
+	return r.current.Read(into)
+}
+
+// List implements [blobstore.Store].
+func (s *Store) List(ctx context.Context, prefix string) iter.Seq2[blobstore.Object, error] {
+	fields := func(o *blobstore.Object) []any { return []any{&o.Key, &o.Size} }
+	return func(yield func(blobstore.Object, error) bool) {
+		for from := prefix; ; {
+			page, err := catalog.All(ctx, s.db, fields,
+				`SELECT name, size FROM blobs WHERE name >= $1 AND name < $2 ORDER BY name LIMIT $3`,
+				append([]byte{}, from...), []byte(prefix+"\xff"), pageSize)
+			if err != nil {
+				yield(blobstore.Object{}, err)
+				return
+			}
+			for _, object := range page {
+				if !yield(object, nil) {
+					return
+				}
+				from = object.Key + "\x00"
+			}
+			if len(page) < pageSize {
+				return
+			}
+		}
+	}
+}
+
+// Delete implements [blobstore.Store].
+func (s *Store) Delete(ctx context.Context, key string) error {
+	return s.db.Write(ctx, func(tx *catalog.Tx) error {
+		return tx.Exec(ctx, `DELETE FROM blobs WHERE name = $1`, []byte(key))
+	})
+}

@@ -1,0 +1,99 @@
+// Package catalog opens the SQLite or Postgres database, runs transactions on it, and owns the stack row.
+//
+// Queries are written once, with $1-style parameters. Arguments and results may be [time.Time] or a UUID, whose
+// zero values stand for NULL.
+package catalog
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+)
+
+// DB is an open catalog. Used as a [Querier], it reads outside any transaction.
+type DB struct {
+	readers, writers *sql.DB
+	dialect          dialect
+	clockOffset      func() time.Duration
+}
+
+// dialect is everything that differs between the two databases once they are open.
+type dialect struct {
+	rowLock     string // appended to the SELECT that locks a stack
+	clockQuery  string // empty if the database shares this process's clock
+	beforeWrite string // run at the start of each write transaction
+	snapshot    sql.TxOptions
+	write       sql.TxOptions
+}
+
+// Options adjust an opened catalog.
+type Options struct {
+	// ClockOffset is added to the database's clock. Tests use it to let leases expire.
+	ClockOffset func() time.Duration
+}
+
+// Close closes every connection.
+func (db *DB) Close() error {
+	return errors.Join(db.readers.Close(), db.writers.Close())
+}
+
+// Tx is a write transaction.
+type Tx struct {
+	// Now is the database's time when the transaction began.
+	Now time.Time
+	tx  *sql.Tx
+}
+
+// Write runs change in a transaction. If it returns nil, the change survives power loss.
+// change must do all its queries through tx: waiting for a second connection can deadlock.
+func (db *DB) Write(ctx context.Context, change func(tx *Tx) error) error {
+	return transact(ctx, db.writers, &db.dialect.write, func(sqlTx *sql.Tx) (err error) {
+		tx := &Tx{tx: sqlTx}
+		if db.dialect.beforeWrite != "" {
+			if err := tx.Exec(ctx, db.dialect.beforeWrite); err != nil {
+				return err
+			}
+		}
+		if tx.Now, err = db.now(ctx, tx); err != nil {
+			return err
+		}
+		return change(tx)
+	})
+}
+
+// Snapshot runs read against the catalog as it was at one moment.
+func (db *DB) Snapshot(ctx context.Context, read func(Querier) error) error {
+	return transact(ctx, db.readers, &db.dialect.snapshot, func(tx *sql.Tx) error {
+		return read(&Tx{tx: tx})
+	})
+}
+
+// Now returns the database's time, which is the same for every server.
+func (db *DB) Now(ctx context.Context) (time.Time, error) { return db.now(ctx, db) }
+
+func (db *DB) now(ctx context.Context, q Querier) (time.Time, error) {
+	now := time.UnixMicro(time.Now().UnixMicro()).UTC()
+	if db.dialect.clockQuery != "" {
+		var err error
+		if now, _, err = Value[time.Time](ctx, q, db.dialect.clockQuery); err != nil {
+			return time.Time{}, err
+		}
+	}
+	if db.clockOffset != nil {
+		now = now.Add(db.clockOffset())
+	}
+	return now, nil
+}
+
+func transact(ctx context.Context, pool *sql.DB, options *sql.TxOptions, body func(*sql.Tx) error) error {
+	tx, err := pool.BeginTx(ctx, options)
+	if err != nil {
+		return classify(err)
+	}
+	defer func() { _ = tx.Rollback() }() // does nothing after a commit
+	if err := body(tx); err != nil {
+		return err
+	}
+	return classify(tx.Commit())
+}

@@ -1,0 +1,77 @@
+package catalog
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+
+	"github.com/statekeep/statekeep/internal/fault"
+)
+
+const (
+	postgresConnections    = 16
+	postgresConnectTimeout = 10 * time.Second
+	migrationLockID        = 0x53544b50 // "STKP"
+)
+
+// OpenPostgres opens the catalog at a postgres:// URL and brings its schema up to date.
+func OpenPostgres(ctx context.Context, url string, options Options) (*DB, error) {
+	config, err := pgx.ParseConfig(url)
+	if err != nil {
+		// The parser's own message can quote the password.
+		return nil, fault.Invalid.Errorf("the database URL cannot be read; it should look like " +
+			"postgres://user:password@host:5432/database?sslmode=require, with special characters percent-encoded")
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = postgresConnectTimeout
+	}
+	if !strings.Contains(url, "default_query_exec_mode") {
+		// Named prepared statements would tie us to one session, which a transaction pooler does not give.
+		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	}
+	pool := stdlib.OpenDB(*config)
+	pool.SetMaxOpenConns(postgresConnections)
+	pool.SetMaxIdleConns(postgresConnections)
+
+	db := &DB{readers: pool, writers: pool, clockOffset: options.ClockOffset, dialect: dialect{
+		rowLock:    " FOR NO KEY UPDATE",
+		clockQuery: "SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT)",
+		snapshot:   sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true},
+		// Each statement after a stack's row lock must see what the previous holder committed.
+		write: sql.TxOptions{Isolation: sql.LevelReadCommitted},
+	}}
+	if err := db.preparePostgres(ctx); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+func (db *DB) preparePostgres(ctx context.Context) error {
+	synchronous, _, err := Value[string](ctx, db, "SHOW synchronous_commit")
+	if err != nil {
+		return err
+	}
+	if synchronous == "off" {
+		db.dialect.beforeWrite = "SET LOCAL synchronous_commit = on"
+	}
+	// This transaction only keeps other servers waiting; goose works on another connection.
+	return db.Write(ctx, func(tx *Tx) error {
+		if err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock($1)", migrationLockID); err != nil {
+			return err
+		}
+		return migrate(ctx, db.writers, goose.DialectPostgres)
+	})
+}
+
+func isPostgresDuplicate(err error) bool {
+	const uniqueViolation = "23505"
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && failure.Code == uniqueViolation
+}

@@ -1,0 +1,72 @@
+package catalog
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"io/fs"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"github.com/pressly/goose/v3"
+	"modernc.org/sqlite"
+	sqlitelib "modernc.org/sqlite/lib"
+
+	"github.com/statekeep/statekeep/internal/durable"
+)
+
+const (
+	sqliteReaders = 8
+	// fullfsync matters on macOS, where a plain fsync stops at the drive's cache.
+	sqliteSettings = "_pragma=busy_timeout(30000)&_pragma=foreign_keys(1)&_pragma=synchronous(FULL)&_pragma=fullfsync(1)"
+)
+
+// OpenSQLite opens the catalog in the given file, which it creates if need be, and brings its schema up to date.
+func OpenSQLite(ctx context.Context, path string, options Options) (*DB, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	// SQLite would make the file readable by everyone.
+	if err := durable.Create(path, strings.NewReader("")); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: sqliteSettings}
+
+	// One connection writes, so that writers queue in Go and do not poll the file's lock.
+	writers, err := sql.Open("sqlite", address.String()+"&_pragma=journal_mode(WAL)&_txlock=immediate")
+	if err != nil {
+		return nil, err
+	}
+	writers.SetMaxOpenConns(1)
+	readers, err := sql.Open("sqlite", address.String()+"&_pragma=query_only(1)")
+	if err != nil {
+		return nil, errors.Join(err, writers.Close())
+	}
+	readers.SetMaxOpenConns(sqliteReaders)
+	readers.SetMaxIdleConns(sqliteReaders)
+
+	db := &DB{readers: readers, writers: writers, clockOffset: options.ClockOffset}
+	if err := migrate(ctx, writers, goose.DialectSQLite3); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+// sqliteCode returns SQLite's extended result code in err, or 0.
+func sqliteCode(err error) int {
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
+		return failure.Code()
+	}
+	return 0
+}
+
+func isSQLiteDamage(err error) bool {
+	primary := sqliteCode(err) & 0xff
+	return primary == sqlitelib.SQLITE_CORRUPT || primary == sqlitelib.SQLITE_NOTADB
+}
+
+func isSQLiteDuplicate(err error) bool {
+	return sqliteCode(err) == sqlitelib.SQLITE_CONSTRAINT_UNIQUE
+}

@@ -1,0 +1,99 @@
+package catalog
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/internal/fault"
+)
+
+// A Tool is the program whose state a stack holds.
+type Tool string
+
+// OpenTofu counts as Terraform.
+const (
+	Pulumi    Tool = "pulumi"
+	Terraform Tool = "terraform"
+)
+
+// Stack is a stack's row.
+type Stack struct {
+	ID        uuid.UUID
+	Name      Name
+	Tool      Tool
+	Tags      Tags
+	Head      Head
+	CreatedAt time.Time
+	DeletedAt time.Time
+}
+
+// Head is what a listing needs to know of a stack's newest version. It is zero while there is none.
+type Head struct {
+	Number    int
+	ID        uuid.UUID
+	At        time.Time
+	Resources int
+}
+
+// Deleted reports whether the stack has been deleted. Its history and keys remain until it is purged.
+func (s Stack) Deleted() bool { return !s.DeletedAt.IsZero() }
+
+const selectStacks = `SELECT id, org, project, name, tool, tags, head, head_id, head_at, head_resources,
+	created_at, deleted_at FROM stacks `
+
+func stackFields(s *Stack) []any {
+	return []any{
+		&s.ID, &s.Name.Org, &s.Name.Project, &s.Name.Stack, &s.Tool, &s.Tags,
+		&s.Head.Number, &s.Head.ID, &s.Head.At, &s.Head.Resources, &s.CreatedAt, &s.DeletedAt,
+	}
+}
+
+// StackByID returns a stack, deleted or not.
+func StackByID(ctx context.Context, q Querier, id uuid.UUID) (Stack, error) {
+	return stackByID(ctx, q, id, "")
+}
+
+func stackByID(ctx context.Context, q Querier, id uuid.UUID, suffix string) (Stack, error) {
+	stack, found, err := One(ctx, q, stackFields, selectStacks+`WHERE id = $1`+suffix, id)
+	if err == nil && !found {
+		err = fault.Gone.Errorf("stack %s has been purged", id)
+	}
+	return stack, err
+}
+
+// StackByName returns the stack that has the name now, and whether there is one.
+func StackByName(ctx context.Context, q Querier, name Name) (Stack, bool, error) {
+	return One(ctx, q, stackFields, selectStacks+`WHERE org = $1 AND project = $2 AND name = $3 AND deleted_at IS NULL`,
+		name.Org, name.Project, name.Stack)
+}
+
+// DeletedStacks returns the stacks that had the name when they were deleted, the latest first.
+func DeletedStacks(ctx context.Context, q Querier, name Name) ([]Stack, error) {
+	return All(ctx, q, stackFields,
+		selectStacks+`WHERE org = $1 AND project = $2 AND name = $3 AND deleted_at IS NOT NULL ORDER BY deleted_at DESC`,
+		name.Org, name.Project, name.Stack)
+}
+
+// StackQuery selects a page of one tool's stacks. An empty Org or Project matches any.
+type StackQuery struct {
+	Tool         Tool
+	Org, Project string
+	After        Name
+	Limit        int
+}
+
+// ListStacks returns stacks that are not deleted, in the order of their names.
+func ListStacks(ctx context.Context, q Querier, query StackQuery) ([]Stack, error) {
+	return All(ctx, q, stackFields, selectStacks+`
+		WHERE deleted_at IS NULL AND tool = $1 AND ($2 = '' OR org = $2) AND ($3 = '' OR project = $3)
+			AND (org, project, name) > ($4, $5, $6)
+		ORDER BY org, project, name LIMIT $7`,
+		query.Tool, query.Org, query.Project, query.After.Org, query.After.Project, query.After.Stack, query.Limit)
+}
+
+// Orgs returns the default org and every org that has a stack.
+func Orgs(ctx context.Context, q Querier) ([]string, error) {
+	return Values[string](ctx, q, `SELECT org FROM stacks WHERE deleted_at IS NULL UNION SELECT $1 ORDER BY 1`, DefaultOrg)
+}

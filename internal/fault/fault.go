@@ -1,0 +1,87 @@
+// Package fault classifies errors, so that each protocol maps them to its statuses once.
+package fault
+
+import (
+	"errors"
+	"fmt"
+)
+
+// A Kind says what went wrong. It is an error itself, for use with [errors.Is].
+type Kind string
+
+// The caller's mistakes.
+const (
+	Invalid         Kind = "invalid"
+	TooLarge        Kind = "too large"
+	Unauthenticated Kind = "unauthenticated"
+	Forbidden       Kind = "forbidden"
+	NotFound        Kind = "not found" // never existed; compare Missing
+	Gone            Kind = "gone"      // deleted on purpose
+	Conflict        Kind = "conflict"
+	Blocked         Kind = "blocked" // waits for a person's decision
+)
+
+// The store's failures. None of them may reach a client as NotFound, which reads as an empty state.
+const (
+	Missing     Kind = "missing" // should be in the store and is not
+	Corrupt     Kind = "corrupt"
+	Unavailable Kind = "unavailable"
+	Internal    Kind = "internal"
+)
+
+func (k Kind) Error() string { return string(k) }
+
+// Errorf returns an error of this kind, whose message is fit to show to the caller.
+func (k Kind) Errorf(format string, args ...any) error {
+	return k.Wrap(nil, format, args...)
+}
+
+// Wrap is like Errorf, with a cause that goes to the log but not to the caller.
+func (k Kind) Wrap(cause error, format string, args ...any) error {
+	return &classified{kind: k, message: fmt.Sprintf(format, args...), cause: cause}
+}
+
+// Within puts the place where err happened in front of its message, and keeps its kind.
+func Within(err error, format string, args ...any) error {
+	if err == nil {
+		return nil
+	}
+	place := fmt.Sprintf(format, args...)
+	if c, ok := errors.AsType[*classified](err); ok {
+		return c.kind.Wrap(c.cause, "%s: %s", place, c.message)
+	}
+	return fmt.Errorf("%s: %w", place, err)
+}
+
+// KindOf returns the outermost kind in err, or Internal if it has none.
+func KindOf(err error) Kind {
+	if c, ok := errors.AsType[*classified](err); ok {
+		return c.kind
+	}
+	return Internal
+}
+
+// Message returns what the caller may be told about err.
+func Message(err error) string {
+	if c, ok := errors.AsType[*classified](err); ok {
+		return c.message
+	}
+	return "internal error; the server's log has the cause"
+}
+
+type classified struct {
+	kind    Kind
+	message string
+	cause   error
+}
+
+func (c *classified) Error() string {
+	if c.cause == nil {
+		return c.message
+	}
+	return c.message + ": " + c.cause.Error()
+}
+
+func (c *classified) Is(target error) bool { return target == c.kind }
+
+func (c *classified) Unwrap() error { return c.cause }

@@ -1,0 +1,167 @@
+-- +goose Up
+
+-- Times are microseconds since 1970. docs/storage-format.md describes the sealed columns.
+
+CREATE TABLE store (
+    singleton  INTEGER PRIMARY KEY CHECK (singleton = 1),
+    id         TEXT    NOT NULL,
+    paired     BOOLEAN NOT NULL, -- the blobs carry this ID
+    created_at BIGINT  NOT NULL
+);
+
+CREATE TABLE stacks (
+    id             TEXT PRIMARY KEY,
+    org            TEXT   NOT NULL,
+    project        TEXT   NOT NULL,
+    name           TEXT   NOT NULL,
+    tool           TEXT   NOT NULL,
+    tags           TEXT   NOT NULL,
+    head           BIGINT NOT NULL,
+    head_id        TEXT,
+    head_at        BIGINT,
+    head_resources BIGINT NOT NULL,
+    created_at     BIGINT NOT NULL,
+    deleted_at     BIGINT
+);
+CREATE UNIQUE INDEX stacks_by_name ON stacks (org, project, name) WHERE deleted_at IS NULL;
+CREATE INDEX deleted_stacks_by_name ON stacks (org, project, name) WHERE deleted_at IS NOT NULL;
+
+-- Names are bytes, so that both databases sort them alike.
+CREATE TABLE blobs (
+    name BYTEA PRIMARY KEY,
+    size BIGINT NOT NULL
+);
+
+CREATE TABLE blob_parts (
+    name    BYTEA  NOT NULL REFERENCES blobs (name) ON DELETE CASCADE,
+    part    BIGINT NOT NULL,
+    content BYTEA  NOT NULL,
+    PRIMARY KEY (name, part)
+);
+
+CREATE TABLE key_slots (
+    generation BIGINT NOT NULL,
+    url        TEXT   NOT NULL,
+    wrapped    BYTEA  NOT NULL,
+    created_at BIGINT NOT NULL,
+    PRIMARY KEY (generation, url)
+);
+
+CREATE TABLE stack_keys (
+    stack_id   TEXT   NOT NULL REFERENCES stacks (id) ON DELETE CASCADE,
+    generation BIGINT NOT NULL,
+    wrapped    BYTEA  NOT NULL,
+    PRIMARY KEY (stack_id, generation)
+);
+
+CREATE TABLE users (
+    name       TEXT PRIMARY KEY,
+    admin      BOOLEAN NOT NULL,
+    created_at BIGINT  NOT NULL
+);
+
+CREATE TABLE tokens (
+    hash       BYTEA PRIMARY KEY,
+    name       TEXT   NOT NULL UNIQUE,
+    user_name  TEXT   NOT NULL REFERENCES users (name),
+    created_at BIGINT NOT NULL
+);
+
+-- No foreign key: entries outlive a purged stack.
+CREATE TABLE audit_entries (
+    at         BIGINT NOT NULL,
+    id         TEXT   NOT NULL,
+    action     TEXT   NOT NULL,
+    user_name  TEXT   NOT NULL,
+    token_name TEXT   NOT NULL,
+    address    TEXT   NOT NULL,
+    request_id TEXT   NOT NULL,
+    stack_id   TEXT,
+    stack_name TEXT   NOT NULL,
+    detail     TEXT   NOT NULL,
+    PRIMARY KEY (at, id)
+);
+
+CREATE TABLE locks (
+    stack_id     TEXT PRIMARY KEY REFERENCES stacks (id) ON DELETE CASCADE,
+    id           TEXT   NOT NULL,
+    operation    TEXT   NOT NULL,
+    user_name    TEXT   NOT NULL,
+    address      TEXT   NOT NULL,
+    taken_at     BIGINT NOT NULL,
+    heartbeat_at BIGINT NOT NULL,
+    note         BYTEA
+);
+
+-- No foreign key to stacks: a reservation can precede its stack, and a released object can outlive it.
+CREATE TABLE objects (
+    id         TEXT PRIMARY KEY,
+    stack_id   TEXT   NOT NULL,
+    status     TEXT   NOT NULL CHECK (status IN ('reserved', 'live', 'released')),
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX objects_by_stack ON objects (stack_id, status);
+
+CREATE TABLE versions (
+    id            TEXT PRIMARY KEY,
+    stack_id      TEXT   NOT NULL REFERENCES stacks (id) ON DELETE CASCADE,
+    number        BIGINT, -- NULL for a refused write
+    kind          TEXT   NOT NULL,
+    result        TEXT   NOT NULL,
+    author        TEXT   NOT NULL,
+    started_at    BIGINT NOT NULL,
+    ended_at      BIGINT NOT NULL,
+    resources     BIGINT NOT NULL,
+    flags         TEXT   NOT NULL,
+    state_object  TEXT   NOT NULL REFERENCES objects (id),
+    events_object TEXT REFERENCES objects (id),
+    record        BYTEA  NOT NULL,
+    UNIQUE (stack_id, number)
+);
+CREATE INDEX versions_by_state_object ON versions (state_object);
+CREATE INDEX versions_by_events_object ON versions (events_object);
+
+CREATE TABLE updates (
+    id              TEXT PRIMARY KEY,
+    stack_id        TEXT    NOT NULL REFERENCES stacks (id) ON DELETE CASCADE,
+    kind            TEXT    NOT NULL,
+    dry_run         BOOLEAN NOT NULL,
+    status          TEXT    NOT NULL CHECK (status IN ('created', 'running', 'closed', 'folded')),
+    result          TEXT    NOT NULL DEFAULT '',
+    user_name       TEXT    NOT NULL,
+    token_name      TEXT    NOT NULL,
+    lease_hash      BYTEA,
+    number          BIGINT  NOT NULL DEFAULT 0, -- the version that a real update will become
+    journal_version BIGINT  NOT NULL DEFAULT 0,
+    journal_batches BIGINT  NOT NULL DEFAULT 0,
+    tickets         BIGINT  NOT NULL DEFAULT 0, -- checkpoint requests that have arrived
+    working_ticket  BIGINT  NOT NULL DEFAULT 0,
+    working_object  TEXT REFERENCES objects (id),
+    events_object   TEXT REFERENCES objects (id),
+    created_at      BIGINT  NOT NULL,
+    started_at      BIGINT,
+    ended_at        BIGINT
+);
+CREATE INDEX updates_by_stack ON updates (stack_id);
+CREATE INDEX updates_by_working_object ON updates (working_object);
+CREATE INDEX updates_by_events_object ON updates (events_object);
+
+-- Apart from updates, because SQLite rewrites a whole row and each batch changes the update's.
+CREATE TABLE update_requests (
+    update_id TEXT PRIMARY KEY REFERENCES updates (id) ON DELETE CASCADE,
+    request   BYTEA NOT NULL
+);
+
+CREATE TABLE journal_batches (
+    update_id TEXT   NOT NULL REFERENCES updates (id) ON DELETE CASCADE,
+    number    BIGINT NOT NULL,
+    entries   BYTEA  NOT NULL,
+    PRIMARY KEY (update_id, number)
+);
+
+CREATE TABLE event_batches (
+    update_id TEXT  NOT NULL REFERENCES updates (id) ON DELETE CASCADE,
+    id        TEXT  NOT NULL,
+    events    BYTEA NOT NULL,
+    PRIMARY KEY (update_id, id)
+);
