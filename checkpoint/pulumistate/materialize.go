@@ -1,0 +1,116 @@
+package pulumistate
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/statekeep/statekeep/checkpoint/rawjson"
+)
+
+// materialize returns the state that the entries so far describe. What this update produced comes first: it is in
+// dependency order, and whatever is left of the base can depend on it but not the reverse.
+func (r *replayer) materialize() (deployment, error) {
+	body := r.base.Fields
+	body.Resources = nil
+	for _, s := range slices.Concat(r.fresh, r.old) {
+		if !s.dropped {
+			body.Resources = append(body.Resources, s.current())
+		}
+	}
+	body.Pending = r.pendingOperations()
+	body.Extensions.Text = r.allExtensions()
+	if r.refreshed {
+		pruneLinks(body.Resources)
+	}
+	err := resolveAliases(&body)
+	return body, err
+}
+
+func (r *replayer) pendingOperations() []operation {
+	var pending []operation
+	for _, e := range r.begun {
+		if r.open[e.OperationID] == e && e.Operation.Text != nil {
+			pending = append(pending, e.Operation)
+		}
+	}
+	// Only a person can tell whether an interrupted create made anything, so those outlive later updates.
+	for _, op := range r.base.Fields.Pending {
+		if op.Fields.Type == "creating" {
+			pending = append(pending, op)
+		}
+	}
+	return pending
+}
+
+func (r *replayer) allExtensions() rawjson.Value {
+	if len(r.extensions) == 0 {
+		return r.base.Fields.Extensions.Text
+	}
+	all := rawjson.Members(r.base.Fields.Extensions.Text)
+	for _, ref := range slices.Sorted(maps.Keys(r.extensions)) {
+		if all.Get(ref) == nil {
+			all.Set(ref, r.extensions[ref])
+		}
+	}
+	return all.Text()
+}
+
+// pruneLinks removes the links to resources that a refresh found to be gone.
+func pruneLinks(resources []resource) {
+	present, earlier := map[urn]bool{}, map[urn]bool{}
+	for _, r := range resources {
+		present[r.Fields.URN] = true
+	}
+	keepEarlier := func(urns []urn) []urn {
+		return slices.DeleteFunc(slices.Clone(urns), func(u urn) bool { return !earlier[u] })
+	}
+	for i, r := range resources {
+		l := r.Fields.links
+		l.Dependencies, l.ReplaceWith = keepEarlier(l.Dependencies), keepEarlier(l.ReplaceWith)
+		l.PropertyDependencies = mapValues(l.PropertyDependencies, keepEarlier)
+		maps.DeleteFunc(l.PropertyDependencies, func(_ string, urns []urn) bool { return len(urns) == 0 })
+		if !earlier[l.DeletedWith] {
+			l.DeletedWith = ""
+		}
+		if !present[l.Parent] {
+			l.Parent = ""
+		}
+		resources[i], earlier[l.URN] = withLinks(r, l), true
+	}
+}
+
+// resolveAliases points every link at a resource's present URN, and drops the aliases.
+func resolveAliases(body *deployment) error {
+	moved := map[urn]urn{}
+	for _, r := range body.Resources {
+		for _, alias := range r.Fields.Aliases {
+			if other, claimed := moved[alias]; claimed && other != r.Fields.URN {
+				return fmt.Errorf("both %q and %q claim the alias %q", other, r.Fields.URN, alias)
+			}
+			moved[alias] = r.Fields.URN
+		}
+		// A child's URN holds its parent's type, so it follows a parent that moved.
+		parent, parentMoved := moved[r.Fields.Parent].parts()
+		if child, valid := r.Fields.URN.parts(); valid && parentMoved && parent.qualifiedType != rootType {
+			child.qualifiedType = parent.qualifiedType + "$" + child.ownType()
+			moved[r.Fields.URN] = child.urn()
+		}
+	}
+	if len(moved) == 0 {
+		return nil
+	}
+	resolve := func(u urn) urn {
+		if to, isAlias := moved[u]; isAlias && u != "" {
+			return to
+		}
+		return u
+	}
+	for i, r := range body.Resources {
+		l := r.Fields.mapURNs(resolve)
+		l.Aliases, l.ReplaceWith = nil, r.Fields.ReplaceWith // Pulumi leaves replaceWith alone.
+		body.Resources[i] = withLinks(r, l)
+	}
+	body.Snippets = mapSlice(body.Snippets, func(s snippet) snippet { return withReferences(s, resolve) })
+	return nil
+}

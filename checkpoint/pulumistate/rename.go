@@ -1,0 +1,63 @@
+package pulumistate
+
+import (
+	"bytes"
+
+	"github.com/statekeep/statekeep/checkpoint/rawjson"
+)
+
+// A property value with this member and this signature refers to a resource by its URN.
+const (
+	signatureKey       = "4dabf18193072939515e22adb298388d"
+	referenceSignature = "5cf8f73096256a8f31e491e813e4eb8e"
+)
+
+// Renamed returns the state with every URN of the stack at from moved to to. URNs of other stacks stay, and so do
+// those inside encrypted secrets.
+func (s *State) Renamed(from, to Home) *State {
+	if from == to {
+		return s
+	}
+	move := func(u urn) urn {
+		parts, valid := u.parts()
+		if !valid || (Home{parts.project, parts.stack}) != from {
+			return u
+		}
+		parts.project, parts.stack = to.Project, to.Stack
+		if parts.qualifiedType == rootType {
+			parts.name = to.Project + "-" + to.Stack
+		}
+		return parts.urn()
+	}
+	moveResource := func(r resource) resource {
+		r = withLinks(r, r.Fields.mapURNs(move))
+		r.Text = mapPropertyReferences(r.Text, move)
+		return r
+	}
+
+	body := s.body()
+	body.Resources = mapSlice(body.Resources, moveResource)
+	body.Snippets = mapSlice(body.Snippets, func(s snippet) snippet { return withReferences(s, move) })
+	body.Pending = mapSlice(body.Pending, func(op operation) operation {
+		op.Fields.Resource = moveResource(op.Fields.Resource)
+		op.Text = rawjson.Members(op.Text).Set("resource", op.Fields.Resource.Text).Text()
+		return op
+	})
+	return s.withBody(body)
+}
+
+func mapPropertyReferences(text rawjson.Value, change func(urn) urn) rawjson.Value {
+	if !bytes.Contains(text, []byte(referenceSignature)) {
+		return text
+	}
+	return rawjson.Rewrite(text, "urn", func(object *rawjson.Object) rawjson.Value {
+		if string(object.Get(signatureKey)) != `"`+referenceSignature+`"` {
+			return nil
+		}
+		target, err := rawjson.Decode[urn](object.Get("urn"))
+		if err != nil || change(target) == target {
+			return nil
+		}
+		return rawjson.Encode(change(target))
+	})
+}

@@ -1,0 +1,118 @@
+package rawjson
+
+import (
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// An Object is a JSON object's members, in their order and with their text untouched.
+type Object struct{ members []member }
+
+type member struct {
+	name   string
+	quoted Value // the name as it was written
+	value  Value
+	offset int // of value, in the text that it was read from
+}
+
+// Members splits an object. It takes only text that has been through [Decode]; nil gives an empty object.
+func Members(text Value) *Object {
+	if text == nil {
+		return &Object{}
+	}
+	decoder := newDecoder(text)
+	return readObject(decoder, text, func() { mustRead(decoder.SkipValue()) })
+}
+
+func readObject(decoder *jsontext.Decoder, text Value, passValue func()) *Object {
+	object := &Object{}
+	nextToken(decoder)
+	for decoder.PeekKind() != '}' {
+		start := decoder.InputOffset()
+		name := nextToken(decoder).String()
+		middle := decoder.InputOffset()
+		passValue()
+		end := decoder.InputOffset()
+		value := between(text, middle, end)
+		object.members = append(object.members, member{name, between(text, start, middle), value, int(end) - len(value)})
+	}
+	nextToken(decoder)
+	return object
+}
+
+func nextToken(decoder *jsontext.Decoder) jsontext.Token {
+	token, err := decoder.ReadToken()
+	mustRead(err)
+	return token
+}
+
+func mustRead(err error) {
+	if err != nil {
+		panic("rawjson: text that was not decoded first: " + explain(err).Error())
+	}
+}
+
+// find returns the last member of that name, which is the one that the clients' parsers keep.
+func (o *Object) find(name string) *member {
+	for i := range slices.Backward(o.members) {
+		if o.members[i].name == name {
+			return &o.members[i]
+		}
+	}
+	return nil
+}
+
+// Get returns a member's value, or nil.
+func (o *Object) Get(name string) Value {
+	if m := o.find(name); m != nil {
+		return m.value
+	}
+	return nil
+}
+
+// Set replaces a member's value or adds the member. A nil value removes it.
+func (o *Object) Set(name string, value Value) *Object {
+	switch m := o.find(name); {
+	case value == nil:
+		o.members = slices.DeleteFunc(o.members, func(m member) bool { return m.name == name })
+	case m != nil:
+		m.value = value
+	default:
+		o.members = append(o.members, member{name: name, quoted: Encode(name), value: value})
+	}
+	return o
+}
+
+// Text joins the members again.
+func (o *Object) Text() Value {
+	size := len("{}")
+	for _, m := range o.members {
+		size += len(m.quoted) + len(":,") + len(m.value)
+	}
+	text := append(make(Value, 0, size), '{')
+	for i, m := range o.members {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = append(append(append(text, m.quoted...), ':'), m.value...)
+	}
+	return append(text, '}')
+}
+
+// Array joins the items' texts into an array. No items give nil, which [Object.Set] leaves out.
+func Array[T any](items []Kept[T]) Value {
+	if len(items) == 0 {
+		return nil
+	}
+	size := len("[")
+	for _, item := range items {
+		size += len(item.Text) + len(",")
+	}
+	text := append(make(Value, 0, size), '[')
+	for _, item := range items {
+		text = append(append(text, item.Text...), ',')
+	}
+	text[len(text)-1] = ']'
+	return text
+}

@@ -1,0 +1,25 @@
+package tfstate
+
+import (
+	"time"
+
+	"github.com/statekeep/statekeep/checkpoint/rawjson"
+	"github.com/statekeep/statekeep/internal/fault"
+)
+
+// LockInfo is what a client says about its lock. The field names are those on the wire.
+type LockInfo struct {
+	ID        string
+	Operation string
+	Info      string
+	Who       string
+	Version   string
+	Created   time.Time
+	Path      string
+}
+
+// ParseLockInfo reads the body of a lock or unlock request.
+func ParseLockInfo(text []byte) (LockInfo, error) {
+	info, err := rawjson.Parse[LockInfo](text)
+	return info, fault.Within(err, "the lock information")
+}
