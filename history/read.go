@@ -1,0 +1,125 @@
+package history
+
+import (
+	"context"
+	"database/sql"
+	"io"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/encryption"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/pack"
+)
+
+// Get returns a version of a stack. One that the stack's head promises and the catalog lacks is [fault.Missing].
+func Get(ctx context.Context, q catalog.Querier, keys *encryption.Keys, stack catalog.Stack, number int) (Version, error) {
+	first := 1
+	if stack.Tool == catalog.Pulumi {
+		first = 0
+	}
+	if number < first || number > stack.Head.Number {
+		return Version{}, fault.NotFound.Errorf("stack %s has no version %d; its newest is %d", stack.Name, number, stack.Head.Number)
+	}
+	found, err := selectVersions(ctx, q, keys, `number = $2`, number)
+	if err != nil {
+		return Version{}, err
+	}
+	if len(found) == 0 {
+		return Version{}, fault.Missing.Errorf("version %d of stack %s is missing from the catalog", number, stack.Name)
+	}
+	return found[0], nil
+}
+
+// ByID returns a version or a refused write, and whether the stack has one with that ID.
+func ByID(ctx context.Context, q catalog.Querier, keys *encryption.Keys, id uuid.UUID) (Version, bool, error) {
+	found, err := selectVersions(ctx, q, keys, `id = $2`, id)
+	if len(found) == 0 {
+		return Version{}, false, err
+	}
+	return found[0], true, nil
+}
+
+// List returns up to limit versions from 1 on, the newest first, after passing over skip of them.
+func List(ctx context.Context, q catalog.Querier, keys *encryption.Keys, skip, limit int) ([]Version, error) {
+	return selectVersions(ctx, q, keys, `number > 0 ORDER BY number DESC LIMIT $2 OFFSET $3`, limit, skip)
+}
+
+// ListRefused returns the writes that were kept aside, the newest first.
+func ListRefused(ctx context.Context, q catalog.Querier, keys *encryption.Keys) ([]Version, error) {
+	return selectVersions(ctx, q, keys, `number IS NULL ORDER BY ended_at DESC`)
+}
+
+// row is a version as the catalog has it.
+type row struct {
+	plain  Version
+	number sql.NullInt64
+	flags  string
+	record []byte
+}
+
+func selectVersions(ctx context.Context, q catalog.Querier, keys *encryption.Keys, condition string, args ...any) ([]Version, error) {
+	fields := func(r *row) []any {
+		v := &r.plain
+		return []any{&v.ID, &r.number, &v.Kind, &v.Result, &v.Author, &v.StartedAt, &v.EndedAt, &v.State.Resources, &r.flags, &r.record}
+	}
+	rows, err := catalog.All(ctx, q, fields, `
+		SELECT id, number, kind, result, author, started_at, ended_at, resources, flags, record
+		FROM versions WHERE stack_id = $1 AND `+condition, append([]any{keys.Stack()}, args...)...)
+	versions := make([]Version, len(rows))
+	for i, r := range rows {
+		versions[i] = r.open(keys)
+	}
+	return versions, err
+}
+
+// open does not fail: one damaged record must not hide the versions around it, nor stop a repair by import.
+func (r row) open(keys *encryption.Keys) Version {
+	plain := r.plain
+	plain.Number, plain.Refused, plain.Flags = int(r.number.Int64), !r.number.Valid, strings.Fields(r.flags)
+	version, err := pack.OpenRecord[Version](keys, recordLabel(plain.ID), r.record)
+	if err == nil && (version.Number != plain.Number || version.Refused != plain.Refused) {
+		err = fault.Corrupt.Errorf("it belongs to %s", version)
+	}
+	if err != nil {
+		plain.Damage = fault.Within(err, "the record of %s", plain)
+		return plain
+	}
+	return version
+}
+
+// Open streams a version's state. The stream fails, before its last bytes, unless they are what was committed.
+func (h *History) Open(ctx context.Context, keys *encryption.Keys, version Version) (*pack.Reader, error) {
+	if version.Damage != nil {
+		return nil, version.Damage
+	}
+	reader, err := h.openObject(ctx, keys, encryption.KindState, version.State.Object)
+	if err != nil {
+		return nil, fault.Within(err, "%s", version)
+	}
+	reader.Expect(version.State.Digest)
+	return reader, nil
+}
+
+// Read returns a version's state.
+func (h *History) Read(ctx context.Context, keys *encryption.Keys, version Version) ([]byte, error) {
+	reader, err := h.Open(ctx, keys, version)
+	if err != nil {
+		return nil, err
+	}
+	state, err := reader.ReadAll()
+	return state, fault.Within(err, "%s", version)
+}
+
+// Check reads a version's state to its end, without keeping it.
+func (h *History) Check(ctx context.Context, keys *encryption.Keys, version Version) error {
+	reader, err := h.Open(ctx, keys, version)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	_, err = io.Copy(io.Discard, reader)
+	return fault.Within(err, "%s", version)
+}

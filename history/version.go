@@ -1,0 +1,139 @@
+package history
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/checkpoint/tfstate"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/pack"
+)
+
+// Version is one entry of a stack's history. Its JSON is the sealed record, so its field names are stored format.
+type Version struct {
+	ID     uuid.UUID `json:"id"`
+	Number int       `json:"number"`
+	// Refused marks a write that never became the stack's state, and so has no number.
+	Refused   bool      `json:"refused,omitempty"`
+	Kind      Kind      `json:"kind"`
+	Result    Result    `json:"result"`
+	Author    string    `json:"author"`
+	StartedAt time.Time `json:"startedAt"`
+	EndedAt   time.Time `json:"endedAt"`
+	State     Content   `json:"state"`
+	// Flags are about this write; those about the state itself are in State.
+	Flags []Flag `json:"flags,omitempty"`
+
+	Program   Program         `json:"program,omitzero"`
+	Changes   map[string]int  `json:"changes,omitempty"`
+	Events    uuid.UUID       `json:"events,omitzero"`
+	Terraform *TerraformWrite `json:"terraform,omitempty"`
+
+	// Damage is set if the record does not open. Only the fields that the catalog has in the clear are then filled.
+	Damage error `json:"-"`
+}
+
+// Content describes a stored state.
+type Content struct {
+	Object uuid.UUID   `json:"object"`
+	Size   int64       `json:"size"`
+	Digest pack.Digest `json:"digest"`
+	// Name is what the stack was called when the state was written.
+	Name      catalog.Name `json:"name"`
+	Resources int          `json:"resources"`
+	Schema    int          `json:"schema,omitempty"`
+	// SecretsStack is the stack of this store whose keys decrypt the state's secrets, if any.
+	SecretsStack uuid.UUID `json:"secretsStack,omitzero"`
+	Flags        []Flag    `json:"flags,omitempty"`
+	// Problem explains FlagIntegrity.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Program is what the Pulumi CLI said about an update.
+type Program struct {
+	Message string `json:"message,omitempty"`
+	// Environment holds git, CI and command-line data.
+	Environment map[string]string `json:"environment,omitempty"`
+	// Config is nil, as opposed to empty, while no program has run on the stack.
+	Config map[string]ConfigValue `json:"config,omitzero"`
+}
+
+// ConfigValue is one setting of a Pulumi stack. A secret one holds ciphertext.
+type ConfigValue struct {
+	String string `json:"string"`
+	Secret bool   `json:"secret"`
+	Object bool   `json:"object"`
+}
+
+// TerraformWrite is what is known of a write by Terraform or OpenTofu.
+type TerraformWrite struct {
+	tfstate.Summary
+
+	// LockID is the lock that the writer named. Operation and Who are known only if it still held that lock.
+	LockID    string `json:"lockID,omitempty"`
+	Operation string `json:"operation,omitempty"`
+	Who       string `json:"who,omitempty"`
+}
+
+// A Kind says what made a version.
+type Kind string
+
+// Those from KindUpdate to KindRename are also Pulumi's own names.
+const (
+	KindCreate         Kind = "create" // version 0 of a Pulumi stack
+	KindUpdate         Kind = "update"
+	KindRefresh        Kind = "refresh"
+	KindDestroy        Kind = "destroy"
+	KindResourceImport Kind = "resource-import"
+	KindImport         Kind = "import"
+	KindRename         Kind = "rename"
+	KindWrite          Kind = "write"   // by Terraform
+	KindJournal        Kind = "journal" // refused: a journal that was set aside
+)
+
+// A Result says how an update ended.
+type Result string
+
+// No stored version is Running: that is for the update that will become the next one.
+const (
+	Running   Result = "running"
+	Succeeded Result = "succeeded"
+	Failed    Result = "failed"
+	Cancelled Result = "cancelled"
+	Expired   Result = "expired" // another writer took its lease
+	Refused   Result = "refused"
+)
+
+// A Flag marks a version that deserves a second look. docs/history.md explains each.
+type Flag = string
+
+// Flags about a state.
+const (
+	FlagIntegrity      Flag = "integrity"
+	FlagPending        Flag = "pending-operations"
+	FlagForeignURNs    Flag = "foreign-urns"
+	FlagForeignSecrets Flag = "foreign-secrets"
+)
+
+// Flags about a write.
+const (
+	FlagJournalGap      Flag = "journal-gap"
+	FlagJournalSetAside Flag = "journal-set-aside"
+	FlagSerialLowered   Flag = "serial-lowered"
+	FlagSerialRepeated  Flag = "serial-repeated"
+	FlagLineageChanged  Flag = "lineage-changed"
+)
+
+// AllFlags returns the flags about the write and about its state.
+func (v Version) AllFlags() []Flag { return slices.Concat(v.Flags, v.State.Flags) }
+
+// String names the version in messages.
+func (v Version) String() string {
+	if v.Refused {
+		return "refused write " + v.ID.String()
+	}
+	return "version " + strconv.Itoa(v.Number)
+}

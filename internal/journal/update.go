@@ -1,0 +1,148 @@
+// Package journal holds a Pulumi update until it becomes a version: its row, and the journal batches, checkpoint and
+// events that it has sent so far.
+package journal
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/encryption"
+	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/pack"
+)
+
+// A Status is a step in an update's life. It only moves forward.
+type Status string
+
+// A preview is Folded once its events are in the blobs.
+const (
+	Created Status = "created"
+	Running Status = "running"
+	Closed  Status = "closed"
+	Folded  Status = "folded"
+)
+
+// Update is an update's row.
+type Update struct {
+	ID     uuid.UUID
+	Kind   history.Kind
+	DryRun bool
+	Status Status
+	Result history.Result // once closed
+	User   string
+	Token  string // the name of the token that created it
+
+	LeaseHash      []byte
+	Number         int // the version that a real update becomes
+	JournalVersion int // 0 for checkpoints
+	StartedAt      time.Time
+	EndedAt        time.Time
+
+	Batches    int
+	Checkpoint uuid.UUID // the working object
+	Events     uuid.UUID // a finished preview's events
+
+	checkpointTicket int
+}
+
+// Request is the sealed part of an update. Its JSON is stored format.
+type Request struct {
+	Program history.Program `json:"program"`
+	// Origin is this server's URL as the CLI reached it. It tells whether the state's secrets service is this store.
+	Origin string `json:"origin"`
+}
+
+func requestLabel(update uuid.UUID) encryption.Label {
+	return encryption.Label{Kind: encryption.KindUpdateRequest, ID: update}
+}
+
+// Create stores a new update, of which it takes the ID, kind, dry run, user and token.
+func Create(ctx context.Context, tx *catalog.StackTx, keys *encryption.Keys, u Update, request Request) error {
+	sealed, err := pack.Record(keys, requestLabel(u.ID), request)
+	if err != nil {
+		return err
+	}
+	err = tx.Exec(ctx, `
+		INSERT INTO updates (id, stack_id, kind, dry_run, status, user_name, token_name, created_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+		u.ID, tx.Stack.ID, u.Kind, u.DryRun, Created, u.User, u.Token, tx.Now)
+	if err != nil {
+		return err
+	}
+	return tx.Exec(ctx, `INSERT INTO update_requests (update_id, request) VALUES ($1, $2)`, u.ID, sealed)
+}
+
+// Get returns one of a stack's updates.
+func Get(ctx context.Context, q catalog.Querier, stack, id uuid.UUID) (Update, error) {
+	fields := func(u *Update) []any {
+		return []any{
+			&u.ID, &u.Kind, &u.DryRun, &u.Status, &u.Result, &u.User, &u.Token, &u.LeaseHash, &u.Number, &u.JournalVersion,
+			&u.StartedAt, &u.EndedAt, &u.Batches, &u.Checkpoint, &u.checkpointTicket, &u.Events,
+		}
+	}
+	update, found, err := catalog.One(ctx, q, fields, `
+		SELECT id, kind, dry_run, status, result, user_name, token_name, lease_hash, number, journal_version,
+			started_at, ended_at, journal_batches, working_object, working_ticket, events_object
+		FROM updates WHERE id = $1 AND stack_id = $2`, id, stack)
+	if err == nil && !found {
+		err = fault.NotFound.Errorf("the stack has no update %s", id)
+	}
+	return update, err
+}
+
+// GetRequest returns the sealed part of an update. A real update has one only until it is folded.
+func GetRequest(ctx context.Context, q catalog.Querier, keys *encryption.Keys, update uuid.UUID) (Request, error) {
+	sealed, found, err := catalog.Value[[]byte](ctx, q, `SELECT request FROM update_requests WHERE update_id = $1`, update)
+	if err != nil {
+		return Request{}, err
+	}
+	if !found {
+		return Request{}, fault.Missing.Errorf("the request of update %s is missing from the catalog", update)
+	}
+	request, err := pack.OpenRecord[Request](keys, requestLabel(update), sealed)
+	return request, fault.Within(err, "the request of update %s", update)
+}
+
+// Start gives a created update its lease hash, number and journal version.
+func Start(ctx context.Context, tx *catalog.StackTx, u Update) error {
+	started, err := tx.Changed(ctx, `
+		UPDATE updates SET status = $2, lease_hash = $3, number = $4, journal_version = $5, started_at = $6
+		WHERE id = $1 AND status = $7`,
+		u.ID, Running, u.LeaseHash, u.Number, u.JournalVersion, tx.Now, Created)
+	if err == nil && !started {
+		return fault.Conflict.Errorf("update %s has been started before", u.ID)
+	}
+	return err
+}
+
+// Close ends an update's writes.
+func Close(ctx context.Context, tx *catalog.StackTx, update uuid.UUID, result history.Result) error {
+	return tx.Exec(ctx, `UPDATE updates SET status = $2, result = $3, ended_at = $4 WHERE id = $1`, update, Closed, result, tx.Now)
+}
+
+// MarkFolded records that a closed update needs no more work, and drops its event batches, which are now in the
+// blobs. events is their object if no version holds it.
+func MarkFolded(ctx context.Context, tx *catalog.StackTx, update, events uuid.UUID) error {
+	if err := tx.Exec(ctx, `UPDATE updates SET status = $2, events_object = $3 WHERE id = $1`, update, Folded, events); err != nil {
+		return err
+	}
+	return tx.Exec(ctx, `DELETE FROM event_batches WHERE update_id = $1`, update)
+}
+
+// DropSaved drops what an update saved, now that its version holds all of it.
+func DropSaved(ctx context.Context, tx *catalog.StackTx, u Update) error {
+	for _, statement := range []string{
+		`DELETE FROM journal_batches WHERE update_id = $1`,
+		`DELETE FROM update_requests WHERE update_id = $1`,
+		`UPDATE updates SET working_object = NULL WHERE id = $1`,
+	} {
+		if err := tx.Exec(ctx, statement, u.ID); err != nil {
+			return err
+		}
+	}
+	return history.Release(ctx, tx, u.Checkpoint)
+}

@@ -1,0 +1,104 @@
+package stacks
+
+import (
+	"context"
+	"errors"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/checkpoint/pulumistate"
+	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+)
+
+func homeOf(name catalog.Name) pulumistate.Home {
+	return pulumistate.Home{Project: name.Project, Stack: name.Stack}
+}
+
+// Describe returns what history records of a Pulumi state that reached the stack through origin.
+func (s *Service) Describe(ctx context.Context, stack catalog.Stack, state *pulumistate.State, origin Origin) (history.Content, error) {
+	summary := state.Summary(homeOf(stack.Name))
+	content := history.Content{Name: stack.Name, Resources: summary.Resources, Schema: summary.Schema}
+	if summary.Integrity != nil {
+		content.Flags, content.Problem = append(content.Flags, history.FlagIntegrity), summary.Integrity.Error()
+	}
+	if summary.Pending > 0 {
+		content.Flags = append(content.Flags, history.FlagPending)
+	}
+	if summary.Foreign {
+		content.Flags = append(content.Flags, history.FlagForeignURNs)
+	}
+	service, usesService := state.SecretsService()
+	if !usesService {
+		return content, nil
+	}
+	var err error
+	if content.SecretsStack, err = s.resolve(ctx, stack, service, origin); content.SecretsStack == uuid.Nil {
+		content.Flags = append(content.Flags, history.FlagForeignSecrets)
+	}
+	return content, err
+}
+
+// resolve returns the stack of this store that a secrets service names, or the nil ID if it is not one.
+func (s *Service) resolve(ctx context.Context, stack catalog.Stack, service pulumistate.SecretsService, origin Origin) (uuid.UUID, error) {
+	name := catalog.Name{Org: service.Org, Project: service.Project, Stack: service.Stack}
+	if ours := origin.sharesHost(service.URL) && name.Validate() == nil; !ours {
+		return uuid.Nil, nil
+	}
+	if name == stack.Name {
+		return stack.ID, nil
+	}
+	other, _, err := catalog.StackByName(ctx, s.db, name)
+	return other.ID, err
+}
+
+// Load returns a version's Pulumi state, adapted to the stack's present name and to origin.
+func (s *Service) Load(ctx context.Context, stack Stack, number int, origin Origin) (*pulumistate.State, history.Version, error) {
+	version, err := history.Get(ctx, s.db, stack.Keys, stack.Stack, number)
+	if err != nil {
+		return nil, version, err
+	}
+	text, err := s.history.Read(ctx, stack.Keys, version)
+	if err != nil {
+		return nil, version, err
+	}
+	state, err := parseStored(text)
+	if err != nil {
+		return nil, version, fault.Within(err, "%s", version)
+	}
+	state, err = s.adapt(ctx, stack.Stack, state, version.State, origin)
+	return state, version, err
+}
+
+// parseStored makes sure that a bad stored state is not blamed on whoever asks for it.
+func parseStored(text []byte) (*pulumistate.State, error) {
+	state, err := pulumistate.Parse(text)
+	if err != nil {
+		return nil, fault.Corrupt.Errorf("the stored state cannot be read: %v", err)
+	}
+	return state, nil
+}
+
+func (s *Service) adapt(
+	ctx context.Context, stack catalog.Stack, state *pulumistate.State, content history.Content, origin Origin,
+) (*pulumistate.State, error) {
+	state = state.Renamed(homeOf(content.Name), homeOf(stack.Name))
+	if content.SecretsStack == uuid.Nil {
+		return state, nil
+	}
+	service, _ := state.SecretsService()
+	service.URL = origin.inPlaceOf(service.URL)
+	keeper, err := stack, error(nil)
+	if content.SecretsStack != stack.ID {
+		keeper, err = catalog.StackByID(ctx, s.db, content.SecretsStack)
+	}
+	switch {
+	case errors.Is(err, fault.Gone): // purged; the recorded name is all that is left
+	case err != nil:
+		return nil, err
+	default:
+		service.Org, service.Project, service.Stack = keeper.Name.Org, keeper.Name.Project, keeper.Name.Stack
+	}
+	return state.WithSecretsService(service), nil
+}

@@ -1,0 +1,98 @@
+package stacks
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/checkpoint/pulumistate"
+	"github.com/statekeep/statekeep/encryption"
+	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/access"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/journal"
+)
+
+// progress is how far an update has come. Its events are in an object or in batches, or it has none.
+type progress struct {
+	result  history.Result
+	object  uuid.UUID
+	batches journal.Batches
+}
+
+// Result says how an update or import went, or that it is running. It is empty for one that never started.
+// update is its ID or its version number.
+func (s *Service) Result(ctx context.Context, caller access.Caller, name catalog.Name, update string) (history.Result, error) {
+	stack, err := s.openToRead(ctx, caller, audit.ReadHistory, Ref{name, catalog.Pulumi}, "")
+	if err != nil {
+		return "", err
+	}
+	found, err := s.progress(ctx, stack, update)
+	return found.result, err
+}
+
+// Events returns the engine events of an update or a preview. update is its ID or its version number.
+func (s *Service) Events(ctx context.Context, caller access.Caller, name catalog.Name, update string) (pulumistate.Events, error) {
+	stack, err := s.openToRead(ctx, caller, audit.ReadEvents, Ref{name, catalog.Pulumi}, "")
+	if err != nil {
+		return pulumistate.Events{}, err
+	}
+	found, err := s.progress(ctx, stack, update)
+	if err == nil && found.object != uuid.Nil {
+		found.batches.Intact = make([][]byte, 1)
+		found.batches.Intact[0], err = s.history.ReadObject(ctx, stack.Keys, encryption.KindEvents, found.object)
+	}
+	if err := cmp.Or(err, found.batches.Damage); err != nil {
+		return pulumistate.Events{}, err
+	}
+	return pulumistate.ParseEvents(found.batches.Intact...)
+}
+
+func (s *Service) progress(ctx context.Context, stack Stack, update string) (found progress, _ error) {
+	err := s.db.Snapshot(ctx, func(q catalog.Querier) error {
+		id, err := updateID(ctx, q, stack, update)
+		if err != nil {
+			return err
+		}
+		version, isVersion, err := history.ByID(ctx, q, stack.Keys, id)
+		if err != nil || isVersion {
+			found = progress{result: version.Result, object: version.Events}
+			return cmp.Or(err, version.Damage)
+		}
+		row, err := journal.Get(ctx, q, stack.ID, id)
+		if err != nil {
+			return err
+		}
+		found = progress{result: row.Result, object: row.Events}
+		if row.Status == journal.Running {
+			found.result = history.Running
+		}
+		found.batches, err = journal.Events(ctx, q, stack.Keys, id)
+		return err
+	})
+	return found, err
+}
+
+// updateID takes a version number too, because that is all that `pulumi stack history` shows.
+func updateID(ctx context.Context, q catalog.Querier, stack Stack, update string) (uuid.UUID, error) {
+	if id, err := uuid.Parse(update); err == nil {
+		return id, nil
+	}
+	number, err := strconv.Atoi(update)
+	if err != nil {
+		return uuid.Nil, fault.NotFound.Errorf("%.50q is neither an update's ID nor a version number", update)
+	}
+	status, err := ReadStatus(ctx, q, stack.ID)
+	if err != nil {
+		return uuid.Nil, err
+	}
+	if status.Update != nil && status.Update.Number == number {
+		return status.Update.ID, nil
+	}
+	version, err := history.Get(ctx, q, stack.Keys, status.Stack, number)
+	return version.ID, err
+}

@@ -1,0 +1,136 @@
+package stacks
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"strconv"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/checkpoint/pulumistate"
+	"github.com/statekeep/statekeep/checkpoint/tfstate"
+	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/access"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/journal"
+)
+
+// Which picks one of a stack's states. The zero value is the current one.
+type Which struct {
+	Version int
+	Refused uuid.UUID
+}
+
+func (w Which) String() string {
+	switch {
+	case w.Refused != uuid.Nil:
+		return "refused " + w.Refused.String()
+	case w.Version != 0:
+		return "version " + strconv.Itoa(w.Version)
+	default:
+		return "current"
+	}
+}
+
+// A Download is a state on its way out. It yields Size bytes only if they are the right ones.
+type Download interface {
+	io.ReadCloser
+	Size() int64
+}
+
+type inMemory struct{ *bytes.Reader }
+
+func (inMemory) Close() error { return nil }
+
+// Export returns a state. Terraform's is as it was written. Pulumi's is adapted to the stack's present name and to
+// origin, and the current one includes what an unfinished update has saved.
+func (s *Service) Export(ctx context.Context, caller access.Caller, ref Ref, which Which, origin Origin) (Download, error) {
+	stack, err := s.openToRead(ctx, caller, audit.ReadState, ref, which.String())
+	if err != nil {
+		return nil, err
+	}
+	if stack.Tool == catalog.Pulumi && which.Refused == uuid.Nil {
+		state, err := s.pulumiState(ctx, stack, which.Version, origin)
+		if err != nil {
+			return nil, err
+		}
+		return inMemory{bytes.NewReader(state.Text())}, nil
+	}
+	version, err := s.pick(ctx, stack, which)
+	if err != nil {
+		return nil, err
+	}
+	return s.history.Open(ctx, stack.Keys, version)
+}
+
+// Outputs returns the outputs of the current state, in the form that the stack's tool reads.
+func (s *Service) Outputs(ctx context.Context, caller access.Caller, ref Ref, origin Origin) ([]byte, error) {
+	stack, err := s.openToRead(ctx, caller, audit.ReadOutputs, ref, "")
+	if err != nil {
+		return nil, err
+	}
+	if stack.Tool == catalog.Pulumi {
+		state, err := s.pulumiState(ctx, stack, 0, origin)
+		if err != nil {
+			return nil, err
+		}
+		return state.Outputs(), nil
+	}
+	version, err := s.pick(ctx, stack, Which{})
+	if err != nil {
+		return nil, err
+	}
+	text, err := s.history.Read(ctx, stack.Keys, version)
+	if err != nil {
+		return nil, err
+	}
+	return tfstate.OnlyOutputs(text)
+}
+
+func (s *Service) pick(ctx context.Context, stack Stack, which Which) (history.Version, error) {
+	switch {
+	case which.Refused != uuid.Nil:
+		version, found, err := history.ByID(ctx, s.db, stack.Keys, which.Refused)
+		if err == nil && (!found || !version.Refused) {
+			err = fault.NotFound.Errorf("stack %s has no refused write %s", stack.Name, which.Refused)
+		}
+		return version, err
+	case which.Version != 0:
+		return history.Get(ctx, s.db, stack.Keys, stack.Stack, which.Version)
+	case stack.Head.Number == 0:
+		return history.Version{}, fault.NotFound.Errorf("stack %s has never had a state", stack.Name)
+	default:
+		return history.Get(ctx, s.db, stack.Keys, stack.Stack, stack.Head.Number)
+	}
+}
+
+// pulumiState returns the state after a version, or for 0 the newest that anyone has saved.
+func (s *Service) pulumiState(ctx context.Context, stack Stack, number int, origin Origin) (*pulumistate.State, error) {
+	for {
+		status, err := s.StatusOf(ctx, stack.ID)
+		if err != nil {
+			return nil, err
+		}
+		stack.Stack = status.Stack
+		if update := status.Update; update != nil && (number == 0 || number == update.Number) {
+			saved, err := s.Saved(ctx, stack, update.ID)
+			switch {
+			case err != nil:
+				return nil, err
+			case saved.Update.Status == journal.Folded:
+				continue // the head has moved
+			case saved.State != nil:
+				return s.adapt(ctx, stack.Stack, saved.State, saved.Content, origin)
+			}
+			number = 0
+		}
+		if number == 0 {
+			number = stack.Head.Number
+		}
+		state, _, err := s.Load(ctx, stack, number, origin)
+		return state, err
+	}
+}

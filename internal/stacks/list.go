@@ -1,0 +1,65 @@
+package stacks
+
+import (
+	"context"
+	"slices"
+
+	"github.com/statekeep/statekeep/internal/access"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/catalog"
+)
+
+// Filter selects a page of stacks. With a TagName it keeps those that have the tag, with TagValue if that is given.
+type Filter struct {
+	catalog.StackQuery
+	TagName, TagValue string
+}
+
+// Page is part of a listing. It can be empty and still have a next one.
+type Page struct {
+	Stacks []catalog.Stack
+	// Next is the After of the following page, or nil on the last.
+	Next *catalog.Name
+}
+
+// List returns a page of stacks.
+func (s *Service) List(ctx context.Context, caller access.Caller, filter Filter) (Page, error) {
+	if err := s.allowOverview(ctx, caller, audit.ListStacks); err != nil {
+		return Page{}, err
+	}
+	for role, part := range map[string]string{"org": filter.Org, "project": filter.Project} {
+		if err := catalog.ValidatePart(role, part); part != "" && err != nil {
+			return Page{}, err
+		}
+	}
+	stacks, err := catalog.ListStacks(ctx, s.db, filter.StackQuery)
+	if err != nil {
+		return Page{}, err
+	}
+	var page Page
+	if len(stacks) == filter.Limit {
+		page.Next = new(stacks[len(stacks)-1].Name)
+	}
+	page.Stacks = slices.DeleteFunc(stacks, func(stack catalog.Stack) bool { return !filter.matches(stack.Tags) })
+	return page, nil
+}
+
+func (f Filter) matches(tags catalog.Tags) bool {
+	value, tagged := tags[f.TagName]
+	return f.TagName == "" || (tagged && (f.TagValue == "" || f.TagValue == value))
+}
+
+// Orgs returns the orgs that the caller can work in.
+func (s *Service) Orgs(ctx context.Context, caller access.Caller) ([]string, error) {
+	if err := s.allowOverview(ctx, caller, audit.ViewUser); err != nil {
+		return nil, err
+	}
+	return catalog.Orgs(ctx, s.db)
+}
+
+func (s *Service) allowOverview(ctx context.Context, caller access.Caller, action audit.Action) error {
+	if err := s.access.Authorize(ctx, caller, action, ""); err != nil {
+		return err
+	}
+	return audit.RecordAlone(ctx, s.db, audit.Entry{Actor: caller.Actor, Action: action})
+}

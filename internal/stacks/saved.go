@@ -1,0 +1,109 @@
+package stacks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/checkpoint/pulumistate"
+	"github.com/statekeep/statekeep/encryption"
+	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/journal"
+)
+
+// Saved is what a real update has saved so far.
+type Saved struct {
+	Update  journal.Update
+	Request journal.Request
+	Journal journal.Batches
+	// State is nil if the update saved nothing, or is folded already.
+	State   *pulumistate.State
+	Content history.Content
+	Flags   []history.Flag
+}
+
+// Saved works out the state that an update has reached, and decides no access. If damage prevents that, the error is
+// [fault.Blocked], and the result holds all but the state.
+func (s *Service) Saved(ctx context.Context, stack Stack, update uuid.UUID) (Saved, error) {
+	var missing uuid.UUID
+	for {
+		saved, err := s.readSaved(ctx, &stack, update)
+		if err == nil && saved.Update.Status != journal.Folded {
+			err = s.rebuild(ctx, stack, &saved)
+		}
+		// A checkpoint vanishes when the next one or the fold replaces it. It is lost only if the update still wants it.
+		if errors.Is(err, fault.Missing) && saved.Update.Checkpoint != missing {
+			missing = saved.Update.Checkpoint
+			continue
+		}
+		if errors.Is(err, fault.Missing) || errors.Is(err, fault.Corrupt) {
+			err = fault.Blocked.Errorf("update %d of stack %[2]s cannot be turned into a state: %[3]s. All that it saved is "+
+				"kept. Repair the store, or go on from the state before it: statekeep unlock %[2]s --set-aside-journal",
+				saved.Update.Number, stack.Name, fault.Message(err))
+		}
+		return saved, err
+	}
+}
+
+// readSaved also brings stack up to date, so that it has the update's base.
+func (s *Service) readSaved(ctx context.Context, stack *Stack, update uuid.UUID) (saved Saved, _ error) {
+	err := s.db.Snapshot(ctx, func(q catalog.Querier) (err error) {
+		if stack.Stack, err = catalog.StackByID(ctx, q, stack.ID); err != nil {
+			return err
+		}
+		if saved.Update, err = journal.Get(ctx, q, stack.ID, update); err != nil || saved.Update.Status == journal.Folded {
+			return err
+		}
+		if saved.Journal, err = journal.Entries(ctx, q, stack.Keys, saved.Update); err != nil {
+			return err
+		}
+		saved.Request, err = journal.GetRequest(ctx, q, stack.Keys, update)
+		return cmp.Or(err, saved.Journal.Damage)
+	})
+	return saved, err
+}
+
+func (s *Service) rebuild(ctx context.Context, stack Stack, saved *Saved) (err error) {
+	origin := Origin{URL: saved.Request.Origin}
+	switch {
+	case saved.Update.Checkpoint != uuid.Nil:
+		saved.State, err = s.readCheckpoint(ctx, stack, saved.Update.Checkpoint)
+	case saved.Update.Batches > 0:
+		err = s.replay(ctx, stack, saved, origin)
+	}
+	if saved.State != nil {
+		saved.Content, err = s.Describe(ctx, stack.Stack, saved.State, origin)
+	}
+	return err
+}
+
+func (s *Service) readCheckpoint(ctx context.Context, stack Stack, object uuid.UUID) (*pulumistate.State, error) {
+	text, err := s.history.ReadObject(ctx, stack.Keys, encryption.KindState, object)
+	if err != nil {
+		return nil, err
+	}
+	return parseStored(text)
+}
+
+func (s *Service) replay(ctx context.Context, stack Stack, saved *Saved, origin Origin) error {
+	base, _, err := s.Load(ctx, stack, saved.Update.Number-1, origin)
+	if err != nil {
+		return err
+	}
+	stamp := pulumistate.Stamp{
+		Time:       cmp.Or(saved.Update.EndedAt, saved.Update.StartedAt),
+		CLIVersion: saved.Request.Program.Environment["pulumi.version"],
+	}
+	replayed, err := pulumistate.Replay(base, saved.Journal.Intact, stamp)
+	if err != nil {
+		return fault.Corrupt.Errorf("%v", err)
+	}
+	if saved.State = replayed.State; replayed.Dangling > 0 {
+		saved.Flags = append(saved.Flags, history.FlagJournalGap)
+	}
+	return nil
+}

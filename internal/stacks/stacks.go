@@ -1,0 +1,130 @@
+// Package stacks holds the use cases that read a stack or label it. Each takes a caller, authorises, does the work
+// and audits, so that the protocols cannot disagree. A read that cannot be audited fails.
+//
+// Package updates, which writes state, builds on the lookups that this one exports.
+package stacks
+
+import (
+	"context"
+	"slices"
+
+	"github.com/statekeep/statekeep/encryption"
+	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/access"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+)
+
+// Service runs the use cases on one store.
+type Service struct {
+	db      *catalog.DB
+	ring    *encryption.Ring
+	history *history.History
+	access  *access.Service
+}
+
+// New returns the service.
+func New(db *catalog.DB, ring *encryption.Ring, history *history.History, access *access.Service) *Service {
+	return &Service{db: db, ring: ring, history: history, access: access}
+}
+
+// A Ref is how a request names a stack. With a Tool, only that tool's stack will do.
+type Ref struct {
+	Name catalog.Name
+	Tool catalog.Tool
+}
+
+// Stack is a stack's row with its keys.
+type Stack struct {
+	catalog.Stack
+	Keys *encryption.Keys
+}
+
+// Authorize checks the name, and that the caller may take the action on the stack of that name.
+func (s *Service) Authorize(ctx context.Context, caller access.Caller, action audit.Action, name catalog.Name) error {
+	if err := name.Validate(); err != nil {
+		return err
+	}
+	return s.access.Authorize(ctx, caller, action, name.String())
+}
+
+// Open authorises an action and returns the stack to take it on.
+func (s *Service) Open(ctx context.Context, caller access.Caller, action audit.Action, ref Ref) (Stack, error) {
+	if err := s.Authorize(ctx, caller, action, ref.Name); err != nil {
+		return Stack{}, err
+	}
+	return s.Find(ctx, ref)
+}
+
+// Find returns a stack, and decides no access. It fails with [fault.NotFound] only if nothing is known of the name.
+// Where the name is a deleted stack's, the error is [fault.Gone] and that stack is returned too; but for Pulumi,
+// deleting a stack frees its name.
+func (s *Service) Find(ctx context.Context, ref Ref) (stack Stack, _ error) {
+	// One snapshot, or a stack that is undeleted between the two lookups would be found by neither.
+	err := s.db.Snapshot(ctx, func(q catalog.Querier) (err error) {
+		if stack.Stack, err = lookUp(ctx, q, ref); err == nil {
+			stack.Keys, err = s.ring.Keys(ctx, q, stack.ID)
+		}
+		return err
+	})
+	if err == nil && stack.Deleted() {
+		err = Deleted(stack.Stack)
+	}
+	return stack, err
+}
+
+func lookUp(ctx context.Context, q catalog.Querier, ref Ref) (catalog.Stack, error) {
+	stack, found, err := catalog.StackByName(ctx, q, ref.Name)
+	switch {
+	case err != nil:
+		return stack, err
+	case found && !ref.admits(stack):
+		return stack, fault.Conflict.Errorf("stack %s holds %s state, and a stack belongs to one tool: choose another name", ref.Name, stack.Tool)
+	case found:
+		return stack, nil
+	case ref.Tool != catalog.Pulumi:
+		deleted, err := catalog.DeletedStacks(ctx, q, ref.Name)
+		if err != nil {
+			return stack, err
+		}
+		if i := slices.IndexFunc(deleted, ref.admits); i >= 0 {
+			return deleted[i], nil
+		}
+	}
+	return stack, fault.NotFound.Errorf("stack %s does not exist", ref.Name)
+}
+
+func (r Ref) admits(stack catalog.Stack) bool { return r.Tool == "" || r.Tool == stack.Tool }
+
+// Deleted is the error for using a deleted stack.
+func Deleted(stack catalog.Stack) error {
+	return fault.Gone.Errorf("stack %[1]s has been deleted: `statekeep undelete %[1]s` brings it back, and "+
+		"`statekeep purge %[1]s` destroys its history", stack.Name)
+}
+
+// openToRead is Open for a use case that changes nothing, and so is audited on its own.
+func (s *Service) openToRead(ctx context.Context, caller access.Caller, action audit.Action, ref Ref, detail string) (Stack, error) {
+	stack, err := s.Open(ctx, caller, action, ref)
+	if err != nil {
+		return Stack{}, err
+	}
+	return stack, audit.RecordAlone(ctx, s.db, audit.About(stack.Stack, caller.Actor, action, detail))
+}
+
+// SetTags replaces all of a stack's tags.
+func (s *Service) SetTags(ctx context.Context, caller access.Caller, ref Ref, tags catalog.Tags) error {
+	stack, err := s.Open(ctx, caller, audit.TagStack, ref)
+	if err != nil {
+		return err
+	}
+	if err := tags.Validate(); err != nil {
+		return err
+	}
+	return s.db.WriteStack(ctx, stack.ID, func(tx *catalog.StackTx) error {
+		if err := tx.SetTags(ctx, tags); err != nil {
+			return err
+		}
+		return audit.RecordChange(ctx, tx, caller.Actor, audit.TagStack, "")
+	})
+}

@@ -1,0 +1,58 @@
+package stacks
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/internal/access"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/journal"
+	"github.com/statekeep/statekeep/locks"
+)
+
+// Status is a stack and its writer, at one moment.
+type Status struct {
+	catalog.Stack
+	// Lock is nil while the stack is free.
+	Lock *locks.Lock
+	// Update is the Pulumi update that holds the lock: running, or closed and not folded yet.
+	Update *journal.Update
+}
+
+// Status returns a stack's status.
+func (s *Service) Status(ctx context.Context, caller access.Caller, ref Ref) (Status, error) {
+	stack, err := s.openToRead(ctx, caller, audit.ViewStack, ref, "")
+	if err != nil {
+		return Status{}, err
+	}
+	return s.StatusOf(ctx, stack.ID)
+}
+
+// StatusOf returns a stack's status, and decides no access.
+func (s *Service) StatusOf(ctx context.Context, stack uuid.UUID) (status Status, _ error) {
+	err := s.db.Snapshot(ctx, func(q catalog.Querier) (err error) {
+		status, err = ReadStatus(ctx, q, stack)
+		return err
+	})
+	return status, err
+}
+
+// ReadStatus is StatusOf inside a snapshot or a transaction on the stack.
+func ReadStatus(ctx context.Context, q catalog.Querier, stack uuid.UUID) (status Status, err error) {
+	if status.Stack, err = catalog.StackByID(ctx, q, stack); err != nil {
+		return status, err
+	}
+	if status.Lock, err = locks.Get(ctx, q, stack); err != nil || status.Lock == nil || status.Tool != catalog.Pulumi {
+		return status, err
+	}
+	id, _ := uuid.Parse(status.Lock.ID) // a broken ID finds nothing
+	update, err := journal.Get(ctx, q, stack, id)
+	if fault.KindOf(err) == fault.NotFound {
+		err = fault.Missing.Errorf("the update that holds stack %s is missing from the catalog", status.Name)
+	}
+	status.Update = &update
+	return status, err
+}

@@ -1,0 +1,63 @@
+package stacks
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/access"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/journal"
+)
+
+// Timeline is part of a stack's history, the newest first.
+type Timeline struct {
+	Status Status
+	// Versions starts with the update that holds the stack, if any, as the version that it will become.
+	Versions []history.Version
+	// Refused are all the writes that were kept aside.
+	Refused []history.Version
+}
+
+// Timeline returns up to limit versions, which must be at least 1, after passing over skip of them.
+func (s *Service) Timeline(ctx context.Context, caller access.Caller, ref Ref, skip, limit int) (t Timeline, _ error) {
+	stack, err := s.openToRead(ctx, caller, audit.ReadHistory, ref, "")
+	if err != nil {
+		return t, err
+	}
+	err = s.db.Snapshot(ctx, func(q catalog.Querier) (err error) {
+		if t.Status, err = ReadStatus(ctx, q, stack.ID); err != nil {
+			return err
+		}
+		switch update := t.Status.Update; {
+		case update != nil && skip > 0:
+			skip--
+		case update != nil:
+			request, err := journal.GetRequest(ctx, q, stack.Keys, update.ID)
+			if fault.KindOf(err) == fault.Unavailable {
+				return err
+			}
+			next := VersionOf(*update, request)
+			next.State.Resources, next.Damage = t.Status.Head.Resources, err
+			t.Versions, limit = append(t.Versions, next), limit-1
+		}
+		stored, err := history.List(ctx, q, stack.Keys, skip, limit)
+		if err != nil {
+			return err
+		}
+		t.Versions = append(t.Versions, stored...)
+		t.Refused, err = history.ListRefused(ctx, q, stack.Keys)
+		return err
+	})
+	return t, err
+}
+
+// VersionOf returns the version that an update becomes, without its state and events.
+func VersionOf(update journal.Update, request journal.Request) history.Version {
+	return history.Version{
+		ID: update.ID, Number: update.Number, Kind: update.Kind, Result: cmp.Or(update.Result, history.Running),
+		Author: update.User, StartedAt: update.StartedAt, EndedAt: update.EndedAt, Program: request.Program,
+	}
+}

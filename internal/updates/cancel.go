@@ -1,0 +1,78 @@
+package updates
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/access"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/journal"
+	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/locks"
+)
+
+// Cancel ends a Pulumi update and keeps all that it saved. Its CLI finds out at its next write.
+func (s *Service) Cancel(ctx context.Context, caller access.Caller, name catalog.Name, id uuid.UUID) error {
+	stack, err := s.stacks.Open(ctx, caller, audit.CancelUpdate, pulumiStack(name))
+	if err != nil {
+		return err
+	}
+	err = s.db.WriteStack(ctx, stack.ID, func(tx *catalog.StackTx) error {
+		version, isVersion, err := history.ByID(ctx, tx, stack.Keys, id)
+		switch {
+		case err != nil:
+			return err
+		case isVersion && endedByHolder(version.Result):
+			return fault.Conflict.Errorf("there is nothing to cancel: %s of stack %s has already %s", version, name, version.Result)
+		}
+		return cancel(ctx, tx, caller.Actor, id)
+	})
+	if err != nil {
+		return err
+	}
+	return s.fold(ctx, caller.Actor, stack, id)
+}
+
+func cancel(ctx context.Context, tx *catalog.StackTx, actor audit.Actor, id uuid.UUID) error {
+	update, err := journal.Get(ctx, tx, tx.Stack.ID, id)
+	switch {
+	case err != nil:
+		return err
+	case update.Status == journal.Created:
+		return fault.Conflict.Errorf("there is nothing to cancel: update %s never started", id)
+	case update.Status != journal.Running:
+		return nil
+	}
+	return closeUpdate(ctx, tx, actor, audit.CancelUpdate, update, history.Cancelled)
+}
+
+// BreakLock frees a stack of either tool, and returns the lock that it broke, or nil if there was none.
+// With setAside, a Pulumi update that cannot be folded no longer holds the stack up.
+func (s *Service) BreakLock(ctx context.Context, caller access.Caller, name catalog.Name, setAside bool) (*locks.Lock, error) {
+	stack, err := s.stacks.Open(ctx, caller, audit.BreakLock, stacks.Ref{Name: name})
+	if err != nil {
+		return nil, err
+	}
+	var status stacks.Status
+	err = s.db.WriteStack(ctx, stack.ID, func(tx *catalog.StackTx) (err error) {
+		if status, err = stacks.ReadStatus(ctx, tx, stack.ID); err != nil || status.Lock == nil {
+			return err
+		}
+		if status.Update != nil {
+			return cancel(ctx, tx, caller.Actor, status.Update.ID)
+		}
+		return release(ctx, tx, caller.Actor, audit.BreakLock, status.Lock)
+	})
+	switch {
+	case err != nil || status.Update == nil:
+		return status.Lock, err
+	case setAside:
+		return status.Lock, s.setAside(ctx, caller.Actor, stack, status.Update.ID)
+	default:
+		return status.Lock, s.fold(ctx, caller.Actor, stack, status.Update.ID)
+	}
+}

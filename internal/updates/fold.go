@@ -1,0 +1,148 @@
+package updates
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/google/uuid"
+	"github.com/rs/zerolog"
+
+	"github.com/statekeep/statekeep/checkpoint/pulumistate"
+	"github.com/statekeep/statekeep/encryption"
+	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/journal"
+	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/locks"
+)
+
+// fold turns a closed update into its version and frees the stack. Any number of servers may try at once.
+func (s *Service) fold(ctx context.Context, actor audit.Actor, stack stacks.Stack, id uuid.UUID) error {
+	// A client that gives up waiting would otherwise make each retry start over.
+	ctx = context.WithoutCancel(ctx)
+	update, err := journal.Get(ctx, s.db, stack.ID, id)
+	switch {
+	case err != nil || update.Status != journal.Closed:
+		return err
+	case update.DryRun:
+		return s.foldPreview(ctx, stack, id)
+	}
+	saved, err := s.stacks.Saved(ctx, stack, id)
+	if err != nil || saved.Update.Status == journal.Folded {
+		return err
+	}
+	err = s.commitFold(ctx, actor, stack, saved, journal.DropSaved)
+	if saved.Update.Checkpoint != uuid.Nil {
+		s.history.Sweep(ctx, stack.ID)
+	}
+	return err
+}
+
+// commitFold commits what an update saved, or the state before it if that is nothing. cleanUp runs in the transaction.
+func (s *Service) commitFold(
+	ctx context.Context, actor audit.Actor, stack stacks.Stack, saved stacks.Saved,
+	cleanUp func(context.Context, *catalog.StackTx, journal.Update) error,
+) error {
+	update := saved.Update
+	events, err := s.collectEvents(ctx, stack, update.ID)
+	if err != nil {
+		return err
+	}
+	version := stacks.VersionOf(update, saved.Request)
+	version.State, version.Flags, version.Changes = saved.Content, saved.Flags, events.Changes()
+	var upload history.Upload
+	if saved.State != nil {
+		upload.State = history.NewDocument(saved.State.Text())
+	}
+	if events.Len() > 0 {
+		upload.Events = events.Text()
+	}
+	_, err = s.history.Commit(ctx, stack.Keys, upload, func(tx *catalog.StackTx) (history.Version, error) {
+		if err := markFolded(ctx, tx, update.ID, uuid.Nil); err != nil {
+			return version, err
+		}
+		if err := locks.Release(ctx, tx, update.ID.String()); err != nil {
+			return version, err
+		}
+		if tx.Stack.Head.Number != update.Number-1 {
+			return version, fault.Corrupt.Errorf("stack %s moved to version %d while update %d held it", tx.Stack.Name, tx.Stack.Head.Number, update.Number)
+		}
+		if saved.State == nil {
+			base, err := history.Get(ctx, tx, stack.Keys, tx.Stack, tx.Stack.Head.Number)
+			if err := cmp.Or(err, base.Damage); err != nil {
+				return version, err
+			}
+			version.State = base.State
+		}
+		if err := cleanUp(ctx, tx, update); err != nil {
+			return version, err
+		}
+		return version, audit.RecordChange(ctx, tx, actor, audit.FoldUpdate, version.String())
+	})
+	return ignore(err, errDone)
+}
+
+func (s *Service) foldPreview(ctx context.Context, stack stacks.Stack, id uuid.UUID) error {
+	events, err := s.collectEvents(ctx, stack, id)
+	if err != nil {
+		return err
+	}
+	err = s.history.Keep(ctx, stack.Keys, encryption.KindEvents, events.Text(), func(tx *catalog.StackTx, object uuid.UUID) error {
+		return markFolded(ctx, tx, id, object)
+	})
+	return ignore(err, errDone)
+}
+
+func markFolded(ctx context.Context, tx *catalog.StackTx, id, events uuid.UUID) error {
+	update, err := journal.Get(ctx, tx, tx.Stack.ID, id)
+	switch {
+	case err != nil:
+		return err
+	case update.Status != journal.Closed:
+		return errDone
+	}
+	return journal.MarkFolded(ctx, tx, id, events)
+}
+
+// collectEvents passes over damaged batches: a log is no reason to hold up a state.
+func (s *Service) collectEvents(ctx context.Context, stack stacks.Stack, update uuid.UUID) (pulumistate.Events, error) {
+	batches, err := journal.Events(ctx, s.db, stack.Keys, update)
+	if err != nil {
+		return pulumistate.Events{}, err
+	}
+	if batches.Damage != nil {
+		zerolog.Ctx(ctx).Error().Err(batches.Damage).Stringer("update", update).Msg("some of the update's events are lost")
+	}
+	return pulumistate.ParseEvents(batches.Intact...)
+}
+
+// setAside ends an update that cannot be folded. Its version has the state from before it. What still opens of its
+// journal is kept as a refused write, for a person to read, and its rows and checkpoint stay where they are.
+func (s *Service) setAside(ctx context.Context, actor audit.Actor, stack stacks.Stack, id uuid.UUID) error {
+	saved, err := s.stacks.Saved(ctx, stack, id)
+	if !errors.Is(err, fault.Blocked) {
+		return s.fold(ctx, actor, stack, id)
+	}
+	if len(saved.Journal.Intact) > 0 {
+		entries, err := pulumistate.JoinJournal(saved.Journal.Intact)
+		if err != nil {
+			return err
+		}
+		kept := history.Version{
+			Refused: true, Kind: history.KindJournal, Result: history.Refused, Author: saved.Update.User,
+			StartedAt: saved.Update.StartedAt, State: history.Content{Name: stack.Name}, Program: saved.Request.Program,
+		}
+		_, err = s.history.Commit(ctx, stack.Keys, history.Upload{State: history.NewDocument(entries)},
+			func(tx *catalog.StackTx) (history.Version, error) {
+				return kept, audit.RecordChange(ctx, tx, actor, audit.KeepRefused, "the journal of "+id.String())
+			})
+		if err != nil {
+			return err
+		}
+	}
+	saved.State, saved.Flags = nil, []history.Flag{history.FlagJournalSetAside}
+	return s.commitFold(ctx, actor, stack, saved, func(context.Context, *catalog.StackTx, journal.Update) error { return nil })
+}

@@ -1,0 +1,187 @@
+package updates
+
+import (
+	"context"
+	"crypto/subtle"
+	"errors"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/checkpoint/pulumistate"
+	"github.com/statekeep/statekeep/encryption"
+	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/access"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/journal"
+	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/locks"
+)
+
+// A Lease is the right to write for one update. The update's start, end and fold are audited, not each write.
+//
+// Every refusal of a lease is [fault.Forbidden], the one answer that makes the CLI stop for good.
+type Lease struct {
+	service *Service
+	actor   audit.Actor
+	stack   stacks.Stack
+	update  journal.Update
+}
+
+// Resume checks a lease token. from gives the request's address and ID.
+func (s *Service) Resume(ctx context.Context, from audit.Actor, name catalog.Name, id uuid.UUID, token string) (*Lease, error) {
+	if err := name.Validate(); err != nil {
+		return nil, err
+	}
+	lease := &Lease{service: s, actor: from}
+	var err error
+	if lease.stack, err = s.stacks.Find(ctx, pulumiStack(name)); err == nil {
+		lease.update, err = journal.Get(ctx, s.db, lease.stack.ID, id)
+	}
+	if err != nil && !errors.Is(err, fault.NotFound) && !errors.Is(err, fault.Conflict) {
+		return nil, err
+	}
+	if subtle.ConstantTimeCompare(access.Hash(token), lease.update.LeaseHash) == 0 {
+		return nil, fault.Forbidden.Errorf("this is not the lease of update %s on stack %s", id, name)
+	}
+	lease.actor.User, lease.actor.Token = lease.update.User, lease.update.Token
+	return lease, nil
+}
+
+// Renew extends the lease, even an expired one that nobody has taken, and returns when it will expire.
+func (l *Lease) Renew(ctx context.Context) (expires time.Time, _ error) {
+	err := l.write(ctx, func(tx *catalog.StackTx, update journal.Update) error {
+		expires = tx.Now.Add(locks.LeaseTime)
+		if update.DryRun {
+			return nil
+		}
+		return locks.Renew(ctx, tx, update.ID.String())
+	})
+	return expires, err
+}
+
+// SaveJournal appends a batch to the journal, in one commit whatever the size of the state.
+func (l *Lease) SaveJournal(ctx context.Context, body Body) error {
+	if l.update.JournalVersion == 0 {
+		return fault.Invalid.Errorf("update %s did not agree on a journal when it started", l.update.ID)
+	}
+	entries, err := body()
+	if err != nil {
+		return err
+	}
+	if err := pulumistate.CheckJournalBatch(entries, l.update.JournalVersion); err != nil {
+		return err
+	}
+	batch := journal.SealEntries(l.stack.Keys, l.update.ID, entries)
+	return l.write(ctx, func(tx *catalog.StackTx, update journal.Update) error {
+		if update.Checkpoint != uuid.Nil {
+			return errMixedModes
+		}
+		return journal.AddEntries(ctx, tx, update, batch)
+	})
+}
+
+var errMixedModes = fault.Invalid.Errorf("an update saves either a journal or checkpoints, not both")
+
+// SaveCheckpoint replaces the update's working state, unless a request that arrived later has done so.
+func (l *Lease) SaveCheckpoint(ctx context.Context, body Body) error {
+	if l.update.DryRun {
+		return fault.Invalid.Errorf("update %s is a preview, which saves no state", l.update.ID)
+	}
+	var ticket int
+	err := l.write(ctx, func(tx *catalog.StackTx, update journal.Update) (err error) {
+		ticket, err = journal.DrawTicket(ctx, tx, update.ID)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	text, err := body()
+	if err != nil {
+		return err
+	}
+	state, err := pulumistate.ParseCheckpoint(text)
+	if err != nil {
+		return err
+	}
+	err = l.service.history.Keep(ctx, l.stack.Keys, encryption.KindState, state.Text(), func(tx *catalog.StackTx, object uuid.UUID) error {
+		update, err := l.fence(ctx, tx)
+		switch {
+		case err != nil:
+			return err
+		case update.Batches > 0:
+			return errMixedModes
+		}
+		return journal.SetCheckpoint(ctx, tx, update, ticket, object)
+	})
+	if err == nil {
+		l.service.history.Sweep(ctx, l.stack.ID)
+	}
+	return ignore(err, journal.ErrOvertaken)
+}
+
+// SaveEvents appends a batch of engine events.
+func (l *Lease) SaveEvents(ctx context.Context, body Body) error {
+	events, err := body()
+	if err != nil {
+		return err
+	}
+	if _, err := pulumistate.ParseEvents(events); err != nil {
+		return err
+	}
+	batch := journal.SealEvents(l.stack.Keys, l.update.ID, events)
+	return l.write(ctx, func(tx *catalog.StackTx, update journal.Update) error {
+		return journal.AddEvents(ctx, tx, update.ID, batch)
+	})
+}
+
+// Complete ends the update as succeeded or failed. A repeat finishes whatever the first attempt left undone.
+func (l *Lease) Complete(ctx context.Context, result history.Result) error {
+	err := l.service.db.WriteStack(ctx, l.stack.ID, func(tx *catalog.StackTx) error {
+		update, err := l.fence(ctx, tx)
+		if err == nil {
+			return closeUpdate(ctx, tx, l.actor, audit.CompleteUpdate, update, result)
+		}
+		if endedByHolder(update.Result) {
+			return nil
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return l.service.fold(ctx, l.actor, l.stack, l.update.ID)
+}
+
+func endedByHolder(result history.Result) bool {
+	return result == history.Succeeded || result == history.Failed
+}
+
+func (l *Lease) write(ctx context.Context, change func(*catalog.StackTx, journal.Update) error) error {
+	return l.service.db.WriteStack(ctx, l.stack.ID, func(tx *catalog.StackTx) error {
+		update, err := l.fence(ctx, tx)
+		if err != nil {
+			return err
+		}
+		return change(tx, update)
+	})
+}
+
+// fence fails unless the update is running. A running update holds the lock: only its fold releases that.
+func (l *Lease) fence(ctx context.Context, tx *catalog.StackTx) (journal.Update, error) {
+	update, err := journal.Get(ctx, tx, l.stack.ID, l.update.ID)
+	if err != nil || update.Status == journal.Running {
+		return update, err
+	}
+	reason := "has ended"
+	switch update.Result {
+	case history.Cancelled:
+		reason = "was cancelled"
+	case history.Expired:
+		reason = "lost its expired lease to another writer"
+	default:
+	}
+	return update, fault.Forbidden.Errorf("this update %s, so it can save no more. All that it saved before is kept", reason)
+}

@@ -1,0 +1,190 @@
+package updates
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/checkpoint/tfstate"
+	"github.com/statekeep/statekeep/encryption"
+	"github.com/statekeep/statekeep/internal/access"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/pack"
+	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/locks"
+)
+
+// LockedError is the cause of a conflict with a Terraform lock.
+type LockedError struct{ Holder tfstate.LockInfo }
+
+func (*LockedError) Error() string { return "the state is locked" }
+
+// lockText is what a lock's ID and operation may be. They are stored in the clear and shown in messages.
+var lockText = regexp.MustCompile(`^[ -~]{0,200}$`)
+
+func validateLockText(field, text string) error {
+	if !lockText.MatchString(text) {
+		return fault.Invalid.Errorf("the lock's %s must be at most 200 printable ASCII characters", field)
+	}
+	return nil
+}
+
+// LockTerraform takes a stack's lock, and creates the stack if need be. The holder may ask again.
+func (s *Service) LockTerraform(ctx context.Context, caller access.Caller, name catalog.Name, info tfstate.LockInfo) error {
+	if err := s.stacks.Authorize(ctx, caller, audit.Lock, name); err != nil {
+		return err
+	}
+	if info.ID == "" {
+		return fault.Invalid.Errorf("the lock information has no ID")
+	}
+	if err := errors.Join(validateLockText("ID", info.ID), validateLockText("operation", info.Operation)); err != nil {
+		return err
+	}
+	stack, err := s.findOrCreate(ctx, caller, name)
+	if err != nil {
+		return err
+	}
+	note, err := pack.Record(stack.Keys, noteLabel(stack), info)
+	if err != nil {
+		return err
+	}
+	return s.withTerraformLock(ctx, stack, func(tx *catalog.StackTx, held *locks.Lock) error {
+		switch {
+		case held == nil:
+		case held.ID == info.ID:
+			return nil
+		case !held.Takeable(tx.Now, s.policy.TerraformLockLimit):
+			return lockedBy(tx, stack, held)
+		default:
+			if err := release(ctx, tx, caller.Actor, audit.BreakLock, held); err != nil {
+				return err
+			}
+		}
+		lock := locks.Lock{ID: info.ID, Operation: info.Operation, User: caller.User, Address: caller.Address, Note: note}
+		if err := locks.Take(ctx, tx, lock); err != nil {
+			return err
+		}
+		return audit.RecordChange(ctx, tx, caller.Actor, audit.Lock, info.ID)
+	})
+}
+
+// UnlockTerraform releases the lock with the ID in info. Without an ID it releases whichever lock is held, because
+// `terraform force-unlock` sends none. A stack that is free already is no error: the client retries.
+func (s *Service) UnlockTerraform(ctx context.Context, caller access.Caller, name catalog.Name, info tfstate.LockInfo) error {
+	action := audit.Unlock
+	if info.Who == "" && info.Operation == "" {
+		action = audit.BreakLock // a holder sends back all that it locked with
+	}
+	stack, err := s.stacks.Open(ctx, caller, action, terraformStack(name))
+	if err != nil {
+		return err
+	}
+	return s.withTerraformLock(ctx, stack, func(tx *catalog.StackTx, held *locks.Lock) error {
+		switch {
+		case held == nil:
+			return nil
+		case info.ID != "" && info.ID != held.ID:
+			return lockedBy(tx, stack, held)
+		}
+		return release(ctx, tx, caller.Actor, action, held)
+	})
+}
+
+// DeleteTerraform deletes a stack, as recoverably as [Service.Delete]. A locked one needs its lock's ID.
+func (s *Service) DeleteTerraform(ctx context.Context, caller access.Caller, name catalog.Name, lockID string) error {
+	stack, err := s.stacks.Open(ctx, caller, audit.DeleteStack, terraformStack(name))
+	if err != nil {
+		return err
+	}
+	return s.withTerraformLock(ctx, stack, func(tx *catalog.StackTx, held *locks.Lock) error {
+		if err := terraformFence(tx, stack, held, lockID); err != nil {
+			return err
+		}
+		if held != nil {
+			if err := locks.Release(ctx, tx, held.ID); err != nil {
+				return err
+			}
+		}
+		return markDeleted(ctx, tx, caller)
+	})
+}
+
+func (s *Service) findOrCreate(ctx context.Context, caller access.Caller, name catalog.Name) (stacks.Stack, error) {
+	stack, err := s.stacks.Find(ctx, terraformStack(name))
+	if !errors.Is(err, fault.NotFound) {
+		return stack, err
+	}
+	row := catalog.Stack{ID: uuid.New(), Name: name, Tool: catalog.Terraform}
+	err = s.db.CreateStack(ctx, row, func(tx *catalog.StackTx) error { return s.setUp(ctx, tx, caller, encryption.NewKeys(row.ID)) })
+	if err := ignore(err, catalog.ErrNameTaken); err != nil {
+		return stack, err
+	}
+	return s.stacks.Find(ctx, terraformStack(name))
+}
+
+// withTerraformLock runs change on a stack that has not been deleted, with its lock or nil.
+func (s *Service) withTerraformLock(ctx context.Context, stack stacks.Stack, change func(*catalog.StackTx, *locks.Lock) error) error {
+	return s.db.WriteStack(ctx, stack.ID, func(tx *catalog.StackTx) error {
+		held, err := locks.Get(ctx, tx, stack.ID)
+		switch {
+		case err != nil:
+			return err
+		case tx.Stack.Deleted():
+			return stacks.Deleted(tx.Stack)
+		}
+		return change(tx, held)
+	})
+}
+
+// terraformFence lets through the lock's holder, and on a free stack a writer that claims no lock.
+func terraformFence(tx *catalog.StackTx, stack stacks.Stack, held *locks.Lock, lockID string) error {
+	switch {
+	case tx.Stack.Deleted():
+		return stacks.Deleted(tx.Stack)
+	case held != nil && held.ID != lockID:
+		return lockedBy(tx, stack, held)
+	case held == nil && lockID != "":
+		return fault.Conflict.Errorf("the lock %.200q is not held on stack %s: it was released or force-unlocked", lockID, stack.Name)
+	}
+	return nil
+}
+
+func release(ctx context.Context, tx *catalog.StackTx, actor audit.Actor, action audit.Action, held *locks.Lock) error {
+	if err := locks.Release(ctx, tx, held.ID); err != nil {
+		return err
+	}
+	return audit.RecordChange(ctx, tx, actor, action, held.ID)
+}
+
+func lockedBy(tx *catalog.StackTx, stack stacks.Stack, held *locks.Lock) error {
+	holder := holderOf(stack, held)
+	holder.Info = fmt.Sprintf("Held by %s (from %s) for %s. Wait for it, or if that run is dead, run "+
+		"`terraform force-unlock %s`, `tofu force-unlock %[4]s` or `statekeep unlock %s`.",
+		held.User, held.Address, age(held.TakenAt, tx.Now), held.ID, stack.Name) + quoteInfo(holder.Info)
+	return fault.Conflict.Wrap(&LockedError{Holder: holder}, "stack %s is locked. %s", stack.Name, holder.Info)
+}
+
+func quoteInfo(info string) string {
+	if info == "" {
+		return ""
+	}
+	return fmt.Sprintf(" Its holder said: %.200q", info)
+}
+
+// holderOf returns what the holder said of its lock. A damaged note still leaves a lock that can be named and broken.
+func holderOf(stack stacks.Stack, held *locks.Lock) tfstate.LockInfo {
+	info, err := pack.OpenRecord[tfstate.LockInfo](stack.Keys, noteLabel(stack), held.Note)
+	if err != nil {
+		return tfstate.LockInfo{ID: held.ID, Operation: held.Operation, Who: held.User, Created: held.TakenAt}
+	}
+	return info
+}
+
+func noteLabel(stack stacks.Stack) encryption.Label {
+	return encryption.Label{Kind: encryption.KindLockNote, ID: stack.ID}
+}

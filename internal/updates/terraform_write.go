@@ -1,0 +1,147 @@
+package updates
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/checkpoint/tfstate"
+	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/access"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/locks"
+)
+
+// WriteTerraform makes a state the stack's next version, and creates the stack if need be. lockID is the lock that
+// the writer believes it holds, if any. A sound state that the lock refuses is kept aside: it may be the only record
+// of what that run created.
+func (s *Service) WriteTerraform(ctx context.Context, caller access.Caller, name catalog.Name, lockID string, body Body) error {
+	// A writer whose stack was deleted under it has lost its lock like any other.
+	usable := func(err error) bool { return err == nil || (errors.Is(err, fault.Gone) && lockID != "") }
+	onArrival, err := s.stacks.Open(ctx, caller, audit.WriteState, terraformStack(name))
+	if !usable(err) && !errors.Is(err, fault.NotFound) {
+		return err
+	}
+	if err := validateLockText("ID", lockID); err != nil {
+		return err
+	}
+	text, err := body()
+	if err != nil {
+		return err
+	}
+	summary, err := tfstate.Summarize(text)
+	if err != nil {
+		return err
+	}
+	stack := onArrival
+	if stack.Keys == nil {
+		if stack, err = s.findOrCreate(ctx, caller, name); err != nil {
+			return err
+		}
+	}
+
+	write := &terraformWrite{caller: caller, stack: stack, headOnArrival: onArrival.Head.Number, state: history.NewDocument(text)}
+	write.facts = history.TerraformWrite{Summary: summary, LockID: lockID}
+	err = s.commitWrite(ctx, write)
+	return cmp.Or(err, write.refusal)
+}
+
+func (s *Service) commitWrite(ctx context.Context, w *terraformWrite) error {
+	_, err := s.history.Commit(ctx, w.stack.Keys, history.Upload{State: w.state}, func(tx *catalog.StackTx) (history.Version, error) {
+		return w.describe(ctx, tx)
+	})
+	if !errors.Is(err, errDone) {
+		return err
+	}
+	// Sending the same bytes again is also how a damaged version is repaired.
+	if err = s.history.Check(ctx, w.stack.Keys, w.twin); errors.Is(err, fault.Missing) || errors.Is(err, fault.Corrupt) {
+		w.damaged = append(w.damaged, w.twin.ID)
+		return s.commitWrite(ctx, w)
+	}
+	return err
+}
+
+type terraformWrite struct {
+	caller        access.Caller
+	stack         stacks.Stack
+	headOnArrival int
+	state         *history.Document
+	facts         history.TerraformWrite
+	// refusal is the answer to give once the state has been kept aside.
+	refusal error
+	// twin is a stored copy of the state, which makes this write a repeat. The damaged ones do not count.
+	twin    history.Version
+	damaged []uuid.UUID
+}
+
+func (w *terraformWrite) describe(ctx context.Context, tx *catalog.StackTx) (history.Version, error) {
+	version := history.Version{
+		ID: uuid.New(), Kind: history.KindWrite, Result: history.Succeeded, Author: w.caller.User, Terraform: &w.facts,
+		State: history.Content{Name: tx.Stack.Name, Resources: w.facts.Resources},
+	}
+	held, err := locks.Get(ctx, tx, w.stack.ID)
+	if err != nil {
+		return version, err
+	}
+	// The first attempt of a retried write can be overtaken, so it is compared with all that was written since it arrived.
+	recent, err := history.List(ctx, tx, w.stack.Keys, 0, 1+tx.Stack.Head.Number-w.headOnArrival)
+	if err != nil {
+		return version, err
+	}
+	if w.refusal = terraformFence(tx, w.stack, held, w.facts.LockID); w.refusal != nil {
+		version.Refused, version.Result = true, history.Refused
+		return version, w.keepAside(ctx, tx, version, recent)
+	}
+	if w.findTwin(recent) {
+		return version, errDone
+	}
+	if held != nil {
+		w.facts.Operation, w.facts.Who = held.Operation, holderOf(w.stack, held).Who
+	}
+	if len(recent) > 0 && recent[0].Terraform != nil {
+		version.Flags = compareWrites(recent[0].Terraform.Summary, w.facts.Summary)
+	}
+	return version, audit.RecordChange(ctx, tx, w.caller.Actor, audit.WriteState, fmt.Sprintf("version %d", tx.Stack.Head.Number+1))
+}
+
+func (w *terraformWrite) findTwin(among []history.Version) bool {
+	for _, version := range among {
+		if version.State.Digest == w.state.Digest && !slices.Contains(w.damaged, version.ID) {
+			w.twin = version
+			return true
+		}
+	}
+	return false
+}
+
+func (w *terraformWrite) keepAside(ctx context.Context, tx *catalog.StackTx, version history.Version, recent []history.Version) error {
+	refused, err := history.ListRefused(ctx, tx, w.stack.Keys)
+	if err != nil {
+		return err
+	}
+	if w.findTwin(slices.Concat(recent, refused)) {
+		return errDone
+	}
+	return audit.RecordChange(ctx, tx, w.caller.Actor, audit.KeepRefused, version.ID.String())
+}
+
+// compareWrites flags what only `state push -force` or a mistake can cause.
+func compareWrites(before, after tfstate.Summary) (flags []history.Flag) {
+	if after.Lineage != before.Lineage {
+		flags = append(flags, history.FlagLineageChanged)
+	}
+	switch {
+	case after.Serial < before.Serial:
+		flags = append(flags, history.FlagSerialLowered)
+	case after.Serial == before.Serial && after.Lineage == before.Lineage:
+		flags = append(flags, history.FlagSerialRepeated)
+	}
+	return flags
+}

@@ -1,0 +1,73 @@
+// Package locks keeps the one lock that a stack can have: a Pulumi update's lease, or Terraform's lock.
+//
+// Everything that changes a lock, or relies on one, takes a [catalog.StackTx]. A check made there still holds when
+// that transaction commits, on any number of servers.
+package locks
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+)
+
+// LeaseTime is how long a lease lasts after its last heartbeat. The Pulumi CLI assumes this figure, whatever it is told.
+const LeaseTime = 5 * time.Minute
+
+// Lock is the lock on a stack.
+type Lock struct {
+	ID          string // the update's ID, or the one that Terraform chose
+	Operation   string
+	User        string
+	Address     string
+	TakenAt     time.Time
+	HeartbeatAt time.Time
+	Note        []byte // sealed by the caller
+}
+
+// Takeable reports whether the holder has been silent for so long that another writer may take the lock. Until one
+// does, the lock is as good as ever: a server outage must not end a healthy update. A limit of 0 means never.
+func (l *Lock) Takeable(now time.Time, limit time.Duration) bool {
+	return limit > 0 && now.Sub(l.HeartbeatAt) > limit
+}
+
+// Get returns the lock on a stack, or nil if it is free.
+func Get(ctx context.Context, q catalog.Querier, stack uuid.UUID) (*Lock, error) {
+	fields := func(l *Lock) []any {
+		return []any{&l.ID, &l.Operation, &l.User, &l.Address, &l.TakenAt, &l.HeartbeatAt, &l.Note}
+	}
+	lock, found, err := catalog.One(ctx, q, fields,
+		`SELECT id, operation, user_name, address, taken_at, heartbeat_at, note FROM locks WHERE stack_id = $1`, stack)
+	if !found {
+		return nil, err
+	}
+	return &lock, nil
+}
+
+// Take locks a stack, which the caller has found to be free.
+func Take(ctx context.Context, tx *catalog.StackTx, lock Lock) error {
+	return tx.Exec(ctx, `
+		INSERT INTO locks (stack_id, id, operation, user_name, address, taken_at, heartbeat_at, note)
+		VALUES ($1, $2, $3, $4, $5, $6, $6, $7)`,
+		tx.Stack.ID, lock.ID, lock.Operation, lock.User, lock.Address, tx.Now, lock.Note)
+}
+
+// Renew records a heartbeat. It fails unless id holds the lock.
+func Renew(ctx context.Context, tx *catalog.StackTx, id string) error {
+	return fence(tx.Changed(ctx, `UPDATE locks SET heartbeat_at = $3 WHERE stack_id = $1 AND id = $2`, tx.Stack.ID, id, tx.Now))
+}
+
+// Release frees the stack. It fails unless id holds the lock, which makes it the fence of a final write.
+func Release(ctx context.Context, tx *catalog.StackTx, id string) error {
+	return fence(tx.Changed(ctx, `DELETE FROM locks WHERE stack_id = $1 AND id = $2`, tx.Stack.ID, id))
+}
+
+func fence(held bool, err error) error {
+	if err == nil && !held {
+		return fault.Forbidden.Errorf("this writer no longer holds the stack's lock")
+	}
+	return err
+}
