@@ -1,0 +1,41 @@
+package main
+
+import "text/template"
+
+// banner is what serve tells a person who is about to log in.
+type banner struct {
+	URL string
+	// Token is set only on the start that made it.
+	Token        string
+	FromVariable bool
+}
+
+var bannerText = template.Must(template.New("").Parse(`
+{{- $token := or .Token "<your token>"}}
+{{- if .FromVariable}}{{$token = "\"$STATEKEEP_ADMIN_TOKEN\""}}{{end}}
+Statekeep is ready at {{.URL}}
+{{- if .Token}}
+The admin's token is in the lines below, and is shown only this once.
+{{- else if not .FromVariable}}
+If the admin's token is lost, "statekeep admin-token" makes another.
+{{- end}}
+
+Pulumi:
+
+  export PULUMI_ACCESS_TOKEN={{$token}}
+  pulumi login {{.URL}}
+
+Terraform and OpenTofu, with your own PROJECT and STACK:
+
+  export TF_HTTP_PASSWORD={{$token}}
+
+  terraform {
+    backend "http" {
+      address        = "{{.URL}}/tf/organization/PROJECT/STACK"
+      lock_address   = "{{.URL}}/tf/organization/PROJECT/STACK"
+      unlock_address = "{{.URL}}/tf/organization/PROJECT/STACK"
+      username       = "admin"
+    }
+  }
+
+`))

@@ -1,0 +1,77 @@
+// Command statekeep is a state backend for Pulumi, Terraform and OpenTofu, and the tool to look after it.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// process is what a command may use of its surroundings.
+type process struct {
+	args           []string
+	getenv         func(string) string
+	stdin          io.Reader
+	stdout, stderr io.Writer
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the program at once
+	os.Exit(run(ctx, process{os.Args[1:], os.Getenv, os.Stdin, os.Stdout, os.Stderr}))
+}
+
+// usageError is a mistake in the command line that only the command itself can see.
+type usageError struct{ error }
+
+func run(ctx context.Context, p process) (exitStatus int) {
+	understood := false
+	root := &cobra.Command{
+		Use:           "statekeep",
+		Short:         "A self-hosted state backend for Pulumi, Terraform and OpenTofu",
+		Example:       "  statekeep serve\n  statekeep history shop/prod",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			err := errors.Join(readSettings(cmd.Flags(), p.getenv), cmd.ValidateFlagGroups())
+			understood = err == nil
+			return err
+		},
+	}
+	addGroup(root, "Commands that work on the store:", serveCommand(p), adminTokenCommand(p))
+	addGroup(root, "Commands that talk to a server:",
+		historyCommand(p), exportCommand(p), unlockCommand(p), undeleteCommand(p), purgeCommand(p))
+	root.SetArgs(append([]string{}, p.args...)) // cobra reads os.Args in place of nil
+	root.SetOut(p.stdout)
+	root.SetErr(p.stderr)
+
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(p.stderr, "statekeep:", printable(err.Error(), "\n"))
+	if _, misused := errors.AsType[usageError](err); misused || !understood {
+		fmt.Fprintf(p.stderr, "Run `%s --help` for usage.\n", cmd.CommandPath())
+		return exitUsage
+	}
+	return exitFailed
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+		root.AddCommand(command)
+	}
+}

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"github.com/mattn/go-isatty"
+	"github.com/spf13/cobra"
+)
+
+// A report is where a command's result goes, as text or as JSON.
+type report struct {
+	out    io.Writer
+	asJSON bool
+}
+
+func addReport(cmd *cobra.Command, p process) *report {
+	r := &report{out: p.stdout}
+	cmd.Flags().BoolVar(&r.asJSON, "json", false, "print JSON")
+	return r
+}
+
+func show[T any](r *report, result T, asText func(io.Writer)) error {
+	if r.asJSON {
+		encoder := json.NewEncoder(r.out)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(result)
+	}
+	text := bufio.NewWriter(r.out) // keeps the first error for Flush
+	asText(text)
+	return text.Flush()
+}
+
+// writeTable lines up rows, the first of which is the header.
+func writeTable(w io.Writer, rows [][]string) {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = printable(cell, "")
+		}
+		_, _ = io.WriteString(table, strings.Join(cells, "\t")+"\n")
+	}
+	_ = table.Flush()
+}
+
+// printable escapes whatever could steer a terminal, apart from the characters in allowed.
+func printable(text, allowed string) string {
+	var escaped strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) || strings.ContainsRune(allowed, r) {
+			escaped.WriteRune(r)
+		} else {
+			escaped.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return escaped.String()
+}
+
+func isTerminal(stream any) bool {
+	file, isFile := stream.(*os.File)
+	return isFile && isatty.IsTerminal(file.Fd())
+}

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/statekeep/statekeep/internal/store"
+	"github.com/statekeep/statekeep/internal/updates"
+	"github.com/statekeep/statekeep/server"
+)
+
+// adminTokenVariable has no flag, because other users of a machine can read a command line.
+const adminTokenVariable = "STATEKEEP_ADMIN_TOKEN" //nolint:gosec // a name, not a token
+
+type serveSettings struct {
+	location     *store.Location
+	listen       string
+	publicURL    string
+	noInit       bool
+	maxStateSize byteSize
+	policy       updates.Policy
+	logLevel     string
+}
+
+func serveCommand(p process) *cobra.Command {
+	settings := serveSettings{maxStateSize: server.DefaultMaxStateSize}
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the server",
+		Long: "Run the server. The first start makes a store, and prints the admin's token once.\n" +
+			"While " + adminTokenVariable + " is set, that is the admin's token and none is printed.",
+		Example: "  statekeep serve\n" +
+			"  statekeep serve --database postgres://statekeep@db/statekeep --key file:///etc/statekeep/key",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return serve(cmd.Context(), p, settings) },
+	}
+	settings.location = addStoreSettings(cmd.Flags(), p.getenv)
+	addSettings(cmd.Flags(), func(f *pflag.FlagSet) {
+		f.StringVar(&settings.listen, "listen", "127.0.0.1:8642", "the `ADDRESS` to listen on")
+		f.StringVar(&settings.publicURL, "public-url", "", "the `URL` that clients use, where a proxy adds https or a path prefix")
+		f.BoolVar(&settings.noInit, "no-init", false, "fail where there is no store, and do not make one")
+		f.Var(&settings.maxStateSize, "max-state-size", "the largest state to accept, counted after decompression")
+		f.DurationVar(&settings.policy.TerraformLockLimit, "terraform-lock-limit", 0,
+			"the age at which another client may take a Terraform lock; by default, never")
+		f.StringVar(&settings.logLevel, "log-level", "info", "the least `LEVEL` to log: debug, info, warn or error")
+	})
+	return cmd
+}
+
+func serve(ctx context.Context, p process, settings serveSettings) error {
+	log, err := newLogger(p, settings.logLevel)
+	if err := cmp.Or(err, settings.validate()); err != nil {
+		return usageError{err}
+	}
+	// Listening comes first: a token that is made and printed for a server that cannot start would be lost in the error.
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", settings.listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	defer listener.Close()
+
+	adminToken := strings.TrimSpace(p.getenv(adminTokenVariable))
+	options := store.Options{Create: !settings.noInit, AdminToken: adminToken, Policy: settings.policy}
+	opened, err := openStore(ctx, p, *settings.location, options)
+	if err != nil {
+		return err
+	}
+	defer opened.Close()
+	if opened.Created && settings.location.KeyBesideData() {
+		fmt.Fprintf(p.stderr, "Warning: the only key lies beside the data. Copy %s to a safe place: without it, nothing in "+
+			"this store can be read.\n", settings.location.KeyFile())
+	}
+	greeting := banner{URL: cmp.Or(strings.TrimRight(settings.publicURL, "/"), localURL(listener)), FromVariable: adminToken != ""}
+	if greeting.Token, err = opened.Access.EnsureAdmin(ctx, operator(p)); err != nil {
+		return err
+	}
+	if err := bannerText.Execute(p.stdout, greeting); err != nil {
+		return err
+	}
+	log.Info().Stringer("address", listener.Addr()).Msg("listening")
+	return server.Serve(ctx, listener, opened, server.Config{PublicURL: settings.publicURL, MaxStateSize: int64(settings.maxStateSize), Log: log})
+}
+
+func (s serveSettings) validate() error {
+	if s.policy.TerraformLockLimit < 0 {
+		return errors.New("--terraform-lock-limit cannot be negative")
+	}
+	if s.publicURL == "" {
+		return nil
+	}
+	parsed, err := url.Parse(s.publicURL)
+	if err != nil || (parsed.Scheme != "http" && parsed.Scheme != "https") || parsed.Host == "" ||
+		parsed.User != nil || parsed.RawQuery != "" || parsed.Fragment != "" {
+		return errors.New("--public-url must look like https://state.example.com or https://example.com/state")
+	}
+	return nil
+}
+
+// localURL is where a client on this machine reaches listener.
+func localURL(listener net.Listener) string {
+	host, port, _ := net.SplitHostPort(listener.Addr().String())
+	if net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return "http://" + net.JoinHostPort(host, port)
+}
+
+// newLogger writes JSON lines, or on a terminal, text.
+func newLogger(p process, level string) (zerolog.Logger, error) {
+	least, err := zerolog.ParseLevel(level)
+	if err != nil || least < zerolog.DebugLevel || least > zerolog.ErrorLevel {
+		return zerolog.Nop(), fmt.Errorf("--log-level must be debug, info, warn or error, not %q", level)
+	}
+	output := p.stderr
+	if isTerminal(output) {
+		output = zerolog.ConsoleWriter{Out: output, TimeFormat: time.TimeOnly}
+	}
+	return zerolog.New(zerolog.SyncWriter(output)).Level(least).With().Timestamp().Logger(), nil
+}

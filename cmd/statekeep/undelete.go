@@ -1,0 +1,33 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/statekeep/statekeep/internal/client"
+)
+
+const deletedIDHelp = "the stack's `ID`, where several deleted stacks had this name"
+
+func undeleteCommand(p process) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "undelete STACK",
+		Short:   "Bring a deleted stack back",
+		Long:    "Bring a deleted stack back, with its history and secrets.",
+		Example: "  statekeep undelete shop/prod --as shop/prod-old",
+	}
+	var request client.DeletedRequest
+	cmd.Flags().StringVar(&request.ID, "id", "", deletedIDHelp)
+	cmd.Flags().StringVar(&request.As, "as", "", "bring it back under this `NAME`, written like STACK")
+	report := addReport(cmd, p)
+	return onStack(cmd, p, func(ctx context.Context, server *client.Client, name string) error {
+		stack, err := server.Undelete(ctx, name, request)
+		if err != nil {
+			return err
+		}
+		return show(report, stack, func(w io.Writer) { fmt.Fprintf(w, "%s is back, at version %d.\n", stack.Name, stack.Version) })
+	})
+}

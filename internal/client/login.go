@@ -1,0 +1,81 @@
+package client
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/statekeep/statekeep/internal/textfile"
+)
+
+// Login is a server and a token for it.
+type Login struct {
+	URL   string
+	Token string
+	// Source says where the URL came from, for messages.
+	Source string
+}
+
+// pulumiCredentials is the part of the CLI's credentials.json that we read.
+type pulumiCredentials struct {
+	Current  string            `json:"current"`
+	Tokens   map[string]string `json:"accessTokens"`
+	Accounts map[string]struct {
+		Token string `json:"accessToken"`
+	} `json:"accounts"`
+}
+
+// FindLogin looks in STATEKEEP_URL and STATEKEEP_TOKEN, then in Pulumi's variables, then in Pulumi's current login.
+// A token of Pulumi's is used only for the server that Pulumi would send it to.
+func FindLogin(getenv func(string) string) (Login, error) {
+	login := Login{URL: getenv("STATEKEEP_URL"), Token: strings.TrimSpace(getenv("STATEKEEP_TOKEN")), Source: "STATEKEEP_URL"}
+	if login.URL != "" && login.Token != "" {
+		return login, nil
+	}
+	saved, err := readPulumiCredentials(getenv)
+	if err != nil {
+		return Login{}, err
+	}
+	pulumi := Login{URL: getenv("PULUMI_BACKEND_URL"), Source: "PULUMI_BACKEND_URL"}
+	if pulumi.URL == "" {
+		pulumi = Login{URL: saved.Current, Source: "Pulumi's current login"}
+	}
+	if login.URL == "" {
+		login.URL, login.Source = pulumi.URL, pulumi.Source
+	}
+	if login.URL == "" {
+		return Login{}, errors.New("no server is set: run `pulumi login`, or set STATEKEEP_URL and STATEKEEP_TOKEN")
+	}
+	address := strings.TrimRight(login.URL, "/")
+	if address == strings.TrimRight(pulumi.URL, "/") {
+		login.Token = cmp.Or(login.Token, strings.TrimSpace(getenv("PULUMI_ACCESS_TOKEN")))
+	}
+	login.Token = cmp.Or(login.Token, saved.tokenFor(address), saved.tokenFor(address+"/"))
+	return login, nil
+}
+
+func (c pulumiCredentials) tokenFor(url string) string {
+	return cmp.Or(c.Accounts[url].Token, c.Tokens[url])
+}
+
+func readPulumiCredentials(getenv func(string) string) (saved pulumiCredentials, _ error) {
+	home := cmp.Or(getenv("HOME"), getenv("USERPROFILE"))
+	folder := cmp.Or(getenv("PULUMI_CREDENTIALS_PATH"), getenv("PULUMI_HOME"), filepath.Join(home, ".pulumi"))
+	path := filepath.Join(folder, "credentials.json")
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return saved, nil
+	}
+	if err == nil {
+		err = json.Unmarshal(textfile.Decode(text), &saved)
+	}
+	if err != nil {
+		return saved, fmt.Errorf("cannot read Pulumi's login from %s (%w): set STATEKEEP_URL and STATEKEEP_TOKEN", path, err)
+	}
+	return saved, nil
+}

@@ -1,0 +1,140 @@
+package web
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/rs/zerolog"
+
+	"github.com/statekeep/statekeep/checkpoint/rawjson"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/stacks"
+)
+
+// ErrMethod is the cause of an error about a method that a path does not take.
+var ErrMethod = errors.New("method not allowed")
+
+func statusOf(err error) int {
+	switch fault.KindOf(err) {
+	case fault.Invalid:
+		if errors.Is(err, ErrMethod) {
+			return http.StatusMethodNotAllowed
+		}
+		return http.StatusBadRequest
+	case fault.TooLarge:
+		return http.StatusRequestEntityTooLarge
+	case fault.Unauthenticated:
+		return http.StatusUnauthorized
+	case fault.Forbidden:
+		return http.StatusForbidden
+	case fault.NotFound:
+		return http.StatusNotFound
+	case fault.Gone:
+		return http.StatusGone
+	case fault.Conflict:
+		return http.StatusConflict
+	case fault.Blocked:
+		return http.StatusPreconditionFailed
+	case fault.Unavailable:
+		return http.StatusServiceUnavailable
+	default:
+		return http.StatusInternalServerError
+	}
+}
+
+// noteFailure adds to the request's log line. The message of a refusal can quote the request, so only its kind goes there.
+func (x *Exchange) noteFailure(err error) {
+	zerolog.Ctx(x.Context()).UpdateContext(func(line zerolog.Context) zerolog.Context {
+		if statusOf(err) >= http.StatusInternalServerError {
+			return line.Err(err)
+		}
+		return line.Str("refusal", string(fault.KindOf(err)))
+	})
+}
+
+func (x *Exchange) noteUser() {
+	zerolog.Ctx(x.Context()).UpdateContext(func(line zerolog.Context) zerolog.Context { return line.Str("user", x.Caller.User) })
+}
+
+// FailWithJSON answers in Pulumi's error shape, which our own API shares. The CLI goes by the code in the body.
+func FailWithJSON(x *Exchange, status int, err error) {
+	x.Answer(status, rawjson.Encode(struct {
+		Code    int    `json:"code"`
+		Message string `json:"message"`
+	}{status, fault.Message(err)}))
+}
+
+// Reply answers 200 with a value's JSON.
+func Reply[T any](x *Exchange, value T) error {
+	x.Answer(http.StatusOK, rawjson.Encode(value))
+	return nil
+}
+
+// Done answers 204 if err is nil, and returns err.
+func (x *Exchange) Done(err error) error {
+	if err == nil {
+		x.WriteHeader(http.StatusNoContent)
+	}
+	return err
+}
+
+// Answer sends JSON text.
+func (x *Exchange) Answer(status int, text []byte) {
+	body := x.start(status, int64(len(text)))
+	_, _ = body.Write(text) // a client that has left needs no answer
+	_ = body.Close()
+}
+
+// Send streams a state and closes it. Its start is read before any header goes out, so that most faults get a status.
+// A later one breaks the connection: no client may take part of a state for the whole.
+func (x *Exchange) Send(state stacks.Download) error {
+	const readAhead = 4 << 20
+	defer state.Close()
+	start := make([]byte, min(state.Size(), readAhead))
+	if _, err := io.ReadFull(state, start); err != nil {
+		return err
+	}
+	body := x.start(http.StatusOK, state.Size())
+	_, err := body.Write(start)
+	if err == nil {
+		_, err = io.Copy(body, state)
+	}
+	if err != nil {
+		x.noteFailure(err)
+		panic(http.ErrAbortHandler)
+	}
+	_ = body.Close()
+	return nil
+}
+
+// start sends the headers of a JSON answer, and returns where to write its body.
+func (x *Exchange) start(status int, size int64) io.WriteCloser {
+	const worthCompressing = 64 << 10
+	x.Header().Set("Content-Type", "application/json")
+	if size < worthCompressing || !acceptsGzip(x.Request) {
+		x.Header().Set("Content-Length", strconv.FormatInt(size, 10))
+		x.WriteHeader(status)
+		return uncompressed{x.ResponseWriter}
+	}
+	x.Header().Set("Content-Encoding", "gzip")
+	x.WriteHeader(status)
+	compressed, _ := gzip.NewWriterLevel(x.ResponseWriter, gzip.BestSpeed) // fails only on a bad level
+	return compressed
+}
+
+func acceptsGzip(r *http.Request) bool {
+	for offer := range strings.SplitSeq(strings.Join(r.Header.Values("Accept-Encoding"), ","), ",") {
+		if strings.EqualFold(strings.TrimSpace(offer), "gzip") {
+			return true
+		}
+	}
+	return false
+}
+
+type uncompressed struct{ io.Writer }
+
+func (uncompressed) Close() error { return nil }

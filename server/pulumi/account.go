@@ -1,0 +1,52 @@
+package pulumi
+
+import (
+	"github.com/statekeep/statekeep/checkpoint/pulumistate"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/server/internal/web"
+)
+
+type capability struct {
+	Name          string        `json:"capability"`
+	Version       int           `json:"version"`
+	Configuration *schemaConfig `json:"configuration,omitempty"`
+}
+
+type schemaConfig struct {
+	Version int `json:"version"`
+}
+
+// capabilities leaves out delta checkpoints on purpose. In that mode the CLI drops pending operations, so a create
+// that was in flight when it died would leave no trace.
+func capabilities(x *web.Exchange) error {
+	return web.Reply(x, struct {
+		Capabilities []capability `json:"capabilities"`
+	}{[]capability{
+		{Name: "batch-encrypt", Version: 1},
+		{Name: "deployment-schema-version", Version: 1, Configuration: &schemaConfig{pulumistate.NewestSchema}},
+		{Name: "stack-outputs", Version: 1},
+		{Name: "begin-update", Version: 1},
+	}})
+}
+
+type account struct {
+	Login string    `json:"githubLogin"`
+	Name  string    `json:"name"`
+	Orgs  []account `json:"organizations,omitempty"`
+}
+
+func (a adapter) user(x *web.Exchange) error {
+	orgs, err := a.Stacks.Orgs(x.Context(), x.Caller)
+	if err != nil {
+		return err
+	}
+	user := account{Login: x.Caller.User, Name: x.Caller.User}
+	for _, org := range orgs {
+		user.Orgs = append(user.Orgs, account{Login: org, Name: org})
+	}
+	return web.Reply(x, user)
+}
+
+func defaultOrg(x *web.Exchange) error {
+	return web.Reply(x, struct{ GitHubLogin string }{catalog.DefaultOrg})
+}

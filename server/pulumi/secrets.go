@@ -1,0 +1,81 @@
+package pulumi
+
+import (
+	"encoding/base64"
+
+	"github.com/statekeep/statekeep/server/internal/web"
+)
+
+// Plaintext is any bytes, not only UTF-8, so all of these travel as base64.
+type (
+	plaintext struct {
+		Value []byte `json:"plaintext"`
+	}
+	ciphertext struct {
+		Value []byte `json:"ciphertext"`
+	}
+	plaintexts struct {
+		Values [][]byte `json:"plaintexts"`
+	}
+	ciphertexts struct {
+		Values [][]byte `json:"ciphertexts"`
+	}
+)
+
+func (a adapter) encrypt(x *web.Exchange) error {
+	request, err := web.Read[plaintext](x, a.StateLimit())
+	if err != nil {
+		return err
+	}
+	sealed, err := a.Stacks.Encrypt(x.Context(), x.Caller, x.StackName(), [][]byte{request.Value})
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, ciphertext{sealed[0]})
+}
+
+func (a adapter) decrypt(x *web.Exchange) error {
+	request, err := web.Read[ciphertext](x, a.StateLimit())
+	if err != nil {
+		return err
+	}
+	opened, err := a.Stacks.Decrypt(x.Context(), x.Caller, x.StackName(), [][]byte{request.Value})
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, plaintext{opened[0]})
+}
+
+func (a adapter) batchEncrypt(x *web.Exchange) error {
+	request, err := web.Read[plaintexts](x, a.StateLimit())
+	if err != nil {
+		return err
+	}
+	sealed, err := a.Stacks.Encrypt(x.Context(), x.Caller, x.StackName(), request.Values)
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, ciphertexts{sealed})
+}
+
+func (a adapter) batchDecrypt(x *web.Exchange) error {
+	request, err := web.Read[ciphertexts](x, a.StateLimit())
+	if err != nil {
+		return err
+	}
+	opened, err := a.Stacks.Decrypt(x.Context(), x.Caller, x.StackName(), request.Values)
+	if err != nil {
+		return err
+	}
+	byCiphertext := make(map[string][]byte, len(opened))
+	for i, sealed := range request.Values {
+		byCiphertext[base64.StdEncoding.EncodeToString(sealed)] = opened[i]
+	}
+	return web.Reply(x, struct {
+		Plaintexts map[string][]byte `json:"plaintexts"`
+	}{byCiphertext})
+}
+
+func (a adapter) noteDecryption(x *web.Exchange) error {
+	return x.Done(a.Stacks.NoteDecryption(x.Context(), x.Caller, x.StackName()))
+}

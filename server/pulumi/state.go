@@ -1,0 +1,40 @@
+package pulumi
+
+import (
+	"net/http"
+
+	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/server/internal/web"
+)
+
+func (a adapter) export(x *web.Exchange) (err error) {
+	var which stacks.Which
+	if version := x.Var("version"); version != "" {
+		if which.Version, err = web.ParseVersion(version); err != nil {
+			return err
+		}
+	}
+	state, err := a.Stacks.Export(x.Context(), x.Caller, stackRef(x), which, x.Origin())
+	if err != nil {
+		return err
+	}
+	return x.Send(state)
+}
+
+func (a adapter) outputs(x *web.Exchange) error {
+	outputs, err := a.Stacks.Outputs(x.Context(), x.Caller, stackRef(x), x.Origin())
+	if err == nil {
+		x.Answer(http.StatusOK, outputs)
+	}
+	return err
+}
+
+func (a adapter) importState(x *web.Exchange) error {
+	id, err := a.Updates.Import(x.Context(), x.Caller, x.StackName(), a.stateBody(x), x.Origin())
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, struct {
+		UpdateID string `json:"updateId"`
+	}{id.String()})
+}

@@ -1,0 +1,159 @@
+// Package terraform serves the http backend of Terraform and OpenTofu at /tf/{org}/{project}/{stack}.
+//
+// These clients read 404, 204 and an empty 200 as "there is no state", and plan to create everything again. So a read
+// gets 404 only for a well-formed address whose stack never had state, and nothing here redirects.
+package terraform
+
+import (
+	"bytes"
+	"crypto/md5" //nolint:gosec // the protocol's check against a damaged upload
+	"encoding/base64"
+	"errors"
+	"net/http"
+
+	"github.com/gorilla/mux"
+
+	"github.com/statekeep/statekeep/checkpoint/rawjson"
+	"github.com/statekeep/statekeep/checkpoint/tfstate"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/updates"
+	"github.com/statekeep/statekeep/server/internal/web"
+)
+
+const (
+	methodLock   = "LOCK"
+	methodUnlock = "UNLOCK"
+)
+
+type adapter struct{ *web.Backend }
+
+// Mount adds Terraform's routes to router.
+func Mount(router *mux.Router, backend *web.Backend) {
+	const (
+		state   = "/tf/{org}/{project}/{stack}"
+		lock    = state + "/lock"
+		outputs = state + "/outputs"
+	)
+	a := adapter{backend}
+	route := func(path string, serve func(*web.Exchange) error, methods ...string) {
+		router.Handle(path, backend.Handler(authenticated(serve), fail)).Methods(methods...)
+	}
+	route(state, a.read, http.MethodGet, http.MethodHead)
+	route(state, a.write, http.MethodPost, http.MethodPut)
+	route(state, a.delete, http.MethodDelete)
+	route(state, a.lock, methodLock)
+	route(state, a.unlock, methodUnlock)
+	route(lock, a.lock, methodLock, http.MethodPost)
+	route(lock, a.unlock, methodUnlock, http.MethodDelete)
+	route(outputs, a.outputs, http.MethodGet, http.MethodHead)
+
+	for _, path := range []string{state, lock, outputs} {
+		router.Handle(path, backend.Handler(func(x *web.Exchange) error {
+			return fault.Invalid.Wrap(web.ErrMethod, "this address does not take %.20q", x.Request.Method)
+		}, fail))
+	}
+	router.PathPrefix("/tf/").Handler(backend.Handler(func(*web.Exchange) error {
+		return fault.Invalid.Errorf("this is not a state's address, which is /tf/{org}/{project}/{stack} with nothing after it")
+	}, fail))
+}
+
+func authenticated(serve func(*web.Exchange) error) func(*web.Exchange) error {
+	return func(x *web.Exchange) error {
+		_, token, given := x.Request.BasicAuth()
+		if !given {
+			return fault.Unauthenticated.Errorf("give a token as the password, and any user name")
+		}
+		if err := x.Authenticate(token); err != nil {
+			return err
+		}
+		return serve(x)
+	}
+}
+
+// fail answers a conflict in the form of a lock, because a lock's Info is the only text of ours that the clients show.
+func fail(x *web.Exchange, status int, err error) {
+	if status == http.StatusUnauthorized {
+		x.Header().Set("WWW-Authenticate", `Basic realm="statekeep"`)
+	}
+	if status != http.StatusConflict {
+		web.FailWithJSON(x, status, err)
+		return
+	}
+	holder := tfstate.LockInfo{Info: fault.Message(err)}
+	if locked, isLock := errors.AsType[*updates.LockedError](err); isLock {
+		holder = locked.Holder
+	}
+	x.Answer(status, rawjson.Encode(holder))
+}
+
+func stackRef(x *web.Exchange) stacks.Ref {
+	return stacks.Ref{Name: x.StackName(), Tool: catalog.Terraform}
+}
+
+func (a adapter) read(x *web.Exchange) error {
+	state, err := a.Stacks.Export(x.Context(), x.Caller, stackRef(x), stacks.Which{}, x.Origin())
+	if err != nil {
+		return err
+	}
+	return x.Send(state)
+}
+
+func (a adapter) outputs(x *web.Exchange) error {
+	state, err := a.Stacks.Outputs(x.Context(), x.Caller, stackRef(x), x.Origin())
+	if err == nil {
+		x.Answer(http.StatusOK, state)
+	}
+	return err
+}
+
+// The handlers below succeed with a bare 200, the only status that the clients accept for every one of them.
+
+func (a adapter) write(x *web.Exchange) error {
+	body := func() ([]byte, error) { return checkedBody(x, a.StateLimit()) }
+	return a.Updates.WriteTerraform(x.Context(), x.Caller, x.StackName(), x.Query("ID"), body)
+}
+
+func (a adapter) delete(x *web.Exchange) error {
+	return a.Updates.DeleteTerraform(x.Context(), x.Caller, x.StackName(), x.Query("ID"))
+}
+
+func (a adapter) lock(x *web.Exchange) error {
+	info, err := lockInfo(x)
+	if err != nil {
+		return err
+	}
+	return a.Updates.LockTerraform(x.Context(), x.Caller, x.StackName(), info)
+}
+
+func (a adapter) unlock(x *web.Exchange) error {
+	info, err := lockInfo(x)
+	if err != nil {
+		return err
+	}
+	return a.Updates.UnlockTerraform(x.Context(), x.Caller, x.StackName(), info)
+}
+
+// lockInfo allows an empty body, which is what `terraform force-unlock` sends.
+func lockInfo(x *web.Exchange) (tfstate.LockInfo, error) {
+	text, err := checkedBody(x, web.SmallLimit)
+	if err != nil || len(text) == 0 {
+		return tfstate.LockInfo{}, err
+	}
+	return tfstate.ParseLockInfo(text)
+}
+
+func checkedBody(x *web.Exchange, limit web.Limit) ([]byte, error) {
+	sent, err := x.SentBody(limit)
+	if err != nil {
+		return nil, err
+	}
+	if header := x.Request.Header.Get("Content-MD5"); header != "" {
+		sum := md5.Sum(sent) //nolint:gosec // see the import
+		if claimed, err := base64.StdEncoding.DecodeString(header); err != nil || !bytes.Equal(claimed, sum[:]) {
+			return nil, fault.Invalid.Errorf("the body does not match its Content-MD5, so it was damaged on the way")
+		}
+	}
+	return x.DecodeBody(sent, limit)
+}
