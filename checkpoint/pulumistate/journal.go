@@ -74,6 +74,9 @@ func parseJournalBatch(text []byte, journalVersion int) ([]entry, error) {
 	if err != nil {
 		return nil, err
 	}
+	if batch.Entries == nil && !rawjson.Members(text).Empty() {
+		return nil, fault.Invalid.Errorf(`this is not a journal batch: it has no "entries"`)
+	}
 	for i, e := range batch.Entries {
 		if err := e.Fields.validate(journalVersion); err != nil {
 			return nil, fault.Invalid.Errorf("journal entry %d of the batch: %v", i+1, err)

@@ -63,6 +63,9 @@ func (o *Object) find(name string) *member {
 	return nil
 }
 
+// Empty reports whether the object has no members.
+func (o *Object) Empty() bool { return len(o.members) == 0 }
+
 // Get returns a member's value, or nil.
 func (o *Object) Get(name string) Value {
 	if m := o.find(name); m != nil {

@@ -1,0 +1,95 @@
+// Package storetest gives tests real stores, on SQLite and, where there is one, on Postgres.
+package storetest
+
+import (
+	"context"
+	"crypto/rand"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/require"
+
+	"github.com/statekeep/statekeep/encryption/keyfile"
+	"github.com/statekeep/statekeep/internal/store"
+)
+
+// PostgresVariable holds the URL of a Postgres in which tests may create schemas. `make test` starts one and sets it.
+const PostgresVariable = "STATEKEEP_TEST_POSTGRES"
+
+// Each runs test in parallel on each kind of catalog, with a place for a new store.
+func Each(t *testing.T, test func(t *testing.T, location store.Location)) {
+	t.Helper()
+	t.Run("sqlite", func(t *testing.T) {
+		t.Parallel()
+		test(t, SQLite(t))
+	})
+	t.Run("postgres", func(t *testing.T) {
+		t.Parallel()
+		test(t, Postgres(t))
+	})
+}
+
+// SQLite returns a place for an embedded store.
+func SQLite(t testing.TB) store.Location {
+	t.Helper()
+	return store.Location{Data: filepath.Join(t.TempDir(), "data")}
+}
+
+// Postgres returns a place for a store in a new schema, with its blobs in the database. Without a Postgres, it skips.
+func Postgres(t testing.TB) store.Location {
+	t.Helper()
+	server := os.Getenv(PostgresVariable)
+	if server == "" {
+		t.Skip("there is no Postgres in " + PostgresVariable + "; `make test` starts one")
+	}
+	run := func(statement string) {
+		connection, err := pgx.Connect(context.Background(), server)
+		require.NoError(t, err)
+		defer connection.Close(context.Background())
+		_, err = connection.Exec(context.Background(), statement)
+		require.NoError(t, err)
+	}
+	schema := "test_" + strings.ToLower(rand.Text())
+	run("CREATE SCHEMA " + schema)
+	t.Cleanup(func() { run("DROP SCHEMA " + schema + " CASCADE") })
+
+	address, err := url.Parse(server)
+	require.NoError(t, err)
+	query := address.Query()
+	query.Set("search_path", schema)
+	address.RawQuery = query.Encode()
+	return store.Location{Database: address.String(), Key: NewKey(t)}
+}
+
+// NewKey returns the URL of a new key file.
+func NewKey(t testing.TB) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "key")
+	require.NoError(t, keyfile.Create(path))
+	return "file://" + path
+}
+
+// Open opens a store, which it creates if need be, until the test ends.
+func Open(t testing.TB, location store.Location, options store.Options) *store.Store {
+	t.Helper()
+	options.Create = true
+	opened, err := store.Open(t.Context(), location, options)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, opened.Close()) })
+	return opened
+}
+
+// A Clock moves a catalog's time forward.
+type Clock struct{ offset atomic.Int64 }
+
+// Advance lets time pass.
+func (c *Clock) Advance(by time.Duration) { c.offset.Add(int64(by)) }
+
+// Offset is for [store.Options].
+func (c *Clock) Offset() time.Duration { return time.Duration(c.offset.Load()) }
