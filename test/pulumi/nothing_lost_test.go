@@ -1,0 +1,157 @@
+package pulumi_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/statekeep/statekeep/internal/store"
+	"github.com/statekeep/statekeep/internal/storetest"
+	"github.com/statekeep/statekeep/server/servertest"
+	"github.com/statekeep/statekeep/test/binarytest"
+	"github.com/statekeep/statekeep/test/fakecloud"
+	"github.com/statekeep/statekeep/test/pulumitest"
+)
+
+// Every test here deploys a chain of eight things, and something happens when six exist and r6 is being created.
+const (
+	chainLength = 8
+	inFlight    = "r6"
+)
+
+func startAndHold(p *pulumitest.Project) (*binarytest.Process, *fakecloud.Hold) {
+	p.T.Helper()
+	p.Declare(fakecloud.Chain(chainLength))
+	hold, up := p.Cloud.Hold(inFlight), p.Start("up", "--skip-preview")
+	up.Await(hold.Reached)
+	require.Len(p.T, p.Cloud.IDs(), 6)
+	return up, hold
+}
+
+func requireInterrupted(t *testing.T, state pulumitest.State, created []string) {
+	t.Helper()
+	require.Equal(t, created, state.IDs())
+	require.Equal(t, []string{"creating " + inFlight}, state.Pending())
+}
+
+// requireFinished also shows that nothing was created twice.
+func requireFinished(p *pulumitest.Project) {
+	p.T.Helper()
+	require.Equal(p.T, chainLength, p.Cloud.Creates())
+	require.Equal(p.T, p.Cloud.IDs(), p.State().IDs())
+}
+
+func results(s servertest.Client) (results []string) {
+	for _, version := range s.History(devName).Versions {
+		results = append([]string{version.Result}, results...)
+	}
+	return results
+}
+
+func TestACreateFailsHalfway(t *testing.T) {
+	eachMode(t, func(t *testing.T, s *servertest.Server, p *pulumitest.Project) {
+		p.Declare(fakecloud.Chain(chainLength))
+		p.Cloud.FailCreate(inFlight)
+		require.Contains(t, p.Fail("up", "--skip-preview"), "the cloud refused the create")
+		state := p.State()
+		require.Len(t, state.IDs(), 6)
+		require.Equal(t, p.Cloud.IDs(), state.IDs())
+		require.Empty(t, state.Pending())
+
+		p.Cloud.FailCreate("")
+		p.Run("up", "--skip-preview")
+		requireFinished(p)
+		require.Equal(t, []string{"failed", "succeeded"}, results(s.Client))
+	})
+}
+
+func TestTheCLIIsKilled(t *testing.T) {
+	eachMode(t, func(t *testing.T, s *servertest.Server, p *pulumitest.Project) {
+		up, _ := startAndHold(p)
+		up.Kill()
+		requireInterrupted(t, p.State(), p.Cloud.IDs())
+		require.Regexp(t, `(?s)\[409\] Conflict: .*admin.*heartbeat.*pulumi cancel`, p.Fail("up", "--skip-preview"))
+		p.Run("preview")
+
+		p.Run("cancel")
+		requireInterrupted(t, p.State(), p.Cloud.IDs())
+		require.Contains(t, p.Run("up", "--skip-preview"), "pending operations")
+		requireFinished(p)
+		require.Equal(t, []string{"cancelled", "succeeded"}, results(s.Client))
+	})
+}
+
+func TestTheUpdateIsCancelledUnderALiveCLI(t *testing.T) {
+	eachMode(t, func(t *testing.T, s *servertest.Server, p *pulumitest.Project) {
+		up, hold := startAndHold(p)
+		created := p.Cloud.IDs()
+		p.Run("cancel")
+		hold.Release()
+		require.Contains(t, up.Fails(), "was cancelled")
+
+		require.Len(t, p.Cloud.IDs(), 7, "the create in flight went through, and none began after it")
+		requireInterrupted(t, p.State(), created)
+		p.Run("refresh", "--skip-preview", "--clear-pending-creates")
+		p.Run("import", fakecloud.ThingType, inFlight, inFlight+"-7", "--generate-code=false")
+		p.Run("up", "--skip-preview")
+		requireFinished(p)
+		require.Equal(t, "cancelled", results(s.Client)[0])
+	})
+}
+
+func TestTheLeaseExpiresAndIsTaken(t *testing.T) {
+	eachMode(t, func(t *testing.T, s *servertest.Server, p *pulumitest.Project) {
+		stalled, hold := startAndHold(p)
+		created := p.Cloud.IDs()
+		s.Clock.Advance(6 * time.Minute)
+		p.Run("up", "--skip-preview")
+		requireFinished(p)
+		requireInterrupted(t, p.State("--version", "1"), created)
+
+		before := s.Get(devPath + "/export").Body
+		hold.Release()
+		require.Contains(t, stalled.Fails(), "lost its expired lease")
+		require.Equal(t, before, s.Get(devPath+"/export").Body)
+		require.Equal(t, []string{"expired", "succeeded"}, results(s.Client))
+	})
+}
+
+func TestTheServerIsDownForLongerThanTheLease(t *testing.T) {
+	eachMode(t, func(t *testing.T, s *servertest.Server, p *pulumitest.Project) {
+		up, hold := startAndHold(p)
+		s.Stop()
+		s.Clock.Advance(time.Hour)
+		s.Start()
+		requireInterrupted(t, p.State(), p.Cloud.IDs())
+
+		hold.Release()
+		up.Succeeds()
+		requireFinished(p)
+		require.Equal(t, []string{"succeeded"}, results(s.Client))
+	})
+}
+
+func TestTheServerIsKilledInMidUpdate(t *testing.T) {
+	t.Parallel()
+	for _, m := range modes {
+		t.Run(m.name, func(t *testing.T) {
+			t.Parallel()
+			storetest.Each(t, func(t *testing.T, location store.Location) {
+				server := binarytest.NewServer(t, pulumitest.Statekeep, location)
+				p := m.project(t, server.URL)
+				up, hold := startAndHold(p)
+				server.Kill()
+				server.Start()
+				requireInterrupted(t, p.State(), p.Cloud.IDs())
+
+				hold.Release() // the second kill lands among the CLI's writes
+				server.Kill()
+				server.Start()
+				up.Succeeds()
+				requireFinished(p)
+				require.Equal(t, []string{"succeeded"}, results(servertest.NewClient(t, server.URL)))
+			})
+		})
+	}
+}

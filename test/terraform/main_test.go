@@ -1,0 +1,128 @@
+// Package terraform_test runs the real Terraform and OpenTofu against Statekeep.
+package terraform_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/statekeep/statekeep/server/servertest"
+	"github.com/statekeep/statekeep/test/binarytest"
+	"github.com/statekeep/statekeep/test/tools"
+)
+
+const (
+	name    = "organization/network/prod"
+	address = "/tf/" + name
+	api     = "/api/statekeep/v1/stacks/" + name
+)
+
+// module is a folder of configuration. Running it runs Terraform or OpenTofu there.
+type module struct {
+	binarytest.Program
+	tool tools.Tool
+}
+
+func newModule(t *testing.T, tool tools.Tool) *module {
+	t.Helper()
+	m := &module{tool: tool, Program: binarytest.Program{T: t, Path: tool.Require(t), Dir: t.TempDir(), Env: []string{
+		"PATH=/usr/bin:/bin", "HOME=" + t.TempDir(), "USER=tester", "CHECKPOINT_DISABLE=1", "AWS_EC2_METADATA_DISABLED=true",
+		"TF_IN_AUTOMATION=1", "TF_INPUT=0", "TF_CLI_ARGS=-no-color", "TF_HTTP_PASSWORD=" + servertest.Token, "TF_HTTP_RETRY_MAX=0",
+	}}}
+	m.declare(2)
+	return m
+}
+
+func eachTool(t *testing.T, test func(*testing.T, tools.Tool)) {
+	t.Helper()
+	t.Parallel()
+	for _, tool := range []tools.Tool{tools.Terraform, tools.Tofu} {
+		t.Run(tool.Command, func(t *testing.T) { test(t, tool) })
+	}
+}
+
+// each runs test with each program on each kind of catalog, in a module that is initialised.
+func each(t *testing.T, test func(*testing.T, *servertest.Server, *module)) {
+	t.Helper()
+	eachTool(t, func(t *testing.T, tool tools.Tool) {
+		servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+			m := newModule(t, tool)
+			m.useBackend(s.URL+address, s.URL+address, "")
+			m.Run("init")
+			test(t, s, m)
+		})
+	})
+}
+
+func (m *module) write(file, content string) {
+	m.T.Helper()
+	require.NoError(m.T, os.WriteFile(filepath.Join(m.Dir, file), []byte(content), 0o600))
+}
+
+func (m *module) useBackend(state, lock, more string) {
+	m.write("backend.tf", fmt.Sprintf(`terraform {
+  backend "http" {
+    address        = %q
+    lock_address   = %q
+    unlock_address = %[2]q
+    username       = "admin"
+    %s
+  }
+}`, state, lock, more))
+}
+
+func (m *module) declare(count int) {
+	m.write("main.tf", fmt.Sprintf(`
+resource "terraform_data" "thing" {
+  count = %d
+  input = "private-detail"
+}
+output "things" { value = length(terraform_data.thing) }
+`, count))
+}
+
+func (m *module) apply() { m.Run("apply", "-auto-approve") }
+
+// requireNoChanges fails if a plan would change anything.
+func (m *module) requireNoChanges() { m.Run("plan", "-detailed-exitcode") }
+
+// startSlowApply returns once an apply holds the lock and is creating a resource, which it does until finish is called.
+func (m *module) startSlowApply() (apply *binarytest.Process, finish func()) {
+	m.T.Helper()
+	pipe := filepath.Join(m.T.TempDir(), "pipe")
+	require.NoError(m.T, syscall.Mkfifo(pipe, 0o600))
+	m.write("slow.tf", fmt.Sprintf(`resource "terraform_data" "slow" {
+  provisioner "local-exec" { command = "cat '%s'" }
+}`, pipe))
+	apply = m.Start("apply", "-auto-approve")
+
+	var writer *os.File
+	var err error
+	reading := make(chan struct{})
+	go func() {
+		writer, err = os.OpenFile(pipe, os.O_WRONLY, 0) // blocks until cat has the other end
+		close(reading)
+	}()
+	apply.Await(reading)
+	require.NoError(m.T, err)
+	require.NoError(m.T, os.Remove(filepath.Join(m.Dir, "slow.tf")))
+	m.T.Cleanup(func() { _ = writer.Close() })
+	return apply, func() { require.NoError(m.T, writer.Close()) }
+}
+
+type state struct {
+	Serial    int
+	Lineage   string
+	Resources []json.RawMessage
+}
+
+func parseState(t *testing.T, text string) (s state) {
+	t.Helper()
+	require.NoError(t, json.Unmarshal([]byte(text), &s), text)
+	return s
+}

@@ -1,0 +1,132 @@
+// Package tools finds the real programs that the tests run, and installs those that are missing into the user's cache.
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+
+	"golang.org/x/mod/semver"
+)
+
+// ErrUnavailable says that a program is neither installed nor installable on this machine.
+var ErrUnavailable = errors.New("no recent one is on PATH, and there is no micromamba to install it")
+
+// A Tool is a program that conda-forge has.
+type Tool struct {
+	Command, Package string
+	// Version is the one to install, and Oldest the first that will do from PATH.
+	Version, Oldest string
+}
+
+// The programs that the tests need, apart from the Pulumi CLI.
+var (
+	Postgres  = Tool{"postgres", "postgresql", "18.6", "14"}
+	Terraform = Tool{"terraform", "terraform", "1.15.5", "1.15"} // 1.11 shows its own lock in place of the holder's
+	Tofu      = Tool{"tofu", "opentofu", "1.11.5", "1.10"}
+)
+
+var installing sync.Mutex
+
+// Path returns the program on PATH, or else a copy in the cache.
+func (t Tool) Path(ctx context.Context) (string, error) {
+	installing.Lock()
+	defer installing.Unlock()
+	if path, err := exec.LookPath(t.Command); err == nil && t.isRecent(ctx, path) {
+		return filepath.EvalSymlinks(path)
+	}
+	prefix, err := cacheFolder(t.Package + "-" + t.Version)
+	if err != nil {
+		return "", err
+	}
+	// The mark tells a finished install from an interrupted one.
+	path, mark := filepath.Join(prefix, "bin", t.Command), filepath.Join(prefix, ".installed")
+	if exists(mark) {
+		return path, nil
+	}
+	if _, err := exec.LookPath("micromamba"); err != nil {
+		return "", fmt.Errorf("%s: %w", t.Command, ErrUnavailable)
+	}
+	fmt.Fprintf(os.Stderr, "installing %s %s\n", t.Package, t.Version)
+	if err := os.RemoveAll(prefix); err != nil {
+		return "", err
+	}
+	if _, err := Output(ctx, "", "micromamba", "create", "-q", "-y", "-p", prefix, "-c", "conda-forge", t.Package+"="+t.Version); err != nil {
+		return "", err
+	}
+	return path, os.WriteFile(mark, nil, 0o600)
+}
+
+var versionNumber = regexp.MustCompile(`\d+\.\d+`)
+
+func (t Tool) isRecent(ctx context.Context, path string) bool {
+	cmd := exec.CommandContext(ctx, path, "--version")
+	cmd.Env = []string{"CHECKPOINT_DISABLE=1"}
+	output, err := cmd.Output()
+	return err == nil && semver.Compare("v"+string(versionNumber.Find(output)), "v"+t.Oldest) >= 0
+}
+
+// PulumiVariable may hold the path of another Pulumi CLI to test with.
+const PulumiVariable = "STATEKEEP_TEST_PULUMI"
+
+// Pulumi returns the CLI at the version that this module pins, which it builds from source the first time.
+func Pulumi(ctx context.Context) (string, error) {
+	const module = "github.com/pulumi/pulumi/pkg/v3"
+	if path := os.Getenv(PulumiVariable); path != "" {
+		return path, nil
+	}
+	version, err := Output(ctx, "", "go", "list", "-m", "-f", "{{.Version}}", module)
+	if err != nil {
+		return "", err
+	}
+	folder, err := cacheFolder("pulumi-" + version)
+	path := filepath.Join(folder, "pulumi")
+	if err != nil || exists(path) {
+		return path, err
+	}
+	fmt.Fprintf(os.Stderr, "building Pulumi %s, which takes some minutes\n", version)
+	stamp := "-X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=" + version
+	if _, err := Output(ctx, "", "go", "build", "-ldflags", stamp, "-o", path+".partial", module+"/cmd/pulumi"); err != nil {
+		return "", err
+	}
+	return path, os.Rename(path+".partial", path)
+}
+
+// Statekeep builds the server into folder, from the product's own module.
+func Statekeep(ctx context.Context, folder string) (string, error) {
+	root, err := Output(ctx, "", "go", "list", "-m", "-f", "{{.Dir}}", "github.com/statekeep/statekeep")
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(folder, "statekeep")
+	_, err = Output(ctx, root, "go", "build", "-o", path, "./cmd/statekeep")
+	return path, err
+}
+
+// Output runs a command in dir and returns what it printed.
+func Output(ctx context.Context, dir, command string, args ...string) (string, error) {
+	var complaints strings.Builder
+	cmd := exec.CommandContext(ctx, command, args...)
+	cmd.Dir, cmd.Stderr = dir, &complaints
+	output, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w\n%s%s", cmd, err, output, &complaints)
+	}
+	return strings.TrimSpace(string(output)), nil
+}
+
+func cacheFolder(name string) (string, error) {
+	cache, err := os.UserCacheDir()
+	return filepath.Join(cache, "statekeep", name), err
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
