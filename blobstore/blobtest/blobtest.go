@@ -87,7 +87,7 @@ func listing(t *testing.T, store blobstore.Store) {
 	for object, err := range store.List(t.Context(), "many/") {
 		require.NoError(t, err)
 		require.EqualValues(t, len(object.Key), object.Size)
-		break //nolint:staticcheck // a listing must also be able to stop early
+		break // a listing must also be able to stop early
 	}
 }
 

@@ -10,8 +10,8 @@ import (
 
 // materialize returns the state that the entries so far describe. What this update produced comes first: it is in
 // dependency order, and whatever is left of the base can depend on it but not the reverse.
-func (r *replayer) materialize() (deployment, error) {
-	body := r.base.Fields
+func (r *replayer) materialize() (body deployment, features []string, err error) {
+	body = r.base.Fields
 	body.Resources = nil
 	for _, s := range slices.Concat(r.fresh, r.old) {
 		if !s.dropped {
@@ -20,11 +20,12 @@ func (r *replayer) materialize() (deployment, error) {
 	}
 	body.Pending = r.pendingOperations()
 	body.Extensions.Text = r.allExtensions()
+	features = r.features.of(body) // before pruning, as Pulumi does
 	if r.refreshed {
 		pruneLinks(body.Resources)
 	}
-	err := resolveAliases(&body)
-	return body, err
+	err = resolveAliases(&body)
+	return body, features, err
 }
 
 func (r *replayer) pendingOperations() []operation {

@@ -35,7 +35,7 @@ func Replay(base *State, batches [][]byte, stamp Stamp) (Replayed, error) {
 			return Replayed{}, fmt.Errorf("journal entry %d: %w", e.Fields.SequenceID, err)
 		}
 	}
-	body, err := r.materialize()
+	body, features, err := r.materialize()
 	if err != nil {
 		return Replayed{}, err
 	}
@@ -45,7 +45,7 @@ func Replay(base *State, batches [][]byte, stamp Stamp) (Replayed, error) {
 		Set("magic", rawjson.Encode(body.Manifest.Magic)).
 		Set("version", rawjson.Encode(body.Manifest.Version))
 
-	features, version := r.features.of(body), PlainSchema
+	version := PlainSchema
 	if len(features) > 0 {
 		version = NewestSchema
 	}
@@ -133,7 +133,7 @@ func (r *replayer) apply(e *entryFields) error {
 	case kindExtension:
 		r.extensions[e.ExtensionRef] = e.Extension
 	case kindRebuiltBase:
-		body, err := r.materialize()
+		body, _, err := r.materialize()
 		r.rebase(rawjson.Kept[deployment]{Fields: body, Text: r.base.Text})
 		return err
 	case kindMigration:

@@ -93,7 +93,13 @@ func withLinks(r resource, to links) resource {
 	case len(to.PropertyDependencies) == 0:
 		set("propertyDependencies", nil)
 	default:
-		set("propertyDependencies", rawjson.Encode(to.PropertyDependencies))
+		properties := rawjson.Members(rawjson.Members(r.Text).Get("propertyDependencies"))
+		for name, before := range from.PropertyDependencies {
+			if after, stays := to.PropertyDependencies[name]; !stays || !slices.Equal(before, after) {
+				properties.Set(name, listOrNil(after))
+			}
+		}
+		set("propertyDependencies", properties.Text())
 	}
 	if members != nil {
 		r.Text, r.Fields.links = members.Text(), to

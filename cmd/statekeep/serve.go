@@ -20,7 +20,7 @@ import (
 )
 
 // adminTokenVariable has no flag, because other users of a machine can read a command line.
-const adminTokenVariable = "STATEKEEP_ADMIN_TOKEN" //nolint:gosec // a name, not a token
+const adminTokenVariable = "STATEKEEP_ADMIN_TOKEN"
 
 type serveSettings struct {
 	location     *store.Location

@@ -11,6 +11,7 @@ import (
 
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/memory"
 )
 
 // A Digest is the SHA-256 of some content, in hex.
@@ -62,7 +63,7 @@ func (r *Reader) Read(into []byte) (int, error) {
 }
 
 func (r *Reader) checkEnd() error {
-	if n, err := r.decoder.Read(make([]byte, 1)); n > 0 || err != io.EOF {
+	if n, err := r.decoder.Read(make([]byte, 1)); n > 0 || !isEnd(err) {
 		return errors.New("it does not end where its header says")
 	}
 	if r.hash != nil && Digest(hex.EncodeToString(r.hash.Sum(nil))) != r.want {
@@ -71,11 +72,14 @@ func (r *Reader) checkEnd() error {
 	return nil
 }
 
+// isEnd is not errors.Is, because a lost connection can have io.EOF as its cause.
+func isEnd(err error) bool { return err == io.EOF } //nolint:errorlint // see above
+
 // ReadAll returns the whole content and closes the reader.
 func (r *Reader) ReadAll() ([]byte, error) {
 	defer r.Close()
-	content := make([]byte, r.left)
-	if _, err := r.Read(content); err != io.EOF {
+	content := memory.Buffer(r.left)[:r.left]
+	if _, err := r.Read(content); !isEnd(err) {
 		return nil, err
 	}
 	return content, nil

@@ -41,7 +41,7 @@ func versionsOf(versions []history.Version) []client.Version {
 			Message: v.Program.Message, Commit: v.Program.Environment["git.head"], Changes: v.Changes,
 		}
 		if v.Damage != nil {
-			converted[i].Flags, converted[i].Problem = append(v.Flags, "damaged"), fault.Message(v.Damage)
+			converted[i].Flags, converted[i].Problem = append(converted[i].Flags, "damaged"), fault.Message(v.Damage)
 		}
 		if t := v.Terraform; t != nil {
 			converted[i].Terraform = &client.TerraformWrite{

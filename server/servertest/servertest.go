@@ -128,7 +128,7 @@ var handedOut sync.Map
 func FreeAddress(t testing.TB) string {
 	t.Helper()
 	for range 1000 {
-		address := "127.0.0.1:" + strconv.Itoa(12000+rand.IntN(20000)) //nolint:gosec // any port will do
+		address := "127.0.0.1:" + strconv.Itoa(12000+rand.IntN(20000))
 		if _, taken := handedOut.LoadOrStore(address, true); taken {
 			continue
 		}

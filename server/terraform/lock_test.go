@@ -126,6 +126,7 @@ func TestDeleteRespectsTheLockAndCanBeUndone(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server, tf servertest.Client) {
 		tf.Do("LOCK", address, lock("mine")).Is(http.StatusOK)
 		tf.Post(address+"?ID=mine", state(1)).Is(http.StatusOK)
+		tf.Do(http.MethodDelete, address+"?ID=mine", lock("mine")).Fails(http.StatusBadRequest, "looks like an unlock")
 		s.Post(api+"/purge", `{}`).Fails(http.StatusNotFound, "no deleted stack")
 		tf.Do(http.MethodDelete, address, "").Is(http.StatusConflict, `"ID":"mine"`)
 		tf.Do(http.MethodDelete, address+"?ID=mine", "").Is(http.StatusOK)

@@ -14,7 +14,10 @@ import (
 	"github.com/statekeep/statekeep/server/servertest"
 )
 
-var methods = []string{"GET", "POST", "LOCK", "UNLOCK", "DELETE"}
+var (
+	methods = []string{"GET", "POST", "LOCK", "UNLOCK", "DELETE"}
+	bodies  = map[string]string{"POST": state(1), "LOCK": lock("1"), "UNLOCK": lock("1")}
+)
 
 func TestAMistypedAddressIsNeitherEmptyNorRedirected(t *testing.T) {
 	tf := servertest.New(t, storetest.SQLite(t)).WithPassword(servertest.Token)
@@ -23,7 +26,7 @@ func TestAMistypedAddressIsNeitherEmptyNorRedirected(t *testing.T) {
 		"/tf/a/b/..", "/tf/a/./c", "/tf/a/b/c/../c", "/tf/a/b/c%2Fd", "/tf/a/b/c%20", "//tf/a/b/c", "/TF/a/b/c", "/a/b/c", "/api/tf/a/b/c",
 	} {
 		for _, method := range methods {
-			tf.Do(method, path, lock("1")).Fails(http.StatusBadRequest)
+			tf.Do(method, path, bodies[method]).Fails(http.StatusBadRequest)
 		}
 	}
 	tf.Get(address + "/lock").Fails(http.StatusMethodNotAllowed)
@@ -37,9 +40,9 @@ func TestWhoMayNotReadIsToldSoWhetherOrNotThereIsAState(t *testing.T) {
 		s.Exec(`INSERT INTO tokens (hash, name, user_name, created_at) VALUES ($1, 'guest', 'guest', 0)`, access.Hash("guest-token"))
 		for _, path := range []string{address, "/tf/acme/network/unused"} {
 			for _, method := range methods {
-				s.With("Authorization", "").Do(method, path, lock("1")).Fails(http.StatusUnauthorized)
-				s.WithPassword("wrong").Do(method, path, lock("1")).Fails(http.StatusUnauthorized)
-				s.WithPassword("guest-token").Do(method, path, lock("1")).Fails(http.StatusForbidden)
+				s.With("Authorization", "").Do(method, path, bodies[method]).Fails(http.StatusUnauthorized)
+				s.WithPassword("wrong").Do(method, path, bodies[method]).Fails(http.StatusUnauthorized)
+				s.WithPassword("guest-token").Do(method, path, bodies[method]).Fails(http.StatusForbidden)
 			}
 			s.WithPassword("guest-token").Get(path + "/outputs").Fails(http.StatusForbidden)
 		}
@@ -51,7 +54,7 @@ func TestAStackBelongsToOneTool(t *testing.T) {
 	each(t, func(_ *testing.T, s *servertest.Server, tf servertest.Client) {
 		s.Post("/api/stacks/acme/network", `{"stackName":"prod"}`).Is(http.StatusOK)
 		for _, method := range methods {
-			tf.Do(method, address, lock("1")).Is(http.StatusConflict, "holds pulumi state")
+			tf.Do(method, address, bodies[method]).Is(http.StatusConflict, "holds pulumi state")
 		}
 		tf.Get(address + "/outputs").Is(http.StatusConflict)
 

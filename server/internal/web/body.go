@@ -12,6 +12,7 @@ import (
 
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/memory"
 	"github.com/statekeep/statekeep/internal/textfile"
 )
 
@@ -102,7 +103,7 @@ func readAtMost(source io.Reader, size int64, limit Limit) (content []byte, err 
 	if size < 0 {
 		content, err = io.ReadAll(source)
 	} else {
-		buffer := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+		buffer := bytes.NewBuffer(memory.Buffer(size + bytes.MinRead))
 		_, err = buffer.ReadFrom(source)
 		content = buffer.Bytes()
 	}

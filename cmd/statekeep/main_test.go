@@ -1,0 +1,192 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/store"
+	"github.com/statekeep/statekeep/internal/storetest"
+	"github.com/statekeep/statekeep/server/servertest"
+)
+
+type environment map[string]string
+
+type outcome struct {
+	status         int
+	stdout, stderr string
+}
+
+// stopAtBanner ends a server as soon as it has greeted.
+type stopAtBanner struct {
+	strings.Builder
+	stop func()
+}
+
+func (s *stopAtBanner) Write(text []byte) (int, error) {
+	if strings.Contains(string(text), "ready at") {
+		s.stop()
+	}
+	return s.Builder.Write(text)
+}
+
+func (e environment) run(t *testing.T, args ...string) outcome {
+	t.Helper()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	stdout, stderr := &stopAtBanner{stop: cancel}, &strings.Builder{}
+	status := run(ctx, process{args, func(name string) string { return e[name] }, strings.NewReader(""), stdout, stderr})
+	return outcome{status, stdout.String(), stderr.String()}
+}
+
+func (e environment) succeeds(t *testing.T, args ...string) string {
+	t.Helper()
+	result := e.run(t, args...)
+	require.Zero(t, result.status, result.stderr)
+	return result.stdout
+}
+
+func (e environment) fails(t *testing.T, status int, phrase string, args ...string) {
+	t.Helper()
+	result := e.run(t, args...)
+	require.Equal(t, status, result.status, result.stderr)
+	require.Contains(t, result.stderr, phrase)
+	require.Empty(t, result.stdout)
+}
+
+func local(t *testing.T) environment {
+	t.Helper()
+	return environment{"STATEKEEP_DATA": storetest.SQLite(t).Data, "STATEKEEP_LISTEN": "127.0.0.1:0"}
+}
+
+func authenticates(t *testing.T, env environment, token string) bool {
+	t.Helper()
+	_, err := storetest.Open(t, store.Location{Data: env["STATEKEEP_DATA"]}, store.Options{}).Access.Authenticate(t.Context(), token, audit.Actor{})
+	return err == nil
+}
+
+var tokenPattern = regexp.MustCompile(`stk_\w+`)
+
+func TestTheFirstStartPrintsATokenOnceAndWarnsAboutTheKey(t *testing.T) {
+	env := local(t)
+	first, second := env.run(t, "serve"), env.run(t, "serve")
+	require.True(t, authenticates(t, env, tokenPattern.FindString(first.stdout)))
+	require.Regexp(t, `Created store .*\nWarning: the only key`, first.stderr)
+	require.NotRegexp(t, tokenPattern, first.stderr+second.stdout+second.stderr)
+	require.Contains(t, second.stderr, "Opened store")
+	require.True(t, authenticates(t, env, strings.TrimSpace(env.succeeds(t, "admin-token"))))
+}
+
+func TestATokenFromTheEnvironmentIsNeitherPrintedNorStored(t *testing.T) {
+	env := local(t)
+	env[adminTokenVariable] = "stk_fromtheenvironment"
+	require.NotRegexp(t, tokenPattern, env.succeeds(t, "serve"))
+	require.False(t, authenticates(t, env, env[adminTokenVariable]))
+
+	delete(env, adminTokenVariable)
+	require.Regexp(t, tokenPattern, env.succeeds(t, "serve"), "or nobody could get in")
+}
+
+func TestOnlyServeMakesAStoreAndOnlyOnceItCanListen(t *testing.T) {
+	env := local(t)
+	env.fails(t, exitFailed, "there is no store here", "admin-token")
+	env.fails(t, exitFailed, "there is no store here", "serve", "--no-init")
+	busy := httptest.NewServer(nil)
+	defer busy.Close()
+	env.fails(t, exitFailed, "--listen", "serve", "--listen", busy.Listener.Addr().String())
+	require.NoDirExists(t, env["STATEKEEP_DATA"])
+}
+
+func TestWrongUsageIsStatus2(t *testing.T) {
+	for phrase, args := range map[string][]string{
+		"unknown command":   {"sevre"},
+		"unknown flag":      {"serve", "--port=1"},
+		"not a size":        {"serve", "--max-state-size=big"},
+		"--public-url must": {"serve", "--public-url=example.com"},
+		"--log-level must":  {"serve", "--log-level=loud"},
+		"needs --key":       {"serve", "--database=postgres://127.0.0.1/x"},
+		"accepts 1 arg":     {"history"},
+		"not a stack name":  {"history", "prod"},
+		"none of the":       {"export", "a/b", "--version=1", "--refused=x"},
+	} {
+		local(t).fails(t, exitUsage, phrase, args...)
+	}
+	environment{"STATEKEEP_NO_INIT": "perhaps"}.fails(t, exitUsage, "STATEKEEP_NO_INIT", "serve")
+}
+
+func remote(t *testing.T) (environment, *servertest.Server) {
+	t.Helper()
+	s := servertest.New(t, storetest.SQLite(t))
+	return environment{"STATEKEEP_URL": s.URL + "/", "STATEKEEP_TOKEN": servertest.Token + "\n"}, s
+}
+
+func TestFromAStuckLockToAPurge(t *testing.T) {
+	const address, first, refused = "/tf/organization/net/prod", `{"version":4,"serial":1}`, `{"version":4,"serial":2}`
+	env, s := remote(t)
+	tf := s.WithPassword(servertest.Token)
+	tf.Do("LOCK", address, `{"ID":"stuck","Operation":"apply","Who":"\u001b[2Jeve\tx\n"}`).Is(http.StatusOK)
+	tf.Post(address+"?ID=stuck", first).Is(http.StatusOK)
+	require.Contains(t, env.succeeds(t, "history", "net/prod"), "Locked: apply by admin")
+	require.Contains(t, env.succeeds(t, "unlock", "net/prod"), "lock stuck")
+	require.Contains(t, env.succeeds(t, "unlock", "net/prod"), "was not locked")
+	tf.Post(address+"?ID=stuck", refused).Is(http.StatusConflict)
+
+	var history client.History
+	require.NoError(t, json.Unmarshal([]byte(env.succeeds(t, "history", "net/prod", "--json")), &history))
+	id := history.Refused[0].ID
+	require.Regexp(t, `^VERSION .*\n- +write +refused .* ID `+id+`\n1 +write +succeeded +admin \(\\x1b\[2Jeve\\tx\\n\) .* serial 1 apply\n$`,
+		env.succeeds(t, "history", "net/prod"))
+	require.Equal(t, first, env.succeeds(t, "export", "net/prod"))
+	require.Equal(t, refused, env.succeeds(t, "export", "net/prod", "--refused", id))
+	env.fails(t, exitFailed, "no version 2", "export", "net/prod", "--version", "2")
+
+	tf.Do(http.MethodDelete, address, "").Is(http.StatusOK)
+	require.Contains(t, env.succeeds(t, "undelete", "net/prod"), "at version 1")
+	tf.Do(http.MethodDelete, address, "").Is(http.StatusOK)
+	env["STATEKEEP_YES"] = "true"
+	env.fails(t, exitUsage, "--yes", "purge", "net/prod")
+	env.succeeds(t, "purge", "net/prod", "--yes")
+	env.fails(t, exitFailed, "does not exist", "history", "net/prod")
+}
+
+func TestFindingTheServer(t *testing.T) {
+	_, s := remote(t)
+	s.Post("/api/stacks/organization/shop", `{"stackName":"dev"}`).Is(http.StatusOK)
+	home := t.TempDir()
+	saved := fmt.Sprintf("\xef\xbb\xbf"+`{"current":%q,"accounts":{%[1]q:{"accessToken":%q}}}`, s.URL, servertest.Token)
+	require.NoError(t, os.WriteFile(filepath.Join(home, "credentials.json"), []byte(saved), 0o600))
+
+	for _, env := range []environment{
+		{"PULUMI_BACKEND_URL": s.URL, "PULUMI_ACCESS_TOKEN": servertest.Token},
+		{"PULUMI_HOME": home},
+		{"PULUMI_HOME": home, "STATEKEEP_URL": s.URL, "PULUMI_BACKEND_URL": "file://~", "PULUMI_ACCESS_TOKEN": "for another server"},
+	} {
+		require.Contains(t, env.succeeds(t, "history", "shop/dev"), "no versions yet")
+	}
+
+	tokens := make(chan string, 1)
+	other := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { tokens <- r.Header.Get("Authorization") }))
+	defer other.Close()
+	for phrase, env := range map[string]environment{
+		"no server is set":  {"HOME": t.TempDir()},
+		"there is no token": {"STATEKEEP_URL": s.URL, "HOME": t.TempDir()},
+		"not valid":         {"STATEKEEP_URL": s.URL, "STATEKEEP_TOKEN": "wrong"},
+		"cannot reach":      {"STATEKEEP_URL": "http://" + servertest.FreeAddress(t), "STATEKEEP_TOKEN": "x"},
+		"postgres://db/x (from PULUMI_BACKEND_URL) is not a Statekeep": {"PULUMI_BACKEND_URL": "postgres://u:hunter2@db/x", "PULUMI_HOME": home},
+		"(from STATEKEEP_URL) is not a Statekeep":                      {"STATEKEEP_URL": other.URL, "STATEKEEP_TOKEN": "private"},
+	} {
+		env.fails(t, exitFailed, phrase, "history", "shop/dev")
+	}
+	require.Empty(t, <-tokens)
+}
