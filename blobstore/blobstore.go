@@ -4,6 +4,7 @@ package blobstore
 
 import (
 	"context"
+	"errors"
 	"io"
 	"iter"
 
@@ -14,7 +15,7 @@ import (
 // starts with ".". A store that cannot be reached fails with [fault.Unavailable].
 type Store interface {
 	// Put stores an object whole or not at all. Once it returns nil, the object survives power loss.
-	// A key may be put again only with the same bytes.
+	// It never replaces one, and fails with [ErrExists] instead, perhaps because of its own retry.
 	Put(ctx context.Context, key string, body io.ReadSeeker) error
 	// Open reads an object. It fails with [fault.Missing] if there is none.
 	Open(ctx context.Context, key string) (io.ReadCloser, error)
@@ -23,6 +24,9 @@ type Store interface {
 	// Delete removes an object. An absent key is not an error.
 	Delete(ctx context.Context, key string) error
 }
+
+// ErrExists is the error of [Store.Put] for a key that is taken.
+var ErrExists = errors.New("the object exists already")
 
 // Object is one entry of a listing.
 type Object struct {

@@ -11,6 +11,8 @@ import (
 	"crypto/hkdf"
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
+	"time"
 )
 
 // A Provider wraps and unwraps the root key. Each subpackage is one.
@@ -21,6 +23,14 @@ type Provider interface {
 	Wrap(ctx context.Context, key []byte, label string) ([]byte, error)
 	// Unwrap reverses Wrap.
 	Unwrap(ctx context.Context, wrapped []byte, label string) ([]byte, error)
+}
+
+// ErrOffline is the error of a provider that can wrap, but whose means to unwrap are kept elsewhere.
+var ErrOffline = errors.New("an age recipient cannot open anything: that takes age:///IDENTITY-FILE")
+
+// A Renewer is a provider whose login expires unless Renew is called every few seconds.
+type Renewer interface {
+	Renew(ctx context.Context, now time.Time) error
 }
 
 const (

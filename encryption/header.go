@@ -22,6 +22,7 @@ const (
 	KindJournalBatch  Kind = 5
 	KindEventBatch    Kind = 6
 	KindLockNote      Kind = 7
+	KindStackRecord   Kind = 8
 )
 
 // A Label binds an object to its place in a stack: it opens only under the label that it was sealed with.

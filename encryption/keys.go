@@ -16,6 +16,12 @@ type Keys struct {
 	generations
 }
 
+// A WrappedKey is one generation of a stack's key, under the root key. Its JSON is stored format.
+type WrappedKey struct {
+	Generation uint32 `json:"generation"`
+	Wrapped    []byte `json:"wrapped"`
+}
+
 // NewKeys makes the first key of a new stack. [Ring.SaveKeys] stores it.
 func NewKeys(stack uuid.UUID) *Keys {
 	keys := &Keys{stack: stack}
@@ -32,32 +38,62 @@ func stackKeyPurpose(stack uuid.UUID, generation uint32) string {
 
 // SaveKeys stores the newest generation of keys, wrapped under the root key.
 func (r *Ring) SaveKeys(ctx context.Context, tx *catalog.StackTx, keys *Keys) error {
-	wrapped := r.roots.sealValue(stackKeyPurpose(keys.stack, keys.newest), keys.keys[keys.newest])
-	return tx.Exec(ctx, `INSERT INTO stack_keys (stack_id, generation, wrapped) VALUES ($1, $2, $3)`,
-		keys.stack, keys.newest, wrapped)
+	wrapped := r.current.Load().roots.sealValue(stackKeyPurpose(keys.stack, keys.newest), keys.keys[keys.newest])
+	return tx.Exec(ctx, `INSERT INTO stack_keys (stack_id, generation, wrapped) VALUES ($1, $2, $3)`, keys.stack, keys.newest, wrapped)
 }
 
-// Keys loads a stack's keys. It never makes one: a stack without a key is damaged.
-func (r *Ring) Keys(ctx context.Context, q catalog.Querier, stack uuid.UUID) (*Keys, error) {
-	type row struct {
-		generation uint32
-		wrapped    []byte
+// RotateStack gives a stack a new generation of its key. The older ones stay, for all that they sealed.
+func (r *Ring) RotateStack(ctx context.Context, tx *catalog.StackTx) error {
+	wrapped, err := WrappedKeys(ctx, tx, tx.Stack.ID)
+	if err != nil {
+		return err
 	}
-	rows, err := catalog.All(ctx, q, func(r *row) []any { return []any{&r.generation, &r.wrapped} },
-		`SELECT generation, wrapped FROM stack_keys WHERE stack_id = $1`, stack)
+	next := &Keys{stack: tx.Stack.ID}
+	next.add(wrapped[len(wrapped)-1].Generation+1, random(keySize))
+	return r.SaveKeys(ctx, tx, next)
+}
+
+// RestoreKeys makes the given keys the only ones of a stack.
+func RestoreKeys(ctx context.Context, tx *catalog.StackTx, keys []WrappedKey) error {
+	err := tx.Exec(ctx, `DELETE FROM stack_keys WHERE stack_id = $1`, tx.Stack.ID)
+	for i := 0; err == nil && i < len(keys); i++ {
+		err = tx.Exec(ctx, `INSERT INTO stack_keys (stack_id, generation, wrapped) VALUES ($1, $2, $3)`, tx.Stack.ID, keys[i].Generation, keys[i].Wrapped)
+	}
+	return err
+}
+
+// WrappedKeys returns a stack's keys as they are stored, oldest first. A stack without one is damaged.
+func WrappedKeys(ctx context.Context, q catalog.Querier, stack uuid.UUID) ([]WrappedKey, error) {
+	keys, err := catalog.All(ctx, q, func(k *WrappedKey) []any { return []any{&k.Generation, &k.Wrapped} },
+		`SELECT generation, wrapped FROM stack_keys WHERE stack_id = $1 ORDER BY generation`, stack)
+	if err == nil && (len(keys) == 0 || int(keys[len(keys)-1].Generation) != len(keys)) {
+		err = fault.Missing.Errorf("a key of stack %s is missing from the catalog", stack)
+	}
+	return keys, err
+}
+
+// Keys loads a stack's keys. It must not be called inside a transaction.
+func (r *Ring) Keys(ctx context.Context, stack uuid.UUID) (*Keys, error) {
+	wrapped, err := WrappedKeys(ctx, r.db, stack)
 	if err != nil {
 		return nil, err
 	}
-	if len(rows) == 0 {
-		return nil, fault.Missing.Errorf("the key of stack %s is missing from the catalog", stack)
+	// After the read, so that the ring has whichever root key wrapped them.
+	if err := r.Refresh(ctx); err != nil {
+		return nil, err
 	}
-	keys := &Keys{stack: stack}
-	for _, row := range rows {
-		key, ok := r.roots.openValue(stackKeyPurpose(stack, row.generation), row.wrapped)
+	return r.Unwrap(stack, wrapped)
+}
+
+// Unwrap opens a stack's keys.
+func (r *Ring) Unwrap(stack uuid.UUID, wrapped []WrappedKey) (*Keys, error) {
+	keys, roots := &Keys{stack: stack}, r.current.Load().roots
+	for _, w := range wrapped {
+		key, ok := roots.openValue(stackKeyPurpose(stack, w.Generation), w.Wrapped)
 		if !ok {
-			return nil, fault.Corrupt.Errorf("key %d of stack %s is corrupt", row.generation, stack)
+			return nil, fault.Corrupt.Errorf("key %d of stack %s is corrupt", w.Generation, stack)
 		}
-		keys.add(row.generation, key)
+		keys.add(w.Generation, key)
 	}
 	return keys, nil
 }

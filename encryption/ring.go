@@ -2,60 +2,141 @@ package encryption
 
 import (
 	"context"
-	"fmt"
-	"strings"
+	"errors"
+	"sync/atomic"
 
+	"github.com/google/uuid"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/statekeep/statekeep/blobstore"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
 )
 
-// Ring holds a store's root key.
-type Ring struct{ roots generations }
-
-// A Slot is the root key, wrapped by one provider.
-type Slot struct {
-	generation uint32
-	url        string
-	wrapped    []byte
+// Ring holds a store's root keys. It needs its provider only to open, and again after a rotation.
+//
+// A new revision of the ring takes effect when it is in the blobs. The catalog then gets a copy, which is what running
+// servers watch.
+type Ring struct {
+	db       *catalog.DB
+	blobs    blobstore.Store
+	provider Provider
+	current  atomic.Pointer[revision]
+	loading  singleflight.Group
 }
 
-func rootLabel(generation uint32) string { return fmt.Sprintf("statekeep root key %d", generation) }
-
-// FirstSlot makes the root key of a new store and wraps it.
-func FirstSlot(ctx context.Context, provider Provider) (Slot, error) {
-	wrapped, err := provider.Wrap(ctx, random(keySize), rootLabel(1))
-	if err != nil {
-		return Slot{}, fmt.Errorf("wrapping the root key with %s: %w", provider.URL(), err)
-	}
-	return Slot{generation: 1, url: provider.URL(), wrapped: wrapped}, nil
-}
-
-// Save stores the slot.
-func (s Slot) Save(ctx context.Context, tx *catalog.Tx) error {
-	return tx.Exec(ctx, `INSERT INTO key_slots (generation, url, wrapped, created_at) VALUES ($1, $2, $3, $4)`,
-		s.generation, s.url, s.wrapped, tx.Now)
-}
-
-// OpenRing unwraps the root key. It tries every slot, since a key file may have moved since its slot was made.
-func OpenRing(ctx context.Context, q catalog.Querier, provider Provider) (*Ring, error) {
-	slots, err := catalog.All(ctx, q, func(s *Slot) []any { return []any{&s.generation, &s.url, &s.wrapped} },
-		`SELECT generation, url, wrapped FROM key_slots ORDER BY url`)
+// NewRing makes the ring of a new store, and returns the function that saves it with that store.
+func NewRing(ctx context.Context, db *catalog.DB, store uuid.UUID, provider Provider) (save func(*catalog.Tx) error, _ error) {
+	first := &revision{document: document{Store: store, Revision: 1}}
+	first.roots.add(1, random(keySize))
+	now, err := db.Now(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if len(slots) == 0 {
-		return nil, fault.Missing.Errorf("the catalog has lost its key slots: restore it from a backup")
+	slot, proven, err := first.wrapFor(ctx, provider, now)
+	if err == nil && !proven {
+		err = ErrOffline
 	}
-	var refusals []string
-	for _, slot := range slots {
-		root, err := provider.Unwrap(ctx, slot.wrapped, rootLabel(slot.generation))
-		if err == nil {
-			ring := &Ring{}
-			ring.roots.add(slot.generation, root)
-			return ring, nil
-		}
-		refusals = append(refusals, fmt.Sprintf("slot %s: %v", slot.url, err))
+	if err != nil {
+		return nil, err
 	}
-	return nil, fmt.Errorf("the key %s does not open this store (%s); pass the key that the store was made with",
-		provider.URL(), strings.Join(refusals, "; "))
+	first.Slots = []Slot{slot}
+	first.seal()
+	return func(tx *catalog.Tx) error { return first.save(ctx, tx) }, nil
 }
+
+// OpenRing opens the newest revision in the catalog or the blobs, and leaves it in both.
+func OpenRing(ctx context.Context, db *catalog.DB, blobs blobstore.Store, provider Provider) (*Ring, error) {
+	ring := &Ring{db: db, blobs: blobs, provider: provider}
+	return ring, ring.settle(ctx)
+}
+
+func (r *Ring) settle(ctx context.Context) error {
+	inCatalog, text, err := r.readCatalog(ctx, 0)
+	if err != nil {
+		return err
+	}
+	inBlobs, copied, err := newestCopy(ctx, r.blobs)
+	switch {
+	case err != nil:
+		return err
+	case inBlobs > inCatalog:
+		text = copied
+	case text == nil:
+		return fault.Missing.Errorf("the key ring is missing from both the catalog and the blobs")
+	}
+	opened, err := openRevision(ctx, text, r.provider, r.current.Load())
+	if err != nil {
+		return err
+	}
+	if opened.Revision != max(inCatalog, inBlobs) {
+		return errRingCorrupt
+	}
+	if err := opened.repairCopy(ctx, r.blobs, inBlobs, copied); err != nil {
+		return err
+	}
+	return r.adopt(ctx, opened, inCatalog)
+}
+
+// adopt starts to use a revision that is in the blobs.
+func (r *Ring) adopt(ctx context.Context, next *revision, inCatalog int) error {
+	if next.Revision > inCatalog {
+		if err := r.db.Write(ctx, func(tx *catalog.Tx) error { return next.save(ctx, tx) }); err != nil {
+			return err
+		}
+	}
+	r.use(next)
+	// Only this makes a removed slot useless to someone who gets at the blobs later.
+	return RingCopies.Prune(ctx, r.blobs, next.Revision)
+}
+
+func (r *Ring) use(next *revision) {
+	for {
+		current := r.current.Load()
+		if (current != nil && current.Revision >= next.Revision) || r.current.CompareAndSwap(current, next) {
+			return
+		}
+	}
+}
+
+func (r *revision) save(ctx context.Context, tx *catalog.Tx) error {
+	return tx.Exec(ctx, `
+		INSERT INTO key_ring (singleton, revision, ring) VALUES (1, $1, $2)
+		ON CONFLICT (singleton) DO UPDATE SET revision = $1, ring = $2 WHERE key_ring.revision < $1`, r.Revision, r.text)
+}
+
+// readCatalog returns the catalog's ring if its revision is above the given one.
+func (r *Ring) readCatalog(ctx context.Context, above int) (number int, text []byte, _ error) {
+	_, _, err := catalog.One(ctx, r.db, func(*struct{}) []any { return []any{&number, &text} },
+		`SELECT revision, ring FROM key_ring WHERE revision > $1`, above)
+	return number, text, err
+}
+
+// Refresh follows a change that another process made. It must not be called inside a transaction.
+func (r *Ring) Refresh(ctx context.Context) error {
+	for {
+		number, text, err := r.readCatalog(ctx, r.current.Load().Revision)
+		if err != nil || text == nil {
+			return err
+		}
+		_, err, _ = r.loading.Do("", func() (any, error) {
+			next, err := openRevision(context.WithoutCancel(ctx), text, r.provider, r.current.Load())
+			if err == nil && next.Revision != number {
+				err = errRingCorrupt
+			}
+			if err == nil {
+				r.use(next)
+			}
+			return nil, err
+		})
+		if err != nil && !errors.Is(err, fault.Corrupt) {
+			err = fault.Unavailable.Wrap(err, "the root key was rotated, and this server cannot open the new one")
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// StoreKeys returns the keys for what belongs to the store and to no stack.
+func (r *Ring) StoreKeys() *Keys { return &Keys{generations: r.current.Load().roots} }

@@ -13,17 +13,21 @@ import (
 	"github.com/statekeep/statekeep/blobstore"
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/pack"
 )
 
 // History holds the versions of one store.
 type History struct {
-	db    *catalog.DB
-	blobs blobstore.Store
+	db     *catalog.DB
+	blobs  blobstore.Store
+	ledger *ledger.Ledger
 }
 
 // New returns the history in a catalog and its blobs.
-func New(db *catalog.DB, blobs blobstore.Store) *History { return &History{db: db, blobs: blobs} }
+func New(db *catalog.DB, blobs blobstore.Store, ledger *ledger.Ledger) *History {
+	return &History{db: db, blobs: blobs, ledger: ledger}
+}
 
 // A Document is the text of a state, with its digest.
 type Document struct {
@@ -47,46 +51,47 @@ type Upload struct {
 type Describe func(tx *catalog.StackTx) (Version, error)
 
 // Commit adds the next version to a stack, or keeps a refused one aside.
-func (h *History) Commit(ctx context.Context, keys *encryption.Keys, upload Upload, describe Describe) (Version, error) {
-	return h.commit(ctx, keys, upload, describe, func(change func(*catalog.StackTx) error) error {
-		return h.db.WriteStack(ctx, keys.Stack(), change)
-	})
+func (h *History) Commit(ctx context.Context, keys *encryption.Keys, upload Upload, describe Describe) error {
+	return h.commit(ctx, keys, upload, describe, func(change ledger.Change) error { return h.ledger.Write(ctx, keys.Stack(), change) })
 }
 
 // Create makes a stack together with its version 0.
 func (h *History) Create(ctx context.Context, stack catalog.Stack, keys *encryption.Keys, state *Document, describe Describe) error {
-	_, err := h.commit(ctx, keys, Upload{State: state}, describe, func(change func(*catalog.StackTx) error) error {
-		return h.db.CreateStack(ctx, stack, change)
-	})
-	return err
+	return h.commit(ctx, keys, Upload{State: state}, describe, func(change ledger.Change) error { return h.ledger.Create(ctx, stack, change) })
 }
 
-func (h *History) commit(
-	ctx context.Context, keys *encryption.Keys, upload Upload, describe Describe,
-	transact func(func(*catalog.StackTx) error) error,
-) (version Version, _ error) {
+func (h *History) commit(ctx context.Context, keys *encryption.Keys, upload Upload, describe Describe, transact func(ledger.Change) error) error {
+	var state, events object
 	var objects []object
 	if upload.State != nil {
-		objects = append(objects, newObject(encryption.KindState, upload.State.text))
-	}
-	if upload.Events != nil {
-		objects = append(objects, newObject(encryption.KindEvents, upload.Events))
-	}
-	err := h.store(ctx, keys, objects, transact, func(tx *catalog.StackTx) (err error) {
-		if version, err = describe(tx); err != nil {
+		var err error
+		if state, err = h.encodeState(ctx, keys, upload.State.text); err != nil {
 			return err
 		}
-		for _, o := range objects {
-			if o.label.Kind == encryption.KindEvents {
-				version.Events = o.label.ID
-				continue
+		objects = append(objects, state)
+	}
+	if upload.Events != nil {
+		events = wholeObject(keys, encryption.KindEvents, upload.Events)
+		objects = append(objects, events)
+	}
+	return h.withUploaded(ctx, keys.Stack(), objects, func() error {
+		return transact(func(tx *catalog.StackTx, record *ledger.Record) error {
+			version, err := describe(tx)
+			if err != nil {
+				return err
 			}
-			version.State.Object, version.State.Size, version.State.Digest = o.label.ID, int64(len(o.content)), upload.State.Digest
-		}
-		version.fillDefaults(tx)
-		return insert(ctx, tx, keys, version)
+			if version.Events = events.id; upload.State != nil {
+				content := &version.State
+				content.Object, content.Base, content.Stored = state.id, state.base, state.sealed.Size()
+				content.Size, content.Digest = int64(len(upload.State.text)), upload.State.Digest
+			}
+			version.fillDefaults(tx)
+			if err := claim(ctx, tx, objects); err != nil {
+				return err
+			}
+			return add(ctx, tx, keys, version, record)
+		})
 	})
-	return version, err
 }
 
 func (v *Version) fillDefaults(tx *catalog.StackTx) {
@@ -104,25 +109,31 @@ func (v *Version) fillDefaults(tx *catalog.StackTx) {
 	}
 }
 
-func insert(ctx context.Context, tx *catalog.StackTx, keys *encryption.Keys, v Version) error {
-	record, err := pack.Record(keys, recordLabel(v.ID), v)
+func add(ctx context.Context, tx *catalog.StackTx, keys *encryption.Keys, v Version, record *ledger.Record) error {
+	sealed, err := pack.Record(keys, recordLabel(v.ID), v)
 	if err != nil {
 		return err
 	}
+	record.Version = &ledger.SealedVersion{ID: v.ID, Record: sealed}
+	if err := insert(ctx, tx, v, sealed); err != nil || v.Refused {
+		return err
+	}
+	return tx.Update(ctx, func(stack *catalog.Stack) {
+		stack.Head = catalog.Head{Number: v.Number, ID: v.ID, At: v.EndedAt, Resources: v.State.Resources}
+	})
+}
+
+func insert(ctx context.Context, tx *catalog.StackTx, v Version, sealed []byte) error {
 	number := &v.Number
 	if v.Refused {
 		number = nil
 	}
-	err = tx.Exec(ctx, `
+	return tx.Exec(ctx, `
 		INSERT INTO versions (id, stack_id, number, kind, result, author, started_at, ended_at, resources, flags,
 			state_object, events_object, record)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`,
 		v.ID, tx.Stack.ID, number, v.Kind, v.Result, v.Author, v.StartedAt, v.EndedAt, v.State.Resources,
-		strings.Join(v.AllFlags(), " "), v.State.Object, v.Events, record)
-	if err != nil || v.Refused {
-		return err
-	}
-	return tx.SetHead(ctx, catalog.Head{Number: v.Number, ID: v.ID, At: v.EndedAt, Resources: v.State.Resources})
+		strings.Join(v.AllFlags(), " "), v.State.Object, v.Events, sealed)
 }
 
 func recordLabel(version uuid.UUID) encryption.Label {

@@ -3,7 +3,6 @@ package history
 import (
 	"context"
 	"database/sql"
-	"io"
 	"strings"
 
 	"github.com/google/uuid"
@@ -14,18 +13,25 @@ import (
 	"github.com/statekeep/statekeep/internal/pack"
 )
 
+// FirstNumber returns the number with which a stack's history starts.
+func FirstNumber(stack catalog.Stack) int {
+	if stack.Tool == catalog.Pulumi {
+		return 0
+	}
+	return 1
+}
+
 // Get returns a version of a stack. One that the stack's head promises and the catalog lacks is [fault.Missing].
 func Get(ctx context.Context, q catalog.Querier, keys *encryption.Keys, stack catalog.Stack, number int) (Version, error) {
-	first := 1
-	if stack.Tool == catalog.Pulumi {
-		first = 0
-	}
-	if number < first || number > stack.Head.Number {
+	if number < FirstNumber(stack) || number > stack.Head.Number {
 		return Version{}, fault.NotFound.Errorf("stack %s has no version %d; its newest is %d", stack.Name, number, stack.Head.Number)
 	}
 	found, err := selectVersions(ctx, q, keys, `number = $2`, number)
 	if err != nil {
 		return Version{}, err
+	}
+	if len(found) == 0 && number < stack.CompleteFrom {
+		return Version{}, fault.Gone.Errorf("version %d of stack %s was removed by `statekeep gc`", number, stack.Name)
 	}
 	if len(found) == 0 {
 		return Version{}, fault.Missing.Errorf("version %d of stack %s is missing from the catalog", number, stack.Name)
@@ -50,6 +56,11 @@ func List(ctx context.Context, q catalog.Querier, keys *encryption.Keys, skip, l
 // ListRefused returns the writes that were kept aside, the newest first.
 func ListRefused(ctx context.Context, q catalog.Querier, keys *encryption.Keys) ([]Version, error) {
 	return selectVersions(ctx, q, keys, `number IS NULL ORDER BY ended_at DESC`)
+}
+
+// All returns a stack's versions and refused writes, the oldest first.
+func All(ctx context.Context, q catalog.Querier, keys *encryption.Keys) ([]Version, error) {
+	return selectVersions(ctx, q, keys, `TRUE ORDER BY number NULLS LAST, ended_at`)
 }
 
 // row is a version as the catalog has it.
@@ -88,38 +99,4 @@ func (r row) open(keys *encryption.Keys) Version {
 		return plain
 	}
 	return version
-}
-
-// Open streams a version's state. The stream fails, before its last bytes, unless they are what was committed.
-func (h *History) Open(ctx context.Context, keys *encryption.Keys, version Version) (*pack.Reader, error) {
-	if version.Damage != nil {
-		return nil, version.Damage
-	}
-	reader, err := h.openObject(ctx, keys, encryption.KindState, version.State.Object)
-	if err != nil {
-		return nil, fault.Within(err, "%s", version)
-	}
-	reader.Expect(version.State.Digest)
-	return reader, nil
-}
-
-// Read returns a version's state.
-func (h *History) Read(ctx context.Context, keys *encryption.Keys, version Version) ([]byte, error) {
-	reader, err := h.Open(ctx, keys, version)
-	if err != nil {
-		return nil, err
-	}
-	state, err := reader.ReadAll()
-	return state, fault.Within(err, "%s", version)
-}
-
-// Check reads a version's state to its end, without keeping it.
-func (h *History) Check(ctx context.Context, keys *encryption.Keys, version Version) error {
-	reader, err := h.Open(ctx, keys, version)
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	_, err = io.Copy(io.Discard, reader)
-	return fault.Within(err, "%s", version)
 }

@@ -38,7 +38,10 @@ type Version struct {
 
 // Content describes a stored state.
 type Content struct {
-	Object uuid.UUID   `json:"object"`
+	Object uuid.UUID `json:"object"`
+	// Base is the keyframe, if Object is a delta. Stored is the size of Object, and Size that of the state.
+	Base   uuid.UUID   `json:"base,omitzero"`
+	Stored int64       `json:"stored"`
 	Size   int64       `json:"size"`
 	Digest pack.Digest `json:"digest"`
 	// Name is what the stack was called when the state was written.

@@ -20,11 +20,15 @@ CREATE TABLE stacks (
     head_id        TEXT,
     head_at        BIGINT,
     head_resources BIGINT NOT NULL,
+    pins           TEXT   NOT NULL DEFAULT 'null',
+    complete_from  BIGINT NOT NULL DEFAULT 0,
+    former_name    TEXT   NOT NULL DEFAULT '',
     created_at     BIGINT NOT NULL,
     deleted_at     BIGINT
 );
 CREATE UNIQUE INDEX stacks_by_name ON stacks (org, project, name) WHERE deleted_at IS NULL;
 CREATE INDEX deleted_stacks_by_name ON stacks (org, project, name) WHERE deleted_at IS NOT NULL;
+CREATE INDEX stacks_by_former_name ON stacks (former_name);
 
 -- Names are bytes, so that both databases sort them alike.
 CREATE TABLE blobs (
@@ -39,12 +43,10 @@ CREATE TABLE blob_parts (
     PRIMARY KEY (name, part)
 );
 
-CREATE TABLE key_slots (
-    generation BIGINT NOT NULL,
-    url        TEXT   NOT NULL,
-    wrapped    BYTEA  NOT NULL,
-    created_at BIGINT NOT NULL,
-    PRIMARY KEY (generation, url)
+CREATE TABLE key_ring (
+    singleton INTEGER PRIMARY KEY CHECK (singleton = 1),
+    revision  BIGINT NOT NULL,
+    ring      BYTEA  NOT NULL
 );
 
 CREATE TABLE stack_keys (
@@ -53,6 +55,23 @@ CREATE TABLE stack_keys (
     wrapped    BYTEA  NOT NULL,
     PRIMARY KEY (stack_id, generation)
 );
+
+CREATE TABLE ledger (
+    singleton INTEGER PRIMARY KEY CHECK (singleton = 1),
+    newest    BIGINT NOT NULL,
+    published BIGINT NOT NULL
+);
+INSERT INTO ledger (singleton, newest, published) VALUES (1, 0, 0);
+
+-- No foreign key: the record of a purge outlives its stack.
+CREATE TABLE stack_records (
+    number     BIGINT PRIMARY KEY,
+    stack_id   TEXT NOT NULL,
+    version_id TEXT,
+    retired_at BIGINT,
+    record     BYTEA -- NULL once a retired record has left the blobs
+);
+CREATE INDEX stack_records_by_stack ON stack_records (stack_id, number);
 
 CREATE TABLE users (
     name       TEXT PRIMARY KEY,
@@ -97,9 +116,13 @@ CREATE TABLE locks (
 CREATE TABLE objects (
     id         TEXT PRIMARY KEY,
     stack_id   TEXT   NOT NULL,
-    status     TEXT   NOT NULL CHECK (status IN ('reserved', 'live', 'released')),
-    created_at BIGINT NOT NULL
+    status     TEXT   NOT NULL CHECK (status IN ('reserved', 'live', 'released', 'retired')),
+    base_id    TEXT REFERENCES objects (id), -- the keyframe of a delta
+    size       BIGINT NOT NULL,              -- as stored
+    created_at BIGINT NOT NULL,
+    retired_at BIGINT
 );
+CREATE INDEX objects_by_base ON objects (base_id);
 CREATE INDEX objects_by_stack ON objects (stack_id, status);
 
 CREATE TABLE versions (

@@ -9,6 +9,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/gorilla/mux"
@@ -28,6 +29,7 @@ const DefaultMaxStateSize = 512 << 20
 const (
 	headerTimeout   = 30 * time.Second
 	idleTimeout     = 2 * time.Minute
+	tendTimeout     = time.Minute
 	readyTimeout    = 5 * time.Second
 	shutdownTimeout = 25 * time.Second // within the 30 s that Kubernetes allows
 )
@@ -38,7 +40,9 @@ type Config struct {
 	PublicURL string
 	// MaxStateSize bounds a request, in bytes after decompression.
 	MaxStateSize int64
-	Log          zerolog.Logger
+	// TendEvery is how often to call [store.Store.Tend]. With 0 it is never called.
+	TendEvery time.Duration
+	Log       zerolog.Logger
 }
 
 // Handler returns the handler of every route.
@@ -91,6 +95,12 @@ func Serve(ctx context.Context, listener net.Listener, store *store.Store, confi
 		IdleTimeout:       idleTimeout,
 		ErrorLog:          log.New(config.Log, "", 0),
 	}
+	tending, stopTending := context.WithCancel(ctx)
+	var tender sync.WaitGroup
+	tender.Go(func() { tend(tending, store, config) })
+	defer tender.Wait()
+	defer stopTending()
+
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {
@@ -105,4 +115,26 @@ func Serve(ctx context.Context, listener net.Listener, store *store.Store, confi
 		return errors.Join(fmt.Errorf("some requests did not finish within %s: %w", shutdownTimeout, err), server.Close())
 	}
 	return nil
+}
+
+// tend logs only when the store's condition changes, so that an outage is two lines and not hundreds.
+func tend(ctx context.Context, store *store.Store, config Config) {
+	for ticks, troubled := time.Tick(config.TendEvery), false; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+		limited, cancel := context.WithTimeout(ctx, tendTimeout)
+		err := store.Tend(limited)
+		cancel()
+		switch {
+		case ctx.Err() != nil:
+		case err != nil && !troubled:
+			config.Log.Error().Err(err).Msg("the store is in trouble")
+		case err == nil && troubled:
+			config.Log.Info().Msg("the store is well again")
+		}
+		troubled = err != nil
+	}
 }

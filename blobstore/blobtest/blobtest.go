@@ -8,11 +8,12 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/statekeep/statekeep/blobstore"
 	"github.com/statekeep/statekeep/internal/fault"
@@ -92,11 +93,16 @@ func listing(t *testing.T, store blobstore.Store) {
 }
 
 func racingPuts(t *testing.T, store blobstore.Store) {
-	content := bytes.Repeat([]byte("same"), 100_000)
-	var writers errgroup.Group
-	for range 8 {
-		writers.Go(func() error { return store.Put(t.Context(), "race/new/key", bytes.NewReader(content)) })
+	results := make([]error, 8)
+	content := func(writer int) string { return strings.Repeat(fmt.Sprint(writer), 100_000) }
+	var writers sync.WaitGroup
+	for i := range results {
+		writers.Go(func() { results[i] = store.Put(t.Context(), "race/new/key", strings.NewReader(content(i))) })
 	}
-	require.NoError(t, writers.Wait())
-	require.True(t, bytes.Equal(content, storetest.ReadBlob(t, store, "race/new/key")))
+	writers.Wait()
+	winner := slices.Index(results, nil)
+	require.True(t, content(winner) == string(storetest.ReadBlob(t, store, "race/new/key")))
+	for _, err := range slices.Delete(results, winner, winner+1) {
+		require.ErrorIs(t, err, blobstore.ErrExists)
+	}
 }

@@ -3,6 +3,7 @@ package database
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"iter"
@@ -34,7 +35,7 @@ func (s *Store) Put(ctx context.Context, key string, body io.ReadSeeker) error {
 	return s.db.Write(ctx, func(tx *catalog.Tx) error {
 		isNew, err := tx.Changed(ctx, `INSERT INTO blobs (name, size) VALUES ($1, $2) ON CONFLICT DO NOTHING`, []byte(key), size)
 		if err != nil || !isNew {
-			return err
+			return cmp.Or(err, blobstore.ErrExists)
 		}
 		buffer := make([]byte, min(size, partSize))
 		for part, left := 0, size; left > 0; part, left = part+1, left-partSize {

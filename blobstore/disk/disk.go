@@ -36,7 +36,11 @@ func (s *Store) Put(ctx context.Context, key string, body io.ReadSeeker) error {
 			return unavailable(err)
 		}
 	}
-	return unavailable(durable.Replace(s.path(key), body))
+	err := durable.Publish(s.path(key), body)
+	if errors.Is(err, fs.ErrExist) {
+		return blobstore.ErrExists
+	}
+	return unavailable(err)
 }
 
 // Open implements [blobstore.Store].

@@ -45,3 +45,17 @@ func (s *State) WithSecretsService(service SecretsService) *State {
 	body.Secrets.Text = rawjson.Members(body.Secrets.Text).Set("state", body.Secrets.Fields.State).Text()
 	return s.withBody(body)
 }
+
+const secretSignature = "1b47061264138c4ac30d75fd1eb44270" //nolint:gosec // marks a secret, and is none
+
+// Ciphertexts returns the state's encrypted secrets as a secrets service gets them. One that is not base64 is nil.
+func (s *State) Ciphertexts() (ciphertexts [][]byte) {
+	rawjson.Rewrite(s.Deployment.Text, "ciphertext", func(object *rawjson.Object) rawjson.Value {
+		if string(object.Get(signatureKey)) == `"`+secretSignature+`"` {
+			ciphertext, _ := rawjson.Decode[[]byte](object.Get("ciphertext"))
+			ciphertexts = append(ciphertexts, ciphertext)
+		}
+		return nil
+	})
+	return ciphertexts
+}

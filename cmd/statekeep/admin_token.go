@@ -1,12 +1,14 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/statekeep/statekeep/internal/store"
+	"github.com/statekeep/statekeep/internal/upkeep"
 )
 
 func adminTokenCommand(p process) *cobra.Command {
@@ -17,20 +19,11 @@ func adminTokenCommand(p process) *cobra.Command {
 		Example: `  export PULUMI_ACCESS_TOKEN="$(statekeep admin-token)"`,
 		Args:    cobra.NoArgs,
 	}
-	location, report := addStoreSettings(cmd.Flags(), p.getenv), addReport(cmd, p)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		opened, err := openStore(cmd.Context(), p, *location, store.Options{})
-		if err != nil {
-			return err
-		}
-		defer opened.Close()
-		var made struct {
-			Token string `json:"token"`
-		}
-		if made.Token, err = opened.Access.NewAdminToken(cmd.Context(), operator(p)); err != nil {
-			return err
-		}
-		return show(report, made, func(w io.Writer) { fmt.Fprintln(w, made.Token) })
+	type made struct {
+		Token string `json:"token"`
 	}
-	return cmd
+	return onStore(cmd, p, store.Options{}, func(ctx context.Context, opened *store.Store, by upkeep.Operator, _ []string) (made, error) {
+		token, err := opened.Access.NewAdminToken(ctx, by.Actor)
+		return made{token}, err
+	}, func(w io.Writer, m made) { fmt.Fprintln(w, m.Token) })
 }

@@ -54,9 +54,10 @@ func run(ctx context.Context, p process) (exitStatus int) {
 			return err
 		},
 	}
-	addGroup(root, "Commands that work on the store:", serveCommand(p), adminTokenCommand(p))
+	addGroup(root, "Commands that work on the store:",
+		serveCommand(p), adminTokenCommand(p), keysCommand(p), verifyCommand(p), gcCommand(p), recoverCommand(p))
 	addGroup(root, "Commands that talk to a server:",
-		historyCommand(p), exportCommand(p), unlockCommand(p), undeleteCommand(p), purgeCommand(p))
+		historyCommand(p), exportCommand(p), unlockCommand(p), pinCommand(p), unpinCommand(p), undeleteCommand(p), purgeCommand(p))
 	root.SetArgs(append([]string{}, p.args...)) // cobra reads os.Args in place of nil
 	root.SetOut(p.stdout)
 	root.SetErr(p.stderr)

@@ -2,7 +2,9 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"strconv"
@@ -10,6 +12,7 @@ import (
 	"text/tabwriter"
 	"unicode"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 )
@@ -66,4 +69,32 @@ func printable(text, allowed string) string {
 func isTerminal(stream any) bool {
 	file, isFile := stream.(*os.File)
 	return isFile && isatty.IsTerminal(file.Fd())
+}
+
+// writeList writes a title and its indented items, or nothing if there are none.
+func writeList(w io.Writer, title string, items []string) {
+	if len(items) > 0 {
+		fmt.Fprintln(w, title)
+	}
+	for _, item := range items {
+		fmt.Fprintln(w, " ", printable(item, ""))
+	}
+}
+
+func count(n int, noun string) string { return english.Plural(n, noun, "") }
+
+// ranges writes ascending numbers as "1-4, 7".
+func ranges(numbers []int) string {
+	var parts []string
+	for first, i := 0, 0; i < len(numbers); i++ {
+		if i+1 < len(numbers) && numbers[i+1] == numbers[i]+1 {
+			continue
+		}
+		part := strconv.Itoa(numbers[first])
+		if i > first {
+			part += "-" + strconv.Itoa(numbers[i])
+		}
+		parts, first = append(parts, part), i+1
+	}
+	return cmp.Or(strings.Join(parts, ", "), "none")
 }

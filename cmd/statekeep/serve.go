@@ -22,6 +22,8 @@ import (
 // adminTokenVariable has no flag, because other users of a machine can read a command line.
 const adminTokenVariable = "STATEKEEP_ADMIN_TOKEN"
 
+const tendEvery = 5 * time.Second
+
 type serveSettings struct {
 	location     *store.Location
 	listen       string
@@ -49,8 +51,8 @@ func serveCommand(p process) *cobra.Command {
 		f.StringVar(&settings.listen, "listen", "127.0.0.1:8642", "the `ADDRESS` to listen on")
 		f.StringVar(&settings.publicURL, "public-url", "", "the `URL` that clients use, where a proxy adds https or a path prefix")
 		f.BoolVar(&settings.noInit, "no-init", false, "fail where there is no store, and do not make one")
-		f.Var(&settings.maxStateSize, "max-state-size", "the largest state to accept, counted after decompression")
-		f.DurationVar(&settings.policy.TerraformLockLimit, "terraform-lock-limit", 0,
+		f.Var(&settings.maxStateSize, "max-state-size", "the largest state or journal batch to accept in a request, after decompression")
+		f.Var((*period)(&settings.policy.TerraformLockLimit), "terraform-lock-limit",
 			"the age at which another client may take a Terraform lock; by default, never")
 		f.StringVar(&settings.logLevel, "log-level", "info", "the least `LEVEL` to log: debug, info, warn or error")
 	})
@@ -76,9 +78,12 @@ func serve(ctx context.Context, p process, settings serveSettings) error {
 		return err
 	}
 	defer opened.Close()
-	if opened.Created && settings.location.KeyBesideData() {
-		fmt.Fprintf(p.stderr, "Warning: the only key lies beside the data. Copy %s to a safe place: without it, nothing in "+
-			"this store can be read.\n", settings.location.KeyFile())
+	if err := opened.Probe(ctx); err != nil {
+		return err
+	}
+	if opened.Created && opened.OnlyKeyBesideData() {
+		fmt.Fprintf(p.stderr, "Warning: the only key lies beside the data. Copy %s to a safe place, or add another with "+
+			"`statekeep keys add`: without a key, nothing in this store can be read.\n", settings.location.KeyFile())
 	}
 	greeting := banner{URL: cmp.Or(strings.TrimRight(settings.publicURL, "/"), localURL(listener)), FromVariable: adminToken != ""}
 	if greeting.Token, err = opened.Access.EnsureAdmin(ctx, operator(p)); err != nil {
@@ -87,14 +92,16 @@ func serve(ctx context.Context, p process, settings serveSettings) error {
 	if err := bannerText.Execute(p.stdout, greeting); err != nil {
 		return err
 	}
+	if err := opened.Ready(ctx); err != nil {
+		log.Error().Err(err).Msg("not ready")
+	}
 	log.Info().Stringer("address", listener.Addr()).Msg("listening")
-	return server.Serve(ctx, listener, opened, server.Config{PublicURL: settings.publicURL, MaxStateSize: int64(settings.maxStateSize), Log: log})
+	return server.Serve(ctx, listener, opened, server.Config{
+		PublicURL: settings.publicURL, MaxStateSize: int64(settings.maxStateSize), TendEvery: tendEvery, Log: log,
+	})
 }
 
 func (s serveSettings) validate() error {
-	if s.policy.TerraformLockLimit < 0 {
-		return errors.New("--terraform-lock-limit cannot be negative")
-	}
 	if s.publicURL == "" {
 		return nil
 	}

@@ -6,7 +6,9 @@ import (
 	"math"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
@@ -50,8 +52,8 @@ func addStoreSettings(flags *pflag.FlagSet, getenv func(string) string) *store.L
 	addSettings(flags, func(f *pflag.FlagSet) {
 		f.StringVar(&location.Data, "data", defaultDataFolder(getenv), "the `DIR` of the embedded catalog, blobs and key file")
 		f.StringVar(&location.Database, "database", "", "a postgres:// `URL`, in place of SQLite in --data")
-		f.StringVar(&location.Blobs, "blobs", "", "a file:// `URL` or \"database\", in place of --data (SQLite) or the database (Postgres)")
-		f.StringVar(&location.Key, "key", "", "the file:// `URL` of a key of 64 hex digits, in place of one made in --data")
+		f.StringVar(&location.Blobs, "blobs", "", "an s3:// or file:// `URL` or \"database\", in place of --data (SQLite) or the database (Postgres)")
+		f.StringVar(&location.Key, "key", "", "a file://, awskms://, gcpkms://, hashivault:// or age:// `URL`, in place of a key file made in --data")
 	})
 	return &location
 }
@@ -87,5 +89,34 @@ func (s *byteSize) Set(text string) error {
 		return fmt.Errorf("%q is not a size such as 512MiB", text)
 	}
 	*s = byteSize(size)
+	return nil
+}
+
+// period is a flag such as 90d or 36h.
+type period time.Duration
+
+const day = 24 * time.Hour
+
+func (p *period) Type() string { return "duration" }
+
+func (p *period) String() string {
+	if *p == 0 {
+		return "0"
+	}
+	if d := time.Duration(*p); d%day != 0 {
+		return d.String()
+	}
+	return fmt.Sprintf("%dd", time.Duration(*p)/day)
+}
+
+func (p *period) Set(text string) error {
+	duration, err := time.ParseDuration(text)
+	if days, inDays := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); strings.HasSuffix(text, "d") && inDays == nil {
+		duration, err = time.Duration(days)*day, nil
+	}
+	if err != nil || duration < 0 {
+		return fmt.Errorf("%q is not a duration such as 90d or 36h", text)
+	}
+	*p = period(duration)
 	return nil
 }

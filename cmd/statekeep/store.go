@@ -1,11 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
 
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/store"
+	"github.com/statekeep/statekeep/internal/upkeep"
 )
 
 // openStore opens a store and says which, so that nobody works on the wrong one unawares.
@@ -29,3 +35,30 @@ func openStore(ctx context.Context, p process, location store.Location, options 
 func operator(p process) audit.Actor {
 	return audit.Actor{User: "operator:" + printable(p.getenv("USER"), ""), Address: "local"}
 }
+
+// onStore makes cmd open the store, call act, and print what that returns as JSON or with asText.
+func onStore[Report any](
+	cmd *cobra.Command, p process, options store.Options,
+	act func(ctx context.Context, opened *store.Store, by upkeep.Operator, args []string) (Report, error),
+	asText func(io.Writer, Report),
+) *cobra.Command {
+	location, report := addStoreSettings(cmd.Flags(), p.getenv), addReport(cmd, p)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		opened, err := openStore(cmd.Context(), p, *location, options)
+		if err != nil {
+			return err
+		}
+		defer opened.Close()
+		bar := &progress{terminal: p.stderr}
+		result, err := act(cmd.Context(), opened, upkeep.Operator{Actor: operator(p), Progress: bar.show}, args)
+		bar.clear()
+		if err != nil && !errors.Is(err, errDamage) {
+			return err
+		}
+		return cmp.Or(show(report, result, func(w io.Writer) { asText(w, result) }), err)
+	}
+	return cmd
+}
+
+// errDamage goes with a report that is still printed.
+var errDamage = errors.New("the store is damaged; docs/history.md says how to repair it")

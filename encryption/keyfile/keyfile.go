@@ -72,8 +72,11 @@ func readKey(path string) ([]byte, error) {
 	return key, nil
 }
 
+// URL returns the URL of the key file at path.
+func URL(path string) string { return "file://" + filepath.ToSlash(path) }
+
 // URL implements encryption.Provider.
-func (p *Provider) URL() string { return "file://" + filepath.ToSlash(p.path) }
+func (p *Provider) URL() string { return URL(p.path) }
 
 // Wrap implements encryption.Provider.
 func (p *Provider) Wrap(_ context.Context, key []byte, label string) ([]byte, error) {

@@ -30,6 +30,7 @@ const (
 const (
 	CreateStack   Action = "stack.create"
 	TagStack      Action = "stack.tag"
+	PinVersion    Action = "version.pin"
 	RenameStack   Action = "stack.rename"
 	DeleteStack   Action = "stack.delete"
 	UndeleteStack Action = "stack.undelete"
@@ -56,6 +57,13 @@ const (
 // Running the store.
 const (
 	CreateToken Action = "token.create"
+	ListKeys    Action = "keys.list"
+	AddKey      Action = "keys.add"
+	RemoveKey   Action = "keys.remove"
+	RotateKeys  Action = "keys.rotate"
+	Verify      Action = "store.verify"
+	Collect     Action = "store.collect"
+	Recover     Action = "store.recover"
 	Deny        Action = "access.deny"
 )
 

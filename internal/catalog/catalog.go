@@ -15,7 +15,7 @@ import (
 type DB struct {
 	readers, writers *sql.DB
 	dialect          dialect
-	clockOffset      func() time.Duration
+	options          Options
 }
 
 // dialect is everything that differs between the two databases once they are open.
@@ -31,6 +31,8 @@ type dialect struct {
 type Options struct {
 	// ClockOffset is added to the database's clock. Tests use it to let leases expire.
 	ClockOffset func() time.Duration
+	// Intercept runs before each statement, and around each commit as "COMMIT" and "COMMITTED". Tests use it to fail them.
+	Intercept func(statement string) error
 }
 
 // Close closes every connection.
@@ -42,14 +44,15 @@ func (db *DB) Close() error {
 type Tx struct {
 	// Now is the database's time when the transaction began.
 	Now time.Time
+	db  *DB
 	tx  *sql.Tx
 }
 
 // Write runs change in a transaction. If it returns nil, the change survives power loss.
 // change must do all its queries through tx: waiting for a second connection can deadlock.
 func (db *DB) Write(ctx context.Context, change func(tx *Tx) error) error {
-	return transact(ctx, db.writers, &db.dialect.write, func(sqlTx *sql.Tx) (err error) {
-		tx := &Tx{tx: sqlTx}
+	return db.transact(ctx, db.writers, &db.dialect.write, func(sqlTx *sql.Tx) (err error) {
+		tx := &Tx{db: db, tx: sqlTx}
 		if db.dialect.beforeWrite != "" {
 			if err := tx.Exec(ctx, db.dialect.beforeWrite); err != nil {
 				return err
@@ -64,8 +67,8 @@ func (db *DB) Write(ctx context.Context, change func(tx *Tx) error) error {
 
 // Snapshot runs read against the catalog as it was at one moment.
 func (db *DB) Snapshot(ctx context.Context, read func(Querier) error) error {
-	return transact(ctx, db.readers, &db.dialect.snapshot, func(tx *sql.Tx) error {
-		return read(&Tx{tx: tx})
+	return db.transact(ctx, db.readers, &db.dialect.snapshot, func(tx *sql.Tx) error {
+		return read(&Tx{db: db, tx: tx})
 	})
 }
 
@@ -80,13 +83,13 @@ func (db *DB) now(ctx context.Context, q Querier) (time.Time, error) {
 			return time.Time{}, err
 		}
 	}
-	if db.clockOffset != nil {
-		now = now.Add(db.clockOffset())
+	if db.options.ClockOffset != nil {
+		now = now.Add(db.options.ClockOffset())
 	}
 	return now, nil
 }
 
-func transact(ctx context.Context, pool *sql.DB, options *sql.TxOptions, body func(*sql.Tx) error) error {
+func (db *DB) transact(ctx context.Context, pool *sql.DB, options *sql.TxOptions, body func(*sql.Tx) error) error {
 	tx, err := pool.BeginTx(ctx, options)
 	if err != nil {
 		return classify(err)
@@ -95,5 +98,18 @@ func transact(ctx context.Context, pool *sql.DB, options *sql.TxOptions, body fu
 	if err := body(tx); err != nil {
 		return err
 	}
-	return classify(tx.Commit())
+	if err := db.intercept("COMMIT"); err != nil {
+		return classify(err)
+	}
+	if err := tx.Commit(); err != nil {
+		return classify(err)
+	}
+	return classify(db.intercept("COMMITTED"))
+}
+
+func (db *DB) intercept(statement string) error {
+	if db.options.Intercept == nil {
+		return nil
+	}
+	return db.options.Intercept(statement)
 }

@@ -40,7 +40,7 @@ func OpenPostgres(ctx context.Context, url string, options Options) (*DB, error)
 	pool.SetMaxOpenConns(postgresConnections)
 	pool.SetMaxIdleConns(postgresConnections)
 
-	db := &DB{readers: pool, writers: pool, clockOffset: options.ClockOffset, dialect: dialect{
+	db := &DB{readers: pool, writers: pool, options: options, dialect: dialect{
 		rowLock:    " FOR NO KEY UPDATE",
 		clockQuery: "SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT)",
 		snapshot:   sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true},

@@ -3,6 +3,8 @@ package catalog
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
+	"encoding/json"
 	"time"
 
 	"github.com/google/uuid"
@@ -16,10 +18,16 @@ type Querier interface {
 }
 
 func (db *DB) query(ctx context.Context, query string, args []any) (*sql.Rows, error) {
+	if err := db.intercept(query); err != nil {
+		return nil, err
+	}
 	return db.readers.QueryContext(ctx, query, args...)
 }
 
 func (tx *Tx) query(ctx context.Context, query string, args []any) (*sql.Rows, error) {
+	if err := tx.db.intercept(query); err != nil {
+		return nil, err
+	}
 	return tx.tx.QueryContext(ctx, query, args...)
 }
 
@@ -31,6 +39,9 @@ func (tx *Tx) Exec(ctx context.Context, statement string, args ...any) error {
 
 // Changed runs a statement and reports whether it affected any row.
 func (tx *Tx) Changed(ctx context.Context, statement string, args ...any) (bool, error) {
+	if err := tx.db.intercept(statement); err != nil {
+		return false, classify(err)
+	}
 	result, err := tx.tx.ExecContext(ctx, statement, toColumns(args)...)
 	if err != nil {
 		return false, classify(err)
@@ -116,6 +127,22 @@ func (c timeColumn) Scan(column any) error {
 		*c.into = time.UnixMicro(micros.Int64).UTC()
 	}
 	return err
+}
+
+// jsonColumn keeps a small value as JSON text, which escapes the NUL that Postgres would refuse.
+type jsonColumn[T any] struct{ value *T }
+
+func (c jsonColumn[T]) Value() (driver.Value, error) {
+	text, err := json.Marshal(c.value)
+	return string(text), err
+}
+
+func (c jsonColumn[T]) Scan(column any) error {
+	var text sql.NullString
+	if err := text.Scan(column); err != nil {
+		return err
+	}
+	return json.Unmarshal([]byte(text.String), c.value)
 }
 
 func classify(err error) error {

@@ -20,6 +20,8 @@ const (
 	sqliteReaders = 8
 	// fullfsync matters on macOS, where a plain fsync stops at the drive's cache.
 	sqliteSettings = "_pragma=busy_timeout(30000)&_pragma=foreign_keys(1)&_pragma=synchronous(FULL)&_pragma=fullfsync(1)"
+	// The log is kept to about 1 MiB; by default it stays as large as it ever was.
+	writerSettings = "&_pragma=journal_mode(WAL)&_pragma=wal_autocheckpoint(256)&_pragma=journal_size_limit(1048576)&_txlock=immediate"
 )
 
 // OpenSQLite opens the catalog in the given file, which it creates if need be, and brings its schema up to date.
@@ -35,7 +37,7 @@ func OpenSQLite(ctx context.Context, path string, options Options) (*DB, error) 
 	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: sqliteSettings}
 
 	// One connection writes, so that writers queue in Go and do not poll the file's lock.
-	writers, err := sql.Open("sqlite", address.String()+"&_pragma=journal_mode(WAL)&_txlock=immediate")
+	writers, err := sql.Open("sqlite", address.String()+writerSettings)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +49,7 @@ func OpenSQLite(ctx context.Context, path string, options Options) (*DB, error) 
 	readers.SetMaxOpenConns(sqliteReaders)
 	readers.SetMaxIdleConns(sqliteReaders)
 
-	db := &DB{readers: readers, writers: writers, clockOffset: options.ClockOffset}
+	db := &DB{readers: readers, writers: writers, options: options}
 	if err := migrate(ctx, writers, goose.DialectSQLite3); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}

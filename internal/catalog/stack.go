@@ -18,35 +18,42 @@ const (
 	Terraform Tool = "terraform"
 )
 
-// Stack is a stack's row.
+// Stack is a stack's row. Its JSON is stored format, in the ledger.
 type Stack struct {
-	ID        uuid.UUID
-	Name      Name
-	Tool      Tool
-	Tags      Tags
-	Head      Head
-	CreatedAt time.Time
-	DeletedAt time.Time
+	ID   uuid.UUID `json:"id"`
+	Name Name      `json:"name,omitzero"`
+	// FormerName is the address that a Terraform stack was moved away from, which must not read as empty.
+	FormerName string `json:"formerName,omitempty"`
+	Tool       Tool   `json:"tool,omitempty"`
+	Tags       Tags   `json:"tags,omitempty"`
+	Head       Head   `json:"head,omitzero"`
+	// Pins are the versions that retention spares.
+	Pins []int `json:"pins,omitempty"`
+	// CompleteFrom is the version from which on none has been removed. A later one that is absent has been lost.
+	CompleteFrom int       `json:"completeFrom,omitempty"`
+	CreatedAt    time.Time `json:"createdAt,omitzero"`
+	DeletedAt    time.Time `json:"deletedAt,omitzero"`
 }
 
 // Head is what a listing needs to know of a stack's newest version. It is zero while there is none.
 type Head struct {
-	Number    int
-	ID        uuid.UUID
-	At        time.Time
-	Resources int
+	Number    int       `json:"number"`
+	ID        uuid.UUID `json:"id"`
+	At        time.Time `json:"at"`
+	Resources int       `json:"resources"`
 }
 
 // Deleted reports whether the stack has been deleted. Its history and keys remain until it is purged.
 func (s Stack) Deleted() bool { return !s.DeletedAt.IsZero() }
 
 const selectStacks = `SELECT id, org, project, name, tool, tags, head, head_id, head_at, head_resources,
-	created_at, deleted_at FROM stacks `
+	pins, complete_from, former_name, created_at, deleted_at FROM stacks `
 
 func stackFields(s *Stack) []any {
 	return []any{
-		&s.ID, &s.Name.Org, &s.Name.Project, &s.Name.Stack, &s.Tool, &s.Tags,
-		&s.Head.Number, &s.Head.ID, &s.Head.At, &s.Head.Resources, &s.CreatedAt, &s.DeletedAt,
+		&s.ID, &s.Name.Org, &s.Name.Project, &s.Name.Stack, &s.Tool, jsonColumn[Tags]{&s.Tags},
+		&s.Head.Number, &s.Head.ID, &s.Head.At, &s.Head.Resources,
+		jsonColumn[[]int]{&s.Pins}, &s.CompleteFrom, &s.FormerName, &s.CreatedAt, &s.DeletedAt,
 	}
 }
 
@@ -74,6 +81,16 @@ func DeletedStacks(ctx context.Context, q Querier, name Name) ([]Stack, error) {
 	return All(ctx, q, stackFields,
 		selectStacks+`WHERE org = $1 AND project = $2 AND name = $3 AND deleted_at IS NOT NULL ORDER BY deleted_at DESC`,
 		name.Org, name.Project, name.Stack)
+}
+
+// MovedStack returns a stack that was moved away from the name, and whether there is one.
+func MovedStack(ctx context.Context, q Querier, name Name) (Stack, bool, error) {
+	return One(ctx, q, stackFields, selectStacks+`WHERE former_name = $1 LIMIT 1`, name.String())
+}
+
+// AllStacks returns every stack of both tools, deleted ones too.
+func AllStacks(ctx context.Context, q Querier) ([]Stack, error) {
+	return All(ctx, q, stackFields, selectStacks+`ORDER BY org, project, name, created_at`)
 }
 
 // StackQuery selects a page of one tool's stacks. An empty Org or Project matches any.

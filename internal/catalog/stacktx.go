@@ -3,7 +3,6 @@ package catalog
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -23,55 +22,57 @@ type StackTx struct {
 
 // WriteStack is [DB.Write] with the stack's row held. The stack may be a deleted one.
 func (db *DB) WriteStack(ctx context.Context, id uuid.UUID, change func(*StackTx) error) error {
-	return db.Write(ctx, func(tx *Tx) error {
-		stack, err := stackByID(ctx, tx, id, db.dialect.rowLock)
-		if err != nil {
-			return err
-		}
-		return change(&StackTx{Tx: tx, Stack: stack})
-	})
+	return db.Write(ctx, func(tx *Tx) error { return tx.onStack(ctx, id, change) })
 }
 
 // CreateStack inserts a stack with the given ID, name, tool and tags, and runs setUp in the same transaction.
 func (db *DB) CreateStack(ctx context.Context, stack Stack, setUp func(*StackTx) error) error {
-	return db.Write(ctx, func(tx *Tx) error {
+	return db.RestoreStack(ctx, stack.ID, func(tx *StackTx) error {
 		stack.CreatedAt = tx.Now
-		err := tx.Exec(ctx, `
-			INSERT INTO stacks (id, org, project, name, tool, tags, head, head_resources, created_at)
-			VALUES ($1, $2, $3, $4, $5, $6, 0, 0, $7)`,
-			stack.ID, stack.Name.Org, stack.Name.Project, stack.Name.Stack, stack.Tool, stack.Tags, stack.CreatedAt)
-		if err != nil {
-			return explainDuplicate(err, stack.Name)
+		if err := tx.Update(ctx, func(row *Stack) { *row = stack }); err != nil {
+			return err
 		}
-		return setUp(&StackTx{Tx: tx, Stack: stack})
+		return setUp(tx)
 	})
 }
 
-// SetHead records the newest version.
-func (tx *StackTx) SetHead(ctx context.Context, head Head) error {
-	tx.Stack.Head = head
-	return tx.Exec(ctx, `UPDATE stacks SET head = $2, head_id = $3, head_at = $4, head_resources = $5 WHERE id = $1`,
-		tx.Stack.ID, head.Number, head.ID, head.At, head.Resources)
+// RestoreStack is WriteStack for a stack that the catalog may lack. Its row then starts out deleted and nameless.
+func (db *DB) RestoreStack(ctx context.Context, id uuid.UUID, change func(*StackTx) error) error {
+	return db.Write(ctx, func(tx *Tx) error {
+		err := tx.Exec(ctx, `
+			INSERT INTO stacks (id, org, project, name, tool, tags, head, head_resources, created_at, deleted_at)
+			VALUES ($1, '', '', '', '', 'null', 0, 0, $2, $2) ON CONFLICT (id) DO NOTHING`, id, tx.Now)
+		if err != nil {
+			return err
+		}
+		return tx.onStack(ctx, id, change)
+	})
 }
 
-// SetTags replaces all tags.
-func (tx *StackTx) SetTags(ctx context.Context, tags Tags) error {
-	tx.Stack.Tags = tags
-	return tx.Exec(ctx, `UPDATE stacks SET tags = $2 WHERE id = $1`, tx.Stack.ID, tags)
+func (tx *Tx) onStack(ctx context.Context, id uuid.UUID, change func(*StackTx) error) error {
+	stack, err := stackByID(ctx, tx, id, tx.db.dialect.rowLock)
+	if err != nil {
+		return err
+	}
+	return change(&StackTx{Tx: tx, Stack: stack})
 }
 
-// SetName gives the stack a name, which undeletes a deleted one.
-func (tx *StackTx) SetName(ctx context.Context, name Name) error {
-	tx.Stack.Name, tx.Stack.DeletedAt = name, time.Time{}
-	err := tx.Exec(ctx, `UPDATE stacks SET org = $2, project = $3, name = $4, deleted_at = NULL WHERE id = $1`,
-		tx.Stack.ID, name.Org, name.Project, name.Stack)
-	return explainDuplicate(err, name)
+// Update edits the stack's row. Outside a recovery, the transaction must be the ledger's.
+func (tx *StackTx) Update(ctx context.Context, edit func(*Stack)) error {
+	edit(&tx.Stack)
+	s := &tx.Stack
+	err := tx.Exec(ctx, `
+		UPDATE stacks SET org = $2, project = $3, name = $4, tool = $5, tags = $6, head = $7, head_id = $8, head_at = $9,
+			head_resources = $10, pins = $11, complete_from = $12, former_name = $13, created_at = $14, deleted_at = $15
+		WHERE id = $1`,
+		s.ID, s.Name.Org, s.Name.Project, s.Name.Stack, s.Tool, jsonColumn[Tags]{&s.Tags}, s.Head.Number, s.Head.ID, s.Head.At,
+		s.Head.Resources, jsonColumn[[]int]{&s.Pins}, s.CompleteFrom, s.FormerName, s.CreatedAt, s.DeletedAt)
+	return explainDuplicate(err, s.Name)
 }
 
-// Delete frees the stack's name and keeps everything else.
-func (tx *StackTx) Delete(ctx context.Context) error {
-	tx.Stack.DeletedAt = tx.Now
-	return tx.Exec(ctx, `UPDATE stacks SET deleted_at = $2 WHERE id = $1`, tx.Stack.ID, tx.Now)
+// FreeAllNames marks every stack deleted, so that a recovery can hand out the names again in any order.
+func FreeAllNames(ctx context.Context, tx *Tx) error {
+	return tx.Exec(ctx, `UPDATE stacks SET deleted_at = $1 WHERE deleted_at IS NULL`, tx.Now)
 }
 
 // Purge removes the stack's row, and with it the rows that other packages keep for the stack.

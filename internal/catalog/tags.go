@@ -1,9 +1,6 @@
 package catalog
 
 import (
-	"database/sql"
-	"database/sql/driver"
-	"encoding/json"
 	"regexp"
 
 	"github.com/statekeep/statekeep/internal/fault"
@@ -27,19 +24,4 @@ func (t Tags) Validate() error {
 		}
 	}
 	return nil
-}
-
-// Value stores the tags as JSON text, which escapes the NUL that Postgres would refuse.
-func (t Tags) Value() (driver.Value, error) {
-	text, err := json.Marshal(t)
-	return string(text), err
-}
-
-// Scan reads what Value stored.
-func (t *Tags) Scan(column any) error {
-	var text sql.NullString
-	if err := text.Scan(column); err != nil {
-		return err
-	}
-	return json.Unmarshal([]byte(text.String), t)
 }

@@ -77,6 +77,15 @@ func (c *Client) Unlock(ctx context.Context, stack string, request UnlockRequest
 	return post[Unlocked](ctx, c, "/stacks/"+stack+"/unlock", request)
 }
 
+// SetPin says whether retention must spare a version.
+func (c *Client) SetPin(ctx context.Context, stack string, version int, pinned bool) (Stack, error) {
+	method := http.MethodDelete
+	if pinned {
+		method = http.MethodPut
+	}
+	return call[Stack](ctx, c, method, "/stacks/"+stack+"/pins/"+strconv.Itoa(version), nil)
+}
+
 // Undelete brings a deleted stack back.
 func (c *Client) Undelete(ctx context.Context, stack string, request DeletedRequest) (Stack, error) {
 	return post[Stack](ctx, c, "/stacks/"+stack+"/undelete", request)

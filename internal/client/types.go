@@ -19,6 +19,7 @@ type Stack struct {
 	Name    string `json:"name"`
 	Tool    string `json:"tool"`
 	Version int    `json:"version"`
+	Pins    []int  `json:"pins,omitempty"`
 }
 
 // Lock is the lock on a stack.

@@ -2,6 +2,7 @@
 package durable
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -43,19 +44,29 @@ func Create(path string, content io.Reader) error {
 	return syncDir(filepath.Dir(path))
 }
 
-// Replace writes a file that appears whole or not at all. Until then it has a name that starts with a dot.
-func Replace(path string, content io.Reader) error {
+// Publish is Create for a file that must appear whole or not at all. Until then it has a name that starts with a dot.
+func Publish(path string, content io.Reader) error {
 	file, err := os.CreateTemp(filepath.Dir(path), ".partial-*")
 	if err != nil {
 		return err
 	}
 	if err = fill(file, content); err == nil {
-		err = os.Rename(file.Name(), path)
+		err = link(file.Name(), path)
 	}
-	if err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
+	_ = os.Remove(file.Name()) // a leftover only wastes space
+	// Even where the file exists: whoever made it may not have synced the folder yet.
+	return cmp.Or(syncDir(filepath.Dir(path)), err)
+}
+
+// link never replaces a file, except in a race on a file system that has no hard links.
+func link(from, to string) error {
+	if err := os.Link(from, to); err == nil || errors.Is(err, fs.ErrExist) {
+		return err
 	}
-	return syncDir(filepath.Dir(path))
+	if _, err := os.Lstat(to); err == nil {
+		return fs.ErrExist
+	}
+	return os.Rename(from, to)
 }
 
 func fill(file *os.File, content io.Reader) error {

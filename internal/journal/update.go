@@ -4,6 +4,7 @@ package journal
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/google/uuid"
@@ -145,4 +146,25 @@ func DropSaved(ctx context.Context, tx *catalog.StackTx, u Update) error {
 		}
 	}
 	return history.Release(ctx, tx, u.Checkpoint)
+}
+
+// Forget deletes an update and all that it saved, and retires its objects. One that does not exist is no error.
+func Forget(ctx context.Context, tx *catalog.StackTx, id uuid.UUID) error {
+	update, err := Get(ctx, tx, tx.Stack.ID, id)
+	if errors.Is(err, fault.NotFound) {
+		return nil
+	}
+	if err == nil {
+		err = tx.Exec(ctx, `DELETE FROM updates WHERE id = $1`, id)
+	}
+	if err != nil {
+		return err
+	}
+	return history.Retire(ctx, tx, update.Checkpoint, update.Events)
+}
+
+// Unversioned returns a stack's previews, and its updates that never started, from before a time.
+func Unversioned(ctx context.Context, q catalog.Querier, stack uuid.UUID, before time.Time) ([]uuid.UUID, error) {
+	return catalog.Values[uuid.UUID](ctx, q,
+		`SELECT id FROM updates WHERE stack_id = $1 AND (dry_run OR status = $2) AND created_at < $3`, stack, Created, before)
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/google/uuid"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/statekeep/statekeep/encryption"
@@ -16,7 +17,8 @@ import (
 )
 
 const (
-	codecZstd = 1
+	codecZstd  = 1
+	codecDelta = 2 // zstd too, of a delta against the base
 	// frameSize bounds the memory that packing needs beside its input and output.
 	frameSize = 8 << 20
 )
@@ -32,7 +34,17 @@ var (
 
 // Object packs content for the blobs.
 func Object(keys *encryption.Keys, label encryption.Label, content []byte) *io.SectionReader {
-	sealer := keys.Seal(label, encryption.Encoding{Codec: codecZstd, Size: int64(len(content))})
+	return seal(keys, label, encryption.Encoding{Codec: codecZstd}, content)
+}
+
+// Delta packs a delta against the object base.
+func Delta(keys *encryption.Keys, label encryption.Label, base uuid.UUID, delta []byte) *io.SectionReader {
+	return seal(keys, label, encryption.Encoding{Codec: codecDelta, Base: base}, delta)
+}
+
+func seal(keys *encryption.Keys, label encryption.Label, encoding encryption.Encoding, content []byte) *io.SectionReader {
+	encoding.Size = int64(len(content))
+	sealer := keys.Seal(label, encoding)
 	var frame []byte
 	for piece := range slices.Chunk(content, frameSize) {
 		frame = encoder.EncodeAll(piece, frame[:0])
@@ -82,7 +94,7 @@ func OpenRecord[T any](keys *encryption.Keys, label encryption.Label, packed []b
 // Open starts to read a packed object. The reader takes over source, even on failure.
 func Open(keys *encryption.Keys, label encryption.Label, source io.ReadCloser) (*Reader, error) {
 	opener, err := keys.Open(source, label)
-	if err == nil && opener.Encoding.Codec != codecZstd {
+	if err == nil && opener.Encoding.Codec != codecZstd && opener.Encoding.Codec != codecDelta {
 		err = fault.Corrupt.Errorf("the stored object has codec %d, which this version of statekeep does not know",
 			opener.Encoding.Codec)
 	}

@@ -7,6 +7,7 @@ import (
 	"hash"
 	"io"
 
+	"github.com/google/uuid"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/statekeep/statekeep/encryption"
@@ -37,6 +38,9 @@ type Reader struct {
 
 // Size returns the length of the content.
 func (r *Reader) Size() int64 { return r.opener.Encoding.Size }
+
+// Base returns the object that the content is a delta against, or the nil ID.
+func (r *Reader) Base() uuid.UUID { return r.opener.Encoding.Base }
 
 // Expect makes the reader fail unless the content has the given digest. Call it before reading.
 func (r *Reader) Expect(digest Digest) { r.hash, r.want = sha256.New(), digest }

@@ -1,9 +1,8 @@
 package stacks
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"io"
 	"strconv"
 
 	"github.com/google/uuid"
@@ -35,19 +34,9 @@ func (w Which) String() string {
 	}
 }
 
-// A Download is a state on its way out. It yields Size bytes only if they are the right ones.
-type Download interface {
-	io.ReadCloser
-	Size() int64
-}
-
-type inMemory struct{ *bytes.Reader }
-
-func (inMemory) Close() error { return nil }
-
 // Export returns a state. Terraform's is as it was written. Pulumi's is adapted to the stack's present name and to
 // origin, and the current one includes what an unfinished update has saved.
-func (s *Service) Export(ctx context.Context, caller access.Caller, ref Ref, which Which, origin Origin) (Download, error) {
+func (s *Service) Export(ctx context.Context, caller access.Caller, ref Ref, which Which, origin Origin) (history.Download, error) {
 	stack, err := s.openToRead(ctx, caller, audit.ReadState, ref, which.String())
 	if err != nil {
 		return nil, err
@@ -57,7 +46,7 @@ func (s *Service) Export(ctx context.Context, caller access.Caller, ref Ref, whi
 		if err != nil {
 			return nil, err
 		}
-		return inMemory{bytes.NewReader(state.Text())}, nil
+		return history.InMemory(state.Text()), nil
 	}
 	version, err := s.pick(ctx, stack, which)
 	if err != nil {
@@ -101,7 +90,7 @@ func (s *Service) pick(ctx context.Context, stack Stack, which Which) (history.V
 	case which.Version != 0:
 		return history.Get(ctx, s.db, stack.Keys, stack.Stack, which.Version)
 	case stack.Head.Number == 0:
-		return history.Version{}, fault.NotFound.Errorf("stack %s has never had a state", stack.Name)
+		return history.Version{}, cmp.Or(s.ledger.Check(ctx), fault.NotFound.Errorf("stack %s has never had a state", stack.Name))
 	default:
 		return history.Get(ctx, s.db, stack.Keys, stack.Stack, stack.Head.Number)
 	}

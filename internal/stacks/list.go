@@ -61,5 +61,8 @@ func (s *Service) allowOverview(ctx context.Context, caller access.Caller, actio
 	if err := s.access.Authorize(ctx, caller, action, ""); err != nil {
 		return err
 	}
+	if err := s.ledger.CheckIfStale(ctx); err != nil {
+		return err
+	}
 	return audit.RecordAlone(ctx, s.db, audit.Entry{Actor: caller.Actor, Action: action})
 }

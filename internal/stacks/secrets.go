@@ -16,6 +16,10 @@ func (s *Service) Encrypt(ctx context.Context, caller access.Caller, name catalo
 	if err != nil {
 		return nil, err
 	}
+	// The client keeps the result, so the key must be in the blobs before its first use.
+	if err := s.ledger.Publish(ctx); err != nil {
+		return nil, err
+	}
 	ciphertexts := make([][]byte, len(plaintexts))
 	for i, plain := range plaintexts {
 		ciphertexts[i] = stack.Keys.EncryptSecret(plain)

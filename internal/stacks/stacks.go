@@ -5,7 +5,9 @@
 package stacks
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/statekeep/statekeep/encryption"
@@ -14,6 +16,7 @@ import (
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/ledger"
 )
 
 // Service runs the use cases on one store.
@@ -22,11 +25,12 @@ type Service struct {
 	ring    *encryption.Ring
 	history *history.History
 	access  *access.Service
+	ledger  *ledger.Ledger
 }
 
 // New returns the service.
-func New(db *catalog.DB, ring *encryption.Ring, history *history.History, access *access.Service) *Service {
-	return &Service{db: db, ring: ring, history: history, access: access}
+func New(db *catalog.DB, ring *encryption.Ring, ledger *ledger.Ledger, history *history.History, access *access.Service) *Service {
+	return &Service{db: db, ring: ring, ledger: ledger, history: history, access: access}
 }
 
 // A Ref is how a request names a stack. With a Tool, only that tool's stack will do.
@@ -61,13 +65,21 @@ func (s *Service) Open(ctx context.Context, caller access.Caller, action audit.A
 // Where the name is a deleted stack's, the error is [fault.Gone] and that stack is returned too; but for Pulumi,
 // deleting a stack frees its name.
 func (s *Service) Find(ctx context.Context, ref Ref) (stack Stack, _ error) {
-	// One snapshot, or a stack that is undeleted between the two lookups would be found by neither.
+	if err := s.ledger.CheckIfStale(ctx); err != nil {
+		return stack, err
+	}
+	// One snapshot, or a stack that is undeleted between the lookups would be found by none of them.
 	err := s.db.Snapshot(ctx, func(q catalog.Querier) (err error) {
-		if stack.Stack, err = lookUp(ctx, q, ref); err == nil {
-			stack.Keys, err = s.ring.Keys(ctx, q, stack.ID)
-		}
+		stack.Stack, err = lookUp(ctx, q, ref)
 		return err
 	})
+	if errors.Is(err, fault.NotFound) {
+		// A catalog that was restored a moment ago lacks the newest stacks, and this answer would read as an empty state.
+		return stack, cmp.Or(s.ledger.Check(ctx), err)
+	}
+	if err == nil {
+		stack.Keys, err = s.ring.Keys(ctx, stack.ID)
+	}
 	if err == nil && stack.Deleted() {
 		err = Deleted(stack.Stack)
 	}
@@ -91,6 +103,9 @@ func lookUp(ctx context.Context, q catalog.Querier, ref Ref) (catalog.Stack, err
 		if i := slices.IndexFunc(deleted, ref.admits); i >= 0 {
 			return deleted[i], nil
 		}
+		if moved, found, err := catalog.MovedStack(ctx, q, ref.Name); err != nil || found {
+			return stack, cmp.Or(err, fault.Gone.Errorf("stack %s is now called %s", ref.Name, moved.Name))
+		}
 	}
 	return stack, fault.NotFound.Errorf("stack %s does not exist", ref.Name)
 }
@@ -110,21 +125,4 @@ func (s *Service) openToRead(ctx context.Context, caller access.Caller, action a
 		return Stack{}, err
 	}
 	return stack, audit.RecordAlone(ctx, s.db, audit.About(stack.Stack, caller.Actor, action, detail))
-}
-
-// SetTags replaces all of a stack's tags.
-func (s *Service) SetTags(ctx context.Context, caller access.Caller, ref Ref, tags catalog.Tags) error {
-	stack, err := s.Open(ctx, caller, audit.TagStack, ref)
-	if err != nil {
-		return err
-	}
-	if err := tags.Validate(); err != nil {
-		return err
-	}
-	return s.db.WriteStack(ctx, stack.ID, func(tx *catalog.StackTx) error {
-		if err := tx.SetTags(ctx, tags); err != nil {
-			return err
-		}
-		return audit.RecordChange(ctx, tx, caller.Actor, audit.TagStack, "")
-	})
 }

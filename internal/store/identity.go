@@ -13,7 +13,9 @@ import (
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/durable"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/ledger"
 )
 
 // identity is what a catalog knows of itself.
@@ -50,7 +52,7 @@ func readMarker(ctx context.Context, blobs blobstore.Store) (m marker, _ error) 
 	}
 	defer object.Close()
 	if err := json.NewDecoder(object).Decode(&m); err != nil {
-		return m, fault.Corrupt.Wrap(err, "%s in the blobs cannot be read", markerKey)
+		return m, fault.Corrupt.Wrap(err, "%s in the blobs cannot be read; `statekeep recover` writes it again", markerKey)
 	}
 	if m.Format != markerFormat {
 		return m, fmt.Errorf("the blobs have format %d and this statekeep knows only %d: run a newer statekeep", m.Format, markerFormat)
@@ -58,33 +60,85 @@ func readMarker(ctx context.Context, blobs blobstore.Store) (m marker, _ error) 
 	return m, nil
 }
 
-// create makes a store in an empty catalog. Of several servers that start together, one does and the rest follow.
-func (s *Store) create(ctx context.Context, location Location, options Options) (*identity, error) {
-	if !options.Create {
-		return nil, errNoStore(location)
+// identify finds out which store this is, makes it if need be, and opens its keys.
+func (s *Store) identify(ctx context.Context) error {
+	self, err := readIdentity(ctx, s.Catalog)
+	if err == nil && self == nil {
+		self, err = s.fillEmptyCatalog(ctx)
 	}
-	if err := location.prepareBlobs(); err != nil {
-		return nil, err
+	if err != nil {
+		return err
+	}
+	s.ID = self.id
+	marked, err := s.checkMarker(ctx, *self)
+	if err != nil {
+		return err
+	}
+	if s.provider == nil {
+		if s.provider, err = s.location.openKey(ctx, s.openKey, false); err != nil {
+			return err
+		}
+	}
+	if s.ring, err = encryption.OpenRing(ctx, s.Catalog, s.Blobs, s.provider); err != nil {
+		return err
+	}
+	if !marked {
+		if err := s.mark(ctx); err != nil {
+			return err
+		}
+	}
+	if self.paired {
+		return nil
+	}
+	return s.Catalog.Write(ctx, func(tx *catalog.Tx) error {
+		return tx.Exec(ctx, `
+			INSERT INTO store (singleton, id, paired, created_at) VALUES (1, $1, $2, $3) ON CONFLICT (singleton) DO UPDATE SET paired = $2`,
+			s.ID, true, tx.Now)
+	})
+}
+
+// fillEmptyCatalog makes a store. Of several servers that start together, one does and the rest follow.
+func (s *Store) fillEmptyCatalog(ctx context.Context) (*identity, error) {
+	if folder := s.location.blobFolder(); folder != "" && !exists(folder) {
+		if !s.options.Create {
+			return nil, errNoStore(s.location)
+		}
+		if err := durable.MkdirAll(folder); err != nil {
+			return nil, err
+		}
 	}
 	used, err := holdsAStore(ctx, s.Blobs)
-	if err != nil {
-		return nil, err
-	}
-	if !used {
-		if err := s.initialize(ctx, location); err != nil {
+	switch {
+	case err == nil && !used && !s.options.Create:
+		return nil, errNoStore(s.location)
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", s.location.shownBlobs(), err)
+	case used && s.options.Recover:
+		// Nothing is saved until the key has opened the ring.
+		id, err := encryption.StoreOf(ctx, s.Blobs)
+		if err == nil && id == uuid.Nil {
+			err = fault.Missing.Errorf("the key ring is missing from the blobs, and nothing there can be opened without it")
+		}
+		return &identity{id: id}, err
+	case !used:
+		if err := s.initialize(ctx); err != nil {
 			return nil, err
 		}
 	}
 	self, err := readIdentity(ctx, s.Catalog)
 	if err == nil && self == nil {
-		err = fmt.Errorf("the catalog is empty but the blobs hold a store (%s), so starting would serve every stack as "+
-			"missing: point --data or --database at that store's catalog, or restore it", location)
+		err = errCatalogLost(s.location)
 	}
 	return self, err
 }
 
+func errCatalogLost(location Location) error {
+	return fmt.Errorf("the catalog is empty but the blobs hold a store (%s), so starting would serve every stack as missing: "+
+		"point --data or --database at that store's catalog, or if it is lost, rebuild it with `statekeep recover`", location)
+}
+
 func holdsAStore(ctx context.Context, blobs blobstore.Store) (bool, error) {
-	for _, prefix := range []string{markerKey, history.ObjectPrefix} {
+	for _, prefix := range []string{markerKey, string(encryption.RingCopies), string(ledger.Records), history.ObjectPrefix} {
 		for _, err := range blobs.List(ctx, prefix) {
 			return err == nil, err
 		}
@@ -92,41 +146,56 @@ func holdsAStore(ctx context.Context, blobs blobstore.Store) (bool, error) {
 	return false, nil
 }
 
-func (s *Store) initialize(ctx context.Context, location Location) error {
-	provider, err := location.openKey(true)
-	if err != nil {
+func (s *Store) initialize(ctx context.Context) (err error) {
+	if s.provider, err = s.location.openKey(ctx, s.openKey, true); err != nil {
 		return err
 	}
-	slot, err := encryption.FirstSlot(ctx, provider)
+	id := uuid.New()
+	saveRing, err := encryption.NewRing(ctx, s.Catalog, id, s.provider)
 	if err != nil {
 		return err
 	}
 	return s.Catalog.Write(ctx, func(tx *catalog.Tx) (err error) {
 		s.Created, err = tx.Changed(ctx, `INSERT INTO store (singleton, id, paired, created_at) VALUES (1, $1, $2, $3) ON CONFLICT DO NOTHING`,
-			uuid.New(), false, tx.Now)
+			id, false, tx.Now)
 		if err != nil || !s.Created {
 			return err
 		}
-		return slot.Save(ctx, tx)
+		return saveRing(tx)
 	})
 }
 
-// pair checks that the blobs are this catalog's, and marks them as such on the first start.
-func (s *Store) pair(ctx context.Context, location Location, self identity) error {
+// checkMarker fails unless the blobs are this catalog's, and reports whether they say so already.
+func (s *Store) checkMarker(ctx context.Context, self identity) (marked bool, _ error) {
 	found, err := readMarker(ctx, s.Blobs)
+	if err == nil && found.Store == self.id {
+		return true, nil
+	}
+	if s.options.Recover && !errors.Is(err, fault.Unavailable) {
+		// The ring names the store too, so a recovery can replace a damaged marker.
+		if named, _ := encryption.StoreOf(ctx, s.Blobs); named == self.id {
+			return false, s.Blobs.Delete(ctx, markerKey)
+		}
+	}
 	switch {
 	case errors.Is(err, fault.Missing) && self.paired:
-		return fmt.Errorf("the blobs hold no store, but the catalog has been used (%s): point --blobs at this store's blobs", location)
+		return false, fmt.Errorf("the blobs hold no store, but the catalog has been used (%s): point --blobs at this store's blobs. "+
+			"If only their %s is lost, `statekeep recover` writes it again", s.location, markerKey)
 	case errors.Is(err, fault.Missing):
-		var text []byte
-		if text, err = json.Marshal(marker{Format: markerFormat, Store: self.id}); err == nil {
-			err = s.Blobs.Put(ctx, markerKey, bytes.NewReader(text))
-		}
-	case err == nil && found.Store != self.id:
-		return fmt.Errorf("the blobs belong to store %s and the catalog to store %s (%s): check --blobs", found.Store, self.id, location)
+		return false, nil
+	case err != nil:
+		return false, fmt.Errorf("%s: %w", s.location.shownBlobs(), err)
 	}
-	if err != nil || self.paired {
-		return err
+	return false, fmt.Errorf("the blobs belong to store %s and the catalog to store %s (%s): check --blobs", found.Store, self.id, s.location)
+}
+
+func (s *Store) mark(ctx context.Context) error {
+	text, err := json.Marshal(marker{Format: markerFormat, Store: s.ID})
+	if err == nil {
+		err = s.Blobs.Put(ctx, markerKey, bytes.NewReader(text))
 	}
-	return s.Catalog.Write(ctx, func(tx *catalog.Tx) error { return tx.Exec(ctx, `UPDATE store SET paired = $1`, true) })
+	if errors.Is(err, blobstore.ErrExists) {
+		_, err = s.checkMarker(ctx, identity{id: s.ID, paired: true})
+	}
+	return err
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,8 +14,7 @@ import (
 	"github.com/statekeep/statekeep/blobstore"
 	"github.com/statekeep/statekeep/blobstore/database"
 	"github.com/statekeep/statekeep/blobstore/disk"
-	"github.com/statekeep/statekeep/encryption"
-	"github.com/statekeep/statekeep/encryption/keyfile"
+	"github.com/statekeep/statekeep/blobstore/s3"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/durable"
 	"github.com/statekeep/statekeep/internal/fault"
@@ -24,13 +24,14 @@ import (
 type Location struct {
 	Data     string // the folder of the embedded catalog, blobs and key file
 	Database string // postgres://…
-	Blobs    string // file://… or "database"
-	Key      string // file://…
+	Blobs    string // s3://…, file://… or "database"
+	Key      string // any URL that OpenKey takes
 }
 
 const (
 	blobsInDatabase = "database"
 	fileScheme      = "file://"
+	s3Scheme        = "s3://"
 )
 
 // Validate says what is wrong with the location, without touching it.
@@ -38,32 +39,47 @@ func (l Location) Validate() error {
 	switch {
 	case !l.embedded() && !strings.HasPrefix(l.Database, "postgres://") && !strings.HasPrefix(l.Database, "postgresql://"):
 		return fault.Invalid.Errorf("--database must start with postgres://; leave it out to use SQLite in --data")
-	case l.Blobs != "" && l.Blobs != blobsInDatabase && filePath(l.Blobs) == "":
-		return fault.Invalid.Errorf(`--blobs must be file://FOLDER or "database"`)
-	case l.Key != "" && filePath(l.Key) == "":
-		return fault.Invalid.Errorf("--key must be file://PATH")
-	case l.Key == "" && !l.embedded():
-		return fault.Invalid.Errorf("a store in Postgres needs --key, since every server must have the same one. Make one with " +
+	case l.Blobs != "" && l.Blobs != blobsInDatabase && filePath(l.Blobs) == "" && !l.blobsInS3():
+		return fault.Invalid.Errorf(`--blobs must be s3://BUCKET, file://FOLDER or "database"`)
+	case l.Key != "" && !hasKeyScheme(l.Key):
+		return fault.Within(errKeyScheme, "--key")
+	case l.Key == "" && (!l.embedded() || l.blobsInS3()):
+		return fault.Invalid.Errorf("a store in Postgres or S3 needs --key, since it outlives this machine. Name one in KMS or Vault, or make one with " +
 			"`(umask 077; openssl rand -hex 32 > statekeep.key)`, keep a copy somewhere safe, and pass --key file://statekeep.key")
 	case l.Data == "" && l.embedded():
 		return fault.Invalid.Errorf("--data must name a folder for the store")
+	case l.blobsInS3():
+		_, err := s3.Parse(l.Blobs)
+		return fault.Within(err, "--blobs")
 	}
 	return nil
 }
 
 // String describes the location without its credentials.
 func (l Location) String() string {
-	catalogAt, blobsAt := l.catalogFile(), "in the database"
+	catalogAt := l.catalogFile()
 	if !l.embedded() {
 		catalogAt = "in Postgres"
 		if parsed, err := url.Parse(l.Database); err == nil {
 			catalogAt = parsed.Scheme + "://" + parsed.Host + parsed.Path
 		}
 	}
-	if folder := l.blobFolder(); folder != "" {
-		blobsAt = folder
+	return fmt.Sprintf("catalog %s, %s, key %s", catalogAt, l.shownBlobs(), l.shownKey())
+}
+
+func (l Location) shownBlobs() string {
+	if l.blobsInDatabase() {
+		return "blobs in the database"
 	}
-	return fmt.Sprintf("catalog %s, blobs %s, key %s", catalogAt, blobsAt, l.KeyFile())
+	return "blobs " + cmp.Or(l.blobFolder(), l.Blobs)
+}
+
+// shownKey does not show an age secret key that was given in place of its recipient.
+func (l Location) shownKey() string {
+	if strings.Contains(strings.ToUpper(l.Key), "AGE-SECRET-KEY") {
+		return "age://…"
+	}
+	return cmp.Or(l.KeyFile(), l.Key)
 }
 
 // KeyBesideData reports whether losing the data folder would also lose the key.
@@ -72,19 +88,22 @@ func (l Location) KeyBesideData() bool {
 	return l.embedded() && err == nil && filepath.IsLocal(relative)
 }
 
-// KeyFile returns the path of the key.
-func (l Location) KeyFile() string {
-	if l.Key != "" {
-		return filePath(l.Key)
-	}
-	return filepath.Join(absolute(l.Data), "key")
+// KeyFile returns the path of the key, or the empty string for one that is not a key file.
+func (l Location) KeyFile() string { return filePath(l.keyURL()) }
+
+func (l Location) keyURL() string {
+	return cmp.Or(l.Key, fileScheme+filepath.Join(absolute(l.Data), "key"))
 }
+
+func (l Location) blobsInS3() bool { return strings.HasPrefix(l.Blobs, s3Scheme) }
+
+func (l Location) blobsInDatabase() bool { return l.blobFolder() == "" && !l.blobsInS3() }
 
 func (l Location) embedded() bool { return l.Database == "" }
 
 func (l Location) catalogFile() string { return filepath.Join(absolute(l.Data), "catalog.db") }
 
-// blobFolder is empty for blobs in the database.
+// blobFolder is empty for blobs that are not on disk.
 func (l Location) blobFolder() string {
 	if l.Blobs == "" && l.embedded() {
 		return filepath.Join(absolute(l.Data), "blobs")
@@ -93,51 +112,39 @@ func (l Location) blobFolder() string {
 }
 
 func (l Location) openCatalog(ctx context.Context, options Options) (*catalog.DB, error) {
-	settings := catalog.Options{ClockOffset: options.ClockOffset}
 	if !l.embedded() {
-		return catalog.OpenPostgres(ctx, l.Database, settings)
+		return catalog.OpenPostgres(ctx, l.Database, options.Catalog)
 	}
-	if _, err := os.Stat(l.catalogFile()); errors.Is(err, fs.ErrNotExist) && !options.Create {
+	if !exists(l.catalogFile()) && !options.Create && !options.Recover {
+		if exists(filepath.Join(l.blobFolder(), markerKey)) {
+			return nil, errCatalogLost(l)
+		}
 		return nil, errNoStore(l)
 	}
 	if err := durable.MkdirAll(absolute(l.Data)); err != nil {
 		return nil, fmt.Errorf("making the data folder: %w", err)
 	}
-	db, err := catalog.OpenSQLite(ctx, l.catalogFile(), settings)
+	db, err := catalog.OpenSQLite(ctx, l.catalogFile(), options.Catalog)
 	return db, fault.Within(err, "%s", l.catalogFile())
 }
 
-func (l Location) openBlobs(db *catalog.DB) blobstore.Store {
-	if folder := l.blobFolder(); folder != "" {
-		return disk.New(folder)
-	}
-	return database.New(db)
-}
-
-func (l Location) prepareBlobs() error {
-	if folder := l.blobFolder(); folder != "" {
-		return durable.MkdirAll(folder)
-	}
-	return nil
-}
-
-// openKey makes a key file only for a new store, and only the default one.
-func (l Location) openKey(forNewStore bool) (encryption.Provider, error) {
-	if forNewStore && l.Key == "" {
-		if err := keyfile.Create(l.KeyFile()); err != nil && !errors.Is(err, fs.ErrExist) {
-			return nil, fmt.Errorf("making the key file: %w", err)
-		}
-	}
-	provider, err := keyfile.Open(l.KeyFile())
+func (l Location) openBlobs(ctx context.Context, db *catalog.DB) (blobstore.Store, error) {
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && forNewStore:
-		return nil, fmt.Errorf("the key file %[1]s does not exist: make it with `(umask 077; openssl rand -hex 32 > %[1]s)`", l.KeyFile())
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("the key file %s is missing, and this store is sealed under its key: put it back, or pass --key", l.KeyFile())
-	case err != nil:
+	case l.blobsInDatabase():
+		return database.New(db), nil
+	case !l.blobsInS3():
+		return disk.New(l.blobFolder()), nil
+	}
+	address, err := s3.Parse(l.Blobs)
+	if err != nil {
 		return nil, err
 	}
-	return provider, nil
+	return s3.New(ctx, address)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 // filePath reads a file:// URL as Pulumi users write it: file:///absolute, file://relative or file://~/in-home.

@@ -150,12 +150,12 @@ func TestCommitsAreSynchronous(t *testing.T) {
 
 func TestLocationsAreCheckedAndShownWithoutPasswords(t *testing.T) {
 	for phrase, location := range map[string]store.Location{
-		"openssl rand -hex 32": {Database: "postgres://db/statekeep"},
-		"--database must":      {Database: "mysql://user:hunter2@db"},
-		"--blobs must":         {Data: "d", Blobs: "/no/scheme"},
-		"--key must":           {Data: "d", Key: "hunter2"},
-		"--data must":          {},
-		"cannot be read":       {Database: "postgres://user:hunter2@db:port/x", Key: "file://k"},
+		"openssl rand -hex 32":   {Database: "postgres://db/statekeep"},
+		"--database must":        {Database: "mysql://user:hunter2@db"},
+		"--blobs must":           {Data: "d", Blobs: "/no/scheme"},
+		"must start with one of": {Data: "d", Key: "hunter2"},
+		"--data must":            {},
+		"cannot be read":         {Database: "postgres://user:hunter2@db:port/x", Key: "file://k"},
 	} {
 		_, err := store.Open(t.Context(), location, store.Options{})
 		require.ErrorContains(t, err, phrase)

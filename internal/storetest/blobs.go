@@ -2,62 +2,15 @@ package storetest
 
 import (
 	"bytes"
-	"context"
 	"io"
 	"io/fs"
 	"os"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/blobstore"
 )
-
-// A Hook runs before a call to the blobs, whose method and key it gets. It may block, or fail the call.
-type Hook func(method, key string) error
-
-// Faults lets a test step in before a store's calls to its blobs.
-type Faults struct{ hook atomic.Pointer[Hook] }
-
-// Set installs a hook, or with nil removes it.
-func (f *Faults) Set(hook Hook) { f.hook.Store(&hook) }
-
-// Wrap is for [store.Options].
-func (f *Faults) Wrap(blobs blobstore.Store) blobstore.Store { return hooked{blobs, f} }
-
-func (f *Faults) before(method, key string) error {
-	if hook := f.hook.Load(); hook != nil && *hook != nil {
-		return (*hook)(method, key)
-	}
-	return nil
-}
-
-type hooked struct {
-	blobstore.Store
-	faults *Faults
-}
-
-func (h hooked) Put(ctx context.Context, key string, body io.ReadSeeker) error {
-	if err := h.faults.before("Put", key); err != nil {
-		return err
-	}
-	return h.Store.Put(ctx, key, body)
-}
-
-func (h hooked) Open(ctx context.Context, key string) (io.ReadCloser, error) {
-	if err := h.faults.before("Open", key); err != nil {
-		return nil, err
-	}
-	return h.Store.Open(ctx, key)
-}
-
-func (h hooked) Delete(ctx context.Context, key string) error {
-	if err := h.faults.before("Delete", key); err != nil {
-		return err
-	}
-	return h.Store.Delete(ctx, key)
-}
 
 // Damage replaces a blob with what change makes of it, or deletes it if that is nil.
 func Damage(t testing.TB, blobs blobstore.Store, key string, change func([]byte) []byte) {

@@ -67,6 +67,15 @@ func Postgres(t testing.TB) store.Location {
 	return store.Location{Database: address.String(), Key: NewKey(t)}
 }
 
+// EachWithLedger is Each with the blobs on disk for both catalogs, so that they keep a ledger.
+func EachWithLedger(t *testing.T, test func(t *testing.T, location store.Location)) {
+	t.Helper()
+	Each(t, func(t *testing.T, location store.Location) {
+		location.Blobs, location.Key = "file://"+t.TempDir(), NewKey(t)
+		test(t, location)
+	})
+}
+
 // NewKey returns the URL of a new key file.
 func NewKey(t testing.TB) string {
 	t.Helper()

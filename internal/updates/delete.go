@@ -15,6 +15,7 @@ import (
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/stacks"
 )
 
@@ -28,7 +29,7 @@ func (s *Service) Delete(ctx context.Context, caller access.Caller, name catalog
 			// The CLI offers --force only after exactly this message.
 			return fault.Invalid.Errorf("Bad Request: Stack still contains resources.")
 		}
-		return s.db.WriteStack(ctx, stack.ID, func(tx *catalog.StackTx) error {
+		return s.ledger.Write(ctx, stack.ID, func(tx *catalog.StackTx, _ *ledger.Record) error {
 			if err := stillFree(ctx, tx, stack); err != nil {
 				return err
 			}
@@ -38,7 +39,7 @@ func (s *Service) Delete(ctx context.Context, caller access.Caller, name catalog
 }
 
 func markDeleted(ctx context.Context, tx *catalog.StackTx, caller access.Caller) error {
-	if err := tx.Delete(ctx); err != nil {
+	if err := tx.Update(ctx, func(row *catalog.Stack) { row.DeletedAt = tx.Now }); err != nil {
 		return err
 	}
 	return audit.RecordChange(ctx, tx, caller.Actor, audit.DeleteStack, "")
@@ -55,29 +56,29 @@ func (s *Service) Undelete(ctx context.Context, caller access.Caller, ref Delete
 	if err := s.stacks.Authorize(ctx, caller, audit.UndeleteStack, as); err != nil {
 		return catalog.Stack{}, err
 	}
-	stack, err := s.changeDeleted(ctx, caller, audit.UndeleteStack, ref, func(tx *catalog.StackTx) error { return tx.SetName(ctx, as) })
+	stack, err := s.changeDeleted(ctx, caller, audit.UndeleteStack, ref, func(tx *catalog.StackTx, _ *ledger.Record) error {
+		return tx.Update(ctx, func(row *catalog.Stack) {
+			if row.Tool == catalog.Terraform && as != row.Name {
+				row.FormerName = row.Name.String()
+			}
+			row.Name, row.DeletedAt = as, time.Time{}
+		})
+	})
 	if errors.Is(err, catalog.ErrNameTaken) {
 		err = fault.Conflict.Errorf("another stack is called %s now: give this one another name with --as", as)
 	}
 	return stack, err
 }
 
-// Purge destroys a deleted stack's history and keys for good.
+// Purge destroys a deleted stack's history and keys. Collection removes its blobs later.
 func (s *Service) Purge(ctx context.Context, caller access.Caller, ref DeletedRef) (catalog.Stack, error) {
-	stack, err := s.changeDeleted(ctx, caller, audit.PurgeStack, ref, func(tx *catalog.StackTx) error {
-		if err := tx.Purge(ctx); err != nil {
-			return err
-		}
-		return history.ReleaseAll(ctx, tx)
+	return s.changeDeleted(ctx, caller, audit.PurgeStack, ref, func(tx *catalog.StackTx, record *ledger.Record) error {
+		return history.Purge(ctx, tx, record)
 	})
-	if err == nil {
-		s.history.Sweep(context.WithoutCancel(ctx), stack.ID)
-	}
-	return stack, err
 }
 
 func (s *Service) changeDeleted(
-	ctx context.Context, caller access.Caller, action audit.Action, ref DeletedRef, change func(*catalog.StackTx) error,
+	ctx context.Context, caller access.Caller, action audit.Action, ref DeletedRef, change ledger.Change,
 ) (stack catalog.Stack, _ error) {
 	if err := s.stacks.Authorize(ctx, caller, action, ref.Name); err != nil {
 		return stack, err
@@ -87,11 +88,11 @@ func (s *Service) changeDeleted(
 		if err != nil {
 			return err
 		}
-		return s.db.WriteStack(ctx, id, func(tx *catalog.StackTx) error {
+		return s.ledger.Write(ctx, id, func(tx *catalog.StackTx, record *ledger.Record) error {
 			if !tx.Stack.Deleted() || tx.Stack.Name != ref.Name {
 				return errMoved
 			}
-			if err := change(tx); err != nil {
+			if err := change(tx, record); err != nil {
 				return err
 			}
 			stack = tx.Stack

@@ -119,7 +119,7 @@ func (s *Service) commitEdit(
 ) error {
 	version.Result, version.Author = history.Succeeded, caller.User
 	upload := history.Upload{State: history.NewDocument(state.Text())}
-	_, err := s.history.Commit(ctx, stack.Keys, upload, func(tx *catalog.StackTx) (history.Version, error) {
+	return s.history.Commit(ctx, stack.Keys, upload, func(tx *catalog.StackTx) (history.Version, error) {
 		if err := stillFree(ctx, tx, stack); err != nil {
 			return version, err
 		}
@@ -129,13 +129,12 @@ func (s *Service) commitEdit(
 		detail := fmt.Sprintf("version %d", tx.Stack.Head.Number+1)
 		if version.State.Name != stack.Name {
 			detail += ", from " + stack.Name.String()
-			if err := tx.SetName(ctx, version.State.Name); err != nil {
+			if err := tx.Update(ctx, func(row *catalog.Stack) { row.Name = version.State.Name }); err != nil {
 				return version, err
 			}
 		}
 		return version, audit.RecordChange(ctx, tx, caller.Actor, action, detail)
 	})
-	return err
 }
 
 // carryConfig keeps the head's config, or `pulumi config refresh` would empty the user's file.

@@ -23,6 +23,13 @@ import (
 func (s *Service) fold(ctx context.Context, actor audit.Actor, stack stacks.Stack, id uuid.UUID) error {
 	// A client that gives up waiting would otherwise make each retry start over.
 	ctx = context.WithoutCancel(ctx)
+	if err := s.foldIfClosed(ctx, actor, stack, id); err != nil {
+		return err
+	}
+	return s.ledger.Publish(ctx) // in case an earlier attempt got only as far as the commit
+}
+
+func (s *Service) foldIfClosed(ctx context.Context, actor audit.Actor, stack stacks.Stack, id uuid.UUID) error {
 	update, err := journal.Get(ctx, s.db, stack.ID, id)
 	switch {
 	case err != nil || update.Status != journal.Closed:
@@ -60,7 +67,7 @@ func (s *Service) commitFold(
 	if events.Len() > 0 {
 		upload.Events = events.Text()
 	}
-	_, err = s.history.Commit(ctx, stack.Keys, upload, func(tx *catalog.StackTx) (history.Version, error) {
+	err = s.history.Commit(ctx, stack.Keys, upload, func(tx *catalog.StackTx) (history.Version, error) {
 		if err := markFolded(ctx, tx, update.ID, uuid.Nil); err != nil {
 			return version, err
 		}
@@ -135,7 +142,7 @@ func (s *Service) setAside(ctx context.Context, actor audit.Actor, stack stacks.
 			Refused: true, Kind: history.KindJournal, Result: history.Refused, Author: saved.Update.User,
 			StartedAt: saved.Update.StartedAt, State: history.Content{Name: stack.Name}, Program: saved.Request.Program,
 		}
-		_, err = s.history.Commit(ctx, stack.Keys, history.Upload{State: history.NewDocument(entries)},
+		err = s.history.Commit(ctx, stack.Keys, history.Upload{State: history.NewDocument(entries)},
 			func(tx *catalog.StackTx) (history.Version, error) {
 				return kept, audit.RecordChange(ctx, tx, actor, audit.KeepRefused, "the journal of "+id.String())
 			})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/rs/zerolog"
 
 	"github.com/statekeep/statekeep/checkpoint/pulumistate"
 	"github.com/statekeep/statekeep/history"
@@ -15,6 +16,7 @@ import (
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/journal"
+	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/stacks"
 	"github.com/statekeep/statekeep/locks"
 )
@@ -139,29 +141,21 @@ func (s *Service) start(
 	started := Started{ID: update.ID, Lease: access.NewToken()}
 	update.LeaseHash = access.Hash(started.Lease)
 
-	commit := func(stack stacks.Stack) error {
-		return s.db.WriteStack(ctx, stack.ID, func(tx *catalog.StackTx) error {
-			update.Number, update.JournalVersion = tx.Stack.Head.Number, started.JournalVersion
-			if !update.DryRun {
-				update.Number++
-				if err := lockFor(ctx, tx, caller, stack, update, options.Tags); err != nil {
-					return err
-				}
-			}
-			if plan != nil {
-				if err := create(ctx, tx, stack, update, *plan); err != nil {
-					return err
-				}
-			}
-			if err := journal.Start(ctx, tx, update); err != nil {
+	run := func(tx *catalog.StackTx) error {
+		if plan != nil {
+			if err := create(ctx, tx, found, update, *plan); err != nil {
 				return err
 			}
-			started.Version, started.Stack, started.LeaseExpires = update.Number, tx.Stack, tx.Now.Add(locks.LeaseTime)
-			return audit.RecordChange(ctx, tx, caller.Actor, startAction(update.DryRun), update.ID.String())
-		})
+		}
+		if err := journal.Start(ctx, tx, update); err != nil {
+			return err
+		}
+		started.Version, started.Stack, started.LeaseExpires = update.Number, tx.Stack, tx.Now.Add(locks.LeaseTime)
+		return audit.RecordChange(ctx, tx, caller.Actor, startAction(update.DryRun), update.ID.String())
 	}
 	if update.DryRun {
-		err := commit(found)
+		update.Number = found.Head.Number
+		err := s.db.WriteStack(ctx, found.ID, run)
 		return started, err
 	}
 	err := s.asWriter(ctx, caller, found.Name, func(stack stacks.Stack) error {
@@ -172,9 +166,28 @@ func (s *Service) start(
 		if err := s.readBase(ctx, stack, options, plan, &started); err != nil {
 			return err
 		}
-		return commit(stack)
+		update.Number, update.JournalVersion = stack.Head.Number+1, started.JournalVersion
+		return s.ledger.Write(ctx, stack.ID, func(tx *catalog.StackTx, record *ledger.Record) error {
+			if err := lockFor(ctx, tx, caller, stack, update, options.Tags); err != nil {
+				return err
+			}
+			record.Started = &ledger.StartedUpdate{ID: update.ID, Kind: string(update.Kind), User: update.User, At: tx.Now}
+			return run(tx)
+		})
 	})
+	if err != nil && started.Version != 0 {
+		s.abandon(ctx, caller, found, update.ID)
+	}
 	return started, err
+}
+
+// abandon closes an update whose start may have committed although its CLI gets an error, and so no lease. The next
+// writer then need not wait for that to expire.
+func (s *Service) abandon(ctx context.Context, caller access.Caller, stack stacks.Stack, id uuid.UUID) {
+	ctx = context.WithoutCancel(ctx)
+	if err := s.db.WriteStack(ctx, stack.ID, func(tx *catalog.StackTx) error { return cancel(ctx, tx, caller.Actor, id) }); err != nil {
+		zerolog.Ctx(ctx).Debug().Err(err).Msg("the update that failed to start was not closed")
+	}
 }
 
 func (s *Service) readBase(ctx context.Context, stack stacks.Stack, options StartOptions, plan *Plan, started *Started) (err error) {
@@ -182,7 +195,7 @@ func (s *Service) readBase(ctx context.Context, stack stacks.Stack, options Star
 	if plan != nil {
 		started.Base, base, err = s.stacks.Load(ctx, stack, stack.Head.Number, plan.Origin)
 	} else if base, err = history.Get(ctx, s.db, stack.Keys, stack.Stack, stack.Head.Number); err == nil {
-		err = base.Damage
+		err = s.history.Check(ctx, stack.Keys, base)
 	}
 	started.JournalVersion = max(0, min(options.JournalVersion, pulumistate.NewestJournal))
 	if base.State.Schema < pulumistate.PlainSchema {
@@ -197,7 +210,7 @@ func lockFor(ctx context.Context, tx *catalog.StackTx, caller access.Caller, sta
 		return err
 	}
 	if tags != nil {
-		if err := tx.SetTags(ctx, tags); err != nil {
+		if err := tx.Update(ctx, func(row *catalog.Stack) { row.Tags = tags }); err != nil {
 			return err
 		}
 	}

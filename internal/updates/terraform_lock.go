@@ -1,6 +1,7 @@
 package updates
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/pack"
 	"github.com/statekeep/statekeep/internal/stacks"
 	"github.com/statekeep/statekeep/locks"
@@ -47,6 +49,9 @@ func (s *Service) LockTerraform(ctx context.Context, caller access.Caller, name 
 	}
 	stack, err := s.findOrCreate(ctx, caller, name)
 	if err != nil {
+		return err
+	}
+	if err := s.ledger.Check(ctx); err != nil {
 		return err
 	}
 	note, err := pack.Record(stack.Keys, noteLabel(stack), info)
@@ -101,8 +106,9 @@ func (s *Service) DeleteTerraform(ctx context.Context, caller access.Caller, nam
 	if err != nil {
 		return err
 	}
-	return s.withTerraformLock(ctx, stack, func(tx *catalog.StackTx, held *locks.Lock) error {
-		if err := terraformFence(tx, stack, held, lockID); err != nil {
+	return s.ledger.Write(ctx, stack.ID, func(tx *catalog.StackTx, _ *ledger.Record) error {
+		held, err := locks.Get(ctx, tx, stack.ID)
+		if err := cmp.Or(err, terraformFence(tx, stack, held, lockID)); err != nil {
 			return err
 		}
 		if held != nil {
@@ -120,7 +126,9 @@ func (s *Service) findOrCreate(ctx context.Context, caller access.Caller, name c
 		return stack, err
 	}
 	row := catalog.Stack{ID: uuid.New(), Name: name, Tool: catalog.Terraform}
-	err = s.db.CreateStack(ctx, row, func(tx *catalog.StackTx) error { return s.setUp(ctx, tx, caller, encryption.NewKeys(row.ID)) })
+	err = s.ledger.Create(ctx, row, func(tx *catalog.StackTx, _ *ledger.Record) error {
+		return s.setUp(ctx, tx, caller, encryption.NewKeys(row.ID))
+	})
 	if err := ignore(err, catalog.ErrNameTaken); err != nil {
 		return stack, err
 	}

@@ -54,7 +54,7 @@ func (s *Service) WriteTerraform(ctx context.Context, caller access.Caller, name
 }
 
 func (s *Service) commitWrite(ctx context.Context, w *terraformWrite) error {
-	_, err := s.history.Commit(ctx, w.stack.Keys, history.Upload{State: w.state}, func(tx *catalog.StackTx) (history.Version, error) {
+	err := s.history.Commit(ctx, w.stack.Keys, history.Upload{State: w.state}, func(tx *catalog.StackTx) (history.Version, error) {
 		return w.describe(ctx, tx)
 	})
 	if !errors.Is(err, errDone) {
@@ -65,7 +65,10 @@ func (s *Service) commitWrite(ctx context.Context, w *terraformWrite) error {
 		w.damaged = append(w.damaged, w.twin.ID)
 		return s.commitWrite(ctx, w)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return s.ledger.Publish(ctx) // the twin may be the first attempt, which got only as far as the commit
 }
 
 type terraformWrite struct {

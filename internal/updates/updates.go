@@ -12,6 +12,7 @@ import (
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/stacks"
 )
 
@@ -19,6 +20,7 @@ import (
 type Service struct {
 	db      *catalog.DB
 	ring    *encryption.Ring
+	ledger  *ledger.Ledger
 	history *history.History
 	stacks  *stacks.Service
 	policy  Policy
@@ -31,8 +33,8 @@ type Policy struct {
 }
 
 // New returns the service.
-func New(db *catalog.DB, ring *encryption.Ring, history *history.History, stacks *stacks.Service, policy Policy) *Service {
-	return &Service{db: db, ring: ring, history: history, stacks: stacks, policy: policy}
+func New(db *catalog.DB, ring *encryption.Ring, ledger *ledger.Ledger, history *history.History, stacks *stacks.Service, policy Policy) *Service {
+	return &Service{db: db, ring: ring, ledger: ledger, history: history, stacks: stacks, policy: policy}
 }
 
 // A Body reads a request's content. A use case takes one, and not the bytes, so that nothing large is read for a

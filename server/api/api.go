@@ -28,6 +28,8 @@ func Mount(router *mux.Router, backend *web.Backend) {
 	router.Handle(client.Root, backend.Handler(identify, web.FailWithJSON)).Methods(http.MethodGet)
 	route(http.MethodGet, "/versions", a.versions)
 	route(http.MethodGet, "/state", a.state)
+	route(http.MethodPut, "/pins/{version}", a.setPin)
+	route(http.MethodDelete, "/pins/{version}", a.setPin)
 	route(http.MethodPost, "/unlock", a.unlock)
 	route(http.MethodPost, "/undelete", a.undelete)
 	route(http.MethodPost, "/purge", a.purge)
@@ -70,6 +72,18 @@ func (a adapter) state(x *web.Exchange) (err error) {
 		return err
 	}
 	return x.Send(state)
+}
+
+func (a adapter) setPin(x *web.Exchange) error {
+	number, err := web.ParseVersion(x.Var("version"))
+	if err != nil {
+		return err
+	}
+	stack, err := a.Stacks.SetPin(x.Context(), x.Caller, x.StackName(), number, x.Request.Method == http.MethodPut)
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, stackOf(stack))
 }
 
 func (a adapter) unlock(x *web.Exchange) error {

@@ -1,6 +1,8 @@
 package api
 
 import (
+	"slices"
+
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/client"
@@ -13,13 +15,13 @@ func historyOf(timeline stacks.Timeline) client.History {
 	return client.History{
 		Stack:    stackOf(timeline.Status.Stack),
 		Lock:     lockOf(timeline.Status.Lock),
-		Versions: versionsOf(timeline.Versions),
-		Refused:  versionsOf(timeline.Refused),
+		Versions: versionsOf(timeline.Versions, timeline.Status.Pins),
+		Refused:  versionsOf(timeline.Refused, nil),
 	}
 }
 
 func stackOf(stack catalog.Stack) client.Stack {
-	return client.Stack{ID: stack.ID.String(), Name: stack.Name.String(), Tool: string(stack.Tool), Version: stack.Head.Number}
+	return client.Stack{ID: stack.ID.String(), Name: stack.Name.String(), Tool: string(stack.Tool), Version: stack.Head.Number, Pins: stack.Pins}
 }
 
 func lockOf(lock *locks.Lock) *client.Lock {
@@ -31,7 +33,7 @@ func lockOf(lock *locks.Lock) *client.Lock {
 	}
 }
 
-func versionsOf(versions []history.Version) []client.Version {
+func versionsOf(versions []history.Version, pins []int) []client.Version {
 	converted := make([]client.Version, len(versions))
 	for i, v := range versions {
 		converted[i] = client.Version{
@@ -39,6 +41,9 @@ func versionsOf(versions []history.Version) []client.Version {
 			StartedAt: v.StartedAt, EndedAt: v.EndedAt, Resources: v.State.Resources, Size: v.State.Size,
 			Flags: v.AllFlags(), Problem: v.State.Problem,
 			Message: v.Program.Message, Commit: v.Program.Environment["git.head"], Changes: v.Changes,
+		}
+		if slices.Contains(pins, v.Number) {
+			converted[i].Flags = append(converted[i].Flags, "pinned")
 		}
 		if v.Damage != nil {
 			converted[i].Flags, converted[i].Problem = append(converted[i].Flags, "damaged"), fault.Message(v.Damage)

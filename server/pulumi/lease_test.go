@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -257,13 +258,23 @@ func TestAnImportThatAnUpdateOvertakesDoesNotChangeItsBase(t *testing.T) {
 	})
 }
 
-func TestAJournalBatchTouchesNoBlob(t *testing.T) {
+func TestAJournalBatchIsOneRowAndTouchesNoBlob(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
 		createStack(s, "dev")
 		u := begin(s)
 		audited := s.Count("audit_entries")
-		s.Faults.Set(func(string, string) error { return errOutage })
+		var writes atomic.Int32
+		s.Faults.SetAll(func(method, statement string) error {
+			if strings.HasPrefix(statement, "INSERT") {
+				writes.Add(1)
+			}
+			if method == "SQL" {
+				return nil
+			}
+			return errOutage
+		})
 		u.journal(creating(1, "a"), creating(2, "b")).Is(http.StatusNoContent)
+		require.EqualValues(t, 1, writes.Load())
 		require.Equal(t, []int{1, audited}, []int{s.Count("journal_batches"), s.Count("audit_entries")})
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
@@ -23,13 +24,14 @@ import (
 // Token is the admin's token on every test server.
 const Token = "stk_testtesttesttesttesttest"
 
-// Server is a running server. Config and Policy take effect at the next Start.
+// Server is a running server. Config, Policy and OpenKey take effect at the next Start.
 type Server struct {
 	Client
 
 	Location store.Location
 	Config   server.Config
 	Policy   updates.Policy
+	OpenKey  encryption.Resolver
 	Clock    *storetest.Clock
 	Faults   storetest.Faults
 	Store    *store.Store
@@ -69,7 +71,8 @@ func (s *Server) Replica() *Server {
 func (s *Server) Start() {
 	s.t.Helper()
 	opened, err := store.Open(s.t.Context(), s.Location, store.Options{
-		Create: true, AdminToken: Token, Policy: s.Policy, ClockOffset: s.Clock.Offset, WrapBlobs: s.Faults.Wrap,
+		Create: true, AdminToken: Token, Policy: s.Policy, OpenKey: s.OpenKey,
+		Catalog: catalog.Options{ClockOffset: s.Clock.Offset, Intercept: s.Faults.Intercept}, WrapBlobs: s.Faults.Wrap,
 	})
 	require.NoError(s.t, err)
 	listener, err := new(net.ListenConfig).Listen(s.t.Context(), "tcp", s.address)

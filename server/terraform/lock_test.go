@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/internal/storetest"
+	"github.com/statekeep/statekeep/internal/upkeep"
 	"github.com/statekeep/statekeep/server/servertest"
 )
 
@@ -144,6 +145,8 @@ func TestDeleteRespectsTheLockAndCanBeUndone(t *testing.T) {
 		tf.Do(http.MethodDelete, address, "").Is(http.StatusOK)
 		s.Post(api+"/purge", `{}`).Is(http.StatusOK)
 		tf.Get(address).Is(http.StatusNotFound)
+		_, err := s.Store.Upkeep.Collect(t.Context(), upkeep.Operator{}, upkeep.Collection{})
+		require.NoError(t, err)
 		require.Empty(t, storetest.BlobKeys(t, s.Store.Blobs, "objects/"))
 		require.Zero(t, s.Count("stack_keys")+s.Count("versions")+s.Count("objects"))
 	})

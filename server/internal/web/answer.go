@@ -11,8 +11,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
+	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/fault"
-	"github.com/statekeep/statekeep/internal/stacks"
 )
 
 // ErrMethod is the cause of an error about a method that a path does not take.
@@ -91,7 +91,7 @@ func (x *Exchange) Answer(status int, text []byte) {
 
 // Send streams a state and closes it. Its start is read before any header goes out, so that most faults get a status.
 // A later one breaks the connection: no client may take part of a state for the whole.
-func (x *Exchange) Send(state stacks.Download) error {
+func (x *Exchange) Send(state history.Download) error {
 	const readAhead = 4 << 20
 	defer state.Close()
 	start := make([]byte, min(state.Size(), readAhead))

@@ -1,0 +1,166 @@
+// Package s3 keeps blobs in a bucket of Amazon S3, or of a server that speaks its protocol.
+package s3
+
+import (
+	"context"
+	"crypto/md5" //nolint:gosec // the protocol's check against a damaged upload
+	"encoding/base64"
+	"errors"
+	"io"
+	"iter"
+	"net/http"
+	"strings"
+	"sync/atomic"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/aws/smithy-go"
+
+	"github.com/statekeep/statekeep/blobstore"
+	"github.com/statekeep/statekeep/internal/fault"
+)
+
+// Store is a [blobstore.Store] in a bucket.
+type Store struct {
+	client  *sdk.Client
+	address Address
+	// unconditional is set once the server has said that it lacks conditional writes.
+	unconditional atomic.Bool
+}
+
+// New returns the store at an address. It does not contact the server.
+func New(ctx context.Context, address Address) (*Store, error) {
+	config, err := address.Load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Store{address: address, client: sdk.NewFromConfig(config, func(options *sdk.Options) {
+		options.BaseEndpoint, options.UsePathStyle = address.BaseEndpoint(options.BaseEndpoint), address.PathStyle
+		options.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+		options.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+		options.Retryer = retry.AddWithErrorCodes(options.Retryer, "ConditionalRequestConflict")
+	})}, nil
+}
+
+// Put implements [blobstore.Store]. It sends Content-MD5, which every server takes. The SDK's own checksum goes, over
+// TLS, in a single chunk, which MinIO refuses above 16 MiB and several other servers refuse at any size.
+func (s *Store) Put(ctx context.Context, key string, body io.ReadSeeker) error {
+	sum := md5.New() //nolint:gosec // see the import
+	if _, err := io.Copy(sum, body); err != nil {
+		return err
+	}
+	input := &sdk.PutObjectInput{
+		Bucket: &s.address.Bucket, Key: s.key(key), Body: body, ContentMD5: new(base64.StdEncoding.EncodeToString(sum.Sum(nil))),
+		ServerSideEncryption: types.ServerSideEncryption(s.address.Encryption),
+	}
+	if s.address.EncryptionKey != "" {
+		input.SSEKMSKeyId = &s.address.EncryptionKey
+	}
+	if !s.unconditional.Load() {
+		input.IfNoneMatch = new("*")
+	} else if err := s.requireAbsent(ctx, key); err != nil {
+		return err
+	}
+	if _, err := body.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	_, err := s.client.PutObject(ctx, input)
+	switch status := statusOf(err); {
+	case status == http.StatusPreconditionFailed:
+		return blobstore.ErrExists
+	case status == http.StatusNotImplemented && input.IfNoneMatch != nil:
+		s.unconditional.Store(true)
+		if _, err := body.Seek(0, io.SeekStart); err != nil {
+			return err
+		}
+		return s.Put(ctx, key, body)
+	}
+	return unavailable(err)
+}
+
+func (s *Store) requireAbsent(ctx context.Context, key string) error {
+	exists, err := blobstore.Exists(ctx, s, key)
+	if exists {
+		return blobstore.ErrExists
+	}
+	return err
+}
+
+// Open implements [blobstore.Store].
+func (s *Store) Open(ctx context.Context, key string) (io.ReadCloser, error) {
+	object, err := s.client.GetObject(ctx, &sdk.GetObjectInput{Bucket: &s.address.Bucket, Key: s.key(key)})
+	if codeOf(err) == "NoSuchKey" { // not any 404: that is also a missing bucket, or a proxy's
+		return nil, blobstore.Missing(key)
+	}
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	return download{object.Body}, nil
+}
+
+// download keeps a lost connection from looking like an object that was cut short.
+type download struct{ io.ReadCloser }
+
+func (d download) Read(into []byte) (int, error) {
+	n, err := d.ReadCloser.Read(into)
+	if err == io.EOF {
+		return n, err
+	}
+	return n, unavailable(err)
+}
+
+// List implements [blobstore.Store].
+func (s *Store) List(ctx context.Context, prefix string) iter.Seq2[blobstore.Object, error] {
+	return func(yield func(blobstore.Object, error) bool) {
+		pages := sdk.NewListObjectsV2Paginator(s.client, &sdk.ListObjectsV2Input{Bucket: &s.address.Bucket, Prefix: s.key(prefix)})
+		for pages.HasMorePages() {
+			page, err := pages.NextPage(ctx)
+			if err != nil {
+				yield(blobstore.Object{}, unavailable(err))
+				return
+			}
+			for _, object := range page.Contents {
+				key := strings.TrimPrefix(aws.ToString(object.Key), s.address.Prefix)
+				isFolder := key == "" || strings.HasSuffix(key, "/") // consoles make these
+				if !isFolder && !yield(blobstore.Object{Key: key, Size: aws.ToInt64(object.Size)}, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Delete implements [blobstore.Store].
+func (s *Store) Delete(ctx context.Context, key string) error {
+	_, err := s.client.DeleteObject(ctx, &sdk.DeleteObjectInput{Bucket: &s.address.Bucket, Key: s.key(key)})
+	if codeOf(err) == "NoSuchKey" {
+		return nil
+	}
+	return unavailable(err)
+}
+
+func (s *Store) key(key string) *string { return new(s.address.Prefix + key) }
+
+func statusOf(err error) int {
+	if response, answered := errors.AsType[*awshttp.ResponseError](err); answered {
+		return response.HTTPStatusCode()
+	}
+	return 0
+}
+
+func codeOf(err error) string {
+	if refusal, refused := errors.AsType[smithy.APIError](err); refused {
+		return refusal.ErrorCode()
+	}
+	return ""
+}
+
+func unavailable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fault.Unavailable.Wrap(err, "the bucket is unavailable")
+}

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/statekeep/statekeep/internal/store"
+	"github.com/statekeep/statekeep/internal/upkeep"
+)
+
+func gcCommand(p process) *cobra.Command {
+	collection := upkeep.Collection{Grace: upkeep.DefaultGrace}
+	cmd := &cobra.Command{
+		Use:   "gc",
+		Short: "Remove old versions, and blobs that nothing needs",
+		Long: "Remove previews older than 30 days, and blobs that nothing has needed for the grace period.\n" +
+			"Versions go only with --keep-versions or --keep-for, and stay if either names them. Current and pinned ones always stay.",
+		Example: "  statekeep gc --keep-versions 100 --keep-for 90d --dry-run",
+		Args:    cobra.NoArgs,
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			// Zero could be meant as "keep none" or as "no limit", and one of those cannot be undone.
+			if flags := cmd.Flags(); collection.Versions < 0 || (flags.Changed("keep-versions") && collection.Versions == 0) ||
+				(flags.Changed("keep-for") && collection.For == 0) {
+				return usageError{errors.New("--keep-versions and --keep-for must be above zero; leave out the one that you do not need")}
+			}
+			return nil
+		},
+	}
+	addSettings(cmd.Flags(), func(f *pflag.FlagSet) {
+		f.IntVar(&collection.Versions, "keep-versions", 0, "keep each stack's newest `N` versions")
+		f.Var((*period)(&collection.For), "keep-for", "keep versions, refused writes and deleted stacks for this long")
+		f.Var((*period)(&collection.Grace), "grace", "how long blobs stay after nothing needs them")
+	})
+	cmd.Flags().BoolVar(&collection.DryRun, "dry-run", false, "print the plan and change nothing")
+	return onStore(cmd, p, store.Options{}, func(ctx context.Context, opened *store.Store, by upkeep.Operator, _ []string) (upkeep.CollectReport, error) {
+		return opened.Upkeep.Collect(ctx, by, collection)
+	}, func(w io.Writer, report upkeep.CollectReport) { writeCollection(w, report, period(collection.Grace)) })
+}
+
+func writeCollection(w io.Writer, report upkeep.CollectReport, grace period) {
+	removed, deleted := "Removed", "Deleted"
+	if report.DryRun {
+		removed, deleted = "Would remove", "Would delete"
+	}
+	var lines []string
+	for _, plan := range report.Stacks {
+		if losses := lossesOf(plan); losses != "" {
+			lines = append(lines, plan.Stack+": "+losses)
+		}
+	}
+	if len(lines) == 0 {
+		fmt.Fprintln(w, "No history is due for removal.")
+	}
+	writeList(w, fmt.Sprintf("%s from history, with a grace period of %s for the blobs:", removed, &grace), lines)
+	fmt.Fprintf(w, "%s %s (%s) whose grace period is over.\n", deleted, count(report.Objects, "object"), humanize.IBytes(uint64(max(0, report.Bytes))))
+	writeList(w, "These objects are unknown to the catalog, and were left alone:", report.Unknown)
+}
+
+func lossesOf(plan upkeep.StackPlan) string {
+	var losses []string
+	if plan.Purge {
+		losses = append(losses, "the whole deleted stack")
+	}
+	if len(plan.Versions) > 0 {
+		losses = append(losses, fmt.Sprintf("%s (%s)", count(len(plan.Versions), "version"), ranges(plan.Versions)))
+	}
+	if plan.Refused > 0 {
+		losses = append(losses, count(plan.Refused, "refused write"))
+	}
+	if plan.Previews > 0 {
+		losses = append(losses, count(plan.Previews, "preview"))
+	}
+	return strings.Join(losses, ", ")
+}

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/statekeep/statekeep/internal/store"
+	"github.com/statekeep/statekeep/internal/upkeep"
+)
+
+func verifyCommand(p process) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "verify",
+		Short: "Check every version in the store",
+		Long: "Open every version, check its digest and its secrets, and apply Pulumi's integrity rules.\n" +
+			"The exit status is 1 if anything is damaged.",
+		Example: "  statekeep verify",
+		Args:    cobra.NoArgs,
+	}
+	return onStore(cmd, p, store.Options{}, func(ctx context.Context, opened *store.Store, by upkeep.Operator, _ []string) (upkeep.VerifyReport, error) {
+		report, err := opened.Upkeep.Verify(ctx, by)
+		if err == nil && report.Damaged() {
+			err = errDamage
+		}
+		return report, err
+	}, writeVerification)
+}
+
+func writeVerification(w io.Writer, report upkeep.VerifyReport) {
+	for _, findings := range report.Findings {
+		name := findings.Stack
+		if findings.Deleted {
+			name += " (deleted)"
+		}
+		writeList(w, name+" is damaged:", findings.Damage)
+		if len(findings.Damage) > 0 && findings.LastGood > 0 {
+			fmt.Fprintf(w, "  The last good version is %d.\n", findings.LastGood)
+		} else if len(findings.Damage) > 0 {
+			fmt.Fprintln(w, "  No version is good.")
+		}
+		writeList(w, name+" has earlier versions that were unsound when they were written:", findings.Warnings)
+	}
+	writeList(w, "These records are missing or corrupt; `statekeep recover` writes them again from the catalog:", report.DamagedRecords)
+	fmt.Fprintf(w, "Checked %s and %s in %s.", count(report.Versions, "version"), count(report.Secrets, "secret"), count(report.Stacks, "stack"))
+	if !report.Damaged() {
+		fmt.Fprint(w, " Nothing is damaged.")
+	}
+	fmt.Fprintln(w)
+}

@@ -1,0 +1,92 @@
+// Package awskms wraps the root key with a symmetric key in AWS KMS.
+package awskms
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net/url"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/aws/aws-sdk-go-v2/service/kms"
+
+	"github.com/statekeep/statekeep/internal/awsurl"
+	"github.com/statekeep/statekeep/internal/fault"
+)
+
+// Scheme starts this provider's URLs.
+const Scheme = "awskms://"
+
+const contextParameter = "context_"
+
+// Provider is one KMS key.
+type Provider struct {
+	url     string
+	key     string
+	context map[string]string
+	client  *kms.Client
+}
+
+// Open reads awskms://KEY-ID, awskms://alias/NAME or awskms:///ARN, with the query that Pulumi takes.
+func Open(ctx context.Context, address string) (*Provider, error) {
+	key, rawQuery, _ := strings.Cut(strings.TrimPrefix(address, Scheme), "?")
+	p := &Provider{url: address, key: strings.TrimPrefix(key, "/"), context: map[string]string{}}
+	query, err := url.ParseQuery(rawQuery)
+	if err != nil || p.key == "" {
+		return nil, fault.Invalid.Errorf("an AWS KMS URL looks like awskms://alias/NAME?region=R or awskms:///ARN")
+	}
+	settings, err := awsurl.Parse(query, func(name string) bool { return strings.HasPrefix(name, contextParameter) })
+	if err != nil {
+		return nil, err
+	}
+	for name := range query {
+		if field, isContext := strings.CutPrefix(name, contextParameter); isContext {
+			p.context[field] = query.Get(name)
+		}
+	}
+	if named, err := arn.Parse(p.key); err == nil {
+		settings.Region = cmp.Or(settings.Region, named.Region)
+	}
+	config, err := settings.Load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p.client = kms.NewFromConfig(config, func(options *kms.Options) { options.BaseEndpoint = settings.BaseEndpoint(options.BaseEndpoint) })
+	return p, nil
+}
+
+// URL implements encryption.Provider.
+func (p *Provider) URL() string { return p.url }
+
+// Wrap implements encryption.Provider. The result starts with the ARN of the key that did it, because an alias can
+// later point to another.
+func (p *Provider) Wrap(ctx context.Context, key []byte, label string) ([]byte, error) {
+	answer, err := p.client.Encrypt(ctx, &kms.EncryptInput{KeyId: &p.key, Plaintext: key, EncryptionContext: p.contextFor(label)})
+	if err != nil {
+		return nil, err
+	}
+	return append([]byte(aws.ToString(answer.KeyId)+"\n"), answer.CiphertextBlob...), nil
+}
+
+// Unwrap implements encryption.Provider.
+func (p *Provider) Unwrap(ctx context.Context, wrapped []byte, label string) ([]byte, error) {
+	keyARN, ciphertext, found := bytes.Cut(wrapped, []byte("\n"))
+	if !found {
+		return nil, errors.New("it was not wrapped by AWS KMS")
+	}
+	answer, err := p.client.Decrypt(ctx, &kms.DecryptInput{KeyId: new(string(keyARN)), CiphertextBlob: ciphertext, EncryptionContext: p.contextFor(label)})
+	if err != nil {
+		return nil, err
+	}
+	return answer.Plaintext, nil
+}
+
+func (p *Provider) contextFor(label string) map[string]string {
+	fields := maps.Clone(p.context)
+	fields["statekeep"] = label
+	return fields
+}

@@ -1,0 +1,78 @@
+package history
+
+import (
+	"context"
+	"errors"
+
+	"github.com/google/uuid"
+	"github.com/rs/zerolog"
+
+	"github.com/statekeep/statekeep/encryption"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/delta"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/pack"
+)
+
+// smallestKeyframe is a disk block. A delta against anything smaller saves nothing, and costs a second read.
+const smallestKeyframe = 4096
+
+// keyframe is the one that a stack's head is, or builds on.
+type keyframe struct {
+	id   uuid.UUID
+	size int64
+	// The deltas against it so far.
+	deltas, deltasSize int64
+}
+
+// worth reports whether to store one more delta of this size. Each is larger than the one before, as the state drifts
+// from the keyframe. Once one costs more than the versions since the keyframe have on average, a new keyframe is cheaper.
+func (k keyframe) worth(size int64) bool {
+	return size < k.size/2 && size*(k.deltas+1) < k.size+k.deltasSize
+}
+
+// encodeState returns a delta against the head's keyframe where that pays, and otherwise a new keyframe.
+func (h *History) encodeState(ctx context.Context, keys *encryption.Keys, text []byte) (object, error) {
+	base, _, err := catalog.One(ctx, h.db, func(k *keyframe) []any { return []any{&k.id, &k.size, &k.deltas, &k.deltasSize} }, `
+		SELECT keyframe.id, keyframe.size, COUNT(delta.id), CAST(COALESCE(SUM(delta.size), 0) AS BIGINT)
+		FROM stacks
+		JOIN versions ON versions.id = stacks.head_id
+		JOIN objects head ON head.id = versions.state_object
+		JOIN objects keyframe ON keyframe.id = COALESCE(head.base_id, head.id)
+		LEFT JOIN objects delta ON delta.base_id = keyframe.id
+		WHERE stacks.id = $1 GROUP BY keyframe.id, keyframe.size`, keys.Stack())
+	if err != nil {
+		return object{}, err
+	}
+	if base.size >= smallestKeyframe {
+		changes, err := h.deltaAgainst(ctx, keys, base.id, text)
+		if err != nil {
+			return object{}, err
+		}
+		if id := uuid.New(); changes != nil {
+			if sealed := pack.Delta(keys, encryption.Label{Kind: encryption.KindState, ID: id}, base.id, changes); base.worth(sealed.Size()) {
+				return object{id: id, base: base.id, sealed: sealed}, nil
+			}
+		}
+	}
+	return wholeObject(keys, encryption.KindState, text), nil
+}
+
+// deltaAgainst returns nil if there is no good delta. The keyframe is read from the blobs each time, and never from a
+// cache, which is what proves that it is still there.
+func (h *History) deltaAgainst(ctx context.Context, keys *encryption.Keys, keyframe uuid.UUID, text []byte) ([]byte, error) {
+	base, err := h.ReadObject(ctx, keys, encryption.KindState, keyframe)
+	if errors.Is(err, fault.Missing) || errors.Is(err, fault.Corrupt) {
+		zerolog.Ctx(ctx).Error().Err(err).Msg("the current keyframe is damaged, so this version is stored whole; run `statekeep verify`")
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	changes := delta.Make(base, text)
+	if changes != nil && !delta.Rebuilds(base, changes, text) {
+		zerolog.Ctx(ctx).Error().Msg("a delta did not rebuild its state, so this version is stored whole; this is a bug")
+		return nil, nil
+	}
+	return changes, nil
+}

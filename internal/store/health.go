@@ -1,0 +1,57 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/blobstore"
+	"github.com/statekeep/statekeep/encryption"
+)
+
+// Probe proves that the blobs take, return, list and delete an object.
+func (s *Store) Probe(ctx context.Context) error {
+	key := "probes/" + uuid.NewString()
+	if err := s.Blobs.Put(ctx, key, strings.NewReader(key)); err != nil {
+		return fmt.Errorf("cannot write to the blobs (%s): %w", s.location, err)
+	}
+	content, err := blobstore.Read(ctx, s.Blobs, key)
+	if err == nil && string(content) != key {
+		err = errors.New("an object came back changed")
+	}
+	listed := errors.New("an object that was just written is not listed")
+	for _, listed = range s.Blobs.List(ctx, key) {
+		break
+	}
+	if err := cmp.Or(err, listed, s.Blobs.Delete(ctx, key)); err != nil {
+		return fmt.Errorf("the blobs do not work as Statekeep needs (%s): %w", s.location, err)
+	}
+	return nil
+}
+
+// Ready fails unless the catalog and the blobs answer and agree, and the root key is at hand. It does not ask a key
+// service: one that is down does not stop a running server.
+func (s *Store) Ready(ctx context.Context) error {
+	if err := s.ring.Refresh(ctx); err != nil {
+		return err
+	}
+	if _, err := readMarker(ctx, s.Blobs); err != nil {
+		return err
+	}
+	return s.ledger.Check(ctx)
+}
+
+// Tend is what a server does every few seconds. It follows a rotation while the key service is up, publishes records
+// that another server left behind, notices a restored catalog, and keeps the key service's login alive.
+func (s *Store) Tend(ctx context.Context) error {
+	err := errors.Join(s.ring.Refresh(ctx), s.ledger.Tend(ctx))
+	if renewer, expires := s.provider.(encryption.Renewer); expires {
+		err = errors.Join(err, renewer.Renew(ctx, time.Now()))
+	}
+	return err
+}

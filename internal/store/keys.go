@@ -1,0 +1,79 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/statekeep/statekeep/encryption"
+	"github.com/statekeep/statekeep/encryption/agekey"
+	"github.com/statekeep/statekeep/encryption/awskms"
+	"github.com/statekeep/statekeep/encryption/gcpkms"
+	"github.com/statekeep/statekeep/encryption/keyfile"
+	"github.com/statekeep/statekeep/encryption/vault"
+	"github.com/statekeep/statekeep/internal/fault"
+)
+
+var keySchemes = []string{fileScheme, awskms.Scheme, gcpkms.Scheme, vault.Scheme, agekey.Scheme}
+
+var errKeyScheme = fault.Invalid.Errorf("a key's URL must start with one of %s", strings.Join(keySchemes, ", "))
+
+func hasKeyScheme(url string) bool {
+	for _, scheme := range keySchemes {
+		if len(url) > len(scheme) && strings.HasPrefix(url, scheme) {
+			return true
+		}
+	}
+	return false
+}
+
+// OpenKey returns the provider that a URL names. It does not contact a key service yet.
+func OpenKey(ctx context.Context, url string) (encryption.Provider, error) {
+	switch scheme, rest, _ := strings.Cut(url, "://"); scheme + "://" {
+	case fileScheme:
+		return keyfile.Open(filePath(url))
+	case awskms.Scheme:
+		return awskms.Open(ctx, url)
+	case gcpkms.Scheme:
+		return gcpkms.Open(ctx, url)
+	case vault.Scheme:
+		return vault.Open(url, os.Getenv)
+	case agekey.Scheme:
+		if strings.ContainsAny(rest, `/\.`) {
+			return agekey.OpenIdentity(filePath(fileScheme + rest))
+		}
+		return agekey.ForRecipient(rest)
+	default:
+		return nil, errKeyScheme
+	}
+}
+
+// SlotURL spells a key's URL as its slot does.
+func SlotURL(url string) string {
+	if path := filePath(url); path != "" {
+		return keyfile.URL(path)
+	}
+	return url
+}
+
+// openKey makes a key file only for a new store, and only the default one.
+func (l Location) openKey(ctx context.Context, open encryption.Resolver, forNewStore bool) (encryption.Provider, error) {
+	if forNewStore && l.Key == "" {
+		if err := keyfile.Create(l.KeyFile()); err != nil && !errors.Is(err, fs.ErrExist) {
+			return nil, fmt.Errorf("making the key file: %w", err)
+		}
+	}
+	provider, err := open(ctx, l.keyURL())
+	switch missing := l.KeyFile() != "" && errors.Is(err, fs.ErrNotExist); {
+	case missing && forNewStore:
+		return nil, fmt.Errorf("the key file %[1]s does not exist: make it with `(umask 077; openssl rand -hex 32 > %[1]s)`", l.KeyFile())
+	case missing:
+		return nil, fmt.Errorf("the key file %s is missing, and this store is sealed: put it back, or pass another of its keys as --key", l.KeyFile())
+	case err != nil:
+		return nil, fmt.Errorf("the key %s: %w", l.shownKey(), err)
+	}
+	return provider, nil
+}
