@@ -75,7 +75,7 @@ type ConfigValue struct {
 type TerraformWrite struct {
 	tfstate.Summary
 
-	// LockID is the lock that the writer named. Operation and Who are known only if it still held that lock.
+	// LockID is the lock that the writer named. Operation and Who come from that lock, if it is known.
 	LockID    string `json:"lockID,omitempty"`
 	Operation string `json:"operation,omitempty"`
 	Who       string `json:"who,omitempty"`

@@ -47,6 +47,16 @@ func Get(ctx context.Context, q catalog.Querier, stack uuid.UUID) (*Lock, error)
 	return &lock, nil
 }
 
+// Locked returns the IDs of all stacks that are locked.
+func Locked(ctx context.Context, q catalog.Querier) (map[uuid.UUID]bool, error) {
+	stacks, err := catalog.Values[uuid.UUID](ctx, q, `SELECT stack_id FROM locks`)
+	locked := make(map[uuid.UUID]bool, len(stacks))
+	for _, stack := range stacks {
+		locked[stack] = true
+	}
+	return locked, err
+}
+
 // Take locks a stack, which the caller has found to be free.
 func Take(ctx context.Context, tx *catalog.StackTx, lock Lock) error {
 	return tx.Exec(ctx, `
@@ -63,6 +73,26 @@ func Renew(ctx context.Context, tx *catalog.StackTx, id string) error {
 // Release frees the stack. It fails unless id holds the lock, which makes it the fence of a final write.
 func Release(ctx context.Context, tx *catalog.StackTx, id string) error {
 	return fence(tx.Changed(ctx, `DELETE FROM locks WHERE stack_id = $1 AND id = $2`, tx.Stack.ID, id))
+}
+
+// Break is Release by someone else. It remembers the lock's note, in case its holder still writes.
+func Break(ctx context.Context, tx *catalog.StackTx, lock *Lock) error {
+	err := tx.Exec(ctx, `
+		INSERT INTO broken_locks (stack_id, id, note) VALUES ($1, $2, $3) ON CONFLICT (stack_id) DO UPDATE SET id = $2, note = $3`,
+		tx.Stack.ID, lock.ID, lock.Note)
+	if err != nil {
+		return err
+	}
+	return Release(ctx, tx, lock.ID)
+}
+
+// Broken returns the ID and note of a stack's last broken lock if it had the given ID, and otherwise nil.
+func Broken(ctx context.Context, q catalog.Querier, stack uuid.UUID, id string) (*Lock, error) {
+	note, found, err := catalog.Value[[]byte](ctx, q, `SELECT note FROM broken_locks WHERE stack_id = $1 AND id = $2`, stack, id)
+	if !found {
+		return nil, err
+	}
+	return &Lock{ID: id, Note: note}, nil
 }
 
 func fence(held bool, err error) error {

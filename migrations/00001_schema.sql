@@ -112,6 +112,12 @@ CREATE TABLE locks (
     note         BYTEA
 );
 
+CREATE TABLE broken_locks (
+    stack_id TEXT PRIMARY KEY REFERENCES stacks (id) ON DELETE CASCADE,
+    id       TEXT NOT NULL,
+    note     BYTEA
+);
+
 -- No foreign key to stacks: a reservation can precede its stack, and a released object can outlive it.
 CREATE TABLE objects (
     id         TEXT PRIMARY KEY,

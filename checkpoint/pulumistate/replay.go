@@ -19,6 +19,8 @@ type Replayed struct {
 	// Dangling counts references to resources that neither the base nor the journal has. They are passed over,
 	// since the rest of the journal is the only record of what the update did.
 	Dangling int
+	// Holes reports whether the sequence numbers skip any.
+	Holes bool
 }
 
 // Replay applies an update's journal batches, in any order and with repeats, to the state that it started from.
@@ -50,7 +52,11 @@ func Replay(base *State, batches [][]byte, stamp Stamp) (Replayed, error) {
 		version = NewestSchema
 	}
 	members := rawjson.Members(r.base.Text).Set("manifest", manifest.Text())
-	return Replayed{State: assemble(base.text, version, features, body.over(members)), Dangling: r.dangling}, nil
+	return Replayed{
+		State:    assemble(base.text, version, features, body.over(members)),
+		Dangling: r.dangling,
+		Holes:    len(entries) > 0 && entries[len(entries)-1].Fields.SequenceID > int64(len(entries)),
+	}, nil
 }
 
 type replayer struct {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"reflect"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -132,6 +133,8 @@ func describe(t reflect.Type) string {
 		return "of another type"
 	case t == reflect.TypeFor[[]byte]():
 		return "a base64 string"
+	case t == reflect.TypeFor[time.Time]():
+		return "a time such as 2026-01-02T03:04:05Z"
 	case t.Kind() == reflect.String:
 		return "a string"
 	case t.Kind() == reflect.Bool:

@@ -27,9 +27,10 @@ type document struct {
 		Mode      string     `json:"mode"`
 		Instances []struct{} `json:"instances"`
 	} `json:"resources"`
-	Outputs       rawjson.Value `json:"outputs"`
-	EncryptedData rawjson.Value `json:"encrypted_data"`
-	Deployment    rawjson.Value `json:"deployment"`
+	Outputs       rawjson.Kept[struct{}] `json:"outputs"`
+	EncryptedData rawjson.Value          `json:"encrypted_data"`
+	Backend       rawjson.Value          `json:"backend"`
+	Deployment    rawjson.Value          `json:"deployment"`
 }
 
 // Summarize checks that text is a state, and describes it.
@@ -42,6 +43,12 @@ func Summarize(text []byte) (Summary, error) {
 		return Summary{}, fault.Invalid.Errorf("this is a Pulumi state, not a Terraform state")
 	case state.Serial == nil:
 		return Summary{}, fault.Invalid.Errorf(`this is not a Terraform state: it has no "serial"`)
+	case state.Backend != nil:
+		return Summary{}, fault.Invalid.Errorf("this is .terraform/terraform.tfstate, which holds the backend's settings and is not a state")
+	case state.Lineage == "":
+		return Summary{}, fault.Invalid.Errorf(`this is not a Terraform state: it has no "lineage"`)
+	case state.EncryptedData != nil && (state.EncryptedData[0] != '"' || string(state.EncryptedData) == `""`):
+		return Summary{}, fault.Invalid.Errorf(`this is not a Terraform state: its "encrypted_data" is not text`)
 	case state.Version < 1 && state.EncryptedData == nil:
 		return Summary{}, fault.Invalid.Errorf(`this is not a Terraform state: it has neither "version" nor "encrypted_data"`)
 	}
@@ -73,7 +80,7 @@ func OnlyOutputs(text []byte) ([]byte, error) {
 		Set("terraform_version", rawjson.Encode(state.Program)).
 		Set("serial", rawjson.Encode(state.Serial)).
 		Set("lineage", rawjson.Encode(state.Lineage)).
-		Set("outputs", state.Outputs).
+		Set("outputs", state.Outputs.Text).
 		Set("resources", rawjson.Value("[]")).
 		Text(), nil
 }

@@ -19,6 +19,7 @@ The admin's token is in the lines below, and is shown only this once.
 {{- else if not .FromVariable}}
 If the admin's token is lost, "statekeep admin-token" makes another.
 {{- end}}
+Statekeep's own commands, such as "statekeep history", use Pulumi's login, or STATEKEEP_URL and STATEKEEP_TOKEN.
 
 Pulumi:
 

@@ -36,18 +36,21 @@ func historyCommand(p process) *cobra.Command {
 func writeHistory(w io.Writer, history client.History) {
 	rows := [][]string{{"VERSION", "KIND", "RESULT", "WHO", "WHEN", "RESOURCES", "FLAGS", "DETAIL"}}
 	for _, v := range interleave(history.Versions, history.Refused) {
-		number, who, detail := strconv.Itoa(v.Number), v.Author, strings.SplitN(v.Message, "\n", 2)[0]
+		number, resources, who, detail := strconv.Itoa(v.Number), strconv.Itoa(v.Resources), v.Author, strings.SplitN(v.Message, "\n", 2)[0]
 		if t := v.Terraform; t != nil {
 			detail = strings.TrimSpace(fmt.Sprintf("serial %d %s", t.Serial, t.Operation))
+			if t.Encrypted {
+				resources = "encrypted"
+			}
 			if t.Who != "" {
 				who += " (" + t.Who + ")"
 			}
 		}
 		if v.Number == 0 {
-			number, detail = "-", "ID "+v.ID
+			number, detail = "-", strings.TrimPrefix(detail+", ID "+v.ID, ", ")
 		}
 		rows = append(rows, []string{
-			number, v.Kind, v.Result, who, timeText(v.StartedAt), strconv.Itoa(v.Resources), cmp.Or(strings.Join(v.Flags, ","), "-"), detail,
+			number, v.Kind, v.Result, who, timeText(v.StartedAt), resources, cmp.Or(strings.Join(v.Flags, ","), "-"), detail,
 		})
 	}
 	if len(rows) == 1 {
@@ -77,7 +80,11 @@ func interleave(versions, refused []client.Version) []client.Version {
 }
 
 func describeLock(lock client.Lock) string {
-	text := fmt.Sprintf("%s by %s (from %s) since %s, lock %s", cmp.Or(lock.Operation, "an operation"), lock.User, lock.Address, timeText(lock.TakenAt), lock.ID)
+	who := lock.User
+	if lock.Who != "" {
+		who = lock.Who + ", as " + who
+	}
+	text := fmt.Sprintf("%s by %s (from %s) since %s, lock %s", cmp.Or(lock.Operation, "an operation"), who, lock.Address, timeText(lock.TakenAt), lock.ID)
 	return printable(text, "")
 }
 

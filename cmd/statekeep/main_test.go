@@ -132,12 +132,12 @@ func remote(t *testing.T) (environment, *servertest.Server) {
 }
 
 func TestFromAStuckLockToAPurge(t *testing.T) {
-	const address, first, refused = "/tf/organization/net/prod", `{"version":4,"serial":1}`, `{"version":4,"serial":2}`
+	const address, first, refused = "/tf/organization/net/prod", `{"version":4,"serial":1,"lineage":"l"}`, `{"version":4,"serial":2,"lineage":"l"}`
 	env, s := remote(t)
 	tf := s.WithPassword(servertest.Token)
 	tf.Do("LOCK", address, `{"ID":"stuck","Operation":"apply","Who":"\u001b[2Jeve\tx\n"}`).Is(http.StatusOK)
 	tf.Post(address+"?ID=stuck", first).Is(http.StatusOK)
-	require.Contains(t, env.succeeds(t, "history", "net/prod"), "Locked: apply by admin")
+	require.Contains(t, env.succeeds(t, "history", "net/prod"), `Locked: apply by \x1b[2Jeve\tx\n, as admin`)
 	require.Contains(t, env.succeeds(t, "unlock", "net/prod"), "lock stuck")
 	require.Contains(t, env.succeeds(t, "unlock", "net/prod"), "was not locked")
 	tf.Post(address+"?ID=stuck", refused).Is(http.StatusConflict)
@@ -145,7 +145,7 @@ func TestFromAStuckLockToAPurge(t *testing.T) {
 	var history client.History
 	require.NoError(t, json.Unmarshal([]byte(env.succeeds(t, "history", "net/prod", "--json")), &history))
 	id := history.Refused[0].ID
-	require.Regexp(t, `^VERSION .*\n- +write +refused .* ID `+id+`\n1 +write +succeeded +admin \(\\x1b\[2Jeve\\tx\\n\) .* serial 1 apply\n$`,
+	require.Regexp(t, `^VERSION .*\n- +write +refused +admin \(.*eve.* serial 2 apply, ID `+id+`\n1 +write +succeeded +admin \(\\x1b\[2Jeve\\tx\\n\) .* serial 1 apply\n$`,
 		env.succeeds(t, "history", "net/prod"))
 	require.Equal(t, first, env.succeeds(t, "export", "net/prod"))
 	require.Equal(t, refused, env.succeeds(t, "export", "net/prod", "--refused", id))

@@ -17,7 +17,7 @@ func purgeCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "purge STACK",
 		Short:   "Destroy a deleted stack's history and keys",
-		Long:    "Destroy a deleted stack's history and keys. This cannot be undone.",
+		Long:    "Destroy a deleted stack's history and keys. This cannot be undone.\nIts blobs go with the first `statekeep gc` after the grace period.",
 		Example: "  statekeep purge shop/test --yes",
 	}
 	var request client.DeletedRequest

@@ -26,6 +26,7 @@ type Stack struct {
 type Lock struct {
 	ID          string    `json:"id"`
 	Operation   string    `json:"operation"`
+	Who         string    `json:"who,omitempty"`
 	User        string    `json:"user"`
 	Address     string    `json:"address"`
 	TakenAt     time.Time `json:"takenAt"`

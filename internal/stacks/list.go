@@ -4,9 +4,12 @@ import (
 	"context"
 	"slices"
 
+	"github.com/google/uuid"
+
 	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/locks"
 )
 
 // Filter selects a page of stacks. With a TagName it keeps those that have the tag, with TagValue if that is given.
@@ -18,6 +21,8 @@ type Filter struct {
 // Page is part of a listing. It can be empty and still have a next one.
 type Page struct {
 	Stacks []catalog.Stack
+	// Locked holds the IDs of the stacks that are locked.
+	Locked map[uuid.UUID]bool
 	// Next is the After of the following page, or nil on the last.
 	Next *catalog.Name
 }
@@ -41,7 +46,8 @@ func (s *Service) List(ctx context.Context, caller access.Caller, filter Filter)
 		page.Next = new(stacks[len(stacks)-1].Name)
 	}
 	page.Stacks = slices.DeleteFunc(stacks, func(stack catalog.Stack) bool { return !filter.matches(stack.Tags) })
-	return page, nil
+	page.Locked, err = locks.Locked(ctx, s.db)
+	return page, err
 }
 
 func (f Filter) matches(tags catalog.Tags) bool {

@@ -102,7 +102,11 @@ func (s *Service) replay(ctx context.Context, stack Stack, saved *Saved, origin 
 	if err != nil {
 		return fault.Corrupt.Errorf("%v", err)
 	}
-	if saved.State = replayed.State; replayed.Dangling > 0 {
+	reordered := false
+	if saved.State = replayed.State; replayed.Holes {
+		saved.State, reordered = saved.State.Reordered()
+	}
+	if reordered || replayed.Dangling > 0 {
 		saved.Flags = append(saved.Flags, history.FlagJournalGap)
 	}
 	return nil

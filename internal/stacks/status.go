@@ -5,11 +5,14 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/statekeep/statekeep/checkpoint/tfstate"
+	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/journal"
+	"github.com/statekeep/statekeep/internal/pack"
 	"github.com/statekeep/statekeep/locks"
 )
 
@@ -55,4 +58,36 @@ func ReadStatus(ctx context.Context, q catalog.Querier, stack uuid.UUID) (status
 	}
 	status.Update = &update
 	return status, err
+}
+
+// SealNote seals what Terraform says of its lock.
+func (s Stack) SealNote(info tfstate.LockInfo) ([]byte, error) {
+	return pack.Record(s.Keys, s.noteLabel(), info)
+}
+
+// Holder returns what a lock's holder said of it. Without a note that opens, it can still be named and broken.
+func (s Stack) Holder(lock *locks.Lock) tfstate.LockInfo {
+	info, err := pack.OpenRecord[tfstate.LockInfo](s.Keys, s.noteLabel(), lock.Note)
+	if err != nil {
+		return tfstate.LockInfo{ID: lock.ID, Operation: lock.Operation, Created: lock.TakenAt}
+	}
+	return info
+}
+
+func (s Stack) noteLabel() encryption.Label {
+	return encryption.Label{Kind: encryption.KindLockNote, ID: s.ID}
+}
+
+// A Held is a lock, with who Terraform says took it.
+type Held struct {
+	*locks.Lock
+	Who string
+}
+
+// Held returns nil for no lock.
+func (s Stack) Held(lock *locks.Lock) *Held {
+	if lock == nil {
+		return nil
+	}
+	return &Held{lock, s.Holder(lock).Who}
 }

@@ -15,6 +15,7 @@ import (
 // Timeline is part of a stack's history, the newest first.
 type Timeline struct {
 	Status Status
+	Held   *Held
 	// Versions starts with the update that holds the stack, if any, as the version that it will become.
 	Versions []history.Version
 	// Refused are all the writes that were kept aside.
@@ -51,6 +52,7 @@ func (s *Service) Timeline(ctx context.Context, caller access.Caller, ref Ref, s
 		t.Refused, err = history.ListRefused(ctx, q, stack.Keys)
 		return err
 	})
+	t.Held = stack.Held(t.Status.Lock)
 	return t, err
 }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/journal"
 	"github.com/statekeep/statekeep/internal/stacks"
-	"github.com/statekeep/statekeep/locks"
 )
 
 // Cancel ends a Pulumi update and keeps all that it saved. Its CLI finds out at its next write.
@@ -52,7 +51,7 @@ func cancel(ctx context.Context, tx *catalog.StackTx, actor audit.Actor, id uuid
 
 // BreakLock frees a stack of either tool, and returns the lock that it broke, or nil if there was none.
 // With setAside, a Pulumi update that cannot be folded no longer holds the stack up.
-func (s *Service) BreakLock(ctx context.Context, caller access.Caller, name catalog.Name, setAside bool) (*locks.Lock, error) {
+func (s *Service) BreakLock(ctx context.Context, caller access.Caller, name catalog.Name, setAside bool) (*stacks.Held, error) {
 	stack, err := s.stacks.Open(ctx, caller, audit.BreakLock, stacks.Ref{Name: name})
 	if err != nil {
 		return nil, err
@@ -69,10 +68,10 @@ func (s *Service) BreakLock(ctx context.Context, caller access.Caller, name cata
 	})
 	switch {
 	case err != nil || status.Update == nil:
-		return status.Lock, err
+		return stack.Held(status.Lock), err
 	case setAside:
-		return status.Lock, s.setAside(ctx, caller.Actor, stack, status.Update.ID)
+		return stack.Held(status.Lock), s.setAside(ctx, caller.Actor, stack, status.Update.ID)
 	default:
-		return status.Lock, s.fold(ctx, caller.Actor, stack, status.Update.ID)
+		return stack.Held(status.Lock), s.fold(ctx, caller.Actor, stack, status.Update.ID)
 	}
 }

@@ -47,17 +47,18 @@ func (s *Service) Resume(ctx context.Context, from audit.Actor, name catalog.Nam
 		return nil, fault.Forbidden.Errorf("this is not the lease of update %s on stack %s", id, name)
 	}
 	lease.actor.User, lease.actor.Token = lease.update.User, lease.update.Token
-	return lease, nil
+	if lease.update.Status == journal.Running || endedByHolder(lease.update.Result) {
+		return lease, nil
+	}
+	// The fence will refuse it, in a transaction that then rolls back.
+	return lease, audit.RecordAlone(ctx, s.db, audit.About(lease.stack.Stack, lease.actor, audit.Deny, "a write under the lost lease of "+id.String()))
 }
 
 // Renew extends the lease, even an expired one that nobody has taken, and returns when it will expire.
 func (l *Lease) Renew(ctx context.Context) (expires time.Time, _ error) {
-	err := l.write(ctx, func(tx *catalog.StackTx, update journal.Update) error {
+	err := l.write(ctx, func(tx *catalog.StackTx, _ journal.Update) error {
 		expires = tx.Now.Add(locks.LeaseTime)
-		if update.DryRun {
-			return nil
-		}
-		return locks.Renew(ctx, tx, update.ID.String())
+		return nil
 	})
 	return expires, err
 }
@@ -159,9 +160,13 @@ func endedByHolder(result history.Result) bool {
 	return result == history.Succeeded || result == history.Failed
 }
 
+// write counts as a heartbeat.
 func (l *Lease) write(ctx context.Context, change func(*catalog.StackTx, journal.Update) error) error {
 	return l.service.db.WriteStack(ctx, l.stack.ID, func(tx *catalog.StackTx) error {
 		update, err := l.fence(ctx, tx)
+		if err == nil && !update.DryRun {
+			err = locks.Renew(ctx, tx, update.ID.String())
+		}
 		if err != nil {
 			return err
 		}

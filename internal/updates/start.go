@@ -2,6 +2,7 @@ package updates
 
 import (
 	"context"
+	"encoding/json"
 	"regexp"
 	"slices"
 	"time"
@@ -60,8 +61,11 @@ func (p Plan) validate() error {
 	if !slices.Contains(updateKinds, p.Kind) {
 		return fault.Invalid.Errorf("unknown kind of update %.50q", p.Kind)
 	}
-	// One bad key would make every later `pulumi stack history` fail.
-	for key := range p.Program.Config {
+	// One bad entry would make every later `pulumi stack history` fail.
+	for key, value := range p.Program.Config {
+		if value.Object && !json.Valid([]byte(value.String)) {
+			return fault.Invalid.Errorf("the config value %.100q is marked as an object, and is not JSON", key)
+		}
 		if !configKey.MatchString(key) {
 			return fault.Invalid.Errorf("the config key %.100q does not have the form namespace:name", key)
 		}

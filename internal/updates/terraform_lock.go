@@ -16,7 +16,6 @@ import (
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/ledger"
-	"github.com/statekeep/statekeep/internal/pack"
 	"github.com/statekeep/statekeep/internal/stacks"
 	"github.com/statekeep/statekeep/locks"
 )
@@ -54,7 +53,7 @@ func (s *Service) LockTerraform(ctx context.Context, caller access.Caller, name 
 	if err := s.ledger.Check(ctx); err != nil {
 		return err
 	}
-	note, err := pack.Record(stack.Keys, noteLabel(stack), info)
+	note, err := stack.SealNote(info)
 	if err != nil {
 		return err
 	}
@@ -163,14 +162,17 @@ func terraformFence(tx *catalog.StackTx, stack stacks.Stack, held *locks.Lock, l
 }
 
 func release(ctx context.Context, tx *catalog.StackTx, actor audit.Actor, action audit.Action, held *locks.Lock) error {
-	if err := locks.Release(ctx, tx, held.ID); err != nil {
+	if err := audit.RecordChange(ctx, tx, actor, action, held.ID); err != nil {
 		return err
 	}
-	return audit.RecordChange(ctx, tx, actor, action, held.ID)
+	if action == audit.BreakLock {
+		return locks.Break(ctx, tx, held)
+	}
+	return locks.Release(ctx, tx, held.ID)
 }
 
 func lockedBy(tx *catalog.StackTx, stack stacks.Stack, held *locks.Lock) error {
-	holder := holderOf(stack, held)
+	holder := stack.Holder(held)
 	holder.Info = fmt.Sprintf("Held by %s (from %s) for %s. Wait for it, or if that run is dead, run "+
 		"`terraform force-unlock %s`, `tofu force-unlock %[4]s` or `statekeep unlock %s`.",
 		held.User, held.Address, age(held.TakenAt, tx.Now), held.ID, stack.Name) + quoteInfo(holder.Info)
@@ -182,17 +184,4 @@ func quoteInfo(info string) string {
 		return ""
 	}
 	return fmt.Sprintf(" Its holder said: %.200q", info)
-}
-
-// holderOf returns what the holder said of its lock. A damaged note still leaves a lock that can be named and broken.
-func holderOf(stack stacks.Stack, held *locks.Lock) tfstate.LockInfo {
-	info, err := pack.OpenRecord[tfstate.LockInfo](stack.Keys, noteLabel(stack), held.Note)
-	if err != nil {
-		return tfstate.LockInfo{ID: held.ID, Operation: held.Operation, Who: held.User, Created: held.TakenAt}
-	}
-	return info
-}
-
-func noteLabel(stack stacks.Stack) encryption.Label {
-	return encryption.Label{Kind: encryption.KindLockNote, ID: stack.ID}
 }

@@ -98,6 +98,9 @@ func (w *terraformWrite) describe(ctx context.Context, tx *catalog.StackTx) (his
 	if err != nil {
 		return version, err
 	}
+	if err := w.attribute(ctx, tx, held); err != nil {
+		return version, err
+	}
 	if w.refusal = terraformFence(tx, w.stack, held, w.facts.LockID); w.refusal != nil {
 		version.Refused, version.Result = true, history.Refused
 		return version, w.keepAside(ctx, tx, version, recent)
@@ -105,13 +108,22 @@ func (w *terraformWrite) describe(ctx context.Context, tx *catalog.StackTx) (his
 	if w.findTwin(recent) {
 		return version, errDone
 	}
-	if held != nil {
-		w.facts.Operation, w.facts.Who = held.Operation, holderOf(w.stack, held).Who
-	}
 	if len(recent) > 0 && recent[0].Terraform != nil {
 		version.Flags = compareWrites(recent[0].Terraform.Summary, w.facts.Summary)
 	}
 	return version, audit.RecordChange(ctx, tx, w.caller.Actor, audit.WriteState, fmt.Sprintf("version %d", tx.Stack.Head.Number+1))
+}
+
+// attribute notes who took the lock that the writer names, whether it still holds it or had it broken.
+func (w *terraformWrite) attribute(ctx context.Context, tx *catalog.StackTx, lock *locks.Lock) (err error) {
+	if lock == nil || lock.ID != w.facts.LockID {
+		lock, err = locks.Broken(ctx, tx, w.stack.ID, w.facts.LockID)
+	}
+	if lock != nil {
+		holder := w.stack.Holder(lock)
+		w.facts.Operation, w.facts.Who = holder.Operation, holder.Who
+	}
+	return err
 }
 
 func (w *terraformWrite) findTwin(among []history.Version) bool {

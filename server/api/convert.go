@@ -8,13 +8,12 @@ import (
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/stacks"
-	"github.com/statekeep/statekeep/locks"
 )
 
 func historyOf(timeline stacks.Timeline) client.History {
 	return client.History{
 		Stack:    stackOf(timeline.Status.Stack),
-		Lock:     lockOf(timeline.Status.Lock),
+		Lock:     lockOf(timeline.Held),
 		Versions: versionsOf(timeline.Versions, timeline.Status.Pins),
 		Refused:  versionsOf(timeline.Refused, nil),
 	}
@@ -24,12 +23,12 @@ func stackOf(stack catalog.Stack) client.Stack {
 	return client.Stack{ID: stack.ID.String(), Name: stack.Name.String(), Tool: string(stack.Tool), Version: stack.Head.Number, Pins: stack.Pins}
 }
 
-func lockOf(lock *locks.Lock) *client.Lock {
+func lockOf(lock *stacks.Held) *client.Lock {
 	if lock == nil {
 		return nil
 	}
 	return &client.Lock{
-		ID: lock.ID, Operation: lock.Operation, User: lock.User, Address: lock.Address, TakenAt: lock.TakenAt, HeartbeatAt: lock.HeartbeatAt,
+		ID: lock.ID, Operation: lock.Operation, Who: lock.Who, User: lock.User, Address: lock.Address, TakenAt: lock.TakenAt, HeartbeatAt: lock.HeartbeatAt,
 	}
 }
 

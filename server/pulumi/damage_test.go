@@ -1,8 +1,10 @@
 package pulumi_test
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -46,6 +48,8 @@ func TestADamagedStateIsAnErrorAndAnImportRepairsIt(t *testing.T) {
 					s.Get(dev+path).Fails(http.StatusInternalServerError, "version 2", c.want)
 				}
 				s.Post(dev+"/begin-update", beginRequest(2, false)).Fails(http.StatusInternalServerError, c.want)
+				announced := servertest.Decode[update](s.Post(dev+"/update", `{}`))
+				s.Post(announced.path(), `{}`).Fails(http.StatusInternalServerError, c.want)
 				require.Zero(t, s.Count("locks"))
 				s.Get(dev + "/updates").Is(http.StatusOK)
 
@@ -130,6 +134,7 @@ func TestAJournalThatCannotBeFoldedIsKeptUntilItIsSetAside(t *testing.T) {
 				} {
 					blocked.Fails(http.StatusPreconditionFailed, c.want, "statekeep unlock "+devName+" --set-aside-journal")
 				}
+				require.Regexp(t, `"level":"error".*"refusal":"blocked"`, s.Log())
 				s.Post(devAPI+"/unlock", `{"setAsideJournal":true}`).Is(http.StatusOK)
 
 				require.Equal(t, []string{"old"}, contents(s.Get(dev+"/export")))
@@ -192,4 +197,23 @@ func TestAWriteAndItsAuditEntryCommitTogether(t *testing.T) {
 		rename("away", "audit_entries")
 		require.Empty(t, s.History(devName).Versions)
 	})
+}
+
+func TestALostBatchOfUnchangedResourcesLeavesASoundState(t *testing.T) {
+	link := func(name, needs string) string {
+		return strings.TrimSuffix(resource(name), "}") + `,"dependencies":["urn:pulumi:dev::shop::t:m:T::` + needs + `"]}`
+	}
+	chain := []string{resource("a"), link("b", "a"), link("c", "b"), link("d", "c")}
+	same := func(i int) string {
+		return fmt.Sprintf(`{"version":1,"kind":1,"sequenceID":%d,"operationID":%[1]d,"removeOld":%d,"state":%s}`, i+1, i, chain[i])
+	}
+	s := servertest.New(t, storetest.SQLite(t))
+	createStack(s, "dev")
+	s.Post(dev+"/import", `{"version":3,"deployment":{"resources":[`+strings.Join(chain, ",")+`]}}`).Is(http.StatusOK)
+	u := begin(s)
+	u.journal(same(0), same(3)).Is(http.StatusNoContent)
+	u.complete().Is(http.StatusNoContent)
+
+	require.Equal(t, []string{"a", "b", "c", "d"}, contents(s.Get(dev+"/export")))
+	require.Equal(t, []string{"journal-gap"}, s.History(devName).Versions[0].Flags)
 }

@@ -107,6 +107,8 @@ func TestBadNamesAndParametersAreRefused(t *testing.T) {
 		s.Post(dev+"/update", `{"config":{"nonamespace":{}}}`).Fails(http.StatusBadRequest, "namespace:name")
 		s.Post(dev+"/begin-update", `{"updateKind":"rename"}`).Fails(http.StatusBadRequest, "unknown kind")
 		s.Post(dev+"/encrypt", `{"plaintext":"not base64"}`).Fails(http.StatusBadRequest, "base64")
+		s.Post(dev+"/encrypt", `{"plaintxt":"eA=="}`).Fails(http.StatusBadRequest, `no "plaintext"`)
+		s.Post(dev+"/update", `{"config":{"a:b":{"string":"{x","object":true}}}`).Fails(http.StatusBadRequest, "not JSON")
 		s.Get(dev+"/export/0").Fails(http.StatusBadRequest, "count from 1")
 		s.Get(dev+"/export/1").Fails(http.StatusNotFound, "no version 1")
 		s.Get(dev+"/updates?pageSize=-1").Fails(http.StatusBadRequest, "pageSize")

@@ -46,8 +46,9 @@ func TestAnExpiredLeaseWorksUntilItIsTaken(t *testing.T) {
 	eachMode(t, func(t *testing.T, s *servertest.Server, m mode) {
 		u := m.beginAndSave(s)
 		s.Clock.Advance(time.Hour)
-		m.save(u).Is(http.StatusNoContent)
 		u.renew().Is(http.StatusOK)
+		s.Clock.Advance(time.Hour)
+		m.save(u).Is(http.StatusNoContent) // a heartbeat too
 		s.Clock.Advance(4 * time.Minute)
 		s.Post(dev+"/begin-update", beginRequest(2, false)).Fails(http.StatusConflict, conflict)
 
@@ -76,6 +77,7 @@ func TestCancelKeepsWhatWasSavedAndFencesTheRest(t *testing.T) {
 		}
 		require.Equal(t, savedByMode, contents(s.Get(dev+"/export")))
 		require.Len(t, s.History(devName).Versions, 1)
+		require.Equal(t, 3, s.Count(`audit_entries WHERE action = 'access.deny'`))
 		require.Equal(t, 2, begin(s).Version)
 	})
 }

@@ -1,7 +1,7 @@
 // Package pulumi serves the part of the Pulumi Cloud API that the CLI needs to keep its state.
 //
 // The wire types are declared here, beside their handlers, because importing Pulumi's own brings dozens of modules
-// and global side effects. The test module holds them against Pulumi's.
+// and global side effects. The test module runs Pulumi's own CLI against every one of them.
 package pulumi
 
 import (

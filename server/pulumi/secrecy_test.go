@@ -72,7 +72,7 @@ func TestEveryUseCaseIsAuditedWithItsRequest(t *testing.T) {
 		audited(s.Get("/api/user/stacks"), audit.ListStacks)
 		audited(s.Get(dev), audit.ViewStack)
 		audited(s.Do(http.MethodPatch, dev+"/tags", `{}`), audit.TagStack)
-		audited(s.Post(dev+"/decrypt", audited(s.Post(dev+"/encrypt", `{}`), audit.Encrypt).Body), audit.Decrypt)
+		audited(s.Post(dev+"/decrypt", audited(s.Post(dev+"/encrypt", `{"plaintext":""}`), audit.Encrypt).Body), audit.Decrypt)
 		audited(s.Post(dev+"/update", `{}`), audit.CreateUpdate)
 		audited(s.Post(dev+"/begin-update", beginRequest(2, true)), audit.StartPreview)
 		audited(started(audited(s.Post(dev+"/begin-update", beginRequest(2, false)), audit.StartUpdate)).complete(), audit.CompleteUpdate, audit.FoldUpdate)
@@ -91,7 +91,7 @@ func TestEveryUseCaseIsAuditedWithItsRequest(t *testing.T) {
 		terraform := s.WithPassword(servertest.Token)
 		const lock = `{"ID":"1","Who":"me"}`
 		audited(terraform.Do("LOCK", "/tf/a/b/c", lock), audit.CreateStack, audit.Lock)
-		audited(terraform.Post("/tf/a/b/c?ID=1", `{"version":4,"serial":1}`), audit.WriteState)
+		audited(terraform.Post("/tf/a/b/c?ID=1", `{"version":4,"serial":1,"lineage":"l"}`), audit.WriteState)
 		audited(terraform.Do("UNLOCK", "/tf/a/b/c", lock), audit.Unlock)
 		audited(terraform.Do("LOCK", "/tf/a/b/c", lock), audit.Lock)
 		audited(terraform.Do("UNLOCK", "/tf/a/b/c", ""), audit.BreakLock)

@@ -3,6 +3,7 @@ package pulumi
 import (
 	"encoding/base64"
 
+	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
@@ -26,6 +27,9 @@ func (a adapter) encrypt(x *web.Exchange) error {
 	request, err := web.Read[plaintext](x, a.StateLimit())
 	if err != nil {
 		return err
+	}
+	if request.Value == nil {
+		return fault.Invalid.Errorf(`the request has no "plaintext"`)
 	}
 	sealed, err := a.Stacks.Encrypt(x.Context(), x.Caller, x.StackName(), [][]byte{request.Value})
 	if err != nil {

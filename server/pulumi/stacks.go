@@ -2,6 +2,7 @@ package pulumi
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
 	"github.com/statekeep/statekeep/internal/catalog"
@@ -62,6 +63,9 @@ func (a adapter) listStacks(x *web.Exchange) (err error) {
 		if stack.Head.Number > 0 {
 			summary.LastUpdate, summary.ResourceCount = new(stack.Head.At.Unix()), new(stack.Head.Resources)
 		}
+		if page.Locked[stack.ID] {
+			summary.LastUpdate = new(int64(0)) // the CLI shows this as "in progress"
+		}
 		list.Stacks = append(list.Stacks, summary)
 	}
 	return web.Reply(x, list)
@@ -97,6 +101,10 @@ func (a adapter) createStack(x *web.Exchange) error {
 	err = a.Updates.Create(x.Context(), x.Caller, updates.NewStack{Name: name, Tags: request.Tags, State: request.State, Origin: x.Origin()})
 	if err != nil {
 		return err
+	}
+	if name.Org == x.Caller.User {
+		x.Header().Set("X-Pulumi-Warning", fmt.Sprintf("This stack is in the org %q. Older CLIs choose that for a name without an org, and "+
+			"newer ones choose %q: run `pulumi org set-default %[2]s` to make them agree.", name.Org, catalog.DefaultOrg))
 	}
 	return web.Reply(x, struct{}{})
 }

@@ -34,6 +34,8 @@ func TestANewStack(t *testing.T) {
 		s.Get(dev).Is(http.StatusOK, `"activeUpdate":""`, `"version":0`)
 		require.Len(t, storetest.BlobKeys(t, s.Store.Blobs, "objects/"), 1, "the refused create left nothing")
 
+		require.Contains(t, s.Post("/api/stacks/admin/shop", `{"stackName":"dev"}`).Header.Get("X-Pulumi-Warning"), "org set-default")
+
 		initial := `{"version":3,"deployment":{"secrets_providers":{"type":"passphrase","state":{"salt":"v1:x"}}}}`
 		s.Post(project, `{"stackName":"salted","state":`+initial+`}`).Is(http.StatusOK)
 		require.Equal(t, initial, s.Get(project+"/salted/export").Body)
@@ -88,7 +90,9 @@ func TestHistoryPagesWithARunningUpdateFirst(t *testing.T) {
 		for range 4 {
 			s.Post(dev+"/import", stateOf("a")).Is(http.StatusOK)
 		}
+		s.Get("/api/user/stacks").Is(http.StatusOK, `"lastUpdate":1`)
 		begin(s)
+		s.Get("/api/user/stacks").Is(http.StatusOK, `"lastUpdate":0`)
 		for query, want := range map[string]string{
 			"":                  "[{5 in-progress} {4 succeeded} {3 succeeded} {2 succeeded} {1 succeeded}]",
 			"pageSize=1&page=1": "[{5 in-progress}]",

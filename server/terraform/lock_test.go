@@ -46,7 +46,7 @@ func TestForceUnlockAsEachProgramSendsIt(t *testing.T) {
 
 func TestABadLockIsRefusedAndBreaksNone(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server, tf servertest.Client) {
-		for body, cause := range map[string]string{"": "no ID", "{}": "no ID", "{": "broken JSON", lock(`a\u0000`): "printable"} {
+		for body, cause := range map[string]string{"": "no ID", "{}": "no ID", "{": "broken JSON", `{"Created":"today"}`: "a time", lock(`a\u0000`): "printable"} {
 			tf.Do("LOCK", address, body).Fails(http.StatusBadRequest, cause)
 		}
 		require.Zero(t, s.Count("stacks"))
@@ -70,6 +70,8 @@ func TestAWriterWithoutTheLockIsRefusedAndItsStateKept(t *testing.T) {
 			tf.Post(address+"?ID=lost", state(2)).Is(http.StatusConflict, "force-unlocked")
 		}
 		tf.Post(address+"?ID=lost", "{}").Fails(http.StatusBadRequest)
+		tf.Post(address+"?ID=lost;", state(2)).Fails(http.StatusBadRequest, "query")
+		require.Equal(t, "ci@runner", s.History(name).Refused[0].Terraform.Who)
 		tf.Do("LOCK", address, lock("next")).Is(http.StatusOK)
 		tf.Post(address+"?ID=lost", state(3)).Is(http.StatusConflict, `"ID":"next"`)
 		tf.Post(address, state(4)).Is(http.StatusConflict, `"ID":"next"`)
@@ -149,5 +151,18 @@ func TestDeleteRespectsTheLockAndCanBeUndone(t *testing.T) {
 		require.NoError(t, err)
 		require.Empty(t, storetest.BlobKeys(t, s.Store.Blobs, "objects/"))
 		require.Zero(t, s.Count("stack_keys")+s.Count("versions")+s.Count("objects"))
+	})
+}
+
+func TestAnAddressThatAStackWasMovedFromDoesNotReadAsEmpty(t *testing.T) {
+	each(t, func(t *testing.T, s *servertest.Server, tf servertest.Client) {
+		tf.Post(address, state(1)).Is(http.StatusOK)
+		tf.Do(http.MethodDelete, address, "").Is(http.StatusOK)
+		s.Post(api+"/undelete", `{"as":"acme/network/old"}`).Is(http.StatusOK)
+
+		require.Equal(t, state(1), tf.Get("/tf/acme/network/old").Body)
+		for _, gone := range []servertest.Response{tf.Get(address), tf.Do("LOCK", address, lock("1")), tf.Post(address+"?ID=1", state(2))} {
+			gone.Fails(http.StatusGone, "now called acme/network/old")
+		}
 	})
 }

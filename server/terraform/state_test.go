@@ -89,20 +89,25 @@ func TestOutputsComeWithoutTheResources(t *testing.T) {
 
 func TestABadUploadLeavesTheLastState(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server, tf servertest.Client) {
+		const minimal = `{"version":4,"serial":1,"lineage":"l"}`
 		tf.Post(address, "{}").Fails(http.StatusBadRequest)
 		require.Zero(t, s.Count("stacks"))
-		tf.With("Content-MD5", "bRDF/NcW0TZul7ix9VPl6Q==").Post(address, `{"version":4,"serial":1}`).Is(http.StatusOK)
+		tf.With("Content-MD5", "VXaZ0ITmi5uNhBzmzahNVw==").Post(address, minimal).Is(http.StatusOK)
 
 		for body, cause := range map[string]string{
-			"":                              "empty",
-			"<html>":                        "broken JSON",
-			state(2)[:100]:                  "ends too early",
-			"null":                          "not an object",
-			"{}":                            `no "serial"`,
-			lock("1"):                       `no "serial"`,
-			`{"serial":2}`:                  "neither",
-			`{"version":4,"serial":"two"}`:  "whole number",
-			`{"version":3,"deployment":{}}`: "Pulumi state",
+			"":                         "empty",
+			"<html>":                   "broken JSON",
+			state(2)[:100]:             "ends too early",
+			"null":                     "not an object",
+			"{}":                       `no "serial"`,
+			lock("1"):                  `no "serial"`,
+			`{"version":4,"serial":2}`: `no "lineage"`,
+			`{"version":3,"serial":2,"lineage":"l","backend":{"type":"http"}}`: "backend's settings",
+			`{"serial":2,"lineage":"l","encrypted_data":false}`:                "not text",
+			`{"version":4,"serial":2,"lineage":"l","outputs":7}`:               "should be an object",
+			`{"serial":2,"lineage":"l"}`:                                       "neither",
+			`{"version":4,"serial":"two"}`:                                     "whole number",
+			`{"version":3,"deployment":{}}`:                                    "Pulumi state",
 		} {
 			tf.Post(address, body).Fails(http.StatusBadRequest, cause)
 		}
@@ -111,7 +116,7 @@ func TestABadUploadLeavesTheLastState(t *testing.T) {
 		}
 		require.Equal(t, http.StatusBadRequest, cutUpload(t, s, state(2)))
 
-		require.JSONEq(t, `{"version":4,"serial":1}`, tf.Get(address).Body)
+		require.Equal(t, minimal, tf.Get(address).Body)
 		require.Len(t, s.History(name).Versions, 1)
 	})
 }

@@ -116,7 +116,7 @@ func (a adapter) write(x *web.Exchange) error {
 }
 
 func (a adapter) delete(x *web.Exchange) error {
-	if x.Request.ContentLength != 0 {
+	if x.Request.ContentLength != 0 || x.Request.Header.Get("Content-MD5") != "" { // Terraform's force-unlock has only the latter
 		return fault.Invalid.Errorf("a DELETE with a body looks like an unlock, and here it would delete the stack: send it to …/lock")
 	}
 	return a.Updates.DeleteTerraform(x.Context(), x.Caller, x.StackName(), x.Query("ID"))

@@ -1,6 +1,9 @@
 package pulumi_test
 
 import (
+	"net/http"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -154,4 +157,51 @@ func TestTheServerIsKilledInMidUpdate(t *testing.T) {
 			})
 		})
 	}
+}
+
+// withOutage returns a project behind a proxy that answers 503 to the journal batches which fails picks by their number.
+func withOutage(t *testing.T, s *servertest.Server, fails func(request int32) bool) *pulumitest.Project {
+	t.Helper()
+	var requests atomic.Int32
+	url := servertest.Proxy(t, func(w http.ResponseWriter, r *http.Request) (target string) {
+		if strings.HasSuffix(r.URL.Path, "/journalentries") && fails(requests.Add(1)) {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return ""
+		}
+		return s.URL
+	})
+	return modes[0].project(t, url)
+}
+
+func TestAnOutageOutlastsTheRetriesOfAWriteThatTheCLIWaitsFor(t *testing.T) {
+	t.Parallel()
+	var down atomic.Bool
+	s := servertest.New(t, storetest.SQLite(t))
+	p := withOutage(t, s, func(int32) bool { return down.Load() })
+	up, hold := startAndHold(p)
+	created := p.Cloud.IDs()
+	down.Store(true)
+	hold.Release()
+	up.Fails()
+
+	requireInterrupted(t, p.State(), created)
+	require.Len(t, p.Cloud.IDs(), 7, "nothing was created that the state does not at least have as pending")
+}
+
+func TestAnOutageSwallowsABatchThatTheCLIDoesNotWaitFor(t *testing.T) {
+	t.Parallel()
+	const attempts = 4
+	var seen, from atomic.Int32
+	s := servertest.New(t, storetest.SQLite(t))
+	p := withOutage(t, s, func(request int32) bool {
+		seen.Store(request)
+		return from.Load() > 0 && request >= from.Load() && request < from.Load()+attempts
+	})
+	p.Env = append(p.Env, "PULUMI_JOURNALING_BATCH_SIZE=4")
+	p.Up(fakecloud.Chain(20))
+
+	from.Store(seen.Load() + 5)
+	p.Run("up", "--skip-preview")
+	require.Equal(t, []string{"journal-gap"}, s.History(devName).Versions[0].Flags)
+	p.Run("preview", "--expect-no-changes")
 }

@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"regexp"
 	"strings"
 	"sync"
@@ -35,10 +32,8 @@ var offeredJournal = regexp.MustCompile(`"journalVersion":\d+`)
 
 func newRecorder(t *testing.T, target string, journalVersion int) *recorder {
 	t.Helper()
-	parsed, err := url.Parse(target)
-	require.NoError(t, err)
-	r, forward := &recorder{}, httputil.NewSingleHostReverseProxy(parsed)
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+	r := &recorder{}
+	r.url = servertest.Proxy(t, func(w http.ResponseWriter, request *http.Request) string {
 		body, err := io.ReadAll(request.Body)
 		if err == nil && strings.HasSuffix(request.URL.Path, "/journalentries") {
 			err = r.keep(body)
@@ -47,13 +42,11 @@ func newRecorder(t *testing.T, target string, journalVersion int) *recorder {
 		}
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
-			return
+			return ""
 		}
 		request.Body = io.NopCloser(bytes.NewReader(body))
-		forward.ServeHTTP(w, request)
-	}))
-	t.Cleanup(proxy.Close)
-	r.url = proxy.URL
+		return target
+	})
 	return r
 }
 

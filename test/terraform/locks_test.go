@@ -2,11 +2,8 @@ package terraform_test
 
 import (
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -14,22 +11,17 @@ import (
 	"github.com/statekeep/statekeep/server/servertest"
 )
 
-// watchForConflict returns a proxy's URL, and a channel that is closed when a 409 passes through it.
-func watchForConflict(t *testing.T, target string) (string, <-chan struct{}) {
+// watchForRetry returns a proxy's URL, and a channel that is closed when a second LOCK passes through it.
+func watchForRetry(t *testing.T, target string) (string, <-chan struct{}) {
 	t.Helper()
-	parsed, err := url.Parse(target)
-	require.NoError(t, err)
-	seen, forward := make(chan struct{}), httputil.NewSingleHostReverseProxy(parsed)
-	announce := sync.OnceFunc(func() { close(seen) })
-	forward.ModifyResponse = func(response *http.Response) error {
-		if response.StatusCode == http.StatusConflict {
-			announce()
+	var locks atomic.Int32
+	retried := make(chan struct{})
+	return servertest.Proxy(t, func(_ http.ResponseWriter, r *http.Request) string {
+		if r.Method == "LOCK" && locks.Add(1) == 2 {
+			close(retried)
 		}
-		return nil
-	}
-	proxy := httptest.NewServer(forward)
-	t.Cleanup(proxy.Close)
-	return proxy.URL, seen
+		return target
+	}), retried
 }
 
 func TestASecondRunIsToldWhoHoldsTheLockOrWaits(t *testing.T) {
@@ -38,12 +30,12 @@ func TestASecondRunIsToldWhoHoldsTheLockOrWaits(t *testing.T) {
 		shown := strings.Join(strings.Fields(m.Fail("plan")), " ")
 		require.Regexp(t, `Info: Held by admin \(from 127.0.0.1\) for \d+m?\d*s\. .*force-unlock `+s.History(name).Lock.ID, shown)
 
-		proxy, conflict := watchForConflict(t, s.URL)
+		proxy, retried := watchForRetry(t, s.URL)
 		patient := newModule(t, m.tool)
 		patient.useBackend(proxy+address, proxy+address, "")
 		patient.Run("init")
 		plan := patient.Start("plan", "-lock-timeout=5m")
-		plan.Await(conflict)
+		plan.Await(retried)
 		finish()
 		apply.Succeeds()
 		require.Contains(t, plan.Succeeds(), "0 to add, 0 to change, 1 to destroy")
@@ -78,5 +70,15 @@ func TestAKilledRunKeepsItsLockEvenFromARunWithoutLocking(t *testing.T) {
 		m.Run("force-unlock", "-force", s.History(name).Lock.ID)
 		m.apply()
 		m.requireNoChanges()
+	})
+}
+
+func TestForceUnlockByDeleteAtTheWrongAddressDeletesNothing(t *testing.T) {
+	each(t, func(_ *testing.T, s *servertest.Server, m *module) {
+		m.apply()
+		m.useBackend(s.URL+address, s.URL+address, `unlock_method = "DELETE"`)
+		m.Run("init", "-reconfigure")
+		m.Fail("force-unlock", "-force", "any")
+		s.WithPassword(servertest.Token).Get(address).Is(http.StatusOK)
 	})
 }

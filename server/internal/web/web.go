@@ -39,7 +39,14 @@ type Exchange struct {
 func (b *Backend) Handler(serve func(*Exchange) error, fail func(x *Exchange, status int, err error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		x := &Exchange{ResponseWriter: w, Request: r, backend: b}
-		if err := serve(x); err != nil {
+		// Query would drop a pair that it cannot read, such as the ID of a lock.
+		_, err := url.ParseQuery(r.URL.RawQuery)
+		if err != nil {
+			err = fault.Invalid.Errorf("the query cannot be read: %v", err)
+		} else {
+			err = serve(x)
+		}
+		if err != nil {
 			x.noteFailure(err)
 			fail(x, statusOf(err), err)
 		}
