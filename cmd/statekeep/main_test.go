@@ -116,6 +116,9 @@ func TestWrongUsageIsStatus2(t *testing.T) {
 		"--public-url must": {"serve", "--public-url=example.com"},
 		"--log-level must":  {"serve", "--log-level=loud"},
 		"needs --key":       {"serve", "--database=postgres://127.0.0.1/x"},
+		"above zero":        {"gc", "--keep-versions=0"},
+		"not a duration":    {"gc", "--keep-for=3months"},
+		"say which version": {"pin", "a/b"},
 		"accepts 1 arg":     {"history"},
 		"not a stack name":  {"history", "prod"},
 		"none of the":       {"export", "a/b", "--version=1", "--refused=x"},
@@ -189,4 +192,34 @@ func TestFindingTheServer(t *testing.T) {
 		env.fails(t, exitFailed, phrase, "history", "shop/dev")
 	}
 	require.Empty(t, <-tokens)
+}
+
+func TestLookingAfterAStore(t *testing.T) {
+	env, s := remote(t)
+	env["STATEKEEP_DATA"] = s.Location.Data
+	for serial := range 5 {
+		s.WithPassword(servertest.Token).Post("/tf/organization/net/prod", fmt.Sprintf(`{"version":4,"serial":%d,"lineage":"l"}`, serial)).Is(http.StatusOK)
+	}
+	require.Contains(t, env.succeeds(t, "verify"), "Checked 5 versions and 0 secrets in 1 stack. Nothing is damaged.")
+
+	require.Contains(t, env.succeeds(t, "pin", "net/prod", "--version", "3"), ": 3.")
+	require.Regexp(t, `\n3 .* pinned `, env.succeeds(t, "history", "net/prod"))
+	require.Contains(t, env.succeeds(t, "gc", "--keep-versions", "1", "--dry-run"), "Would remove from history, with a grace period of 7d for the blobs:\n"+
+		"  organization/net/prod: 3 versions (1-2, 4)\n")
+	require.Contains(t, env.succeeds(t, "unpin", "net/prod", "--version", "3"), ": none.")
+	require.Contains(t, env.succeeds(t, "gc", "--keep-versions", "2", "--grace", "0"), "Deleted 3 objects")
+
+	second := storetest.NewKey(t)
+	env.fails(t, exitFailed, "the last slot", "keys", "remove", "file://"+s.Location.KeyFile())
+	require.Contains(t, env.succeeds(t, "keys", "add", second), second)
+	require.Contains(t, env.succeeds(t, "keys", "rotate", "--json"), `"generation": 2`)
+
+	require.NoError(t, s.Store.Blobs.Delete(t.Context(), s.StateKey(5)))
+	s.Stop()
+	require.NoError(t, os.Remove(filepath.Join(s.Location.Data, "catalog.db")))
+	env.fails(t, exitFailed, "statekeep recover", "verify")
+	require.Contains(t, env.succeeds(t, "recover", "--key", second), "put back 2 versions")
+	verified := env.run(t, "verify")
+	require.Equal(t, exitFailed, verified.status)
+	require.Regexp(t, `organization/net/prod is damaged:\n  version 5: .* missing .*\n  The last good version is 4.`, verified.stdout)
 }

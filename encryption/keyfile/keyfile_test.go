@@ -11,6 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/encryption/keyfile"
+	"github.com/statekeep/statekeep/encryption/keytest"
+	"github.com/statekeep/statekeep/internal/store"
+	"github.com/statekeep/statekeep/internal/storetest"
 )
 
 var digits = strings.Repeat("0123456789abcdef", 4)
@@ -63,4 +66,8 @@ func TestCreateIsPrivateAndNeverReplaces(t *testing.T) {
 	if runtime.GOOS != "windows" {
 		require.Equal(t, fs.FileMode(0o600), info.Mode().Perm())
 	}
+}
+
+func TestConformance(t *testing.T) {
+	keytest.Run(t, store.OpenKey, storetest.NewKey(t), storetest.NewKey(t))
 }

@@ -28,6 +28,7 @@ func Make(base, target []byte) []byte {
 	if ops == nil || inserted > len(target)/2 {
 		return nil
 	}
+	ops, inserted = withoutShortCopies(ops, inserted)
 	list, end := binary.AppendUvarint(nil, uint64(len(ops))), 0
 	for _, o := range ops {
 		list = binary.AppendVarint(binary.AppendVarint(list, int64(o.insert)), int64(o.length))
@@ -38,6 +39,21 @@ func Make(base, target []byte) []byte {
 		encoded, at = append(encoded, target[at:at+o.insert]...), at+o.insert+o.length
 	}
 	return encoded
+}
+
+// withoutShortCopies inserts the boilerplate between new values, which zstd stores for less than a copy costs.
+func withoutShortCopies(ops []op, inserted int) ([]op, int) {
+	const shortest = 96
+	kept, carried := ops[:0], 0
+	for i, o := range ops {
+		if o.length < shortest && i < len(ops)-1 {
+			carried, inserted = carried+o.insert+o.length, inserted+o.length
+			continue
+		}
+		o.insert, carried = o.insert+carried, 0
+		kept = append(kept, o)
+	}
+	return kept, inserted
 }
 
 // Apply returns the target, which must have the given size.

@@ -21,12 +21,16 @@ func Retire(ctx context.Context, tx *catalog.StackTx, record *Record, stays func
 	if err != nil {
 		return err
 	}
+	var fresh []int
 	for _, e := range all {
-		if !e.retiredAt.IsZero() || !stays(e.version) {
+		switch {
+		case !e.retiredAt.IsZero():
 			record.Retires = append(record.Retires, e.number)
+		case !stays(e.version):
+			record.Retires, fresh = append(record.Retires, e.number), append(fresh, e.number)
 		}
 	}
-	return markRetired(ctx, tx.Tx, tx.Stack.ID, record.Retires)
+	return markRetired(ctx, tx.Tx, tx.Stack.ID, fresh)
 }
 
 // markRetired leaves a row even for a record that is gone, so that the stack's next retiring record lists it again.

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"filippo.io/age"
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
@@ -102,3 +103,28 @@ func (c *Clock) Advance(by time.Duration) { c.offset.Add(int64(by)) }
 
 // Offset is for [store.Options].
 func (c *Clock) Offset() time.Duration { return time.Duration(c.offset.Load()) }
+
+// NewAgeKey returns the URLs of a new age identity's file, and of its recipient.
+func NewAgeKey(t testing.TB) (identityURL, recipientURL string) {
+	t.Helper()
+	identity, err := age.GenerateX25519Identity()
+	require.NoError(t, err)
+	path := filepath.Join(t.TempDir(), "identity.txt")
+	require.NoError(t, os.WriteFile(path, []byte("# created: today\n"+identity.String()+"\n"), 0o600))
+	return "age://" + path, "age://" + identity.Recipient().String()
+}
+
+// AWSEnvironment has the credentials of every test server, and keeps the SDK from looking for others.
+var AWSEnvironment = []string{
+	"AWS_ACCESS_KEY_ID=testkey", "AWS_SECRET_ACCESS_KEY=testsecret", "AWS_EC2_METADATA_DISABLED=true",
+	"AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull, "AWS_PROFILE=", "AWS_REGION=", "AWS_DEFAULT_REGION=",
+}
+
+// UseAWSEnvironment sets AWSEnvironment until the test ends.
+func UseAWSEnvironment(t *testing.T) {
+	t.Helper()
+	for _, setting := range AWSEnvironment {
+		name, value, _ := strings.Cut(setting, "=")
+		t.Setenv(name, value)
+	}
+}

@@ -131,7 +131,7 @@ var handedOut sync.Map
 func FreeAddress(t testing.TB) string {
 	t.Helper()
 	for range 1000 {
-		address := "127.0.0.1:" + strconv.Itoa(12000+rand.IntN(20000))
+		address := "127.0.0.1:" + strconv.Itoa(12000+2*rand.IntN(10000)) // even, because Vault also takes the next
 		if _, taken := handedOut.LoadOrStore(address, true); taken {
 			continue
 		}

@@ -3,10 +3,12 @@ package binarytest
 import (
 	"bytes"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/statekeep/statekeep/internal/store"
+	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
 )
 
@@ -19,18 +21,37 @@ type Server struct {
 	program Program
 }
 
-// NewServer starts the binary on a store, with [servertest.Token] as the admin's.
-func NewServer(t testing.TB, binary string, location store.Location) *Server {
+// Settings returns the environment in which the binary uses a store.
+func Settings(location store.Location) []string {
+	return append([]string{
+		"STATEKEEP_DATA=" + location.Data, "STATEKEEP_DATABASE=" + location.Database, "STATEKEEP_BLOBS=" + location.Blobs, "STATEKEEP_KEY=" + location.Key,
+	}, storetest.AWSEnvironment...)
+}
+
+// Prepare returns a server that is not running yet, on a store, with [servertest.Token] as the admin's.
+func Prepare(t testing.TB, binary string, location store.Location, env ...string) *Server {
 	t.Helper()
-	return Serve(t, binary, "STATEKEEP_ADMIN_TOKEN="+servertest.Token, "STATEKEEP_DATA="+location.Data,
-		"STATEKEEP_DATABASE="+location.Database, "STATEKEEP_BLOBS="+location.Blobs, "STATEKEEP_KEY="+location.Key)
+	return prepare(t, binary, slices.Concat(Settings(location), env, []string{"STATEKEEP_ADMIN_TOKEN=" + servertest.Token}))
+}
+
+func prepare(t testing.TB, binary string, env []string) *Server {
+	t.Helper()
+	address := servertest.FreeAddress(t)
+	return &Server{URL: "http://" + address, program: Program{T: t, Path: binary, Env: append(env, "STATEKEEP_LISTEN="+address)}}
+}
+
+// NewServer is Prepare and Start.
+func NewServer(t testing.TB, binary string, location store.Location, env ...string) *Server {
+	t.Helper()
+	s := Prepare(t, binary, location, env...)
+	s.Start()
+	return s
 }
 
 // Serve starts the binary on a free port, with no other settings than those in env.
 func Serve(t testing.TB, binary string, env ...string) *Server {
 	t.Helper()
-	address := servertest.FreeAddress(t)
-	s := &Server{URL: "http://" + address, program: Program{T: t, Path: binary, Env: append(env, "STATEKEEP_LISTEN="+address)}}
+	s := prepare(t, binary, env)
 	s.Start()
 	return s
 }
@@ -38,12 +59,20 @@ func Serve(t testing.TB, binary string, env ...string) *Server {
 // Start starts the server, at the same address each time, and waits until it takes requests.
 func (s *Server) Start() {
 	s.program.T.Helper()
+	s.Launch()()
+}
+
+// Launch is Start, with the waiting left to the function that it returns.
+func (s *Server) Launch() (await func()) {
+	s.program.T.Helper()
 	s.Process = s.program.prepare([]string{"serve"})
 	banner := &bannerWatch{complete: make(chan struct{})}
 	s.cmd.Stdout = io.MultiWriter(&s.stdout, banner)
 	s.start()
-	s.Await(banner.complete)
-	s.Banner = banner.text.String()
+	return func() {
+		s.Await(banner.complete)
+		s.Banner = banner.text.String()
+	}
 }
 
 // bannerWatch waits for the end of the backend block, which is the last thing printed before serving.

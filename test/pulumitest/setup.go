@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/statekeep/statekeep/internal/storetest"
@@ -20,12 +21,15 @@ var (
 	Statekeep string
 )
 
-// Main is the TestMain of a package that uses this one.
-func Main(m *testing.M) {
+// Main is the TestMain of a package that uses this one. env is set for its tests.
+func Main(m *testing.M, env ...string) {
 	var err error
 	if bin, err = os.MkdirTemp("", "statekeep-bin-"); err == nil {
 		defer os.RemoveAll(bin)
 		err = build(context.Background())
+	}
+	if err == nil {
+		err = isolate(env)
 	}
 	if err != nil {
 		panic(fmt.Sprint("preparing the programs: ", err))
@@ -45,14 +49,18 @@ func build(ctx context.Context) error {
 	if _, err := tools.Output(ctx, "", "go", "build", "-o", language, "github.com/statekeep/statekeep/test/cmd/plugin"); err != nil {
 		return err
 	}
-	return errors.Join(os.Symlink(cli, filepath.Join(bin, "pulumi")), os.Link(language, filepath.Join(bin, "pulumi-resource-fake")), isolate())
+	return errors.Join(os.Symlink(cli, filepath.Join(bin, "pulumi")), os.Link(language, filepath.Join(bin, "pulumi-resource-fake")))
 }
 
 // isolate empties this process's environment, because the Automation API hands all of it to the CLI.
-func isolate() error {
+func isolate(env []string) error {
 	kept := map[string]string{"PATH": bin + string(os.PathListSeparator) + os.Getenv("PATH")}
 	for _, name := range []string{"TMPDIR", storetest.PostgresVariable} {
 		kept[name] = os.Getenv(name)
+	}
+	for _, setting := range env {
+		name, value, _ := strings.Cut(setting, "=")
+		kept[name] = value
 	}
 	os.Clearenv()
 	for name, value := range kept {

@@ -2,14 +2,13 @@ package tools
 
 import (
 	"errors"
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 )
 
 // InCI reports whether a missing program is a failure, and not a reason to skip.
-func InCI() bool { return os.Getenv("CI") == "true" }
+func InCI() bool { return inCI }
 
 // Require returns the program's path, or skips the test where it cannot be had.
 func (t Tool) Require(test testing.TB) string {

@@ -16,20 +16,34 @@ import (
 )
 
 // ErrUnavailable says that a program is neither installed nor installable on this machine.
-var ErrUnavailable = errors.New("no recent one is on PATH, and there is no micromamba to install it")
+var ErrUnavailable = errors.New("no recent one is on PATH, and this machine cannot install it")
 
-// A Tool is a program that conda-forge has.
+// A Tool is a program that conda-forge or Debian has.
 type Tool struct {
 	Command, Package string
-	// Version is the one to install, and Oldest the first that will do from PATH.
+	// Version is the one to install from conda-forge, and Oldest the first that will do from PATH.
 	Version, Oldest string
+	// Libraries, if set, are the Debian packages that the tool's own Debian package needs.
+	Libraries []string
 }
 
 // The programs that the tests need, apart from the Pulumi CLI.
 var (
-	Postgres  = Tool{"postgres", "postgresql", "18.6", "14"}
-	Terraform = Tool{"terraform", "terraform", "1.15.5", "1.15"} // 1.11 shows its own lock in place of the holder's
-	Tofu      = Tool{"tofu", "opentofu", "1.11.5", "1.10"}
+	Postgres  = Tool{Command: "postgres", Package: "postgresql", Version: "18.6", Oldest: "14"}
+	Terraform = Tool{Command: "terraform", Package: "terraform", Version: "1.15.5", Oldest: "1.15"} // 1.11 shows its own lock in place of the holder's
+	Tofu      = Tool{Command: "tofu", Package: "opentofu", Version: "1.11.5", Oldest: "1.10"}
+	MinIO     = Tool{Command: "minio", Package: "minio-server", Version: "2025.01.20.14.49.07"}
+	Vault     = Tool{Command: "vault", Package: "vault", Version: "2.0.1", Oldest: "1.14"}
+	Moto      = Tool{Command: "moto_server", Package: "moto", Version: "5.1.22"}
+	PgBouncer = Tool{Command: "pgbouncer", Package: "pgbouncer", Version: "debian", Libraries: []string{"libevent-2.1-7", "libc-ares2"}}
+
+	All = []Tool{Postgres, Terraform, Tofu, MinIO, Vault, Moto, PgBouncer}
+)
+
+// These are read at once, because some tests empty the environment.
+var (
+	cache, errNoCache = os.UserCacheDir()
+	inCI              = os.Getenv("CI") == "true"
 )
 
 var installing sync.Mutex
@@ -50,22 +64,34 @@ func (t Tool) Path(ctx context.Context) (string, error) {
 	if exists(mark) {
 		return path, nil
 	}
-	if _, err := exec.LookPath("micromamba"); err != nil {
-		return "", fmt.Errorf("%s: %w", t.Command, ErrUnavailable)
+	fmt.Fprintf(os.Stderr, "installing %s (%s)\n", t.Package, t.Version)
+	install := t.installFromConda
+	if t.Libraries != nil {
+		install = t.installFromDebian
 	}
-	fmt.Fprintf(os.Stderr, "installing %s %s\n", t.Package, t.Version)
 	if err := os.RemoveAll(prefix); err != nil {
 		return "", err
 	}
-	if _, err := Output(ctx, "", "micromamba", "create", "-q", "-y", "-p", prefix, "-c", "conda-forge", t.Package+"="+t.Version); err != nil {
+	if err := install(ctx, prefix); err != nil {
 		return "", err
 	}
 	return path, os.WriteFile(mark, nil, 0o600)
 }
 
+func (t Tool) installFromConda(ctx context.Context, prefix string) error {
+	if _, err := exec.LookPath("micromamba"); err != nil {
+		return fmt.Errorf("%s: %w", t.Command, ErrUnavailable)
+	}
+	_, err := Output(ctx, "", "micromamba", "create", "-q", "-y", "-p", prefix, "-c", "conda-forge", t.Package+"="+t.Version)
+	return err
+}
+
 var versionNumber = regexp.MustCompile(`\d+\.\d+`)
 
 func (t Tool) isRecent(ctx context.Context, path string) bool {
+	if t.Oldest == "" {
+		return true
+	}
 	cmd := exec.CommandContext(ctx, path, "--version")
 	cmd.Env = []string{"CHECKPOINT_DISABLE=1"}
 	output, err := cmd.Output()
@@ -122,8 +148,7 @@ func Output(ctx context.Context, dir, command string, args ...string) (string, e
 }
 
 func cacheFolder(name string) (string, error) {
-	cache, err := os.UserCacheDir()
-	return filepath.Join(cache, "statekeep", name), err
+	return filepath.Join(cache, "statekeep", name), errNoCache
 }
 
 func exists(path string) bool {

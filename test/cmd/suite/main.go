@@ -30,7 +30,7 @@ func run(ctx context.Context, args []string) (err error) {
 	if _, err := tools.Pulumi(ctx); err != nil {
 		return err
 	}
-	for _, tool := range []tools.Tool{tools.Postgres, tools.Terraform, tools.Tofu} {
+	for _, tool := range tools.All {
 		switch _, err := tool.Path(ctx); {
 		case errors.Is(err, tools.ErrUnavailable) && !tools.InCI():
 			defer fmt.Fprintln(os.Stderr, "SKIPPED the tests that need", err)

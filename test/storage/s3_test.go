@@ -1,0 +1,73 @@
+package storage_test
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/statekeep/statekeep/blobstore/blobtest"
+	"github.com/statekeep/statekeep/blobstore/s3"
+	"github.com/statekeep/statekeep/internal/store"
+	"github.com/statekeep/statekeep/internal/storetest"
+	"github.com/statekeep/statekeep/server/servertest"
+	"github.com/statekeep/statekeep/test/services"
+)
+
+func openBucket(t *testing.T, url string) *s3.Store {
+	t.Helper()
+	address, err := s3.Parse(url)
+	require.NoError(t, err)
+	bucket, err := s3.New(t.Context(), address)
+	require.NoError(t, err)
+	return bucket
+}
+
+func TestMinIOConforms(t *testing.T) {
+	t.Parallel()
+	minio := services.StartMinIO(t, false)
+	blobtest.Run(t, openBucket(t, minio.URL(minio.Address, "team/a")))
+	require.Empty(t, storetest.BlobKeys(t, openBucket(t, minio.URL(minio.Address, "team/ab")), ""))
+}
+
+func TestALargeObjectOverTLS(t *testing.T) {
+	minio := services.StartMinIO(t, true)
+	t.Setenv("AWS_CA_BUNDLE", minio.CAFile)
+	bucket, content := openBucket(t, minio.URL(minio.Address, "")), make([]byte, 20<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
+	require.NoError(t, bucket.Put(t.Context(), "large", bytes.NewReader(content)))
+	require.True(t, bytes.Equal(content, storetest.ReadBlob(t, bucket, "large")))
+}
+
+func TestAStartOnTheWrongBucketSaysWhy(t *testing.T) {
+	t.Parallel()
+	storetest.Each(t, func(t *testing.T, location store.Location) {
+		minio := services.StartMinIO(t, false)
+		location.Blobs, location.Key = minio.URL(minio.Address, "ours"), storetest.NewKey(t)
+		servertest.New(t, location).WithPassword(servertest.Token).Post(address, state).Is(http.StatusOK)
+		storetest.Open(t, store.Location{Data: t.TempDir(), Blobs: minio.URL(minio.Address, "theirs"), Key: location.Key}, store.Options{})
+
+		for setting, want := range map[string]string{
+			"STATEKEEP_BLOBS=" + minio.URL(minio.Address, "theirs"):                  "the blobs belong to store",
+			"STATEKEEP_BLOBS=" + minio.URL(minio.Address, "empty"):                   "the blobs hold no store",
+			"STATEKEEP_BLOBS=" + strings.Replace(location.Blobs, "state", "typo", 1): "NoSuchBucket",
+			"AWS_SECRET_ACCESS_KEY=wrong":                                            "SignatureDoesNotMatch",
+			"STATEKEEP_KEY=":                                                         "needs --key",
+		} {
+			require.Contains(t, statekeep(t, location, setting).Fail("serve", "--listen", "127.0.0.1:0"), want)
+		}
+
+		readOnly := servertest.Proxy(t, func(w http.ResponseWriter, r *http.Request) string {
+			if r.Method == http.MethodGet {
+				return "http://" + minio.Address
+			}
+			w.WriteHeader(http.StatusForbidden)
+			return ""
+		})
+		location.Blobs = minio.URL(readOnly, "ours")
+		require.Contains(t, statekeep(t, location).Fail("serve", "--listen", "127.0.0.1:0"), "cannot write to the blobs")
+	})
+}
