@@ -77,6 +77,9 @@ func TestVaultWithAToken(t *testing.T) {
 	root.Post("/v1/transit/keys/first/rotate", `{}`).Is(http.StatusOK)
 	_, err = provider.Unwrap(t.Context(), wrapped, "label")
 	require.NoError(t, err, "Vault's own rotation keeps old versions")
+	root.Post("/v1/transit/keys/first/config", `{"min_decryption_version":2}`).Is(http.StatusOK)
+	_, err = provider.Unwrap(t.Context(), wrapped, "label")
+	require.ErrorContains(t, err, "too old")
 
 	renewer, now := provider.(encryption.Renewer), time.Now()
 	require.NoError(t, renewer.Renew(t.Context(), now))

@@ -33,6 +33,14 @@ func TestMinIOConforms(t *testing.T) {
 	require.Empty(t, storetest.BlobKeys(t, openBucket(t, minio.URL(minio.Address, "team/ab")), ""))
 }
 
+func TestMotosS3Conforms(t *testing.T) {
+	t.Parallel()
+	moto := services.StartMoto(t)
+	servertest.NewClient(t, moto).With("Authorization", "AWS4-HMAC-SHA256 Credential=testkey/20260101/us-east-1/s3/aws4_request").
+		Do(http.MethodPut, "/state", "").Is(http.StatusOK)
+	blobtest.Run(t, openBucket(t, "s3://state?use_path_style=true&endpoint="+moto))
+}
+
 func TestALargeObjectOverTLS(t *testing.T) {
 	minio := services.StartMinIO(t, true)
 	t.Setenv("AWS_CA_BUNDLE", minio.CAFile)
