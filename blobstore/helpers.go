@@ -11,6 +11,9 @@ import (
 	"github.com/statekeep/statekeep/internal/fault"
 )
 
+// MarkerKey is the object that says which store the blobs belong to.
+const MarkerKey = "store.json"
+
 // Read returns a small object whole.
 func Read(ctx context.Context, store Store, key string) ([]byte, error) {
 	object, err := store.Open(ctx, key)

@@ -93,8 +93,7 @@ func openRevision(ctx context.Context, text []byte, provider Provider, known *re
 		return nil, err
 	}
 	opened.roots.add(doc.Generation, root)
-	digest := sha256.Sum256(sealed.Ring)
-	if vouched, _ := opened.roots.openValue(ringPurpose, sealed.Seal); !bytes.Equal(vouched, digest[:]) {
+	if !opened.vouchesFor(sealed) {
 		return nil, errRingCorrupt
 	}
 	generation := uint32(1)
@@ -107,6 +106,19 @@ func openRevision(ctx context.Context, text []byte, provider Provider, known *re
 		generation++
 	}
 	return opened, nil
+}
+
+func (r *revision) vouchesFor(sealed sealedDocument) bool {
+	digest := sha256.Sum256(sealed.Ring)
+	vouched, _ := r.roots.openValue(ringPurpose, sealed.Seal)
+	return bytes.Equal(vouched, digest[:])
+}
+
+// succeeds reports whether the revision has the root key of an earlier ring, so that it can take that one's place
+// without loss. One that cannot be read has nothing to lose.
+func (r *revision) succeeds(earlier []byte) bool {
+	_, sealed, err := parseDocument(earlier)
+	return err != nil || r.vouchesFor(sealed)
 }
 
 // unwrap returns the root key, and the slot that gave it.

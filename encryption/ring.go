@@ -52,11 +52,12 @@ func OpenRing(ctx context.Context, db *catalog.DB, blobs blobstore.Store, provid
 }
 
 func (r *Ring) settle(ctx context.Context) error {
-	inCatalog, text, err := r.readCatalog(ctx, 0)
+	inCatalog, cataloged, err := r.readCatalog(ctx, 0)
 	if err != nil {
 		return err
 	}
 	inBlobs, copied, err := newestCopy(ctx, r.blobs)
+	text := cataloged
 	switch {
 	case err != nil:
 		return err
@@ -71,6 +72,9 @@ func (r *Ring) settle(ctx context.Context) error {
 	}
 	if opened.Revision != max(inCatalog, inBlobs) {
 		return errRingCorrupt
+	}
+	if inBlobs > inCatalog && !opened.succeeds(cataloged) {
+		return fault.Corrupt.Errorf("%s in the blobs is another store's key ring, or this one's is corrupt: if it strayed in, remove it", RingCopies.Key(inBlobs))
 	}
 	if err := opened.repairCopy(ctx, r.blobs, inBlobs, copied); err != nil {
 		return err

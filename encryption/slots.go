@@ -34,7 +34,7 @@ type Resolver func(ctx context.Context, url string) (Provider, error)
 // AddSlot lets one more provider open the store.
 func (r *Ring) AddSlot(ctx context.Context, provider Provider) error {
 	return r.change(ctx, func(next *revision, now time.Time) error {
-		if slices.ContainsFunc(next.Slots, func(slot Slot) bool { return withoutQuery(slot.URL) == withoutQuery(provider.URL()) }) {
+		if slices.ContainsFunc(next.Slots, func(slot Slot) bool { return slot.URL == provider.URL() }) {
 			return fault.Conflict.Errorf("%s has a slot already", provider.URL())
 		}
 		slot, _, err := next.wrapFor(ctx, provider, now)
@@ -46,9 +46,9 @@ func (r *Ring) AddSlot(ctx context.Context, provider Provider) error {
 // RemoveSlot removes a slot, provided that another one opens the store here and now.
 func (r *Ring) RemoveSlot(ctx context.Context, url string, resolve Resolver) error {
 	return r.change(ctx, func(next *revision, _ time.Time) error {
-		i := slices.IndexFunc(next.Slots, func(slot Slot) bool { return withoutQuery(slot.URL) == withoutQuery(url) })
-		if i < 0 {
-			return fault.NotFound.Errorf("there is no slot %s: `statekeep keys list` shows them", url)
+		i, err := findSlot(next.Slots, url)
+		if err != nil {
+			return err
 		}
 		next.Slots = slices.Delete(next.Slots, i, i+1)
 		reasons := []string{"add another key first, or pass one that opens another slot as --key"}
@@ -63,6 +63,23 @@ func (r *Ring) RemoveSlot(ctx context.Context, url string, resolve Resolver) err
 		}
 		return fault.Blocked.Errorf("%s is the last slot that is known to open this store: %s", url, strings.Join(reasons, "; "))
 	})
+}
+
+// findSlot takes a URL without its query where that names one slot. The query can hold a region or an engine.
+func findSlot(slots []Slot, url string) (int, error) {
+	var similar []int
+	for i, slot := range slots {
+		if slot.URL == url {
+			return i, nil
+		}
+		if withoutQuery(slot.URL) == url {
+			similar = append(similar, i)
+		}
+	}
+	if len(similar) != 1 {
+		return 0, fault.NotFound.Errorf("there is no slot %s: `statekeep keys list` shows their whole URLs", url)
+	}
+	return similar[0], nil
 }
 
 // RotateRoot makes a new root key and wraps it for every slot. If any slot fails, nothing changes.

@@ -39,16 +39,23 @@ func Restore(ctx context.Context, tx *catalog.StackTx, keys *encryption.Keys, co
 	if err := drop(ctx, tx, slices.Collect(maps.Keys(unwanted))); err != nil {
 		return 0, err
 	}
-	for _, sealed := range lacking {
-		version, err := restoreObjects(ctx, tx, keys, sealed)
-		if err == nil {
-			err = insert(ctx, tx, version, sealed.Record)
+	for _, sealed := range slices.Backward(lacking) {
+		version, err := openSealed(keys, sealed)
+		if err != nil {
+			return 0, err
+		}
+		// A version that was lost for a while may have had its number given out again. The later one stands.
+		_, overtaken, err := catalog.Value[int](ctx, tx, `SELECT 1 FROM versions WHERE stack_id = $1 AND number = $2`, tx.Stack.ID, version.Number)
+		if err == nil && (version.Refused || !overtaken) {
+			if restored, err = restored+1, restoreObjects(ctx, tx, version); err == nil {
+				err = insert(ctx, tx, version, sealed.Record)
+			}
 		}
 		if err != nil {
 			return 0, err
 		}
 	}
-	return len(lacking), nil
+	return restored, nil
 }
 
 // RestoreRetired notes the objects of removed versions, so that collection will remove them and not call them unknown.
@@ -58,7 +65,10 @@ func RestoreRetired(ctx context.Context, tx *catalog.StackTx, keys *encryption.K
 		if record.Version == nil {
 			continue
 		}
-		version, err := restoreObjects(ctx, tx, keys, record.Version)
+		version, err := openSealed(keys, record.Version)
+		if err == nil {
+			err = restoreObjects(ctx, tx, version)
+		}
 		if err != nil {
 			return err
 		}
@@ -67,10 +77,13 @@ func RestoreRetired(ctx context.Context, tx *catalog.StackTx, keys *encryption.K
 	return Retire(ctx, tx, append(objects, keyframes...)...)
 }
 
+func openSealed(keys *encryption.Keys, sealed *ledger.SealedVersion) (Version, error) {
+	version, err := pack.OpenRecord[Version](keys, recordLabel(sealed.ID), sealed.Record)
+	return version, fault.Within(err, "the record of version %s", sealed.ID)
+}
+
 // restoreObjects makes a version's objects live.
-func restoreObjects(ctx context.Context, tx *catalog.StackTx, keys *encryption.Keys, sealed *ledger.SealedVersion) (Version, error) {
-	v, err := pack.OpenRecord[Version](keys, recordLabel(sealed.ID), sealed.Record)
-	err = fault.Within(err, "the record of version %s", sealed.ID)
+func restoreObjects(ctx context.Context, tx *catalog.StackTx, v Version) (err error) {
 	for _, o := range []struct {
 		id, base uuid.UUID
 		size     int64
@@ -81,5 +94,5 @@ func restoreObjects(ctx context.Context, tx *catalog.StackTx, keys *encryption.K
 				ON CONFLICT (id) DO UPDATE SET status = 'live'`, o.id, tx.Stack.ID, o.base, o.size, v.EndedAt)
 		}
 	}
-	return v, err
+	return err
 }

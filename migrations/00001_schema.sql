@@ -59,7 +59,8 @@ CREATE TABLE stack_keys (
 CREATE TABLE ledger (
     singleton INTEGER PRIMARY KEY CHECK (singleton = 1),
     newest    BIGINT NOT NULL,
-    published BIGINT NOT NULL
+    published BIGINT NOT NULL,
+    recovery  TEXT -- set from the start of a recovery to its end
 );
 INSERT INTO ledger (singleton, newest, published) VALUES (1, 0, 0);
 

@@ -70,7 +70,7 @@ func TestAServerWithoutChecksumsOrConditionalWritesWorks(t *testing.T) {
 		case r.Method == http.MethodPut && r.Header.Get("Content-MD5") != "":
 			objects.Store(r.URL.Path, string(body))
 		case found:
-			fmt.Fprint(w, stored)
+			fmt.Fprint(w, stored) //nolint:gosec // no browser asks
 		default:
 			refuse(w, http.StatusNotFound, "NoSuchKey")
 		}

@@ -46,7 +46,7 @@ func (s *State) WithSecretsService(service SecretsService) *State {
 	return s.withBody(body)
 }
 
-const secretSignature = "1b47061264138c4ac30d75fd1eb44270" //nolint:gosec // marks a secret, and is none
+const secretSignature = "1b47061264138c4ac30d75fd1eb44270"
 
 // Ciphertexts returns the state's encrypted secrets as a secrets service gets them. One that is not base64 is nil.
 func (s *State) Ciphertexts() (ciphertexts [][]byte) {

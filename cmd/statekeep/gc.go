@@ -40,7 +40,11 @@ func gcCommand(p process) *cobra.Command {
 	})
 	cmd.Flags().BoolVar(&collection.DryRun, "dry-run", false, "print the plan and change nothing")
 	return onStore(cmd, p, store.Options{}, func(ctx context.Context, opened *store.Store, by upkeep.Operator, _ []string) (upkeep.CollectReport, error) {
-		return opened.Upkeep.Collect(ctx, by, collection)
+		report, err := opened.Upkeep.Collect(ctx, by, collection)
+		if err != nil && len(report.Stacks)+report.Objects > 0 {
+			err = withReport{fmt.Errorf("stopped after the above: %w", err)}
+		}
+		return report, err
 	}, func(w io.Writer, report upkeep.CollectReport) { writeCollection(w, report, period(collection.Grace)) })
 }
 

@@ -34,6 +34,7 @@ func writeRecovery(w io.Writer, report upkeep.RecoverReport) {
 	fmt.Fprintf(w, "Read %s and put back %s. The store has %s.\n", count(report.Records, "record"), count(report.Versions, "version"), count(report.Stacks, "stack"))
 	writeList(w, "These records were written again from the catalog:", report.RepairedRecords)
 	writeList(w, "These records are lost, so check your stacks against the cloud before deploying:", report.LostRecords)
+	writeList(w, "A later stack has the name of each of these, so they got a new one:", report.Renamed)
 	var interrupted []string
 	for _, update := range report.Interrupted {
 		interrupted = append(interrupted, fmt.Sprintf("%s: %s by %s, started %s", update.Stack, update.Kind, update.User, timeText(update.StartedAt)))

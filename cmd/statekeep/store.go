@@ -52,7 +52,7 @@ func onStore[Report any](
 		bar := &progress{terminal: p.stderr}
 		result, err := act(cmd.Context(), opened, upkeep.Operator{Actor: operator(p), Progress: bar.show}, args)
 		bar.clear()
-		if err != nil && !errors.Is(err, errDamage) {
+		if _, reports := errors.AsType[withReport](err); err != nil && !reports {
 			return err
 		}
 		return cmp.Or(show(report, result, func(w io.Writer) { asText(w, result) }), err)
@@ -60,5 +60,7 @@ func onStore[Report any](
 	return cmd
 }
 
-// errDamage goes with a report that is still printed.
-var errDamage = errors.New("the store is damaged; docs/history.md says how to repair it")
+// withReport is a failure whose report is still printed.
+type withReport struct{ error }
+
+var errDamage = withReport{errors.New("the store is damaged; docs/history.md says how to repair it")}

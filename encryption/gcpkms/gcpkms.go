@@ -75,13 +75,14 @@ func (p *Provider) Close() error { return p.client.Close() }
 // Wrap implements encryption.Provider.
 func (p *Provider) Wrap(ctx context.Context, key []byte, label string) ([]byte, error) {
 	data := slices.Concat([]byte(label), p.data)
+	_, withinProject, _ := strings.Cut(p.key, "/locations/") // the answer may spell the project as a number
 	return retry(ctx, func() ([]byte, error) {
 		answer, err := p.client.Encrypt(ctx, &kmspb.EncryptRequest{
 			Name: p.key, Plaintext: key, PlaintextCrc32C: checksum(key),
 			AdditionalAuthenticatedData: data, AdditionalAuthenticatedDataCrc32C: checksum(data),
 		}, ownRetries)
 		if err == nil && (!answer.GetVerifiedPlaintextCrc32C() || !answer.GetVerifiedAdditionalAuthenticatedDataCrc32C() ||
-			!strings.Contains(answer.GetName(), p.key[strings.Index(p.key, "/locations/"):]+"/") || // it may spell the project as a number
+			!strings.Contains(answer.GetName(), "/locations/"+withinProject+"/") ||
 			answer.GetCiphertextCrc32C().GetValue() != checksum(answer.GetCiphertext()).GetValue()) {
 			err = errInTransit
 		}

@@ -41,9 +41,11 @@ func OpenPostgres(ctx context.Context, url string, options Options) (*DB, error)
 	pool.SetMaxIdleConns(postgresConnections)
 
 	db := &DB{readers: pool, writers: pool, options: options, dialect: dialect{
-		rowLock:    " FOR NO KEY UPDATE",
-		clockQuery: "SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT)",
-		snapshot:   sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true},
+		rowLock: " FOR NO KEY UPDATE",
+		// Every write starts with this. The timeout frees the rows of a server that froze or was cut off in mid-write.
+		clockQuery: `SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT)
+			FROM set_config('idle_in_transaction_session_timeout', '15s', true)`,
+		snapshot: sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true},
 		// Each statement after a stack's row lock must see what the previous holder committed.
 		write: sql.TxOptions{Isolation: sql.LevelReadCommitted},
 	}}
@@ -63,7 +65,8 @@ func (db *DB) preparePostgres(ctx context.Context) error {
 	}
 	// This transaction only keeps other servers waiting; goose works on another connection.
 	return db.Write(ctx, func(tx *Tx) error {
-		if err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock($1)", migrationLockID); err != nil {
+		err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock($1), set_config('idle_in_transaction_session_timeout', '0', true)", migrationLockID)
+		if err != nil {
 			return err
 		}
 		return migrate(ctx, db.writers, goose.DialectPostgres)

@@ -27,7 +27,7 @@ func newIndex(base []byte) *index {
 	size := bits.Len(uint(len(base)/stride)) + 1
 	x := &index{base: base, stride: stride, shift: 64 - size, slots: make([]uint32, 1<<size)}
 	for offset := 0; offset+window <= len(base) && int64(offset) < math.MaxUint32; offset += stride {
-		x.slots[x.slot(base[offset:])] = uint32(offset + 1) //nolint:gosec // the loop bounds it
+		x.slots[x.slot(base[offset:])] = uint32(offset + 1)
 	}
 	return x
 }

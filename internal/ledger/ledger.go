@@ -30,7 +30,9 @@ type Ledger struct {
 	blobs blobstore.Store // nil if they are in the catalog's database, and live and die with it
 	ring  *encryption.Ring
 
-	stale      atomic.Bool
+	stale atomic.Bool
+	// seen is the newest number that the catalog has shown. One that shows less has been restored.
+	seen       atomic.Int64
 	publishing chan struct{}
 }
 
@@ -154,9 +156,21 @@ func entries(ctx context.Context, q catalog.Querier, condition string, args ...a
 }
 
 // position is how far the catalog's ledger goes, and how far it is known to be in the blobs.
-type position struct{ newest, published int }
+type position struct {
+	newest, published int
+	recovery          uuid.UUID
+}
 
-func readPosition(ctx context.Context, q catalog.Querier) (position, error) {
-	at, _, err := catalog.One(ctx, q, func(p *position) []any { return []any{&p.newest, &p.published} }, `SELECT newest, published FROM ledger`)
-	return at, err
+func (l *Ledger) position(ctx context.Context) (position, error) {
+	seen := l.seen.Load()
+	at, _, err := catalog.One(ctx, l.db, func(p *position) []any { return []any{&p.newest, &p.published, &p.recovery} },
+		`SELECT newest, published, recovery FROM ledger`)
+	if err != nil {
+		return at, err
+	}
+	if int64(at.newest) < seen || at.recovery != uuid.Nil {
+		l.stale.Store(true)
+	}
+	l.seen.CompareAndSwap(seen, int64(at.newest))
+	return at, nil
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/statekeep/statekeep/blobstore"
@@ -12,17 +11,13 @@ import (
 	"github.com/statekeep/statekeep/internal/fault"
 )
 
-// ErrStale says that the blobs hold a record which the catalog does not.
-var ErrStale = fault.Unavailable.Errorf("the catalog is older than the blobs: it was restored from a backup, or is a copy " +
-	"of one that is in use. Nothing is served until `statekeep recover` has brought it up to date")
-
 // Publish puts every queued record in the blobs. Any server may, and an answer that rests on an earlier attempt's
 // commit must.
 func (l *Ledger) Publish(ctx context.Context) error {
 	if !l.Enabled() {
 		return nil
 	}
-	if at, err := readPosition(ctx, l.db); err != nil || at.published == at.newest {
+	if at, err := l.position(ctx); err != nil || at.published == at.newest {
 		return err
 	}
 	// Whoever waits here usually finds its record published along with those before it.
@@ -69,66 +64,4 @@ func (l *Ledger) putHead(ctx context.Context, number int) error {
 		return err
 	}
 	return nil
-}
-
-// Check fails with [ErrStale] unless the catalog has every record that the blobs have. It also publishes.
-func (l *Ledger) Check(ctx context.Context) error {
-	if !l.Enabled() {
-		return nil
-	}
-	// The blobs are asked before the catalog, which gets each record first.
-	inBlobs, err := l.newestInBlobs(ctx)
-	if err != nil {
-		return err
-	}
-	at, err := readPosition(ctx, l.db)
-	if err != nil {
-		return err
-	}
-	if inBlobs > at.newest {
-		l.stale.Store(true)
-		return ErrStale
-	}
-	if err := l.Publish(ctx); err != nil {
-		return err
-	}
-	l.stale.Store(false)
-	return nil
-}
-
-// newestInBlobs also looks one past the catalog, for a record whose head was never written.
-func (l *Ledger) newestInBlobs(ctx context.Context) (int, error) {
-	at, err := readPosition(ctx, l.db)
-	if err != nil {
-		return 0, err
-	}
-	numbers, err := Heads.List(ctx, l.blobs)
-	if err != nil {
-		return 0, err
-	}
-	next, err := blobstore.Exists(ctx, l.blobs, Records.Key(at.newest+1))
-	if next {
-		numbers = append(numbers, at.newest+1)
-	}
-	return slices.Max(append(numbers, 0)), err
-}
-
-// CheckIfStale costs nothing unless the last check failed with [ErrStale].
-func (l *Ledger) CheckIfStale(ctx context.Context) error {
-	if !l.stale.Load() {
-		return nil
-	}
-	return l.Check(ctx)
-}
-
-// Tend checks the ledger, and removes the heads that a newer one has replaced.
-func (l *Ledger) Tend(ctx context.Context) error {
-	if err := l.Check(ctx); err != nil || !l.Enabled() {
-		return err
-	}
-	at, err := readPosition(ctx, l.db)
-	if err != nil {
-		return err
-	}
-	return Heads.Prune(ctx, l.blobs, at.published)
 }

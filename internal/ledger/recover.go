@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -20,60 +19,109 @@ const (
 	parallelReads = 16
 )
 
-// Fetched says what [Ledger.Fetch] found.
-type Fetched struct {
+// A Recovery is one attempt to bring the catalog up to date. Only the latest can finish.
+type Recovery struct {
 	// Records counts those that the catalog lacked.
 	Records int
+	// Newest is the highest number that the blobs know.
+	Newest int
 	// Lost names each record that should be in the blobs and does not open.
-	Lost   []error
-	newest int
+	Lost []error
+	id   uuid.UUID
 }
 
-// Fetch copies into a stale catalog the records that it lacks. It stays stale until [Ledger.Resume], so a recovery
-// that is interrupted serves nothing, and can start again.
-func (l *Ledger) Fetch(ctx context.Context, progress func(done, total int)) (fetched Fetched, _ error) {
+// AwaitRecovery makes a catalog serve nothing until it has been recovered.
+func AwaitRecovery(ctx context.Context, tx *catalog.Tx) error {
+	return tx.Exec(ctx, `UPDATE ledger SET recovery = $1`, uuid.New())
+}
+
+// Fence fails if another recovery has started since, and otherwise keeps one from starting until tx ends. The zero
+// Recovery passes while none is under way.
+func (r Recovery) Fence(ctx context.Context, tx *catalog.Tx) error {
+	current, _, err := catalog.Value[uuid.UUID](ctx, tx, `UPDATE ledger SET recovery = recovery RETURNING recovery`)
+	if err == nil && current != r.id {
+		return fault.Conflict.Errorf("another `statekeep recover` has started on this catalog, and takes over")
+	}
+	return err
+}
+
+// Fetch copies into the catalog the records that it lacks. It serves nothing until [Ledger.Resume], so a recovery
+// that is interrupted can start again.
+func (l *Ledger) Fetch(ctx context.Context, progress func(done, total int)) (Recovery, error) {
 	var from int
+	recovery := Recovery{id: uuid.New()}
 	// What this catalog could not publish, it never acknowledged. The blobs have other records under those numbers.
 	err := l.db.Write(ctx, func(tx *catalog.Tx) (err error) {
-		if from, _, err = catalog.Value[int](ctx, tx, `UPDATE ledger SET newest = published RETURNING published`); err != nil {
+		from, _, err = catalog.Value[int](ctx, tx, `UPDATE ledger SET newest = published, recovery = $1 RETURNING published`, recovery.id)
+		if err != nil {
 			return err
 		}
 		return tx.Exec(ctx, `DELETE FROM stack_records WHERE number > $1`, from)
 	})
 	if err != nil {
-		return fetched, err
+		return recovery, err
 	}
-	present, err := Records.List(ctx, l.blobs)
+	unread, err := l.unread(ctx)
 	if err != nil {
-		return fetched, err
+		return recovery, err
 	}
-	head, err := l.newestInBlobs(ctx)
+	head, err := l.newestInBlobs(ctx, position{newest: from})
 	if err != nil {
-		return fetched, err
+		return recovery, err
 	}
-	present = slices.DeleteFunc(present, func(number int) bool { return number <= from })
-	slices.Sort(present)
-	fetched.newest = slices.Max(append([]int{from, head}, present...))
+	recovery.Newest = slices.Max(append([]int{from, head}, unread...))
 
 	damage, done := map[int]error{}, 0
-	for page := range slices.Chunk(present, pageSize) {
-		if err := l.fetchPage(ctx, page, damage); err != nil {
-			return fetched, err
+	for page := range slices.Chunk(unread, pageSize) {
+		if err := l.fetchPage(ctx, recovery, page, damage); err != nil {
+			return recovery, err
 		}
 		done += len(page)
-		progress(done, len(present))
+		progress(done, len(unread))
 	}
-	fetched.Records = len(present) - len(damage)
-	fetched.Lost, err = l.lost(ctx, from, fetched.newest, damage)
-	return fetched, err
+	recovery.Records = len(unread) - len(damage)
+	recovery.Lost, err = l.lost(ctx, from, recovery.Newest, damage)
+	return recovery, err
 }
 
-func (l *Ledger) fetchPage(ctx context.Context, numbers []int, damage map[int]error) error {
+// unread returns, in order, the numbers of the records in the blobs that the catalog has no row for.
+func (l *Ledger) unread(ctx context.Context) ([]int, error) {
+	present, err := Records.List(ctx, l.blobs)
+	if err != nil {
+		return nil, err
+	}
+	known, err := catalog.Values[int](ctx, l.db, `SELECT number FROM stack_records ORDER BY number`)
+	slices.Sort(present)
+	return slices.DeleteFunc(present, func(number int) bool {
+		_, found := slices.BinarySearch(known, number)
+		return found
+	}), err
+}
+
+// Returned reports whether a record that an earlier recovery went on without is back in the blobs.
+func (l *Ledger) Returned(ctx context.Context) (bool, error) {
+	unread, err := l.unread(ctx)
+	if err != nil {
+		return false, err
+	}
+	sealed, err := l.readAll(ctx, unread)
+	for i, number := range unread {
+		if _, damage := pack.OpenColumn(l.ring.StoreKeys(), labelOf(number), sealed[i]); damage == nil {
+			return true, nil
+		}
+	}
+	return false, err
+}
+
+func (l *Ledger) fetchPage(ctx context.Context, recovery Recovery, numbers []int, damage map[int]error) error {
 	sealed, err := l.readAll(ctx, numbers)
 	if err != nil {
 		return err
 	}
 	return l.db.Write(ctx, func(tx *catalog.Tx) error {
+		if err := recovery.Fence(ctx, tx); err != nil {
+			return err
+		}
 		for i, number := range numbers {
 			record, err := pack.OpenRecord[Record](l.ring.StoreKeys(), labelOf(number), sealed[i])
 			if err != nil {
@@ -123,18 +171,23 @@ func (l *Ledger) lost(ctx context.Context, from, to int, damage map[int]error) (
 }
 
 // Resume declares the catalog up to date with what was fetched.
-func (l *Ledger) Resume(ctx context.Context, fetched Fetched) error {
-	if err := l.putHead(ctx, fetched.newest); err != nil {
-		return err
+func (l *Ledger) Resume(ctx context.Context, recovery Recovery) error {
+	if recovery.Newest > 0 {
+		if err := l.putHead(ctx, recovery.Newest); err != nil {
+			return err
+		}
 	}
 	return l.db.Write(ctx, func(tx *catalog.Tx) error {
-		return tx.Exec(ctx, `UPDATE ledger SET newest = $1, published = $1`, fetched.newest)
+		if err := recovery.Fence(ctx, tx); err != nil {
+			return err
+		}
+		return tx.Exec(ctx, `UPDATE ledger SET newest = $1, published = $1, recovery = NULL`, recovery.Newest)
 	})
 }
 
-// Stacks returns every stack that the ledger knows, purged ones too.
+// Stacks returns every stack that the ledger knows, purged ones too, the one that changed last first.
 func Stacks(ctx context.Context, q catalog.Querier) ([]uuid.UUID, error) {
-	return catalog.Values[uuid.UUID](ctx, q, `SELECT DISTINCT stack_id FROM stack_records`)
+	return catalog.Values[uuid.UUID](ctx, q, `SELECT stack_id FROM stack_records GROUP BY stack_id ORDER BY MAX(number) DESC`)
 }
 
 // Of returns a stack's records in order: those that count, and the retired ones that have not been removed yet.
@@ -150,43 +203,4 @@ func (l *Ledger) Of(ctx context.Context, q catalog.Querier, stack uuid.UUID) (co
 		}
 	}
 	return counting, retired, err
-}
-
-// Compare returns the keys of the published records that are missing from the blobs or differ there. With repair, it
-// puts the catalog's copies in their place.
-func (l *Ledger) Compare(ctx context.Context, repair bool) (damaged []string, _ error) {
-	for after := 0; l.Enabled(); {
-		page, err := entries(ctx, l.db,
-			`retired_at IS NULL AND number > $1 AND number <= (SELECT published FROM ledger) ORDER BY number LIMIT $2`, after, pageSize)
-		if err != nil || len(page) == 0 {
-			return damaged, err
-		}
-		numbers := make([]int, len(page))
-		for i, e := range page {
-			numbers[i], after = e.number, e.number
-		}
-		stored, err := l.readAll(ctx, numbers)
-		for i := 0; err == nil && i < len(page); i++ {
-			if bytes.Equal(stored[i], page[i].sealed) {
-				continue
-			}
-			if damaged = append(damaged, Records.Key(page[i].number)); repair {
-				err = l.rewrite(ctx, page[i])
-			}
-		}
-		if err != nil {
-			return damaged, err
-		}
-	}
-	return nil, nil
-}
-
-func (l *Ledger) rewrite(ctx context.Context, e entry) error {
-	if _, err := pack.OpenColumn(l.ring.StoreKeys(), labelOf(e.number), e.sealed); err != nil {
-		return fault.Within(err, "the catalog's copy of %s", Records.Key(e.number))
-	}
-	if err := l.blobs.Delete(ctx, Records.Key(e.number)); err != nil {
-		return err
-	}
-	return l.put(ctx, e)
 }

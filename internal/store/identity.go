@@ -23,6 +23,8 @@ type identity struct {
 	id uuid.UUID
 	// paired is set once the blobs carry the ID. From then on, blobs without it are the wrong ones.
 	paired bool
+	// lost is set for an empty catalog that is about to be rebuilt from its blobs.
+	lost bool
 }
 
 // marker is what the blobs know of their store. Its JSON is stored format.
@@ -31,10 +33,7 @@ type marker struct {
 	Store  uuid.UUID `json:"store"`
 }
 
-const (
-	markerKey    = "store.json"
-	markerFormat = 1
-)
+const markerFormat = 1
 
 // readIdentity returns nil for a catalog that holds no store.
 func readIdentity(ctx context.Context, q catalog.Querier) (*identity, error) {
@@ -46,13 +45,13 @@ func readIdentity(ctx context.Context, q catalog.Querier) (*identity, error) {
 }
 
 func readMarker(ctx context.Context, blobs blobstore.Store) (m marker, _ error) {
-	object, err := blobs.Open(ctx, markerKey)
+	object, err := blobs.Open(ctx, blobstore.MarkerKey)
 	if err != nil {
 		return m, err
 	}
 	defer object.Close()
 	if err := json.NewDecoder(object).Decode(&m); err != nil {
-		return m, fault.Corrupt.Wrap(err, "%s in the blobs cannot be read; `statekeep recover` writes it again", markerKey)
+		return m, fault.Corrupt.Wrap(err, "%s in the blobs cannot be read; `statekeep recover` writes it again", blobstore.MarkerKey)
 	}
 	if m.Format != markerFormat {
 		return m, fmt.Errorf("the blobs have format %d and this statekeep knows only %d: run a newer statekeep", m.Format, markerFormat)
@@ -91,6 +90,11 @@ func (s *Store) identify(ctx context.Context) error {
 		return nil
 	}
 	return s.Catalog.Write(ctx, func(tx *catalog.Tx) error {
+		if self.lost {
+			if err := ledger.AwaitRecovery(ctx, tx); err != nil {
+				return err
+			}
+		}
 		return tx.Exec(ctx, `
 			INSERT INTO store (singleton, id, paired, created_at) VALUES (1, $1, $2, $3) ON CONFLICT (singleton) DO UPDATE SET paired = $2`,
 			s.ID, true, tx.Now)
@@ -114,12 +118,7 @@ func (s *Store) fillEmptyCatalog(ctx context.Context) (*identity, error) {
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", s.location.shownBlobs(), err)
 	case used && s.options.Recover:
-		// Nothing is saved until the key has opened the ring.
-		id, err := encryption.StoreOf(ctx, s.Blobs)
-		if err == nil && id == uuid.Nil {
-			err = fault.Missing.Errorf("the key ring is missing from the blobs, and nothing there can be opened without it")
-		}
-		return &identity{id: id}, err
+		return s.lostIdentity(ctx)
 	case !used:
 		if err := s.initialize(ctx); err != nil {
 			return nil, err
@@ -132,13 +131,29 @@ func (s *Store) fillEmptyCatalog(ctx context.Context) (*identity, error) {
 	return self, err
 }
 
+// lostIdentity asks the blobs which store they are. Nothing is saved until the key has opened the ring.
+func (s *Store) lostIdentity(ctx context.Context) (*identity, error) {
+	id, err := encryption.StoreOf(ctx, s.Blobs)
+	switch {
+	case err != nil:
+		return nil, err
+	case id == uuid.Nil:
+		return nil, fault.Missing.Errorf("the key ring is missing from the blobs, and nothing there can be opened without it")
+	}
+	if found, err := readMarker(ctx, s.Blobs); err == nil && found.Store != id {
+		return nil, fault.Corrupt.Errorf("%s names store %s, and the newest object in %s store %s. One of them is corrupt or strayed in: remove that one",
+			blobstore.MarkerKey, found.Store, encryption.RingCopies, id)
+	}
+	return &identity{id: id, lost: true}, nil
+}
+
 func errCatalogLost(location Location) error {
 	return fmt.Errorf("the catalog is empty but the blobs hold a store (%s), so starting would serve every stack as missing: "+
 		"point --data or --database at that store's catalog, or if it is lost, rebuild it with `statekeep recover`", location)
 }
 
 func holdsAStore(ctx context.Context, blobs blobstore.Store) (bool, error) {
-	for _, prefix := range []string{markerKey, string(encryption.RingCopies), string(ledger.Records), history.ObjectPrefix} {
+	for _, prefix := range []string{blobstore.MarkerKey, string(encryption.RingCopies), string(ledger.Records), history.ObjectPrefix} {
 		for _, err := range blobs.List(ctx, prefix) {
 			return err == nil, err
 		}
@@ -174,13 +189,13 @@ func (s *Store) checkMarker(ctx context.Context, self identity) (marked bool, _ 
 	if s.options.Recover && !errors.Is(err, fault.Unavailable) {
 		// The ring names the store too, so a recovery can replace a damaged marker.
 		if named, _ := encryption.StoreOf(ctx, s.Blobs); named == self.id {
-			return false, s.Blobs.Delete(ctx, markerKey)
+			return false, s.Blobs.Delete(ctx, blobstore.MarkerKey)
 		}
 	}
 	switch {
 	case errors.Is(err, fault.Missing) && self.paired:
 		return false, fmt.Errorf("the blobs hold no store, but the catalog has been used (%s): point --blobs at this store's blobs. "+
-			"If only their %s is lost, `statekeep recover` writes it again", s.location, markerKey)
+			"If only their %s is lost, `statekeep recover` writes it again", s.location, blobstore.MarkerKey)
 	case errors.Is(err, fault.Missing):
 		return false, nil
 	case err != nil:
@@ -192,7 +207,7 @@ func (s *Store) checkMarker(ctx context.Context, self identity) (marked bool, _ 
 func (s *Store) mark(ctx context.Context) error {
 	text, err := json.Marshal(marker{Format: markerFormat, Store: s.ID})
 	if err == nil {
-		err = s.Blobs.Put(ctx, markerKey, bytes.NewReader(text))
+		err = s.Blobs.Put(ctx, blobstore.MarkerKey, bytes.NewReader(text))
 	}
 	if errors.Is(err, blobstore.ErrExists) {
 		_, err = s.checkMarker(ctx, identity{id: s.ID, paired: true})

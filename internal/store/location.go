@@ -116,7 +116,7 @@ func (l Location) openCatalog(ctx context.Context, options Options) (*catalog.DB
 		return catalog.OpenPostgres(ctx, l.Database, options.Catalog)
 	}
 	if !exists(l.catalogFile()) && !options.Create && !options.Recover {
-		if exists(filepath.Join(l.blobFolder(), markerKey)) {
+		if exists(filepath.Join(l.blobFolder(), blobstore.MarkerKey)) {
 			return nil, errCatalogLost(l)
 		}
 		return nil, errNoStore(l)

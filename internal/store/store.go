@@ -95,7 +95,7 @@ func (s *Store) load(ctx context.Context) (err error) {
 		recorded = nil
 	}
 	s.ledger = ledger.New(s.Catalog, recorded, s.ring)
-	if err := s.ledger.Check(ctx); err != nil && !errors.Is(err, ledger.ErrStale) {
+	if err := s.ledger.Check(ctx); err != nil && !errors.Is(err, ledger.ErrStale) && !errors.Is(err, ledger.ErrBlobsBehind) {
 		return err
 	}
 	versions := history.New(s.Catalog, s.Blobs, s.ledger)

@@ -13,6 +13,7 @@ import (
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/journal"
 	"github.com/statekeep/statekeep/internal/ledger"
+	"github.com/statekeep/statekeep/internal/stacks"
 )
 
 const (
@@ -148,6 +149,14 @@ func (p StackPlan) carryOut(ctx context.Context, tx *catalog.StackTx, by Operato
 	}
 	if err := history.Expire(ctx, tx, p.expired, record); err != nil {
 		return err
+	}
+	// This record retires the one that told of a running update.
+	status, err := stacks.ReadStatus(ctx, tx, tx.Stack.ID)
+	if err != nil {
+		return err
+	}
+	if u := status.Update; u != nil {
+		record.Started = &ledger.StartedUpdate{ID: u.ID, Kind: string(u.Kind), User: u.User, At: u.StartedAt}
 	}
 	return audit.RecordChange(ctx, tx, by.Actor, audit.Collect, fmt.Sprintf("%d versions, %d refused writes, %d previews", len(p.Versions), p.Refused, p.Previews))
 }

@@ -1,6 +1,7 @@
 package upkeep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,6 +33,8 @@ type RecoverReport struct {
 	RepairedRecords []string `json:"repairedRecords,omitempty"`
 	// LostRecords are damaged in the blobs, and the catalog has no copy.
 	LostRecords []string `json:"lostRecords,omitempty"`
+	// Renamed are stacks whose name a later one has. The record of their deletion or renaming is lost.
+	Renamed []string `json:"renamed,omitempty"`
 	// Interrupted are the updates that were running. What they saved after the catalog's last moment is lost.
 	Interrupted []Interrupted `json:"interrupted,omitempty"`
 	// Unconfirmed objects are in no record: refused or unfinished uploads, working checkpoints and previews' events.
@@ -49,26 +52,27 @@ type Interrupted struct {
 // Recover brings the catalog up to date with the records in the blobs. If any record is lost, it stops with the
 // catalog still unfit to serve, unless acceptLoss is set: some stack would silently be at an older version.
 func (s *Service) Recover(ctx context.Context, by Operator, acceptLoss bool) (report RecoverReport, _ error) {
-	err := s.Ledger.Check(ctx)
-	if report.WasStale = errors.Is(err, ledger.ErrStale); err != nil && !report.WasStale {
+	var err error
+	if report.WasStale, err = s.lacksRecords(ctx); err != nil {
 		return report, err
 	}
-	var fetched ledger.Fetched
+	var recovery ledger.Recovery
 	if report.WasStale {
-		if fetched, err = s.fetch(ctx, by, acceptLoss, &report); err != nil {
+		if recovery, err = s.fetch(ctx, by, acceptLoss, &report); err != nil {
 			return report, err
 		}
 	}
-	ids, err := ledger.Stacks(ctx, s.DB)
-	for i := 0; err == nil && i < len(ids); i++ {
-		err = s.DB.RestoreStack(ctx, ids[i], func(tx *catalog.StackTx) error { return s.restoreStack(ctx, tx, &report) })
-		by.progress("restoring stacks", i+1, len(ids))
-	}
+	renamed, err := s.restoreStacks(ctx, by, recovery, &report)
 	if err == nil && report.WasStale {
-		err = s.Ledger.Resume(ctx, fetched)
+		err = s.Ledger.Resume(ctx, recovery)
 	}
 	if err == nil {
 		report.RepairedRecords, err = s.Ledger.Compare(ctx, true)
+	}
+	for i := 0; err == nil && i < len(renamed); i++ {
+		err = s.Ledger.Write(ctx, renamed[i], func(tx *catalog.StackTx, _ *ledger.Record) error {
+			return audit.RecordChange(ctx, tx, by.Actor, audit.RenameStack, "by a recovery")
+		})
 	}
 	if err == nil {
 		report.Unconfirmed, err = s.unknownObjects(ctx)
@@ -79,22 +83,64 @@ func (s *Service) Recover(ctx context.Context, by Operator, acceptLoss bool) (re
 	return report, s.record(ctx, by, audit.Recover, fmt.Sprintf("%d records, %d versions, %d records lost", report.Records, report.Versions, len(report.LostRecords)))
 }
 
-func (s *Service) fetch(ctx context.Context, by Operator, acceptLoss bool, report *RecoverReport) (ledger.Fetched, error) {
-	fetched, err := s.Ledger.Fetch(ctx, func(done, total int) { by.progress("reading records", done, total) })
-	if err != nil {
-		return fetched, err
+func (s *Service) lacksRecords(ctx context.Context) (bool, error) {
+	switch err := s.Ledger.Check(ctx); {
+	case errors.Is(err, ledger.ErrStale):
+		return true, nil
+	case err != nil && !errors.Is(err, ledger.ErrBlobsBehind):
+		return false, err
 	}
-	report.Records = fetched.Records
-	for _, lost := range fetched.Lost {
+	return s.Ledger.Returned(ctx)
+}
+
+func (s *Service) fetch(ctx context.Context, by Operator, acceptLoss bool, report *RecoverReport) (ledger.Recovery, error) {
+	recovery, err := s.Ledger.Fetch(ctx, func(done, total int) { by.progress("reading records", done, total) })
+	if err != nil {
+		return recovery, err
+	}
+	report.Records = recovery.Records
+	for _, lost := range recovery.Lost {
 		report.LostRecords = append(report.LostRecords, fault.Message(lost))
+	}
+	if recovery.Newest == 0 {
+		for _, err := range s.Blobs.List(ctx, history.ObjectPrefix) {
+			if err != nil {
+				return recovery, err
+			}
+			report.LostRecords = []string{"all of " + string(ledger.Records) + " is missing, although there are objects"}
+			break
+		}
 	}
 	if lost := report.LostRecords; len(lost) > 0 && !acceptLoss {
 		const shown = 10
-		return fetched, fault.Blocked.Errorf("the blobs have lost %d of their records, so a stack could come back at an older version "+
+		return recovery, fault.Blocked.Errorf("the blobs have lost %d of their records, so a stack could come back at an older version "+
 			"or not at all:\n  %s\nPut them back from a copy of the blobs and run this again, or go on without them with --accept-loss",
 			len(lost), strings.Join(lost[:min(shown, len(lost))], "\n  "))
 	}
-	return fetched, s.DB.Write(ctx, func(tx *catalog.Tx) error { return catalog.FreeAllNames(ctx, tx) })
+	return recovery, s.DB.Write(ctx, func(tx *catalog.Tx) error {
+		return cmp.Or(catalog.FreeAllNames(ctx, tx), recovery.Fence(ctx, tx))
+	})
+}
+
+// restoreStacks returns the stacks that could not have their name back.
+func (s *Service) restoreStacks(ctx context.Context, by Operator, recovery ledger.Recovery, report *RecoverReport) (renamed []uuid.UUID, _ error) {
+	ids, err := ledger.Stacks(ctx, s.DB)
+	for i := 0; err == nil && i < len(ids); i++ {
+		if err := s.Ring.Refresh(ctx); err != nil { // a rotation may be running
+			return nil, err
+		}
+		err = s.DB.RestoreStack(ctx, ids[i], func(tx *catalog.StackTx) error {
+			if err := recovery.Fence(ctx, tx.Tx); err != nil {
+				return err
+			}
+			return s.restoreStack(ctx, tx, report)
+		})
+		if len(report.Renamed) > len(renamed) {
+			renamed = append(renamed, ids[i])
+		}
+		by.progress("restoring stacks", i+1, len(ids))
+	}
+	return renamed, err
 }
 
 func (s *Service) restoreStack(ctx context.Context, tx *catalog.StackTx, report *RecoverReport) error {
@@ -110,7 +156,7 @@ func (s *Service) restoreStack(ctx context.Context, tx *catalog.StackTx, report 
 	if err != nil {
 		return err
 	}
-	if err := restoreRow(ctx, tx, newest, len(report.LostRecords) > 0); err != nil {
+	if err := restoreRow(ctx, tx, newest, report); err != nil {
 		return err
 	}
 	restored, err := history.Restore(ctx, tx, keys, counting)
@@ -126,17 +172,15 @@ func (s *Service) restoreStack(ctx context.Context, tx *catalog.StackTx, report 
 	return voidLock(ctx, tx)
 }
 
-// restoreRow fails on a name that is taken. With records lost, that can be because another stack's deletion was lost.
-func restoreRow(ctx context.Context, tx *catalog.StackTx, newest ledger.Record, recordsLost bool) error {
+func restoreRow(ctx context.Context, tx *catalog.StackTx, newest ledger.Record, report *RecoverReport) error {
 	row := newest.Stack
-	if recordsLost && !row.Deleted() {
-		_, taken, err := catalog.StackByName(ctx, tx, row.Name)
-		if err != nil {
-			return err
-		}
-		if taken {
-			row.Name.Stack = fmt.Sprintf("%.80s-recovered-%.8s", row.Name.Stack, row.ID)
-		}
+	holder, taken, err := catalog.StackByName(ctx, tx, row.Name)
+	if err != nil {
+		return err
+	}
+	if taken && holder.ID != row.ID && !row.Deleted() {
+		row.Name.Stack = fmt.Sprintf("%.80s-recovered-%.8s", row.Name.Stack, row.ID)
+		report.Renamed = append(report.Renamed, row.Name.String())
 	}
 	if err := tx.Update(ctx, func(stack *catalog.Stack) { *stack = row }); err != nil {
 		return err

@@ -60,7 +60,7 @@ func (s *Service) eachStack(ctx context.Context, by Operator, step string, visit
 func (s *Service) unknownObjects(ctx context.Context) (unknown []string, _ error) {
 	// The blobs come first, since an object has its row before it is uploaded.
 	var keys []string
-	for object, err := range s.Blobs.List(ctx, history.ObjectPrefix) {
+	for object, err := range s.Blobs.List(ctx, "") {
 		if err != nil {
 			return nil, err
 		}
@@ -70,7 +70,7 @@ func (s *Service) unknownObjects(ctx context.Context) (unknown []string, _ error
 	if err != nil {
 		return nil, err
 	}
-	for _, key := range slices.DeleteFunc(keys, func(key string) bool { return known[key] }) {
+	for _, key := range slices.DeleteFunc(keys, func(key string) bool { return known[key] || isBookkeeping(key) }) {
 		stillThere, err := blobstore.Exists(ctx, s.Blobs, key) // it may have been removed in between
 		if err != nil {
 			return nil, err
@@ -81,6 +81,13 @@ func (s *Service) unknownObjects(ctx context.Context) (unknown []string, _ error
 	}
 	slices.Sort(unknown)
 	return unknown, nil
+}
+
+func isBookkeeping(key string) bool {
+	return key == blobstore.MarkerKey || slices.ContainsFunc([]blobstore.Series{ledger.Records, ledger.Heads, encryption.RingCopies}, func(series blobstore.Series) bool {
+		_, isMember := series.Number(key)
+		return isMember
+	})
 }
 
 func isDamage(err error) bool { return errors.Is(err, fault.Missing) || errors.Is(err, fault.Corrupt) }

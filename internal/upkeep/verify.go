@@ -16,6 +16,7 @@ import (
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/ledger"
 )
 
 // VerifyReport says what was checked, and what is wrong.
@@ -47,7 +48,7 @@ func (r VerifyReport) Damaged() bool {
 
 // Verify opens everything in the store. Damage goes in the report; an error means that it could not be checked.
 func (s *Service) Verify(ctx context.Context, by Operator) (report VerifyReport, err error) {
-	if err := s.Ledger.Check(ctx); err != nil {
+	if err := s.Ledger.Check(ctx); err != nil && !errors.Is(err, ledger.ErrBlobsBehind) {
 		return report, err
 	}
 	if err := s.eachStack(ctx, by, "verifying", func(stack catalog.Stack) error { return s.verifyStack(ctx, stack, &report) }); err != nil {
