@@ -23,6 +23,7 @@ const (
 	KindEventBatch    Kind = 6
 	KindLockNote      Kind = 7
 	KindStackRecord   Kind = 8
+	KindFreezeReason  Kind = 9
 )
 
 // A Label binds an object to its place in a stack: it opens only under the label that it was sealed with.

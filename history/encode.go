@@ -2,7 +2,6 @@ package history
 
 import (
 	"context"
-	"errors"
 
 	"github.com/google/uuid"
 	"github.com/rs/zerolog"
@@ -62,7 +61,7 @@ func (h *History) encodeState(ctx context.Context, keys *encryption.Keys, text [
 // cache, which is what proves that it is still there.
 func (h *History) deltaAgainst(ctx context.Context, keys *encryption.Keys, keyframe uuid.UUID, text []byte) ([]byte, error) {
 	base, err := h.ReadObject(ctx, keys, encryption.KindState, keyframe)
-	if errors.Is(err, fault.Missing) || errors.Is(err, fault.Corrupt) {
+	if fault.IsDamage(err) {
 		zerolog.Ctx(ctx).Error().Err(err).Msg("the current keyframe is damaged, so this version is stored whole; run `statekeep verify`")
 		return nil, nil
 	}

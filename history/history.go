@@ -118,9 +118,7 @@ func add(ctx context.Context, tx *catalog.StackTx, keys *encryption.Keys, v Vers
 	if err := insert(ctx, tx, v, sealed); err != nil || v.Refused {
 		return err
 	}
-	return tx.Update(ctx, func(stack *catalog.Stack) {
-		stack.Head = catalog.Head{Number: v.Number, ID: v.ID, At: v.EndedAt, Resources: v.State.Resources}
-	})
+	return tx.Update(ctx, func(stack *catalog.Stack) { stack.Head = v.Head() })
 }
 
 func insert(ctx context.Context, tx *catalog.StackTx, v Version, sealed []byte) error {

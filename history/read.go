@@ -41,7 +41,16 @@ func Get(ctx context.Context, q catalog.Querier, keys *encryption.Keys, stack ca
 
 // ByID returns a version or a refused write, and whether the stack has one with that ID.
 func ByID(ctx context.Context, q catalog.Querier, keys *encryption.Keys, id uuid.UUID) (Version, bool, error) {
-	found, err := selectVersions(ctx, q, keys, `id = $2`, id)
+	return selectVersion(ctx, q, keys, `id = $2`, id)
+}
+
+// Newest returns the newest version from 1 up to a number, and whether there is one.
+func Newest(ctx context.Context, q catalog.Querier, keys *encryption.Keys, upTo int) (Version, bool, error) {
+	return selectVersion(ctx, q, keys, `number > 0 AND number <= $2 ORDER BY number DESC LIMIT 1`, upTo)
+}
+
+func selectVersion(ctx context.Context, q catalog.Querier, keys *encryption.Keys, condition string, args ...any) (Version, bool, error) {
+	found, err := selectVersions(ctx, q, keys, condition, args...)
 	if len(found) == 0 {
 		return Version{}, false, err
 	}

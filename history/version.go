@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/statekeep/statekeep/checkpoint"
 	"github.com/statekeep/statekeep/checkpoint/tfstate"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/pack"
@@ -26,6 +27,8 @@ type Version struct {
 	State     Content   `json:"state"`
 	// Flags are about this write; those about the state itself are in State.
 	Flags []Flag `json:"flags,omitempty"`
+	// Trip explains FlagGuard.
+	Trip *Trip `json:"trip,omitempty"`
 
 	Program   Program         `json:"program,omitzero"`
 	Changes   map[string]int  `json:"changes,omitempty"`
@@ -34,6 +37,14 @@ type Version struct {
 
 	// Damage is set if the record does not open. Only the fields that the catalog has in the clear are then filled.
 	Damage error `json:"-"`
+}
+
+// A Trip is a loss that the guard found suspect.
+type Trip struct {
+	checkpoint.Loss
+
+	// Pinned is the version that still has what was lost.
+	Pinned int `json:"pinned"`
 }
 
 // Content describes a stored state.
@@ -47,7 +58,11 @@ type Content struct {
 	// Name is what the stack was called when the state was written.
 	Name      catalog.Name `json:"name"`
 	Resources int          `json:"resources"`
-	Schema    int          `json:"schema,omitempty"`
+	// Real counts those that the guard watches.
+	Real   int `json:"real,omitempty"`
+	Schema int `json:"schema,omitempty"`
+	// SecretsProvider is its type, a colon, and something that differs from one provider to the next.
+	SecretsProvider string `json:"secretsProvider,omitempty"`
 	// SecretsStack is the stack of this store whose keys decrypt the state's secrets, if any.
 	SecretsStack uuid.UUID `json:"secretsStack,omitzero"`
 	Flags        []Flag    `json:"flags,omitempty"`
@@ -79,7 +94,12 @@ type TerraformWrite struct {
 	LockID    string `json:"lockID,omitempty"`
 	Operation string `json:"operation,omitempty"`
 	Who       string `json:"who,omitempty"`
+	// HighestBefore is the highest serial of any earlier version, even one that has been collected.
+	HighestBefore uint64 `json:"highestBefore,omitempty"`
 }
+
+// Highest returns the highest serial up to this write.
+func (w TerraformWrite) Highest() uint64 { return max(w.Serial, w.HighestBefore) }
 
 // A Kind says what made a version.
 type Kind string
@@ -93,6 +113,7 @@ const (
 	KindResourceImport Kind = "resource-import"
 	KindImport         Kind = "import"
 	KindRename         Kind = "rename"
+	KindRollback       Kind = "rollback"
 	KindWrite          Kind = "write"   // by Terraform
 	KindJournal        Kind = "journal" // refused: a journal that was set aside
 )
@@ -123,6 +144,8 @@ const (
 
 // Flags about a write.
 const (
+	FlagGuard           Flag = "guard"
+	FlagSecretsChanged  Flag = "secrets-provider-changed"
 	FlagJournalGap      Flag = "journal-gap"
 	FlagJournalSetAside Flag = "journal-set-aside"
 	FlagSerialLowered   Flag = "serial-lowered"
@@ -132,6 +155,11 @@ const (
 
 // AllFlags returns the flags about the write and about its state.
 func (v Version) AllFlags() []Flag { return slices.Concat(v.Flags, v.State.Flags) }
+
+// Head returns what a stack's row says of the version while it is the newest.
+func (v Version) Head() catalog.Head {
+	return catalog.Head{Number: v.Number, ID: v.ID, At: v.EndedAt, Resources: v.State.Resources}
+}
 
 // String names the version in messages.
 func (v Version) String() string {

@@ -23,6 +23,7 @@ CREATE TABLE stacks (
     pins           TEXT   NOT NULL DEFAULT 'null',
     complete_from  BIGINT NOT NULL DEFAULT 0,
     former_name    TEXT   NOT NULL DEFAULT '',
+    restrictions   TEXT   NOT NULL DEFAULT '{}',
     created_at     BIGINT NOT NULL,
     deleted_at     BIGINT
 );
@@ -166,6 +167,7 @@ CREATE TABLE updates (
     journal_batches BIGINT  NOT NULL DEFAULT 0,
     tickets         BIGINT  NOT NULL DEFAULT 0, -- checkpoint requests that have arrived
     working_ticket  BIGINT  NOT NULL DEFAULT 0,
+    watch           TEXT    NOT NULL DEFAULT '{}', -- what the guard has seen of it
     working_object  TEXT REFERENCES objects (id),
     events_object   TEXT REFERENCES objects (id),
     created_at      BIGINT  NOT NULL,

@@ -45,7 +45,7 @@ func levelOf(r *http.Request, status int, aborted bool) zerolog.Level {
 	switch {
 	case r.Context().Err() != nil && (aborted || status >= http.StatusInternalServerError):
 		return zerolog.WarnLevel // the client left
-	case aborted, status >= http.StatusInternalServerError, status == http.StatusPreconditionFailed:
+	case aborted, status >= http.StatusInternalServerError:
 		return zerolog.ErrorLevel
 	case r.URL.Path == "/healthz", r.URL.Path == "/readyz":
 		return zerolog.DebugLevel

@@ -59,3 +59,10 @@ func (t featureTracker) of(body deployment) []string {
 	}
 	return slices.Sorted(maps.Keys(needed))
 }
+
+func schemaFor(features []string) int {
+	if len(features) > 0 {
+		return NewestSchema
+	}
+	return PlainSchema
+}

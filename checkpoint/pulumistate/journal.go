@@ -62,11 +62,9 @@ type journalBatch struct {
 	Entries []entry `json:"entries"`
 }
 
-// CheckJournalBatch refuses a batch that [Replay] could not read, or that is beyond the journal version agreed for
-// its update. The CLI stops at a refusal; an entry that was acknowledged and then skipped would be lost.
-func CheckJournalBatch(batch []byte, journalVersion int) error {
-	_, err := parseJournalBatch(batch, journalVersion)
-	return err
+// vanishes reports whether the entry says that a refresh did not find its resource.
+func (e *entryFields) vanishes() bool {
+	return e.State.Text == nil && (*e.Kind == kindRefreshSuccess || (*e.Kind == kindSuccess && e.IsRefresh))
 }
 
 func parseJournalBatch(text []byte, journalVersion int) ([]entry, error) {

@@ -58,6 +58,6 @@ func mapPropertyReferences(text rawjson.Value, change func(urn) urn) rawjson.Val
 		if err != nil || change(target) == target {
 			return nil
 		}
-		return rawjson.Encode(change(target))
+		return object.Set("urn", rawjson.Encode(change(target))).Text()
 	})
 }

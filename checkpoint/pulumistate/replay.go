@@ -21,6 +21,8 @@ type Replayed struct {
 	Dangling int
 	// Holes reports whether the sequence numbers skip any.
 	Holes bool
+	// Vanished counts the real resources that a refresh found to be gone, whatever the update did next.
+	Vanished int
 }
 
 // Replay applies an update's journal batches, in any order and with repeats, to the state that it started from.
@@ -47,14 +49,11 @@ func Replay(base *State, batches [][]byte, stamp Stamp) (Replayed, error) {
 		Set("magic", rawjson.Encode(body.Manifest.Magic)).
 		Set("version", rawjson.Encode(body.Manifest.Version))
 
-	version := PlainSchema
-	if len(features) > 0 {
-		version = NewestSchema
-	}
 	members := rawjson.Members(r.base.Text).Set("manifest", manifest.Text())
 	return Replayed{
-		State:    assemble(base.text, version, features, body.over(members)),
+		State:    assemble(base.text, schemaFor(features), features, body.over(members)),
 		Dangling: r.dangling,
+		Vanished: r.vanished,
 		Holes:    len(entries) > 0 && entries[len(entries)-1].Fields.SequenceID > int64(len(entries)),
 	}, nil
 }
@@ -71,6 +70,7 @@ type replayer struct {
 	refreshed  bool
 	features   featureTracker
 	dangling   int
+	vanished   int
 }
 
 // A slot is a place in the list of resources, and what the journal has done to it.
@@ -162,8 +162,14 @@ func (r *replayer) succeed(e *entryFields) {
 }
 
 func (r *replayer) drop(e *entryFields) {
-	r.withOld(e.RemoveOld, func(s *slot) { s.dropped = true })
-	r.withNew(e.RemoveNew, func(s *slot) { s.dropped = true })
+	drop := func(s *slot) {
+		if e.vanishes() && !s.dropped && s.resource.Fields.real() {
+			r.vanished++
+		}
+		s.dropped = true
+	}
+	r.withOld(e.RemoveOld, drop)
+	r.withNew(e.RemoveNew, drop)
 }
 
 func (r *replayer) replace(e *entryFields) {

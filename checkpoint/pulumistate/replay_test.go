@@ -80,7 +80,8 @@ func TestAnUnsoundMigrationIsKeptAndAnImpossibleOneIsAnError(t *testing.T) {
 		`[{}]`: "either", `[{"stateIndex":1}]`: "out of range", `[{"stateIndex":0},{"stateIndex":0}]`: "repeats", `[]`: "leaves out",
 		`[{"stateIndex":0}],"baseStatePatches":[{"index":0,"state":{}}]`: "no place in the layout",
 	} {
-		require.ErrorContains(t, pulumistate.CheckJournalBatch(batchOf(`"kind":10,"states":[{}],"layout":` + layout)[0], 2), cause)
+		_, err := pulumistate.ParseBatch(batchOf(`"kind":10,"states":[{}],"layout":` + layout)[0], 2)
+		require.ErrorContains(t, err, cause)
 	}
 }
 

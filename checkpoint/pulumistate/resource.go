@@ -16,6 +16,7 @@ type resourceFields struct {
 	Type               string `json:"type"`
 	ID                 string `json:"id"`
 	Custom             bool   `json:"custom"`
+	External           bool   `json:"external"`
 	Delete             bool   `json:"delete"`
 	PendingReplacement bool   `json:"pendingReplacement"`
 
@@ -26,6 +27,11 @@ type resourceFields struct {
 	ExtensionRef        string              `json:"extensionRef"`
 	SnippetID           string              `json:"snippetID"`
 }
+
+// real reports whether the resource is something in a cloud that the stack owns.
+func (r resourceFields) real() bool { return r.Custom && !r.External && !isProviderType(r.Type) }
+
+func (r resourceFields) isRoot() bool { return r.Type == rootType && r.Parent == "" }
 
 // links are all the fields of a resource that hold URNs.
 type links struct {

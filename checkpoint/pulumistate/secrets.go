@@ -1,6 +1,19 @@
 package pulumistate
 
-import "github.com/statekeep/statekeep/checkpoint/rawjson"
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/statekeep/statekeep/checkpoint/rawjson"
+	"github.com/statekeep/statekeep/internal/fault"
+)
+
+// ServiceType is the type of a secrets provider that asks a server.
+const ServiceType = "service"
 
 type secretsProvider = rawjson.Kept[secretsProviderFields]
 
@@ -20,7 +33,7 @@ type SecretsService struct {
 // SecretsService returns the state's service, and false if it has none or the client decrypts its secrets.
 func (s *State) SecretsService() (SecretsService, bool) {
 	provider := s.body().Secrets.Fields
-	if provider.Type != "service" {
+	if provider.Type != ServiceType {
 		return SecretsService{}, false
 	}
 	service, err := rawjson.Decode[*SecretsService](provider.State)
@@ -30,12 +43,15 @@ func (s *State) SecretsService() (SecretsService, bool) {
 	return *service, true
 }
 
-// WithSecretsService returns the state with its service replaced. A state without one stays as it is.
+// WithSecretsService returns the state with service as its secrets provider. It changes no secret.
 func (s *State) WithSecretsService(service SecretsService) *State {
-	if current, has := s.SecretsService(); !has || current == service {
-		return s
-	}
 	body := s.body()
+	switch current, has := s.SecretsService(); {
+	case has && current == service:
+		return s
+	case !has:
+		body.Secrets = secretsProvider{Fields: secretsProviderFields{Type: ServiceType}, Text: rawjson.Value(`{"type":"` + ServiceType + `"}`)}
+	}
 	body.Secrets.Fields.State = rawjson.Members(body.Secrets.Fields.State).
 		Set("url", rawjson.Encode(service.URL)).
 		Set("owner", rawjson.Encode(service.Org)).
@@ -46,16 +62,57 @@ func (s *State) WithSecretsService(service SecretsService) *State {
 	return s.withBody(body)
 }
 
+// SecretsProvider returns the type of the state's secrets provider and a fingerprint of its settings, as in
+// "passphrase:1f2e…", or the empty string if it has none.
+func (s *State) SecretsProvider() string {
+	provider := s.body().Secrets.Fields
+	if provider.Type == "" {
+		return ""
+	}
+	settings := jsontext.Value(slices.Clone(provider.State))
+	if service, has := s.SecretsService(); has {
+		settings = jsontext.Value(rawjson.Encode(service))
+	}
+	_ = settings.Canonicalize() // what it refuses is compared as it was written
+	sum := sha256.Sum256(settings)
+	return fmt.Sprintf("%.50s:%x", provider.Type, sum[:8])
+}
+
 const secretSignature = "1b47061264138c4ac30d75fd1eb44270"
+
+func isSecret(object *rawjson.Object) bool {
+	return string(object.Get(signatureKey)) == `"`+secretSignature+`"`
+}
+
+func holdsSecret(text rawjson.Value) bool { return bytes.Contains(text, []byte(secretSignature)) }
 
 // Ciphertexts returns the state's encrypted secrets as a secrets service gets them. One that is not base64 is nil.
 func (s *State) Ciphertexts() (ciphertexts [][]byte) {
 	rawjson.Rewrite(s.Deployment.Text, "ciphertext", func(object *rawjson.Object) rawjson.Value {
-		if string(object.Get(signatureKey)) == `"`+secretSignature+`"` {
+		if isSecret(object) {
 			ciphertext, _ := rawjson.Decode[[]byte](object.Get("ciphertext"))
 			ciphertexts = append(ciphertexts, ciphertext)
 		}
 		return nil
 	})
 	return ciphertexts
+}
+
+// Encrypted returns the state with the plain secrets of `--show-secrets` encrypted, and how many there were.
+func (s *State) Encrypted(encrypt func(plain []byte) []byte) (_ *State, count int, err error) {
+	text := rawjson.Rewrite(s.text, "plaintext", func(object *rawjson.Object) rawjson.Value {
+		if !isSecret(object) {
+			return nil
+		}
+		plain, invalid := rawjson.Decode[string](object.Get("plaintext"))
+		if count++; invalid != nil {
+			err = fault.Invalid.Errorf(`a secret's "plaintext" is not a string`)
+		}
+		return object.Set("plaintext", nil).Set("ciphertext", rawjson.Encode(encrypt([]byte(plain)))).Text()
+	})
+	if err != nil || count == 0 {
+		return s, count, err
+	}
+	encrypted, err := Parse(text)
+	return encrypted, count, err
 }

@@ -1,8 +1,6 @@
 package pulumistate
 
 import (
-	"slices"
-
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
 )
 
@@ -13,9 +11,11 @@ type Home struct{ Project, Stack string }
 type Summary struct {
 	Schema    int
 	Resources int
-	Pending   int
-	// Foreign reports whether any resource belongs to another stack.
-	Foreign bool
+	// Real leaves out providers, components and what is only looked up.
+	Real    int
+	Pending int
+	// Foreign is the URN of a resource that belongs to another stack, if there is one.
+	Foreign string
 	// Integrity says why the CLI would refuse to load the state. It is nil for a sound one.
 	Integrity error
 }
@@ -23,27 +23,35 @@ type Summary struct {
 // Summary describes the state of the stack at home.
 func (s *State) Summary(home Home) Summary {
 	body := s.body()
-	return Summary{
-		Schema:    s.Version,
-		Resources: len(body.Resources),
-		Pending:   len(body.Pending),
-		Foreign: slices.ContainsFunc(body.Resources, func(r resource) bool {
-			parts, _ := r.Fields.URN.parts()
-			return Home{parts.project, parts.stack} != home
-		}),
-		Integrity: checkIntegrity(body),
+	summary := Summary{Schema: s.Version, Resources: len(body.Resources), Pending: len(body.Pending), Integrity: checkIntegrity(body)}
+	noteForeign := func(u urn) {
+		if parts, _ := u.parts(); summary.Foreign == "" && (Home{parts.project, parts.stack}) != home {
+			summary.Foreign = string(u)
+		}
 	}
+	for _, r := range body.Resources {
+		if r.Fields.real() {
+			summary.Real++
+		}
+		noteForeign(r.Fields.URN)
+	}
+	for _, op := range body.Pending {
+		noteForeign(op.Fields.Resource.Fields.URN)
+	}
+	return summary
 }
 
 // Outputs returns the stack's outputs, with their secrets still encrypted, and the provider that decrypts them:
 // {"outputs":…,"secretsProviders":…}.
 func (s *State) Outputs() []byte {
-	outputs := rawjson.Members(nil)
+	return rawjson.Members(nil).Set("outputs", s.outputs()).Set("secretsProviders", s.body().Secrets.Text).Text()
+}
+
+func (s *State) outputs() rawjson.Value {
 	for _, r := range s.body().Resources {
-		if r.Fields.Type == rootType && r.Fields.Parent == "" {
-			outputs.Set("outputs", rawjson.Members(r.Text).Get("outputs"))
-			break
+		if r.Fields.isRoot() {
+			return rawjson.Members(r.Text).Get("outputs")
 		}
 	}
-	return outputs.Set("secretsProviders", s.body().Secrets.Text).Text()
+	return nil
 }

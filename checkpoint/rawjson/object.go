@@ -13,7 +13,6 @@ type member struct {
 	name   string
 	quoted Value // the name as it was written
 	value  Value
-	offset int // of value, in the text that it was read from
 }
 
 // Members splits an object. It takes only text that has been through [Decode]; nil gives an empty object.
@@ -33,9 +32,7 @@ func readObject(decoder *jsontext.Decoder, text Value, passValue func()) *Object
 		name := nextToken(decoder).String()
 		middle := decoder.InputOffset()
 		passValue()
-		end := decoder.InputOffset()
-		value := between(text, middle, end)
-		object.members = append(object.members, member{name, between(text, start, middle), value, int(end) - len(value)})
+		object.members = append(object.members, member{name, between(text, start, middle), between(text, middle, decoder.InputOffset())})
 	}
 	nextToken(decoder)
 	return object

@@ -25,6 +25,15 @@ var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDu
 // It is nil where the member was absent or null.
 type Value []byte
 
+// Unquoted returns the value of a string, and the JSON of anything else.
+func (v Value) Unquoted() string {
+	if len(v) == 0 || v[0] != '"' {
+		return string(v)
+	}
+	text, _ := jsontext.AppendUnquote(nil, v) // it fails only on bad UTF-8, which it replaces
+	return string(text)
+}
+
 // Kept is a value read in two ways at once: the fields that we know, and its whole text.
 type Kept[T any] struct {
 	Fields T

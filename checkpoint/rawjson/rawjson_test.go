@@ -29,11 +29,12 @@ func TestEditingAnObjectLeavesItsOtherMembersAlone(t *testing.T) {
 }
 
 func TestRewriteReachesEveryDepthInAnyOrder(t *testing.T) {
-	got := rawjson.Rewrite(rawjson.Value(`{"k": "a", "in": [ {"k":"b", "on":1}, {"k":"c"}, "k" ], "on":1}`), "k", func(o *rawjson.Object) rawjson.Value {
+	const text = `{"k": "a", "in": [ {"k":"b", "on":1}, {"k":"c"}, "k", {"in": {"k": 1, "on": 1}, "on": 1, "k": 2} ], "last": {"on":1, "k":0} }`
+	got := rawjson.Rewrite(rawjson.Value(text), "k", func(o *rawjson.Object) rawjson.Value {
 		if o.Get("on") == nil {
 			return nil
 		}
-		return rawjson.Value(`"longer"`)
+		return rawjson.Encode("was " + string(o.Get("k")))
 	})
-	require.Equal(t, `{"k": "longer", "in": [ {"k":"longer", "on":1}, {"k":"c"}, "k" ], "on":1}`, string(got)) //nolint:testifylint // the bytes matter
+	require.Equal(t, `{"k": "a", "in": [ "was \"b\"", {"k":"c"}, "k", "was 2" ], "last": "was 0" }`, string(got)) //nolint:testifylint // the bytes matter
 }

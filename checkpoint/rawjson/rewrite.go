@@ -1,9 +1,7 @@
 package rawjson
 
-import "slices"
-
-// Rewrite visits each object in text that has the named member, at any depth. Where replace returns a value, that
-// takes the place of the member's, which must not itself hold objects. All other bytes stay as they are.
+// Rewrite visits each object in text that has the named member, at any depth, inner ones first. Where replace returns
+// a value, that takes the place of the object. All other bytes stay as they are.
 func Rewrite(text Value, name string, replace func(*Object) Value) Value {
 	type edit struct {
 		start, end int
@@ -15,10 +13,10 @@ func Rewrite(text Value, name string, replace func(*Object) Value) Value {
 	walk = func() {
 		switch decoder.PeekKind() {
 		case '{':
-			object := readObject(decoder, text, walk)
-			if m := object.find(name); m != nil {
-				if value := replace(object); value != nil {
-					edits = append(edits, edit{m.offset, m.offset + len(m.value), value})
+			start, outer := decoder.InputOffset(), len(edits)
+			if object := readObject(decoder, text, walk); object.find(name) != nil {
+				if value, end := replace(object), decoder.InputOffset(); value != nil {
+					edits = append(edits[:outer], edit{int(end) - len(between(text, start, end)), int(end), value})
 				}
 			}
 		case '[':
@@ -32,7 +30,9 @@ func Rewrite(text Value, name string, replace func(*Object) Value) Value {
 	}
 	walk()
 
-	slices.SortFunc(edits, func(a, b edit) int { return a.start - b.start })
+	if len(edits) == 0 {
+		return text
+	}
 	rewritten, done := make(Value, 0, len(text)), 0
 	for _, e := range edits {
 		rewritten, done = append(append(rewritten, text[done:e.start]...), e.value...), e.end

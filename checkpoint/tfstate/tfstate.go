@@ -2,11 +2,66 @@
 package tfstate
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
 	"github.com/statekeep/statekeep/internal/fault"
 )
 
-// Summary is what history records of a state.
+// oldestReadable is the first format that has its resources and outputs at the top, and not inside modules.
+const oldestReadable = 4
+
+// State is a state as its client wrote it. It is immutable.
+type State struct {
+	text []byte
+	document
+}
+
+type document struct {
+	Version       int                    `json:"version"`
+	Program       string                 `json:"terraform_version"`
+	Serial        *uint64                `json:"serial"`
+	Lineage       string                 `json:"lineage"`
+	Resources     []block                `json:"resources"`
+	Outputs       rawjson.Kept[struct{}] `json:"outputs"`
+	EncryptedData rawjson.Value          `json:"encrypted_data"`
+	Backend       rawjson.Value          `json:"backend"`
+	Deployment    rawjson.Value          `json:"deployment"`
+	Checkpoint    rawjson.Value          `json:"checkpoint"`
+}
+
+// ErrPulumi is the error for the other tool's state.
+var ErrPulumi = fault.Invalid.Errorf("this is a Pulumi state, not a Terraform state")
+
+// Parse checks that text is a state.
+func Parse(text []byte) (*State, error) {
+	state, err := rawjson.Parse[document](text)
+	switch {
+	case err != nil:
+		return nil, err
+	case state.Deployment != nil || state.Checkpoint != nil:
+		return nil, ErrPulumi
+	case state.Serial == nil:
+		return nil, fault.Invalid.Errorf(`this is not a Terraform state: it has no "serial"`)
+	case state.Backend != nil:
+		return nil, fault.Invalid.Errorf("this is .terraform/terraform.tfstate, which holds the backend's settings and is not a state")
+	case state.Lineage == "":
+		return nil, fault.Invalid.Errorf(`this is not a Terraform state: it has no "lineage"`)
+	case state.EncryptedData != nil && (state.EncryptedData[0] != '"' || string(state.EncryptedData) == `""`):
+		return nil, fault.Invalid.Errorf(`this is not a Terraform state: its "encrypted_data" is not text`)
+	case state.Version < 1 && state.EncryptedData == nil:
+		return nil, fault.Invalid.Errorf(`this is not a Terraform state: it has neither "version" nor "encrypted_data"`)
+	}
+	return &State{text, state}, nil
+}
+
+// Text returns the state's JSON.
+func (s *State) Text() []byte { return s.text }
+
+// Summary is what history records of a state. Its JSON is stored format.
 type Summary struct {
 	Serial  uint64 `json:"serial"`
 	Lineage string `json:"lineage"`
@@ -14,73 +69,48 @@ type Summary struct {
 	Program string `json:"program,omitempty"`
 	// Resources counts the instances of managed resources. Data sources are not among them.
 	Resources int `json:"resources"`
+	// Roster is a fingerprint of their addresses. A state with the same one has dropped none.
+	Roster string `json:"roster,omitempty"`
 	// Encrypted is set for a state that OpenTofu encrypted, of which only the serial and lineage can be read.
 	Encrypted bool `json:"encrypted,omitempty"`
 }
 
-type document struct {
-	Version   int     `json:"version"`
-	Program   string  `json:"terraform_version"`
-	Serial    *uint64 `json:"serial"`
-	Lineage   string  `json:"lineage"`
-	Resources []struct {
-		Mode      string     `json:"mode"`
-		Instances []struct{} `json:"instances"`
-	} `json:"resources"`
-	Outputs       rawjson.Kept[struct{}] `json:"outputs"`
-	EncryptedData rawjson.Value          `json:"encrypted_data"`
-	Backend       rawjson.Value          `json:"backend"`
-	Deployment    rawjson.Value          `json:"deployment"`
-}
-
-// Summarize checks that text is a state, and describes it.
-func Summarize(text []byte) (Summary, error) {
-	state, err := rawjson.Parse[document](text)
-	switch {
-	case err != nil:
-		return Summary{}, err
-	case state.Deployment != nil:
-		return Summary{}, fault.Invalid.Errorf("this is a Pulumi state, not a Terraform state")
-	case state.Serial == nil:
-		return Summary{}, fault.Invalid.Errorf(`this is not a Terraform state: it has no "serial"`)
-	case state.Backend != nil:
-		return Summary{}, fault.Invalid.Errorf("this is .terraform/terraform.tfstate, which holds the backend's settings and is not a state")
-	case state.Lineage == "":
-		return Summary{}, fault.Invalid.Errorf(`this is not a Terraform state: it has no "lineage"`)
-	case state.EncryptedData != nil && (state.EncryptedData[0] != '"' || string(state.EncryptedData) == `""`):
-		return Summary{}, fault.Invalid.Errorf(`this is not a Terraform state: its "encrypted_data" is not text`)
-	case state.Version < 1 && state.EncryptedData == nil:
-		return Summary{}, fault.Invalid.Errorf(`this is not a Terraform state: it has neither "version" nor "encrypted_data"`)
-	}
-	summary := Summary{
-		Serial: *state.Serial, Lineage: state.Lineage, Program: state.Program, Encrypted: state.EncryptedData != nil,
-	}
-	for _, resource := range state.Resources {
-		if resource.Mode != "data" {
-			summary.Resources += len(resource.Instances)
+// Summary describes the state.
+func (s *State) Summary() Summary {
+	summary := Summary{Serial: *s.Serial, Lineage: s.Lineage, Program: s.Program, Encrypted: s.EncryptedData != nil}
+	roster := sha256.New()
+	for b, i := range s.instances() {
+		if b.Fields.managed() {
+			summary.Resources++
+			_, _ = io.WriteString(roster, b.Fields.addressOf(i)+"\n") // a hash takes all
 		}
 	}
-	return summary, nil
+	summary.Roster = hex.EncodeToString(roster.Sum(nil)[:16])
+	return summary
+}
+
+// opaque says why the state's resources and outputs cannot be read, if that is so.
+func (s *State) opaque() string {
+	switch {
+	case s.EncryptedData != nil:
+		return "OpenTofu encrypted this state, so the server cannot see inside it"
+	case s.Version < oldestReadable:
+		return fmt.Sprintf("this state has the old format %d, which the server cannot see inside; one apply upgrades it", s.Version)
+	}
+	return ""
 }
 
 // OnlyOutputs returns a state with the same outputs and no resources.
-func OnlyOutputs(text []byte) ([]byte, error) {
-	const oldestWithOutputs = 4 // before it, outputs were inside modules
-	state, err := rawjson.Decode[document](text)
-	switch {
-	case err != nil:
-		return nil, err
-	case state.EncryptedData != nil:
-		return nil, fault.Conflict.Errorf("OpenTofu encrypted this state, so the server cannot see its outputs: read the whole state")
-	case state.Version < oldestWithOutputs:
-		return nil, fault.Conflict.Errorf("this state has the old format %d: read the whole state, or apply once to upgrade it", state.Version)
+func (s *State) OnlyOutputs() ([]byte, error) {
+	if why := s.opaque(); why != "" {
+		return nil, fault.Conflict.Errorf("%s: read the whole state in place of its outputs", why)
 	}
 	return rawjson.Members(nil).
-		Set("version", rawjson.Encode(state.Version)).
-		Set("terraform_version", rawjson.Encode(state.Program)).
-		Set("serial", rawjson.Encode(state.Serial)).
-		Set("lineage", rawjson.Encode(state.Lineage)).
-		Set("outputs", state.Outputs.Text).
+		Set("version", rawjson.Encode(s.Version)).
+		Set("terraform_version", rawjson.Encode(s.Program)).
+		Set("serial", rawjson.Encode(s.Serial)).
+		Set("lineage", rawjson.Encode(s.Lineage)).
+		Set("outputs", s.Outputs.Text).
 		Set("resources", rawjson.Value("[]")).
 		Text(), nil
 }

@@ -15,7 +15,7 @@ func exportCommand(p process) *cobra.Command {
 		Long:    "Write a stack's current state, an earlier version or a refused write to standard output.",
 		Example: "  statekeep export shop/prod --version 12 > state.json",
 	}
-	version := cmd.Flags().String("version", "", "export version `N`")
+	version := addVersion(cmd, p, "version", "export version `N`")
 	refused := cmd.Flags().String("refused", "", "export the refused write with this `ID`")
 	cmd.MarkFlagsMutuallyExclusive("version", "refused")
 	return onStack(cmd, p, func(ctx context.Context, server *client.Client, stack string) error {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -34,36 +33,57 @@ func historyCommand(p process) *cobra.Command {
 }
 
 func writeHistory(w io.Writer, history client.History) {
-	rows := [][]string{{"VERSION", "KIND", "RESULT", "WHO", "WHEN", "RESOURCES", "FLAGS", "DETAIL"}}
+	rows := [][]string{{"VERSION", "KIND", "RESULT", "WHO", "WHEN", "COMMIT", "RESOURCES", "FLAGS", "DETAIL"}}
 	for _, v := range interleave(history.Versions, history.Refused) {
-		number, resources, who, detail := strconv.Itoa(v.Number), strconv.Itoa(v.Resources), v.Author, strings.SplitN(v.Message, "\n", 2)[0]
-		if t := v.Terraform; t != nil {
-			detail = strings.TrimSpace(fmt.Sprintf("serial %d %s", t.Serial, t.Operation))
-			if t.Encrypted {
-				resources = "encrypted"
-			}
-			if t.Who != "" {
-				who += " (" + t.Who + ")"
-			}
-		}
+		number := strconv.Itoa(v.Number)
 		if v.Number == 0 {
-			number, detail = "-", strings.TrimPrefix(detail+", ID "+v.ID, ", ")
+			number = "-"
 		}
 		rows = append(rows, []string{
-			number, v.Kind, v.Result, who, timeText(v.StartedAt), resources, cmp.Or(strings.Join(v.Flags, ","), "-"), detail,
+			number, v.Kind, v.Result, authorOf(v), timeText(v.StartedAt), commitOf(v), resourcesOf(v), cmp.Or(strings.Join(v.Flags, ","), "-"), detailOf(v),
 		})
 	}
-	if len(rows) == 1 {
-		fmt.Fprintf(w, "%s has no versions yet.\n", history.Stack.Name)
-	} else {
-		writeTable(w, rows)
-	}
-	if n := len(history.Versions); n > 0 && history.Versions[n-1].Number > 1 {
+	writeTableOr(w, rows, history.Stack.Name+" has no versions yet.")
+	if history.More {
 		fmt.Fprintln(w, "\nThere are older versions: --limit 0 lists all.")
 	}
-	if history.Lock != nil {
-		fmt.Fprintf(w, "\nLocked: %s.\n", describeLock(*history.Lock))
+	writeObstacles(w, history.Stack)
+}
+
+func authorOf(v client.Version) string {
+	if v.Terraform == nil {
+		return v.Author
 	}
+	return withWho(v.Author, v.Terraform.Who)
+}
+
+func commitOf(v client.Version) string { return fmt.Sprintf("%.8s", cmp.Or(v.Commit, "-")) }
+
+func resourcesOf(v client.Version) string {
+	switch {
+	case v.Terraform != nil && v.Terraform.Encrypted:
+		return "encrypted"
+	case v.ResourceChange == nil || *v.ResourceChange == 0:
+		return strconv.Itoa(v.Resources)
+	}
+	return fmt.Sprintf("%d (%+d)", v.Resources, *v.ResourceChange)
+}
+
+func detailOf(v client.Version) string {
+	var details []string
+	if v.Guard != nil {
+		details = append(details, fmt.Sprintf("dropped %d of %d", v.Guard.Dropped, v.Guard.Of))
+	}
+	if t := v.Terraform; t != nil {
+		details = append(details, strings.TrimSpace(fmt.Sprintf("serial %d %s", t.Serial, t.Operation)))
+	}
+	if subject, _, _ := strings.Cut(v.Message, "\n"); subject != "" {
+		details = append(details, strings.TrimSpace(subject))
+	}
+	if v.Number == 0 {
+		details = append(details, "ID "+v.ID)
+	}
+	return strings.Join(details, ", ")
 }
 
 // interleave puts each refused write among the versions by its time. The versions keep their order, whatever the clock did.
@@ -78,14 +98,3 @@ func interleave(versions, refused []client.Version) []client.Version {
 	}
 	return all
 }
-
-func describeLock(lock client.Lock) string {
-	who := lock.User
-	if lock.Who != "" {
-		who = lock.Who + ", as " + who
-	}
-	text := fmt.Sprintf("%s by %s (from %s) since %s, lock %s", cmp.Or(lock.Operation, "an operation"), who, lock.Address, timeText(lock.TakenAt), lock.ID)
-	return printable(text, "")
-}
-
-func timeText(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05Z") }

@@ -26,6 +26,8 @@ type process struct {
 	getenv         func(string) string
 	stdin          io.Reader
 	stdout, stderr io.Writer
+	// interactive is set if stdin is a terminal.
+	interactive bool
 }
 
 func main() {
@@ -34,11 +36,18 @@ func main() {
 	if os.Getenv("GOGC") == "" {
 		memory.LimitGarbage()
 	}
-	os.Exit(run(ctx, process{os.Args[1:], os.Getenv, os.Stdin, os.Stdout, os.Stderr}))
+	os.Exit(run(ctx, process{os.Args[1:], os.Getenv, os.Stdin, os.Stdout, os.Stderr, isTerminal(os.Stdin)}))
 }
 
 // usageError is a mistake in the command line that only the command itself can see.
 type usageError struct{ error }
+
+func asUsage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return usageError{err}
+}
 
 func run(ctx context.Context, p process) (exitStatus int) {
 	understood := false
@@ -49,15 +58,18 @@ func run(ctx context.Context, p process) (exitStatus int) {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			err := errors.Join(readSettings(cmd.Flags(), p.getenv), cmd.ValidateFlagGroups())
+			err := errors.Join(readSettings(cmd.Flags(), p.getenv), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 			understood = err == nil
 			return err
 		},
 	}
 	addGroup(root, "Commands that work on the store:",
 		serveCommand(p), adminTokenCommand(p), keysCommand(p), verifyCommand(p), gcCommand(p), recoverCommand(p))
-	addGroup(root, "Commands that talk to a server:",
-		historyCommand(p), exportCommand(p), unlockCommand(p), pinCommand(p), unpinCommand(p), undeleteCommand(p), purgeCommand(p))
+	addGroup(root, "Commands that look at a server's stacks:",
+		stacksCommand(p), locksCommand(p), historyCommand(p), diffCommand(p), blameCommand(p), searchCommand(p), exportCommand(p))
+	addGroup(root, "Commands that change a server's stacks:",
+		rollbackCommand(p), importCommand(p), acceptCommand(p), freezeCommand(p), unfreezeCommand(p), unlockCommand(p),
+		pinCommand(p), unpinCommand(p), protectCommand(p), unprotectCommand(p), undeleteCommand(p), purgeCommand(p))
 	root.SetArgs(append([]string{}, p.args...)) // cobra reads os.Args in place of nil
 	root.SetOut(p.stdout)
 	root.SetErr(p.stderr)

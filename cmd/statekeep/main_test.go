@@ -41,12 +41,23 @@ func (s *stopAtBanner) Write(text []byte) (int, error) {
 	return s.Builder.Write(text)
 }
 
+// An input is what a command finds on its standard input.
+type input struct {
+	text  string
+	typed bool
+}
+
 func (e environment) run(t *testing.T, args ...string) outcome {
+	t.Helper()
+	return e.runWith(t, input{}, args...)
+}
+
+func (e environment) runWith(t *testing.T, in input, args ...string) outcome {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	stdout, stderr := &stopAtBanner{stop: cancel}, &strings.Builder{}
-	status := run(ctx, process{args, func(name string) string { return e[name] }, strings.NewReader(""), stdout, stderr})
+	status := run(ctx, process{args, func(name string) string { return e[name] }, strings.NewReader(in.text), stdout, stderr, in.typed})
 	return outcome{status, stdout.String(), stderr.String()}
 }
 
@@ -110,18 +121,26 @@ func TestOnlyServeMakesAStoreAndOnlyOnceItCanListen(t *testing.T) {
 
 func TestWrongUsageIsStatus2(t *testing.T) {
 	for phrase, args := range map[string][]string{
-		"unknown command":   {"sevre"},
-		"unknown flag":      {"serve", "--port=1"},
-		"not a size":        {"serve", "--max-state-size=big"},
-		"--public-url must": {"serve", "--public-url=example.com"},
-		"--log-level must":  {"serve", "--log-level=loud"},
-		"needs --key":       {"serve", "--database=postgres://127.0.0.1/x"},
-		"above zero":        {"gc", "--keep-versions=0"},
-		"not a duration":    {"gc", "--keep-for=3months"},
-		"say which version": {"pin", "a/b"},
-		"accepts 1 arg":     {"history"},
-		"not a stack name":  {"history", "prod"},
-		"none of the":       {"export", "a/b", "--version=1", "--refused=x"},
+		"unknown command":       {"sevre"},
+		"unknown flag":          {"serve", "--port=1"},
+		"not a size":            {"serve", "--max-state-size=big"},
+		"--public-url must":     {"serve", "--public-url=example.com"},
+		"--log-level must":      {"serve", "--log-level=loud"},
+		"needs --key":           {"serve", "--database=postgres://127.0.0.1/x"},
+		"above zero":            {"gc", "--keep-versions=0"},
+		"not a duration":        {"gc", "--keep-for=3months"},
+		`"version" not set`:     {"pin", "a/b"},
+		"--guard must":          {"serve", "--guard=block"},
+		"from 1 to 100":         {"serve", "--guard-percent=0"},
+		"1 or more":             {"serve", "--guard-all=0"},
+		`"to" not set`:          {"rollback", "a/b"},
+		`"0" is not a version`:  {"export", "a/b", "--version=0"},
+		`"v2" is not a version`: {"diff", "a/b", "1", "v2"},
+		"one line":              {"rollback", "a/b", "--to=1", "--reason=a\nb"},
+		"not a pattern":         {"stacks", "shop"},
+		"accepts 1 arg":         {"history"},
+		"not a stack name":      {"history", "prod"},
+		"none of the":           {"export", "a/b", "--version=1", "--refused=x"},
 	} {
 		local(t).fails(t, exitUsage, phrase, args...)
 	}

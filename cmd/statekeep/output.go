@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"time"
 	"unicode"
 
 	"github.com/dustin/go-humanize/english"
@@ -51,6 +52,22 @@ func writeTable(w io.Writer, rows [][]string) {
 		_, _ = io.WriteString(table, strings.Join(cells, "\t")+"\n")
 	}
 	_ = table.Flush()
+}
+
+// writeTableOr writes a sentence in place of a table that has only its header.
+func writeTableOr(w io.Writer, rows [][]string, sentence string) {
+	if len(rows) == 1 {
+		fmt.Fprintln(w, sentence)
+	} else {
+		writeTable(w, rows)
+	}
+}
+
+func timeText(t time.Time) string {
+	if t.IsZero() {
+		return "-"
+	}
+	return t.UTC().Format("2006-01-02 15:04:05Z")
 }
 
 // printable escapes whatever could steer a terminal, apart from the characters in allowed.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 
@@ -21,13 +20,8 @@ func unpinCommand(p process) *cobra.Command {
 
 func setPinCommand(p process, verb, summary string, pinned bool) *cobra.Command {
 	cmd := &cobra.Command{Use: verb + " STACK --version N", Short: summary, Long: summary + ".", Example: "  statekeep " + verb + " shop/prod --version 12"}
-	version, report := cmd.Flags().Int("version", 0, "the version `N`"), addReport(cmd, p)
-	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if *version < 1 {
-			return usageError{errors.New("say which version with --version N")}
-		}
-		return nil
-	}
+	version, report := addVersion(cmd, p, "version", "the version `N`"), addReport(cmd, p)
+	cobra.CheckErr(cmd.MarkFlagRequired("version"))
 	return onStack(cmd, p, func(ctx context.Context, server *client.Client, name string) error {
 		stack, err := server.SetPin(ctx, name, *version, pinned)
 		if err != nil {

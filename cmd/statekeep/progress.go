@@ -7,6 +7,9 @@ import (
 	"github.com/schollz/progressbar/v3"
 )
 
+// unknownTotal turns a bar into a count.
+const unknownTotal = -1
+
 // progress draws a bar for each step of a long command, if it has a terminal to draw on.
 type progress struct {
 	terminal io.Writer

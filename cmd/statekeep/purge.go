@@ -1,12 +1,9 @@
 package main
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +16,8 @@ func purgeCommand(p process) *cobra.Command {
 		Short:   "Destroy a deleted stack's history and keys",
 		Long:    "Destroy a deleted stack's history and keys. This cannot be undone.\nIts blobs go with the first `statekeep gc` after the grace period.",
 		Example: "  statekeep purge shop/test --yes",
+
+		ValidArgsFunction: byPosition(completeStack(p, true)),
 	}
 	var request client.DeletedRequest
 	cmd.Flags().StringVar(&request.ID, "id", "", deletedIDHelp)
@@ -26,7 +25,7 @@ func purgeCommand(p process) *cobra.Command {
 	report := addReport(cmd, p)
 	return onStack(cmd, p, func(ctx context.Context, server *client.Client, name string) error {
 		if !*yes {
-			if err := confirmPurge(p, name); err != nil {
+			if err := confirm(p, "This destroys every version of the deleted stack, and its keys.", name); err != nil {
 				return err
 			}
 		}
@@ -36,15 +35,4 @@ func purgeCommand(p process) *cobra.Command {
 		}
 		return show(report, stack, func(w io.Writer) { fmt.Fprintf(w, "Purged %s (%s).\n", stack.Name, stack.ID) })
 	})
-}
-
-func confirmPurge(p process, name string) error {
-	if !isTerminal(p.stdin) {
-		return usageError{errors.New("a purge cannot be undone: confirm it with --yes")}
-	}
-	fmt.Fprintf(p.stderr, "This destroys every version of the deleted stack %s, and its keys. Type that name to go on: ", name)
-	if typed, _ := bufio.NewReader(p.stdin).ReadString('\n'); strings.TrimSpace(typed) != name {
-		return errors.New("that is not the name, so nothing was purged")
-	}
-	return nil
 }

@@ -2,6 +2,9 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -9,27 +12,92 @@ import (
 	"github.com/statekeep/statekeep/internal/client"
 )
 
-const stackHelp = "\n\nSTACK is org/project/stack, or project/stack in the org \"" + catalog.DefaultOrg + "\". The server is the one in\n" +
-	"STATEKEEP_URL and STATEKEEP_TOKEN, else in PULUMI_BACKEND_URL and PULUMI_ACCESS_TOKEN, else Pulumi's current login."
+const (
+	stackHelp   = "\n\nSTACK is org/project/stack, or project/stack in the org \"" + catalog.DefaultOrg + "\"."
+	patternHelp = "\n\nPATTERN is org/project/stack, or project/stack in the org \"" + catalog.DefaultOrg + "\", with * for any text within a part."
+	serverHelp  = "\nThe server is the one in STATEKEEP_URL and STATEKEEP_TOKEN, else in PULUMI_BACKEND_URL and PULUMI_ACCESS_TOKEN,\n" +
+		"else Pulumi's current login."
+)
 
-// onStack makes cmd take one STACK, and calls act with a connected client and the stack's full name.
-func onStack(cmd *cobra.Command, p process, act func(ctx context.Context, server *client.Client, stack string) error) *cobra.Command {
-	cmd.Long += stackHelp
-	cmd.Args = cobra.ExactArgs(1)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		name, err := catalog.ParseName(args[0])
-		if err != nil {
-			return usageError{err}
-		}
-		login, err := client.FindLogin(p.getenv)
+func connect(ctx context.Context, p process) (*client.Client, error) {
+	login, err := client.FindLogin(p.getenv)
+	if err != nil {
+		return nil, err
+	}
+	return client.Connect(ctx, login)
+}
+
+// onServer makes cmd call act with a connected client.
+func onServer(cmd *cobra.Command, p process, act func(ctx context.Context, server *client.Client) error) *cobra.Command {
+	cmd.Long += serverHelp
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		server, err := connect(cmd.Context(), p)
 		if err != nil {
 			return err
 		}
-		server, err := client.Connect(cmd.Context(), login)
-		if err != nil {
-			return err
-		}
-		return act(cmd.Context(), server, name.String())
+		return act(cmd.Context(), server)
 	}
 	return cmd
+}
+
+// onStack is onServer for a command whose first argument is a STACK. act gets its full name. Unless cmd says
+// otherwise, that is its only argument.
+func onStack(cmd *cobra.Command, p process, act func(ctx context.Context, server *client.Client, stack string) error) *cobra.Command {
+	var name catalog.Name
+	checkOthers := cmd.Args
+	if checkOthers == nil {
+		checkOthers = cobra.ExactArgs(1)
+	}
+	cmd.Args = cobra.MatchAll(checkOthers, func(_ *cobra.Command, args []string) (err error) {
+		name, err = catalog.ParseName(args[0])
+		return err
+	})
+	if cmd.Long += stackHelp; cmd.ValidArgsFunction == nil {
+		cmd.ValidArgsFunction = byPosition(completeStack(p, false))
+	}
+	return onServer(cmd, p, func(ctx context.Context, server *client.Client) error { return act(ctx, server, name.String()) })
+}
+
+// onPattern is onServer for a command that may be given a PATTERN.
+func onPattern(cmd *cobra.Command, p process, act func(ctx context.Context, server *client.Client, pattern string) error) *cobra.Command {
+	var pattern patternFlag
+	cmd.Long += patternHelp
+	cmd.Args = cobra.MatchAll(cobra.MaximumNArgs(1), func(_ *cobra.Command, args []string) error { return pattern.Set(strings.Join(args, "")) })
+	cmd.ValidArgsFunction = byPosition(completeStack(p, false))
+	return onServer(cmd, p, func(ctx context.Context, server *client.Client) error { return act(ctx, server, string(pattern)) })
+}
+
+// patternFlag is a flag such as 'shop/*'.
+type patternFlag string
+
+func (f *patternFlag) String() string { return string(*f) }
+func (f *patternFlag) Type() string   { return "pattern" }
+
+func (f *patternFlag) Set(text string) error {
+	_, err := catalog.ParsePattern(text)
+	*f = patternFlag(text)
+	return err
+}
+
+// versionFlag is a version's number. It is 0 until it is set.
+type versionFlag int
+
+func (f *versionFlag) String() string { return strconv.Itoa(int(*f)) }
+func (f *versionFlag) Type() string   { return "version" }
+
+func (f *versionFlag) Set(text string) error {
+	number, err := strconv.ParseUint(text, 10, 31)
+	if err != nil || number == 0 {
+		return fmt.Errorf("%q is not a version: they count from 1, and `statekeep history` lists them", text)
+	}
+	*f = versionFlag(number)
+	return nil
+}
+
+// addVersion adds a flag for a version of the command's STACK.
+func addVersion(cmd *cobra.Command, p process, name, usage string) *int {
+	number := new(int)
+	cmd.Flags().Var((*versionFlag)(number), name, usage)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, completeVersion(p)))
+	return number
 }

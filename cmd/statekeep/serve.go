@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,7 +36,7 @@ type serveSettings struct {
 }
 
 func serveCommand(p process) *cobra.Command {
-	settings := serveSettings{maxStateSize: server.DefaultMaxStateSize}
+	settings := serveSettings{maxStateSize: server.DefaultMaxStateSize, policy: updates.Policy{Guard: updates.DefaultGuard()}}
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the server",
@@ -54,6 +55,11 @@ func serveCommand(p process) *cobra.Command {
 		f.Var(&settings.maxStateSize, "max-state-size", "the largest state or journal batch to accept in a request, after decompression")
 		f.Var((*period)(&settings.policy.TerraformLockLimit), "terraform-lock-limit",
 			"the age at which another client may take a Terraform lock; by default, never")
+		guard := &settings.policy.Guard
+		f.StringVar((*string)(&guard.Mode), "guard", string(guard.Mode), "the `MODE` for a refresh that drops too much: hold, warn or off")
+		f.IntVar(&guard.Percent, "guard-percent", guard.Percent, "too much is `N` percent of the real resources, if that is also --guard-count or more")
+		f.IntVar(&guard.Count, "guard-count", guard.Count, "too much is `N` real resources, if that is also --guard-percent or more")
+		f.IntVar(&guard.All, "guard-all", guard.All, "too much is also all of `N` or more")
 		f.StringVar(&settings.logLevel, "log-level", "info", "the least `LEVEL` to log: debug, info, warn or error")
 	})
 	return cmd
@@ -102,7 +108,14 @@ func serve(ctx context.Context, p process, settings serveSettings) error {
 }
 
 func (s serveSettings) validate() error {
-	if s.publicURL == "" {
+	switch guard := s.policy.Guard; {
+	case !slices.Contains([]updates.GuardMode{updates.GuardHold, updates.GuardWarn, updates.GuardOff}, guard.Mode):
+		return fmt.Errorf("--guard must be hold, warn or off, not %q", guard.Mode)
+	case guard.Percent < 1 || guard.Percent > 100:
+		return errors.New("--guard-percent must be from 1 to 100")
+	case guard.Count < 1 || guard.All < 1:
+		return errors.New("--guard-count and --guard-all must be 1 or more")
+	case s.publicURL == "":
 		return nil
 	}
 	parsed, err := url.Parse(s.publicURL)

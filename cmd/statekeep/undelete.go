@@ -18,6 +18,8 @@ func undeleteCommand(p process) *cobra.Command {
 		Short:   "Bring a deleted stack back",
 		Long:    "Bring a deleted stack back, with its history and secrets.",
 		Example: "  statekeep undelete shop/prod --as shop/prod-old",
+
+		ValidArgsFunction: byPosition(completeStack(p, true)),
 	}
 	var request client.DeletedRequest
 	cmd.Flags().StringVar(&request.ID, "id", "", deletedIDHelp)

@@ -15,15 +15,17 @@ type Action string
 
 // Reading.
 const (
-	ViewUser    Action = "user.view"
-	ListStacks  Action = "stack.list"
-	ViewStack   Action = "stack.view"
-	ReadHistory Action = "history.read"
-	ReadEvents  Action = "events.read"
-	ReadState   Action = "state.read"
-	ReadOutputs Action = "outputs.read"
-	Encrypt     Action = "secret.encrypt"
-	Decrypt     Action = "secret.decrypt"
+	ViewUser      Action = "user.view"
+	ListStacks    Action = "stack.list"
+	ViewStack     Action = "stack.view"
+	ReadHistory   Action = "history.read"
+	ReadEvents    Action = "events.read"
+	ReadState     Action = "state.read"
+	CompareStates Action = "state.compare"
+	SearchStates  Action = "state.search"
+	ReadOutputs   Action = "outputs.read"
+	Encrypt       Action = "secret.encrypt"
+	Decrypt       Action = "secret.decrypt"
 )
 
 // Changing a stack.
@@ -36,11 +38,22 @@ const (
 	UndeleteStack Action = "stack.undelete"
 	PurgeStack    Action = "stack.purge"
 	ImportState   Action = "state.import"
+	RollBack      Action = "state.rollback"
 	WriteState    Action = "state.write"
 	KeepRefused   Action = "state.keep-refused"
 	Lock          Action = "lock.take"
 	Unlock        Action = "lock.release"
 	BreakLock     Action = "lock.break"
+)
+
+// Restricting a stack.
+const (
+	Freeze    Action = "stack.freeze"
+	Unfreeze  Action = "stack.unfreeze"
+	Protect   Action = "stack.protect"
+	TripGuard Action = "guard.trip"
+	LiftHold  Action = "guard.lift"
+	Accept    Action = "guard.accept"
 )
 
 // The life of a Pulumi update.

@@ -19,15 +19,20 @@ type Name struct {
 
 // ParseName reads org/project/stack, or project/stack in the default org.
 func ParseName(text string) (Name, error) {
-	parts := strings.Split(text, "/")
-	if len(parts) == 2 {
-		parts = []string{DefaultOrg, parts[0], parts[1]}
-	}
+	parts := splitName(text)
 	if len(parts) != 3 {
 		return Name{}, fault.Invalid.Errorf("%q is not a stack name: write org/project/stack or project/stack", text)
 	}
 	name := Name{Org: parts[0], Project: parts[1], Stack: parts[2]}
 	return name, name.Validate()
+}
+
+func splitName(text string) []string {
+	parts := strings.Split(text, "/")
+	if len(parts) == 2 {
+		return []string{DefaultOrg, parts[0], parts[1]}
+	}
+	return parts
 }
 
 func (n Name) String() string { return n.Org + "/" + n.Project + "/" + n.Stack }

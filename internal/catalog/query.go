@@ -129,15 +129,20 @@ func (c timeColumn) Scan(column any) error {
 	return err
 }
 
-// jsonColumn keeps a small value as JSON text, which escapes the NUL that Postgres would refuse.
-type jsonColumn[T any] struct{ value *T }
+// A JSONColumn keeps a small value as JSON text, which escapes the NUL that Postgres would refuse.
+type JSONColumn[T any] struct{ value *T }
 
-func (c jsonColumn[T]) Value() (driver.Value, error) {
+// JSON returns value as an argument, or as the field of a row.
+func JSON[T any](value *T) JSONColumn[T] { return JSONColumn[T]{value} }
+
+// Value implements [driver.Valuer].
+func (c JSONColumn[T]) Value() (driver.Value, error) {
 	text, err := json.Marshal(c.value)
 	return string(text), err
 }
 
-func (c jsonColumn[T]) Scan(column any) error {
+// Scan implements [sql.Scanner].
+func (c JSONColumn[T]) Scan(column any) error {
 	var text sql.NullString
 	if err := text.Scan(column); err != nil {
 		return err

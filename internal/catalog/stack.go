@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -33,6 +34,8 @@ type Stack struct {
 	CompleteFrom int       `json:"completeFrom,omitempty"`
 	CreatedAt    time.Time `json:"createdAt,omitzero"`
 	DeletedAt    time.Time `json:"deletedAt,omitzero"`
+
+	Restrictions
 }
 
 // Head is what a listing needs to know of a stack's newest version. It is zero while there is none.
@@ -46,14 +49,21 @@ type Head struct {
 // Deleted reports whether the stack has been deleted. Its history and keys remain until it is purged.
 func (s Stack) Deleted() bool { return !s.DeletedAt.IsZero() }
 
+// Pin adds a version to the stack's pins, which stay in order.
+func (s *Stack) Pin(number int) {
+	if at, pinned := slices.BinarySearch(s.Pins, number); !pinned {
+		s.Pins = slices.Insert(s.Pins, at, number)
+	}
+}
+
 const selectStacks = `SELECT id, org, project, name, tool, tags, head, head_id, head_at, head_resources,
-	pins, complete_from, former_name, created_at, deleted_at FROM stacks `
+	pins, complete_from, former_name, created_at, deleted_at, restrictions FROM stacks `
 
 func stackFields(s *Stack) []any {
 	return []any{
-		&s.ID, &s.Name.Org, &s.Name.Project, &s.Name.Stack, &s.Tool, jsonColumn[Tags]{&s.Tags},
+		&s.ID, &s.Name.Org, &s.Name.Project, &s.Name.Stack, &s.Tool, JSON(&s.Tags),
 		&s.Head.Number, &s.Head.ID, &s.Head.At, &s.Head.Resources,
-		jsonColumn[[]int]{&s.Pins}, &s.CompleteFrom, &s.FormerName, &s.CreatedAt, &s.DeletedAt,
+		JSON(&s.Pins), &s.CompleteFrom, &s.FormerName, &s.CreatedAt, &s.DeletedAt, JSON(&s.Restrictions),
 	}
 }
 
@@ -93,7 +103,7 @@ func AllStacks(ctx context.Context, q Querier) ([]Stack, error) {
 	return All(ctx, q, stackFields, selectStacks+`ORDER BY org, project, name, created_at`)
 }
 
-// StackQuery selects a page of one tool's stacks. An empty Org or Project matches any.
+// StackQuery selects a page of stacks. An empty Tool, Org or Project matches any.
 type StackQuery struct {
 	Tool         Tool
 	Org, Project string
@@ -104,7 +114,7 @@ type StackQuery struct {
 // ListStacks returns stacks that are not deleted, in the order of their names.
 func ListStacks(ctx context.Context, q Querier, query StackQuery) ([]Stack, error) {
 	return All(ctx, q, stackFields, selectStacks+`
-		WHERE deleted_at IS NULL AND tool = $1 AND ($2 = '' OR org = $2) AND ($3 = '' OR project = $3)
+		WHERE deleted_at IS NULL AND ($1 = '' OR tool = $1) AND ($2 = '' OR org = $2) AND ($3 = '' OR project = $3)
 			AND (org, project, name) > ($4, $5, $6)
 		ORDER BY org, project, name LIMIT $7`,
 		query.Tool, query.Org, query.Project, query.After.Org, query.After.Project, query.After.Stack, query.Limit)

@@ -8,13 +8,24 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 )
 
-// Client talks to one server.
+// Root is the path of the API, below the server's URL.
+const Root = "/api/statekeep/v1"
+
+// Product is how a server says that it is a Statekeep.
+const Product = "statekeep"
+
+// Identity is the answer at Root.
+type Identity struct {
+	Product string `json:"product"`
+}
+
+// Client talks to one server. Its methods take a stack as org/project/stack.
 type Client struct {
 	login Login
 	http  *http.Client
@@ -53,58 +64,27 @@ func withoutCredentials(address string) string {
 	return parsed.String()
 }
 
-// History returns a stack's newest versions, or with a limit of 0 all of them. stack is org/project/stack.
-func (c *Client) History(ctx context.Context, stack string, limit int) (History, error) {
-	return call[History](ctx, c, http.MethodGet, "/stacks/"+stack+"/versions?limit="+strconv.Itoa(limit), nil)
+func pathOf(stack string) string { return "/stacks/" + stack }
+
+// withQuery leaves out the parameters that are empty.
+func withQuery(path string, query url.Values) string {
+	maps.DeleteFunc(query, func(_ string, values []string) bool { return values[0] == "" })
+	return strings.TrimSuffix(path+"?"+query.Encode(), "?")
 }
 
-// Export writes a state: a version, a refused write, or if both are empty the current one.
-func (c *Client) Export(ctx context.Context, stack, version, refused string, into io.Writer) error {
-	query := url.Values{"version": {version}, "refused": {refused}}
-	body, err := c.send(ctx, http.MethodGet, "/stacks/"+stack+"/state?"+query.Encode(), nil)
-	if err != nil {
-		return err
-	}
-	defer body.Close()
-	if _, err := io.Copy(into, body); err != nil {
-		return fmt.Errorf("the state is incomplete, so do not use it: %w", err)
-	}
-	return nil
+func get[Answer any](ctx context.Context, c *Client, path string, query url.Values) (Answer, error) {
+	return call[Answer](ctx, c, http.MethodGet, withQuery(path, query), nil)
 }
 
-// Unlock breaks a stack's lock.
-func (c *Client) Unlock(ctx context.Context, stack string, request UnlockRequest) (Unlocked, error) {
-	return post[Unlocked](ctx, c, "/stacks/"+stack+"/unlock", request)
-}
-
-// SetPin says whether retention must spare a version.
-func (c *Client) SetPin(ctx context.Context, stack string, version int, pinned bool) (Stack, error) {
-	method := http.MethodDelete
-	if pinned {
-		method = http.MethodPut
-	}
-	return call[Stack](ctx, c, method, "/stacks/"+stack+"/pins/"+strconv.Itoa(version), nil)
-}
-
-// Undelete brings a deleted stack back.
-func (c *Client) Undelete(ctx context.Context, stack string, request DeletedRequest) (Stack, error) {
-	return post[Stack](ctx, c, "/stacks/"+stack+"/undelete", request)
-}
-
-// Purge destroys a deleted stack.
-func (c *Client) Purge(ctx context.Context, stack string, request DeletedRequest) (Stack, error) {
-	return post[Stack](ctx, c, "/stacks/"+stack+"/purge", request)
-}
-
-func post[Answer, Request any](ctx context.Context, c *Client, path string, request Request) (answer Answer, _ error) {
+func submit[Answer, Request any](ctx context.Context, c *Client, method, path string, request Request) (answer Answer, _ error) {
 	text, err := json.Marshal(request)
 	if err != nil {
 		return answer, err
 	}
-	return call[Answer](ctx, c, http.MethodPost, path, text)
+	return call[Answer](ctx, c, method, path, bytes.NewReader(text))
 }
 
-func call[Answer any](ctx context.Context, c *Client, method, path string, request []byte) (answer Answer, _ error) {
+func call[Answer any](ctx context.Context, c *Client, method, path string, request io.Reader) (answer Answer, _ error) {
 	body, err := c.send(ctx, method, path, request)
 	if err != nil {
 		return answer, err
@@ -116,10 +96,15 @@ func call[Answer any](ctx context.Context, c *Client, method, path string, reque
 	return answer, nil
 }
 
-func (c *Client) send(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.login.URL+Root+path, bytes.NewReader(body))
+func (c *Client) send(ctx context.Context, method, path string, body io.Reader) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.login.URL+Root+path, body)
 	if err != nil {
 		return nil, err
+	}
+	if file, isFile := body.(*io.SectionReader); isFile {
+		// A file that will be refused is not sent, which would end in a broken connection and hide the reason.
+		request.ContentLength = file.Size()
+		request.Header.Set("Expect", "100-continue")
 	}
 	request.Header.Set("Content-Type", "application/json")
 	if c.login.Token != "" {

@@ -18,7 +18,8 @@ const (
 	NotFound        Kind = "not found" // never existed; compare Missing
 	Gone            Kind = "gone"      // deleted on purpose
 	Conflict        Kind = "conflict"
-	Blocked         Kind = "blocked" // waits for a person's decision
+	Restricted      Kind = "restricted" // by a hold, a freeze or protection
+	Blocked         Kind = "blocked"    // by damage, until a person decides
 )
 
 // The store's failures. None of them may reach a client as NotFound, which reads as an empty state.
@@ -60,6 +61,9 @@ func KindOf(err error) Kind {
 	}
 	return Internal
 }
+
+// IsDamage reports whether err says that the store has lost something, which no retry will bring back.
+func IsDamage(err error) bool { return errors.Is(err, Missing) || errors.Is(err, Corrupt) }
 
 // Message returns what the caller may be told about err.
 func Message(err error) string {

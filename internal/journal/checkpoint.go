@@ -22,7 +22,7 @@ func DrawTicket(ctx context.Context, tx *catalog.StackTx, update uuid.UUID) (int
 
 // SetCheckpoint makes object the working object of u, which was read in this transaction, and releases the one before.
 func SetCheckpoint(ctx context.Context, tx *catalog.StackTx, u Update, ticket int, object uuid.UUID) error {
-	if ticket < u.checkpointTicket {
+	if ticket < u.Checkpoints {
 		return ErrOvertaken
 	}
 	if err := tx.Exec(ctx, `UPDATE updates SET working_object = $2, working_ticket = $3 WHERE id = $1`, u.ID, object, ticket); err != nil {

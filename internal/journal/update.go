@@ -47,7 +47,19 @@ type Update struct {
 	Checkpoint uuid.UUID // the working object
 	Events     uuid.UUID // a finished preview's events
 
-	checkpointTicket int
+	// Checkpoints counts the checkpoint requests up to the one that brought the working object.
+	Checkpoints int
+	Watch       Watch
+}
+
+// Watch is what the guard remembers of a running update. Its JSON is stored format.
+type Watch struct {
+	// Vanished counts the resources that a refresh did not find. From a journal it is an upper bound.
+	Vanished int `json:"vanished,omitempty"`
+	// Cleared is a journal's count when it was last found harmless.
+	Cleared int `json:"cleared,omitempty"`
+	// Counted is set once a checkpoint has given the final count.
+	Counted bool `json:"counted,omitempty"`
 }
 
 // Request is the sealed part of an update. Its JSON is stored format.
@@ -82,12 +94,12 @@ func Get(ctx context.Context, q catalog.Querier, stack, id uuid.UUID) (Update, e
 	fields := func(u *Update) []any {
 		return []any{
 			&u.ID, &u.Kind, &u.DryRun, &u.Status, &u.Result, &u.User, &u.Token, &u.LeaseHash, &u.Number, &u.JournalVersion,
-			&u.StartedAt, &u.EndedAt, &u.Batches, &u.Checkpoint, &u.checkpointTicket, &u.Events,
+			&u.StartedAt, &u.EndedAt, &u.Batches, &u.Checkpoint, &u.Checkpoints, &u.Events, catalog.JSON(&u.Watch),
 		}
 	}
 	update, found, err := catalog.One(ctx, q, fields, `
 		SELECT id, kind, dry_run, status, result, user_name, token_name, lease_hash, number, journal_version,
-			started_at, ended_at, journal_batches, working_object, working_ticket, events_object
+			started_at, ended_at, journal_batches, working_object, working_ticket, events_object, watch
 		FROM updates WHERE id = $1 AND stack_id = $2`, id, stack)
 	if err == nil && !found {
 		err = fault.NotFound.Errorf("the stack has no update %s", id)
@@ -118,6 +130,14 @@ func Start(ctx context.Context, tx *catalog.StackTx, u Update) error {
 		return fault.Conflict.Errorf("update %s has been started before", u.ID)
 	}
 	return err
+}
+
+// SetWatch notes what the guard has seen of u, which was read in this transaction.
+func SetWatch(ctx context.Context, tx *catalog.StackTx, u Update, watch Watch) error {
+	if watch == u.Watch {
+		return nil
+	}
+	return tx.Exec(ctx, `UPDATE updates SET watch = $2 WHERE id = $1`, u.ID, catalog.JSON(&watch))
 }
 
 // Close ends an update's writes.

@@ -7,6 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/statekeep/statekeep/checkpoint/pulumistate"
+	"github.com/statekeep/statekeep/checkpoint/tfstate"
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
@@ -16,26 +17,35 @@ func homeOf(name catalog.Name) pulumistate.Home {
 	return pulumistate.Home{Project: name.Project, Stack: name.Stack}
 }
 
-// Describe returns what history records of a Pulumi state that reached the stack through origin.
-func (s *Service) Describe(ctx context.Context, stack catalog.Stack, state *pulumistate.State, origin Origin) (history.Content, error) {
+// Describe returns what history records of a Pulumi state that reached the stack through origin. secrets is the
+// stack that its secrets service stands for, if that is known already.
+func (s *Service) Describe(
+	ctx context.Context, stack catalog.Stack, state *pulumistate.State, origin Origin, secrets uuid.UUID,
+) (_ history.Content, err error) {
 	summary := state.Summary(homeOf(stack.Name))
-	content := history.Content{Name: stack.Name, Resources: summary.Resources, Schema: summary.Schema}
+	content := history.Content{
+		Name: stack.Name, Resources: summary.Resources, Real: summary.Real, Schema: summary.Schema, SecretsProvider: state.SecretsProvider(),
+	}
 	if summary.Integrity != nil {
 		content.Flags, content.Problem = append(content.Flags, history.FlagIntegrity), summary.Integrity.Error()
 	}
 	if summary.Pending > 0 {
 		content.Flags = append(content.Flags, history.FlagPending)
 	}
-	if summary.Foreign {
+	if summary.Foreign != "" {
 		content.Flags = append(content.Flags, history.FlagForeignURNs)
 	}
 	service, usesService := state.SecretsService()
 	if !usesService {
 		return content, nil
 	}
-	var err error
-	if content.SecretsStack, err = s.resolve(ctx, stack, service, origin); content.SecretsStack == uuid.Nil {
+	if secrets == uuid.Nil {
+		secrets, err = s.resolve(ctx, stack, service, origin)
+	}
+	if secrets == uuid.Nil {
 		content.Flags = append(content.Flags, history.FlagForeignSecrets)
+	} else {
+		content.SecretsStack, content.SecretsProvider = secrets, pulumistate.ServiceType+":"+secrets.String() // whatever its name and URL
 	}
 	return content, err
 }
@@ -59,25 +69,34 @@ func (s *Service) Load(ctx context.Context, stack Stack, number int, origin Orig
 	if err != nil {
 		return nil, version, err
 	}
-	text, err := s.history.Read(ctx, stack.Keys, version)
+	state, err := readState(ctx, s, stack, version, pulumistate.Parse)
 	if err != nil {
 		return nil, version, err
-	}
-	state, err := parseStored(text)
-	if err != nil {
-		return nil, version, fault.Within(err, "%s", version)
 	}
 	state, err = s.adapt(ctx, stack.Stack, state, version.State, origin)
 	return state, version, err
 }
 
-// parseStored makes sure that a bad stored state is not blamed on whoever asks for it.
-func parseStored(text []byte) (*pulumistate.State, error) {
-	state, err := pulumistate.Parse(text)
+// LoadTerraform returns a version's Terraform state, and decides no access.
+func (s *Service) LoadTerraform(ctx context.Context, stack Stack, version history.Version) (*tfstate.State, error) {
+	return readState(ctx, s, stack, version, tfstate.Parse)
+}
+
+func readState[State any](ctx context.Context, s *Service, stack Stack, version history.Version, parse func([]byte) (*State, error)) (*State, error) {
+	text, err := s.history.Read(ctx, stack.Keys, version)
 	if err != nil {
-		return nil, fault.Corrupt.Errorf("the stored state cannot be read: %v", err)
+		return nil, err
 	}
-	return state, nil
+	state, err := parse(text)
+	return state, fault.Within(asDamage(err), "%s", version)
+}
+
+// asDamage makes sure that a bad stored state is not blamed on whoever asks for it.
+func asDamage(parseError error) error {
+	if parseError == nil {
+		return nil
+	}
+	return fault.Corrupt.Errorf("the stored state cannot be read: %v", parseError)
 }
 
 func (s *Service) adapt(

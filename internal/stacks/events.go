@@ -27,7 +27,7 @@ type progress struct {
 // Result says how an update or import went, or that it is running. It is empty for one that never started.
 // update is its ID or its version number.
 func (s *Service) Result(ctx context.Context, caller access.Caller, name catalog.Name, update string) (history.Result, error) {
-	stack, err := s.openToRead(ctx, caller, audit.ReadHistory, Ref{name, catalog.Pulumi}, "")
+	stack, err := s.OpenToRead(ctx, caller, audit.ReadHistory, Ref{name, catalog.Pulumi}, "")
 	if err != nil {
 		return "", err
 	}
@@ -37,7 +37,7 @@ func (s *Service) Result(ctx context.Context, caller access.Caller, name catalog
 
 // Events returns the engine events of an update or a preview. update is its ID or its version number.
 func (s *Service) Events(ctx context.Context, caller access.Caller, name catalog.Name, update string) (pulumistate.Events, error) {
-	stack, err := s.openToRead(ctx, caller, audit.ReadEvents, Ref{name, catalog.Pulumi}, "")
+	stack, err := s.OpenToRead(ctx, caller, audit.ReadEvents, Ref{name, catalog.Pulumi}, "")
 	if err != nil {
 		return pulumistate.Events{}, err
 	}

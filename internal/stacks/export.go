@@ -8,7 +8,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/statekeep/statekeep/checkpoint/pulumistate"
-	"github.com/statekeep/statekeep/checkpoint/tfstate"
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
@@ -37,7 +36,7 @@ func (w Which) String() string {
 // Export returns a state. Terraform's is as it was written. Pulumi's is adapted to the stack's present name and to
 // origin, and the current one includes what an unfinished update has saved.
 func (s *Service) Export(ctx context.Context, caller access.Caller, ref Ref, which Which, origin Origin) (history.Download, error) {
-	stack, err := s.openToRead(ctx, caller, audit.ReadState, ref, which.String())
+	stack, err := s.OpenToRead(ctx, caller, audit.ReadState, ref, which.String())
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +56,7 @@ func (s *Service) Export(ctx context.Context, caller access.Caller, ref Ref, whi
 
 // Outputs returns the outputs of the current state, in the form that the stack's tool reads.
 func (s *Service) Outputs(ctx context.Context, caller access.Caller, ref Ref, origin Origin) ([]byte, error) {
-	stack, err := s.openToRead(ctx, caller, audit.ReadOutputs, ref, "")
+	stack, err := s.OpenToRead(ctx, caller, audit.ReadOutputs, ref, "")
 	if err != nil {
 		return nil, err
 	}
@@ -72,11 +71,11 @@ func (s *Service) Outputs(ctx context.Context, caller access.Caller, ref Ref, or
 	if err != nil {
 		return nil, err
 	}
-	text, err := s.history.Read(ctx, stack.Keys, version)
+	state, err := s.LoadTerraform(ctx, stack, version)
 	if err != nil {
 		return nil, err
 	}
-	return tfstate.OnlyOutputs(text)
+	return state.OnlyOutputs()
 }
 
 func (s *Service) pick(ctx context.Context, stack Stack, which Which) (history.Version, error) {

@@ -4,50 +4,103 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/ledger"
+	"github.com/statekeep/statekeep/internal/pack"
 )
+
+// A relabelling edits the row of stack, and returns the detail of its audit entry.
+type relabelling func(tx *catalog.StackTx, stack *Stack) (detail string, _ error)
+
+func (s *Service) relabel(ctx context.Context, caller access.Caller, action audit.Action, ref Ref, edit relabelling) (Overview, error) {
+	stack, err := s.Open(ctx, caller, action, ref)
+	if err != nil {
+		return Overview{}, err
+	}
+	err = s.ledger.Write(ctx, stack.ID, func(tx *catalog.StackTx, _ *ledger.Record) error {
+		if stack.Stack = tx.Stack; stack.Deleted() {
+			return Deleted(stack.Stack)
+		}
+		detail, err := edit(tx, &stack)
+		if err == nil {
+			err = tx.Update(ctx, func(row *catalog.Stack) { *row = stack.Stack })
+		}
+		if err != nil {
+			return err
+		}
+		return audit.RecordChange(ctx, tx, caller.Actor, action, detail)
+	})
+	if err != nil {
+		return Overview{}, err
+	}
+	return s.OverviewOf(ctx, stack)
+}
 
 // SetTags replaces all of a stack's tags.
 func (s *Service) SetTags(ctx context.Context, caller access.Caller, ref Ref, tags catalog.Tags) error {
-	stack, err := s.Open(ctx, caller, audit.TagStack, ref)
-	if err != nil {
-		return err
-	}
-	if err := tags.Validate(); err != nil {
-		return err
-	}
-	return s.ledger.Write(ctx, stack.ID, func(tx *catalog.StackTx, _ *ledger.Record) error {
-		if err := tx.Update(ctx, func(row *catalog.Stack) { row.Tags = tags }); err != nil {
-			return err
-		}
-		return audit.RecordChange(ctx, tx, caller.Actor, audit.TagStack, "")
+	_, err := s.relabel(ctx, caller, audit.TagStack, ref, func(_ *catalog.StackTx, stack *Stack) (string, error) {
+		stack.Tags = tags
+		return "", tags.Validate()
 	})
+	return err
 }
 
 // SetPin says whether retention must spare a version.
-func (s *Service) SetPin(ctx context.Context, caller access.Caller, name catalog.Name, number int, pinned bool) (catalog.Stack, error) {
-	stack, err := s.Open(ctx, caller, audit.PinVersion, Ref{Name: name})
-	if err != nil {
-		return catalog.Stack{}, err
-	}
-	err = s.ledger.Write(ctx, stack.ID, func(tx *catalog.StackTx, _ *ledger.Record) error {
-		if _, err := history.Get(ctx, tx, stack.Keys, tx.Stack, number); err != nil {
-			return err
+func (s *Service) SetPin(ctx context.Context, caller access.Caller, name catalog.Name, number int, pinned bool) (Overview, error) {
+	return s.relabel(ctx, caller, audit.PinVersion, Ref{Name: name}, func(tx *catalog.StackTx, stack *Stack) (string, error) {
+		if _, err := history.Get(ctx, tx, stack.Keys, stack.Stack, number); err != nil {
+			return "", err
 		}
-		pins := slices.DeleteFunc(tx.Stack.Pins, func(pin int) bool { return pin == number })
-		if pinned {
-			pins = append(pins, number)
+		switch {
+		case pinned:
+			stack.Pin(number)
+		case stack.Hold != nil && stack.Hold.Good == number:
+			return "", fault.Restricted.Errorf("version %d stays pinned for now. %s", number, ExplainHold(name, *stack.Hold))
+		default:
+			stack.Pins = slices.DeleteFunc(stack.Pins, func(pin int) bool { return pin == number })
 		}
-		if err := tx.Update(ctx, func(row *catalog.Stack) { row.Pins = slices.Sorted(slices.Values(pins)) }); err != nil {
-			return err
-		}
-		stack.Stack = tx.Stack
-		return audit.RecordChange(ctx, tx, caller.Actor, audit.PinVersion, fmt.Sprintf("version %d: %t", number, pinned))
+		return fmt.Sprintf("version %d: %t", number, pinned), nil
 	})
-	return stack.Stack, err
+}
+
+// Freeze stops new writers, and shows them the reason. One that holds the lock may finish: it has to record what it did.
+func (s *Service) Freeze(ctx context.Context, caller access.Caller, name catalog.Name, reason string) (Overview, error) {
+	return s.relabel(ctx, caller, audit.Freeze, Ref{Name: name}, func(tx *catalog.StackTx, stack *Stack) (string, error) {
+		if reason = strings.TrimSpace(reason); reason == "" {
+			return "", fault.Invalid.Errorf("a freeze needs a reason, which those whom it stops will see")
+		}
+		stack.Freeze = &catalog.Freeze{User: caller.User, Since: tx.Now, Reason: pack.Column(stack.Keys, stack.freezeLabel(), []byte(reason))}
+		return "", ValidateReason(reason)
+	})
+}
+
+// Unfreeze ends a freeze, if there is one.
+func (s *Service) Unfreeze(ctx context.Context, caller access.Caller, name catalog.Name) (Overview, error) {
+	return s.relabel(ctx, caller, audit.Unfreeze, Ref{Name: name}, func(_ *catalog.StackTx, stack *Stack) (string, error) {
+		stack.Freeze = nil
+		return "", nil
+	})
+}
+
+// SetProtected says whether a stack may be deleted.
+func (s *Service) SetProtected(ctx context.Context, caller access.Caller, name catalog.Name, protected bool) (Overview, error) {
+	return s.relabel(ctx, caller, audit.Protect, Ref{Name: name}, func(_ *catalog.StackTx, stack *Stack) (string, error) {
+		stack.Protected = protected
+		return fmt.Sprint(protected), nil
+	})
+}
+
+// Accept takes the current state for true, and returns the hold that this lifted, or nil. The pin stays.
+func (s *Service) Accept(ctx context.Context, caller access.Caller, name catalog.Name) (_ Overview, lifted *catalog.Hold, _ error) {
+	overview, err := s.relabel(ctx, caller, audit.Accept, Ref{Name: name}, func(_ *catalog.StackTx, stack *Stack) (string, error) {
+		lifted, stack.Hold = stack.Hold, nil
+		return fmt.Sprintf("version %d", stack.Head.Number), nil
+	})
+	return overview, lifted, err
 }

@@ -15,6 +15,7 @@ import (
 // Filter selects a page of stacks. With a TagName it keeps those that have the tag, with TagValue if that is given.
 type Filter struct {
 	catalog.StackQuery
+	Pattern           catalog.Pattern
 	TagName, TagValue string
 }
 
@@ -32,6 +33,10 @@ func (s *Service) List(ctx context.Context, caller access.Caller, filter Filter)
 	if err := s.allowOverview(ctx, caller, audit.ListStacks); err != nil {
 		return Page{}, err
 	}
+	return s.page(ctx, filter)
+}
+
+func (s *Service) page(ctx context.Context, filter Filter) (Page, error) {
 	for role, part := range map[string]string{"org": filter.Org, "project": filter.Project} {
 		if err := catalog.ValidatePart(role, part); part != "" && err != nil {
 			return Page{}, err
@@ -45,7 +50,9 @@ func (s *Service) List(ctx context.Context, caller access.Caller, filter Filter)
 	if len(stacks) == filter.Limit {
 		page.Next = new(stacks[len(stacks)-1].Name)
 	}
-	page.Stacks = slices.DeleteFunc(stacks, func(stack catalog.Stack) bool { return !filter.matches(stack.Tags) })
+	page.Stacks = slices.DeleteFunc(stacks, func(stack catalog.Stack) bool {
+		return !filter.matches(stack.Tags) || !filter.Pattern.Matches(stack.Name)
+	})
 	page.Locked, err = locks.Locked(ctx, s.db)
 	return page, err
 }

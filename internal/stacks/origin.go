@@ -3,6 +3,9 @@ package stacks
 import (
 	"net/url"
 	"strings"
+
+	"github.com/statekeep/statekeep/checkpoint/pulumistate"
+	"github.com/statekeep/statekeep/internal/catalog"
 )
 
 // Origin is this server's URL as one client reaches it. A Pulumi state names the URL that decrypts its secrets, and
@@ -26,9 +29,23 @@ func OriginOf(host string, tls bool, publicURL string) Origin {
 	return origin
 }
 
-// inPlaceOf returns the URL to serve in place of one that a state recorded for this store.
+// ServiceFor returns the secrets service of a stack here. The first of the states that names this host gives the
+// scheme and prefix of its URL.
+func (o Origin) ServiceFor(name catalog.Name, states ...*pulumistate.State) pulumistate.SecretsService {
+	service := pulumistate.SecretsService{URL: o.URL, Org: name.Org, Project: name.Project, Stack: name.Stack}
+	for _, state := range states {
+		if named, _ := state.SecretsService(); o.sharesHost(named.URL) {
+			service.URL = o.inPlaceOf(named.URL)
+			break
+		}
+	}
+	return service
+}
+
+// inPlaceOf returns the URL to serve in place of one that a state recorded for this store. The zero Origin is for a
+// state that no client will see.
 func (o Origin) inPlaceOf(recorded string) string {
-	if !o.Exact && o.sharesHost(recorded) {
+	if o.URL == "" || (!o.Exact && o.sharesHost(recorded)) {
 		return recorded
 	}
 	return o.URL

@@ -17,6 +17,8 @@ import (
 
 // Saved is what a real update has saved so far.
 type Saved struct {
+	// Stack has the update's base as its head.
+	Stack   Stack
 	Update  journal.Update
 	Request journal.Request
 	Journal journal.Batches
@@ -24,6 +26,8 @@ type Saved struct {
 	State   *pulumistate.State
 	Content history.Content
 	Flags   []history.Flag
+	// Vanished counts the real resources of which its journal says that a refresh did not find them.
+	Vanished int
 }
 
 // Saved works out the state that an update has reached, and decides no access. If damage prevents that, the error is
@@ -31,16 +35,16 @@ type Saved struct {
 func (s *Service) Saved(ctx context.Context, stack Stack, update uuid.UUID) (Saved, error) {
 	var missing uuid.UUID
 	for {
-		saved, err := s.readSaved(ctx, &stack, update)
+		saved, err := s.readSaved(ctx, stack, update)
 		if err == nil && saved.Update.Status != journal.Folded {
-			err = s.rebuild(ctx, stack, &saved)
+			err = s.rebuild(ctx, &saved)
 		}
 		// A checkpoint vanishes when the next one or the fold replaces it. It is lost only if the update still wants it.
 		if errors.Is(err, fault.Missing) && saved.Update.Checkpoint != missing {
 			missing = saved.Update.Checkpoint
 			continue
 		}
-		if errors.Is(err, fault.Missing) || errors.Is(err, fault.Corrupt) {
+		if fault.IsDamage(err) {
 			err = fault.Blocked.Errorf("update %d of stack %[2]s cannot be turned into a state: %[3]s. All that it saved is "+
 				"kept. Repair the store, or go on from the state before it: statekeep unlock %[2]s --set-aside-journal",
 				saved.Update.Number, stack.Name, fault.Message(err))
@@ -49,10 +53,21 @@ func (s *Service) Saved(ctx context.Context, stack Stack, update uuid.UUID) (Sav
 	}
 }
 
-// readSaved also brings stack up to date, so that it has the update's base.
-func (s *Service) readSaved(ctx context.Context, stack *Stack, update uuid.UUID) (saved Saved, _ error) {
+// VanishedWith returns what [Saved] would count as vanished with one more batch.
+func (s *Service) VanishedWith(ctx context.Context, stack Stack, update uuid.UUID, batch pulumistate.Batch) (int, error) {
+	saved, err := s.readSaved(ctx, stack, update)
+	if err != nil || saved.Update.Status == journal.Folded {
+		return 0, err
+	}
+	saved.Journal.Intact = append(saved.Journal.Intact, batch.Text())
+	err = s.replay(ctx, &saved)
+	return saved.Vanished, err
+}
+
+func (s *Service) readSaved(ctx context.Context, stack Stack, update uuid.UUID) (Saved, error) {
+	saved := Saved{Stack: stack}
 	err := s.db.Snapshot(ctx, func(q catalog.Querier) (err error) {
-		if stack.Stack, err = catalog.StackByID(ctx, q, stack.ID); err != nil {
+		if saved.Stack.Stack, err = catalog.StackByID(ctx, q, stack.ID); err != nil {
 			return err
 		}
 		if saved.Update, err = journal.Get(ctx, q, stack.ID, update); err != nil || saved.Update.Status == journal.Folded {
@@ -67,16 +82,15 @@ func (s *Service) readSaved(ctx context.Context, stack *Stack, update uuid.UUID)
 	return saved, err
 }
 
-func (s *Service) rebuild(ctx context.Context, stack Stack, saved *Saved) (err error) {
-	origin := Origin{URL: saved.Request.Origin}
+func (s *Service) rebuild(ctx context.Context, saved *Saved) (err error) {
 	switch {
 	case saved.Update.Checkpoint != uuid.Nil:
-		saved.State, err = s.readCheckpoint(ctx, stack, saved.Update.Checkpoint)
+		saved.State, err = s.readCheckpoint(ctx, saved.Stack, saved.Update.Checkpoint)
 	case saved.Update.Batches > 0:
-		err = s.replay(ctx, stack, saved, origin)
+		err = s.replay(ctx, saved)
 	}
 	if saved.State != nil {
-		saved.Content, err = s.Describe(ctx, stack.Stack, saved.State, origin)
+		saved.Content, err = s.Describe(ctx, saved.Stack.Stack, saved.State, Origin{URL: saved.Request.Origin}, uuid.Nil)
 	}
 	return err
 }
@@ -86,11 +100,15 @@ func (s *Service) readCheckpoint(ctx context.Context, stack Stack, object uuid.U
 	if err != nil {
 		return nil, err
 	}
-	return parseStored(text)
+	state, err := pulumistate.Parse(text)
+	if err != nil {
+		return nil, asDamage(err)
+	}
+	return state, nil
 }
 
-func (s *Service) replay(ctx context.Context, stack Stack, saved *Saved, origin Origin) error {
-	base, _, err := s.Load(ctx, stack, saved.Update.Number-1, origin)
+func (s *Service) replay(ctx context.Context, saved *Saved) error {
+	base, _, err := s.Load(ctx, saved.Stack, saved.Update.Number-1, Origin{URL: saved.Request.Origin})
 	if err != nil {
 		return err
 	}
@@ -103,7 +121,7 @@ func (s *Service) replay(ctx context.Context, stack Stack, saved *Saved, origin 
 		return fault.Corrupt.Errorf("%v", err)
 	}
 	reordered := false
-	if saved.State = replayed.State; replayed.Holes {
+	if saved.State, saved.Vanished = replayed.State, replayed.Vanished; replayed.Holes {
 		saved.State, reordered = saved.State.Reordered()
 	}
 	if reordered || replayed.Dangling > 0 {

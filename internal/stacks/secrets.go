@@ -12,7 +12,7 @@ import (
 
 // Encrypt seals values under a Pulumi stack's key.
 func (s *Service) Encrypt(ctx context.Context, caller access.Caller, name catalog.Name, plaintexts [][]byte) ([][]byte, error) {
-	stack, err := s.openToRead(ctx, caller, audit.Encrypt, Ref{name, catalog.Pulumi}, countValues(plaintexts))
+	stack, err := s.OpenToRead(ctx, caller, audit.Encrypt, Ref{name, catalog.Pulumi}, countValues(plaintexts))
 	if err != nil {
 		return nil, err
 	}
@@ -29,7 +29,7 @@ func (s *Service) Encrypt(ctx context.Context, caller access.Caller, name catalo
 
 // Decrypt opens all the values or none: the CLI crashes on an answer with gaps.
 func (s *Service) Decrypt(ctx context.Context, caller access.Caller, name catalog.Name, ciphertexts [][]byte) ([][]byte, error) {
-	stack, err := s.openToRead(ctx, caller, audit.Decrypt, Ref{name, catalog.Pulumi}, countValues(ciphertexts))
+	stack, err := s.OpenToRead(ctx, caller, audit.Decrypt, Ref{name, catalog.Pulumi}, countValues(ciphertexts))
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func (s *Service) Decrypt(ctx context.Context, caller access.Caller, name catalo
 
 // NoteDecryption records the CLI's word that it showed secrets, which it may have decrypted by itself.
 func (s *Service) NoteDecryption(ctx context.Context, caller access.Caller, name catalog.Name) error {
-	_, err := s.openToRead(ctx, caller, audit.Decrypt, Ref{name, catalog.Pulumi}, "shown by the client")
+	_, err := s.OpenToRead(ctx, caller, audit.Decrypt, Ref{name, catalog.Pulumi}, "shown by the client")
 	return err
 }
 

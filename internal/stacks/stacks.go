@@ -118,8 +118,8 @@ func Deleted(stack catalog.Stack) error {
 		"`statekeep purge %[1]s` destroys its history", stack.Name)
 }
 
-// openToRead is Open for a use case that changes nothing, and so is audited on its own.
-func (s *Service) openToRead(ctx context.Context, caller access.Caller, action audit.Action, ref Ref, detail string) (Stack, error) {
+// OpenToRead is Open for a use case that changes nothing, and so is audited on its own.
+func (s *Service) OpenToRead(ctx context.Context, caller access.Caller, action audit.Action, ref Ref, detail string) (Stack, error) {
 	stack, err := s.Open(ctx, caller, action, ref)
 	if err != nil {
 		return Stack{}, err

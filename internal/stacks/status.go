@@ -27,7 +27,7 @@ type Status struct {
 
 // Status returns a stack's status.
 func (s *Service) Status(ctx context.Context, caller access.Caller, ref Ref) (Status, error) {
-	stack, err := s.openToRead(ctx, caller, audit.ViewStack, ref, "")
+	stack, err := s.OpenToRead(ctx, caller, audit.ViewStack, ref, "")
 	if err != nil {
 		return Status{}, err
 	}
@@ -78,16 +78,16 @@ func (s Stack) noteLabel() encryption.Label {
 	return encryption.Label{Kind: encryption.KindLockNote, ID: s.ID}
 }
 
-// A Held is a lock, with who Terraform says took it.
-type Held struct {
+// A NamedLock is a lock, with who Terraform says took it.
+type NamedLock struct {
 	*locks.Lock
 	Who string
 }
 
-// Held returns nil for no lock.
-func (s Stack) Held(lock *locks.Lock) *Held {
+// NamedLock returns nil for no lock.
+func (s Stack) NamedLock(lock *locks.Lock) *NamedLock {
 	if lock == nil {
 		return nil
 	}
-	return &Held{lock, s.Holder(lock).Who}
+	return &NamedLock{lock, s.Holder(lock).Who}
 }

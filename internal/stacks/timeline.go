@@ -14,25 +14,28 @@ import (
 
 // Timeline is part of a stack's history, the newest first.
 type Timeline struct {
-	Status Status
-	Held   *Held
+	Stack Overview
 	// Versions starts with the update that holds the stack, if any, as the version that it will become.
 	Versions []history.Version
+	// Before is the version before the last of those, if there is one.
+	Before *history.Version
 	// Refused are all the writes that were kept aside.
 	Refused []history.Version
 }
 
 // Timeline returns up to limit versions, which must be at least 1, after passing over skip of them.
 func (s *Service) Timeline(ctx context.Context, caller access.Caller, ref Ref, skip, limit int) (t Timeline, _ error) {
-	stack, err := s.openToRead(ctx, caller, audit.ReadHistory, ref, "")
+	stack, err := s.OpenToRead(ctx, caller, audit.ReadHistory, ref, "")
 	if err != nil {
 		return t, err
 	}
-	err = s.db.Snapshot(ctx, func(q catalog.Querier) (err error) {
-		if t.Status, err = ReadStatus(ctx, q, stack.ID); err != nil {
+	err = s.db.Snapshot(ctx, func(q catalog.Querier) error {
+		status, err := ReadStatus(ctx, q, stack.ID)
+		if err != nil {
 			return err
 		}
-		switch update := t.Status.Update; {
+		t.Stack = stack.With(status)
+		switch update := status.Update; {
 		case update != nil && skip > 0:
 			skip--
 		case update != nil:
@@ -41,18 +44,20 @@ func (s *Service) Timeline(ctx context.Context, caller access.Caller, ref Ref, s
 				return err
 			}
 			next := VersionOf(*update, request)
-			next.State.Resources, next.Damage = t.Status.Head.Resources, err
+			next.State.Resources, next.Damage = status.Head.Resources, err
 			t.Versions, limit = append(t.Versions, next), limit-1
 		}
-		stored, err := history.List(ctx, q, stack.Keys, skip, limit)
+		stored, err := history.List(ctx, q, stack.Keys, skip, limit+1)
 		if err != nil {
 			return err
+		}
+		if len(stored) > limit {
+			stored, t.Before = stored[:limit], &stored[limit]
 		}
 		t.Versions = append(t.Versions, stored...)
 		t.Refused, err = history.ListRefused(ctx, q, stack.Keys)
 		return err
 	})
-	t.Held = stack.Held(t.Status.Lock)
 	return t, err
 }
 

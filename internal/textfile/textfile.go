@@ -7,12 +7,23 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-// Decode returns data as UTF-8 without a byte order mark. Text that has no mark comes back untouched.
+// Decode returns data as UTF-8 without a byte order mark. UTF-8 that has no mark comes back untouched. UTF-16 without
+// one is known by the zero byte in its first character, which in the files that we read is ASCII.
 func Decode(data []byte) []byte {
-	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
-		if decoded, err := unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(data); err == nil {
-			return decoded
-		}
+	if len(data) < 2 {
+		return data
 	}
-	return bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
+	order := unicode.LittleEndian
+	switch start := string(data[:2]); {
+	case start == "\xfe\xff" || (start[0] == 0 && start[1] != 0):
+		order = unicode.BigEndian
+	case start == "\xff\xfe" || (start[0] != 0 && start[1] == 0):
+	default:
+		return bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
+	}
+	decoded, err := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data)
+	if err != nil {
+		return data
+	}
+	return decoded
 }

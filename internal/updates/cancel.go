@@ -51,7 +51,7 @@ func cancel(ctx context.Context, tx *catalog.StackTx, actor audit.Actor, id uuid
 
 // BreakLock frees a stack of either tool, and returns the lock that it broke, or nil if there was none.
 // With setAside, a Pulumi update that cannot be folded no longer holds the stack up.
-func (s *Service) BreakLock(ctx context.Context, caller access.Caller, name catalog.Name, setAside bool) (*stacks.Held, error) {
+func (s *Service) BreakLock(ctx context.Context, caller access.Caller, name catalog.Name, setAside bool) (*stacks.NamedLock, error) {
 	stack, err := s.stacks.Open(ctx, caller, audit.BreakLock, stacks.Ref{Name: name})
 	if err != nil {
 		return nil, err
@@ -68,10 +68,10 @@ func (s *Service) BreakLock(ctx context.Context, caller access.Caller, name cata
 	})
 	switch {
 	case err != nil || status.Update == nil:
-		return stack.Held(status.Lock), err
+		return stack.NamedLock(status.Lock), err
 	case setAside:
-		return stack.Held(status.Lock), s.setAside(ctx, caller.Actor, stack, status.Update.ID)
+		return stack.NamedLock(status.Lock), s.setAside(ctx, caller.Actor, stack, status.Update.ID)
 	default:
-		return stack.Held(status.Lock), s.fold(ctx, caller.Actor, stack, status.Update.ID)
+		return stack.NamedLock(status.Lock), s.fold(ctx, caller.Actor, stack, status.Update.ID)
 	}
 }

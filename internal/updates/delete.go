@@ -24,13 +24,13 @@ func (s *Service) Delete(ctx context.Context, caller access.Caller, name catalog
 	if err := s.stacks.Authorize(ctx, caller, audit.DeleteStack, name); err != nil {
 		return err
 	}
-	return s.asWriter(ctx, caller, name, func(stack stacks.Stack) error {
+	return s.asWriter(ctx, caller, pulumiStack(name), stacks.Remove, func(stack stacks.Stack) error {
 		if stack.Head.Resources > 0 && !force {
 			// The CLI offers --force only after exactly this message.
 			return fault.Invalid.Errorf("Bad Request: Stack still contains resources.")
 		}
 		return s.ledger.Write(ctx, stack.ID, func(tx *catalog.StackTx, _ *ledger.Record) error {
-			if err := stillFree(ctx, tx, stack); err != nil {
+			if err := stillFree(ctx, tx, stack, stacks.Remove); err != nil {
 				return err
 			}
 			return markDeleted(ctx, tx, caller)
@@ -52,9 +52,9 @@ type DeletedRef struct {
 }
 
 // Undelete brings a deleted stack back with its history and secrets, under the given name.
-func (s *Service) Undelete(ctx context.Context, caller access.Caller, ref DeletedRef, as catalog.Name) (catalog.Stack, error) {
+func (s *Service) Undelete(ctx context.Context, caller access.Caller, ref DeletedRef, as catalog.Name) (stacks.Overview, error) {
 	if err := s.stacks.Authorize(ctx, caller, audit.UndeleteStack, as); err != nil {
-		return catalog.Stack{}, err
+		return stacks.Overview{}, err
 	}
 	stack, err := s.changeDeleted(ctx, caller, audit.UndeleteStack, ref, func(tx *catalog.StackTx, _ *ledger.Record) error {
 		return tx.Update(ctx, func(row *catalog.Stack) {
@@ -67,14 +67,15 @@ func (s *Service) Undelete(ctx context.Context, caller access.Caller, ref Delete
 	if errors.Is(err, catalog.ErrNameTaken) {
 		err = fault.Conflict.Errorf("another stack is called %s now: give this one another name with --as", as)
 	}
-	return stack, err
+	return stacks.Overview{Stack: stack}, err
 }
 
 // Purge destroys a deleted stack's history and keys. Collection removes its blobs later.
-func (s *Service) Purge(ctx context.Context, caller access.Caller, ref DeletedRef) (catalog.Stack, error) {
-	return s.changeDeleted(ctx, caller, audit.PurgeStack, ref, func(tx *catalog.StackTx, record *ledger.Record) error {
+func (s *Service) Purge(ctx context.Context, caller access.Caller, ref DeletedRef) (stacks.Overview, error) {
+	stack, err := s.changeDeleted(ctx, caller, audit.PurgeStack, ref, func(tx *catalog.StackTx, record *ledger.Record) error {
 		return history.Purge(ctx, tx, record)
 	})
+	return stacks.Overview{Stack: stack}, err
 }
 
 func (s *Service) changeDeleted(

@@ -58,6 +58,10 @@ func (s *Service) commitFold(
 	if err != nil {
 		return err
 	}
+	judged, err := s.judgeUpdate(ctx, saved)
+	if err != nil {
+		return err
+	}
 	version := stacks.VersionOf(update, saved.Request)
 	version.State, version.Flags, version.Changes = saved.Content, saved.Flags, events.Changes()
 	var upload history.Upload
@@ -83,6 +87,9 @@ func (s *Service) commitFold(
 				return version, err
 			}
 			version.State = base.State
+		}
+		if _, err := follow(ctx, tx, actor, stack, &version, judged); err != nil {
+			return version, err
 		}
 		if err := cleanUp(ctx, tx, update); err != nil {
 			return version, err

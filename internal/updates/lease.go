@@ -1,6 +1,7 @@
 package updates
 
 import (
+	"cmp"
 	"context"
 	"crypto/subtle"
 	"errors"
@@ -72,16 +73,26 @@ func (l *Lease) SaveJournal(ctx context.Context, body Body) error {
 	if err != nil {
 		return err
 	}
-	if err := pulumistate.CheckJournalBatch(entries, l.update.JournalVersion); err != nil {
+	batch, err := pulumistate.ParseBatch(entries, l.update.JournalVersion)
+	if err != nil {
 		return err
 	}
-	batch := journal.SealEntries(l.stack.Keys, l.update.ID, entries)
-	return l.write(ctx, func(tx *catalog.StackTx, update journal.Update) error {
+	batch, watch, judged, err := l.screenBatch(ctx, batch)
+	if err != nil {
+		return err
+	}
+	sealed := journal.SealEntries(l.stack.Keys, l.update.ID, batch.Text())
+	err = l.write(ctx, func(tx *catalog.StackTx, update journal.Update) error {
 		if update.Checkpoint != uuid.Nil {
 			return errMixedModes
 		}
-		return journal.AddEntries(ctx, tx, update, batch)
+		watch.Vanished = update.Watch.Vanished + batch.Vanished() // some CLIs send batches side by side
+		if err := journal.SetWatch(ctx, tx, update, watch); err != nil {
+			return err
+		}
+		return journal.AddEntries(ctx, tx, update, sealed)
 	})
+	return cmp.Or(err, l.refusal(judged))
 }
 
 var errMixedModes = fault.Invalid.Errorf("an update saves either a journal or checkpoints, not both")
@@ -107,6 +118,10 @@ func (l *Lease) SaveCheckpoint(ctx context.Context, body Body) error {
 	if err != nil {
 		return err
 	}
+	state, watch, judged, err := l.screenCheckpoint(ctx, state)
+	if err != nil {
+		return err
+	}
 	err = l.service.history.Keep(ctx, l.stack.Keys, encryption.KindState, state.Text(), func(tx *catalog.StackTx, object uuid.UUID) error {
 		update, err := l.fence(ctx, tx)
 		switch {
@@ -115,12 +130,22 @@ func (l *Lease) SaveCheckpoint(ctx context.Context, body Body) error {
 		case update.Batches > 0:
 			return errMixedModes
 		}
-		return journal.SetCheckpoint(ctx, tx, update, ticket, object)
+		if err := journal.SetCheckpoint(ctx, tx, update, ticket, object); err != nil {
+			return err
+		}
+		if err := journal.SetWatch(ctx, tx, update, watch); err != nil || !judged.holds {
+			return err
+		}
+		// A CLI whose checkpoint is refused leaves without completing, and its lock would be in the way of the rollback.
+		return closeUpdate(ctx, tx, l.actor, audit.CancelUpdate, update, history.Failed)
 	})
-	if err == nil {
-		l.service.history.Sweep(ctx, l.stack.ID)
+	if err != nil {
+		return ignore(err, journal.ErrOvertaken)
 	}
-	return ignore(err, journal.ErrOvertaken)
+	if l.service.history.Sweep(ctx, l.stack.ID); judged.holds {
+		err = l.service.fold(ctx, l.actor, l.stack, l.update.ID)
+	}
+	return cmp.Or(err, l.refusal(judged))
 }
 
 // SaveEvents appends a batch of engine events.
@@ -138,8 +163,9 @@ func (l *Lease) SaveEvents(ctx context.Context, body Body) error {
 	})
 }
 
-// Complete ends the update as succeeded or failed. A repeat finishes whatever the first attempt left undone.
-func (l *Lease) Complete(ctx context.Context, result history.Result) error {
+// Complete ends the update as succeeded or failed, and returns any warning about its version. A repeat finishes
+// whatever the first attempt left undone.
+func (l *Lease) Complete(ctx context.Context, result history.Result) (warning string, _ error) {
 	err := l.service.db.WriteStack(ctx, l.stack.ID, func(tx *catalog.StackTx) error {
 		update, err := l.fence(ctx, tx)
 		if err == nil {
@@ -150,10 +176,13 @@ func (l *Lease) Complete(ctx context.Context, result history.Result) error {
 		}
 		return err
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		err = l.service.fold(ctx, l.actor, l.stack, l.update.ID)
 	}
-	return l.service.fold(ctx, l.actor, l.stack, l.update.ID)
+	if err != nil {
+		return "", err
+	}
+	return l.service.warningAfter(ctx, l.stack, l.update)
 }
 
 func endedByHolder(result history.Result) bool {

@@ -50,6 +50,8 @@ type Started struct {
 	Stack   catalog.Stack
 	// Base is the state that a real update starts from. Only Begin returns it.
 	Base *pulumistate.State
+	// Warning tells a preview what would stop a deployment.
+	Warning string
 }
 
 var (
@@ -71,6 +73,13 @@ func (p Plan) validate() error {
 		}
 	}
 	return nil
+}
+
+func intentOf(kind history.Kind) stacks.Intent {
+	if kind == history.KindRefresh || kind == history.KindResourceImport {
+		return stacks.Edit
+	}
+	return stacks.Deploy
 }
 
 func startAction(dryRun bool) audit.Action {
@@ -158,11 +167,11 @@ func (s *Service) start(
 		return audit.RecordChange(ctx, tx, caller.Actor, startAction(update.DryRun), update.ID.String())
 	}
 	if update.DryRun {
-		update.Number = found.Head.Number
+		update.Number, started.Warning = found.Head.Number, found.Warning()
 		err := s.db.WriteStack(ctx, found.ID, run)
 		return started, err
 	}
-	err := s.asWriter(ctx, caller, found.Name, func(stack stacks.Stack) error {
+	err := s.asWriter(ctx, caller, pulumiStack(found.Name), intentOf(update.Kind), func(stack stacks.Stack) error {
 		if stack.ID != found.ID {
 			return fault.Conflict.Errorf("stack %s was replaced by another while this update was starting", found.Name)
 		}
@@ -210,7 +219,7 @@ func (s *Service) readBase(ctx context.Context, stack stacks.Stack, options Star
 }
 
 func lockFor(ctx context.Context, tx *catalog.StackTx, caller access.Caller, stack stacks.Stack, update journal.Update, tags catalog.Tags) error {
-	if err := stillFree(ctx, tx, stack); err != nil {
+	if err := stillFree(ctx, tx, stack, intentOf(update.Kind)); err != nil {
 		return err
 	}
 	if tags != nil {

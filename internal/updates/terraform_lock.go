@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -24,6 +25,9 @@ import (
 type LockedError struct{ Holder tfstate.LockInfo }
 
 func (*LockedError) Error() string { return "the state is locked" }
+
+// planOperation is the one with which a client locks a state that it will not write.
+const planOperation = "OperationTypePlan"
 
 // lockText is what a lock's ID and operation may be. They are stored in the clear and shown in messages.
 var lockText = regexp.MustCompile(`^[ -~]{0,200}$`)
@@ -58,12 +62,14 @@ func (s *Service) LockTerraform(ctx context.Context, caller access.Caller, name 
 		return err
 	}
 	return s.withTerraformLock(ctx, stack, func(tx *catalog.StackTx, held *locks.Lock) error {
-		switch {
-		case held == nil:
-		case held.ID == info.ID:
+		switch refusal := admit(tx, stack, stacks.Deploy); {
+		case held != nil && held.ID == info.ID:
 			return nil
+		case refusal != nil && info.Operation != planOperation:
+			return refusal
+		case held == nil:
 		case !held.Takeable(tx.Now, s.policy.TerraformLockLimit):
-			return lockedBy(tx, stack, held)
+			return lockedBy(tx.Now, stack, held)
 		default:
 			if err := release(ctx, tx, caller.Actor, audit.BreakLock, held); err != nil {
 				return err
@@ -93,7 +99,7 @@ func (s *Service) UnlockTerraform(ctx context.Context, caller access.Caller, nam
 		case held == nil:
 			return nil
 		case info.ID != "" && info.ID != held.ID:
-			return lockedBy(tx, stack, held)
+			return lockedBy(tx.Now, stack, held)
 		}
 		return release(ctx, tx, caller.Actor, action, held)
 	})
@@ -107,7 +113,7 @@ func (s *Service) DeleteTerraform(ctx context.Context, caller access.Caller, nam
 	}
 	return s.ledger.Write(ctx, stack.ID, func(tx *catalog.StackTx, _ *ledger.Record) error {
 		held, err := locks.Get(ctx, tx, stack.ID)
-		if err := cmp.Or(err, terraformFence(tx, stack, held, lockID)); err != nil {
+		if err := cmp.Or(err, admit(tx, stack, stacks.Remove), terraformFence(tx, stack, held, lockID)); err != nil {
 			return err
 		}
 		if held != nil {
@@ -148,15 +154,18 @@ func (s *Service) withTerraformLock(ctx context.Context, stack stacks.Stack, cha
 	})
 }
 
-// terraformFence lets through the lock's holder, and on a free stack a writer that claims no lock.
+// terraformFence lets through the lock's holder, and on a free stack a writer that claims no lock. Restrictions do not
+// stop an apply that was let in before them: it has to record what it did.
 func terraformFence(tx *catalog.StackTx, stack stacks.Stack, held *locks.Lock, lockID string) error {
 	switch {
 	case tx.Stack.Deleted():
 		return stacks.Deleted(tx.Stack)
 	case held != nil && held.ID != lockID:
-		return lockedBy(tx, stack, held)
+		return lockedBy(tx.Now, stack, held)
 	case held == nil && lockID != "":
 		return fault.Conflict.Errorf("the lock %.200q is not held on stack %s: it was released or force-unlocked", lockID, stack.Name)
+	case held == nil || held.Operation == planOperation:
+		return admit(tx, stack, stacks.Deploy)
 	}
 	return nil
 }
@@ -171,11 +180,11 @@ func release(ctx context.Context, tx *catalog.StackTx, actor audit.Actor, action
 	return locks.Release(ctx, tx, held.ID)
 }
 
-func lockedBy(tx *catalog.StackTx, stack stacks.Stack, held *locks.Lock) error {
+func lockedBy(now time.Time, stack stacks.Stack, held *locks.Lock) error {
 	holder := stack.Holder(held)
 	holder.Info = fmt.Sprintf("Held by %s (from %s) for %s. Wait for it, or if that run is dead, run "+
 		"`terraform force-unlock %s`, `tofu force-unlock %[4]s` or `statekeep unlock %s`.",
-		held.User, held.Address, age(held.TakenAt, tx.Now), held.ID, stack.Name) + quoteInfo(holder.Info)
+		held.User, held.Address, age(held.TakenAt, now), held.ID, stack.Name) + quoteInfo(holder.Info)
 	return fault.Conflict.Wrap(&LockedError{Holder: holder}, "stack %s is locked. %s", stack.Name, holder.Info)
 }
 

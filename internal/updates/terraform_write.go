@@ -20,7 +20,7 @@ import (
 )
 
 // WriteTerraform makes a state the stack's next version, and creates the stack if need be. lockID is the lock that
-// the writer believes it holds, if any. A sound state that the lock refuses is kept aside: it may be the only record
+// the writer believes it holds, if any. A sound state that the lock or a freeze refuses is kept aside: it may be the only record
 // of what that run created.
 func (s *Service) WriteTerraform(ctx context.Context, caller access.Caller, name catalog.Name, lockID string, body Body) error {
 	// A writer whose stack was deleted under it has lost its lock like any other.
@@ -36,7 +36,7 @@ func (s *Service) WriteTerraform(ctx context.Context, caller access.Caller, name
 	if err != nil {
 		return err
 	}
-	summary, err := tfstate.Summarize(text)
+	state, err := tfstate.Parse(text)
 	if err != nil {
 		return err
 	}
@@ -48,9 +48,21 @@ func (s *Service) WriteTerraform(ctx context.Context, caller access.Caller, name
 	}
 
 	write := &terraformWrite{caller: caller, stack: stack, headOnArrival: onArrival.Head.Number, state: history.NewDocument(text)}
-	write.facts = history.TerraformWrite{Summary: summary, LockID: lockID}
+	write.facts = history.TerraformWrite{Summary: state.Summary(), LockID: lockID}
+	if write.verdict, err = s.judgeWrite(ctx, stack, state, write.facts.Roster); err != nil {
+		return err
+	}
 	err = s.commitWrite(ctx, write)
 	return cmp.Or(err, write.refusal)
+}
+
+// judgeWrite spares most writes the reading of the state before them.
+func (s *Service) judgeWrite(ctx context.Context, stack stacks.Stack, state *tfstate.State, roster string) (verdict, error) {
+	head, _, err := history.ByID(ctx, s.db, stack.Keys, stack.Head.ID)
+	if err != nil || head.Terraform == nil || head.Terraform.Roster == roster {
+		return verdict{}, err
+	}
+	return s.judgeEdit(ctx, stack, state.Inventory())
 }
 
 func (s *Service) commitWrite(ctx context.Context, w *terraformWrite) error {
@@ -61,7 +73,7 @@ func (s *Service) commitWrite(ctx context.Context, w *terraformWrite) error {
 		return err
 	}
 	// Sending the same bytes again is also how a damaged version is repaired.
-	if err = s.history.Check(ctx, w.stack.Keys, w.twin); errors.Is(err, fault.Missing) || errors.Is(err, fault.Corrupt) {
+	if err = s.history.Check(ctx, w.stack.Keys, w.twin); fault.IsDamage(err) {
 		w.damaged = append(w.damaged, w.twin.ID)
 		return s.commitWrite(ctx, w)
 	}
@@ -77,6 +89,7 @@ type terraformWrite struct {
 	headOnArrival int
 	state         *history.Document
 	facts         history.TerraformWrite
+	verdict       verdict
 	// refusal is the answer to give once the state has been kept aside.
 	refusal error
 	// twin is a stored copy of the state, which makes this write a repeat. The damaged ones do not count.
@@ -87,7 +100,7 @@ type terraformWrite struct {
 func (w *terraformWrite) describe(ctx context.Context, tx *catalog.StackTx) (history.Version, error) {
 	version := history.Version{
 		ID: uuid.New(), Kind: history.KindWrite, Result: history.Succeeded, Author: w.caller.User, Terraform: &w.facts,
-		State: history.Content{Name: tx.Stack.Name, Resources: w.facts.Resources},
+		State: terraformContent(tx.Stack.Name, w.facts),
 	}
 	held, err := locks.Get(ctx, tx, w.stack.ID)
 	if err != nil {
@@ -108,8 +121,8 @@ func (w *terraformWrite) describe(ctx context.Context, tx *catalog.StackTx) (his
 	if w.findTwin(recent) {
 		return version, errDone
 	}
-	if len(recent) > 0 && recent[0].Terraform != nil {
-		version.Flags = compareWrites(recent[0].Terraform.Summary, w.facts.Summary)
+	if _, err := follow(ctx, tx, w.caller.Actor, w.stack, &version, w.verdict); err != nil {
+		return version, err
 	}
 	return version, audit.RecordChange(ctx, tx, w.caller.Actor, audit.WriteState, fmt.Sprintf("version %d", tx.Stack.Head.Number+1))
 }
@@ -145,18 +158,4 @@ func (w *terraformWrite) keepAside(ctx context.Context, tx *catalog.StackTx, ver
 		return errDone
 	}
 	return audit.RecordChange(ctx, tx, w.caller.Actor, audit.KeepRefused, version.ID.String())
-}
-
-// compareWrites flags what only `state push -force` or a mistake can cause.
-func compareWrites(before, after tfstate.Summary) (flags []history.Flag) {
-	if after.Lineage != before.Lineage {
-		flags = append(flags, history.FlagLineageChanged)
-	}
-	switch {
-	case after.Serial < before.Serial:
-		flags = append(flags, history.FlagSerialLowered)
-	case after.Serial == before.Serial && after.Lineage == before.Lineage:
-		flags = append(flags, history.FlagSerialRepeated)
-	}
-	return flags
 }

@@ -1,9 +1,10 @@
 // Package updates holds the use cases that write state: Pulumi's updates, Terraform's locks and writes, and creating,
-// importing, renaming and deleting a stack. Each takes a caller, authorises, does the work and audits it in the
-// transaction of the change.
+// importing, rolling back, renaming and deleting a stack. Each takes a caller, authorises, does the work and audits it
+// in the transaction of the change. The guard watches them all for a state that has lost too much.
 package updates
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -30,10 +31,12 @@ type Service struct {
 type Policy struct {
 	// TerraformLockLimit is the age at which another client may take a Terraform lock. With 0, none ever may.
 	TerraformLockLimit time.Duration
+	Guard              Guard
 }
 
 // New returns the service.
 func New(db *catalog.DB, ring *encryption.Ring, ledger *ledger.Ledger, history *history.History, stacks *stacks.Service, policy Policy) *Service {
+	policy.Guard = cmp.Or(policy.Guard, DefaultGuard())
 	return &Service{db: db, ring: ring, ledger: ledger, history: history, stacks: stacks, policy: policy}
 }
 

@@ -1,6 +1,7 @@
 package updates
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -15,11 +16,14 @@ import (
 	"github.com/statekeep/statekeep/locks"
 )
 
-// asWriter runs write on a Pulumi stack that no update holds. It first takes an expired lease and folds a closed
-// update. write prepares from the stack that it is given, and calls [stillFree] in its transaction.
-func (s *Service) asWriter(ctx context.Context, caller access.Caller, name catalog.Name, write func(stacks.Stack) error) error {
+// asWriter runs write on a stack that is not locked. It first takes an expired lease and folds a closed update.
+// write prepares from the stack that it is given, and calls [stillFree] in its transaction.
+func (s *Service) asWriter(ctx context.Context, caller access.Caller, ref stacks.Ref, intent stacks.Intent, write func(stacks.Stack) error) error {
 	return again(ctx, func() error {
-		stack, err := s.stacks.Find(ctx, pulumiStack(name))
+		stack, err := s.stacks.Find(ctx, ref)
+		if err == nil {
+			err = stack.Admit(intent)
+		}
 		if err != nil {
 			return err
 		}
@@ -27,8 +31,11 @@ func (s *Service) asWriter(ctx context.Context, caller access.Caller, name catal
 		switch {
 		case err != nil:
 			return err
-		case status.Update == nil:
+		case status.Lock == nil:
 			return write(stack)
+		case status.Update == nil:
+			now, err := s.db.Now(ctx)
+			return cmp.Or(err, lockedBy(now, stack, status.Lock))
 		}
 		if err := s.takeExpiredLease(ctx, caller.Actor, stack); err != nil {
 			return err
@@ -40,13 +47,20 @@ func (s *Service) asWriter(ctx context.Context, caller access.Caller, name catal
 	})
 }
 
-// stillFree is the fence of a writer that holds no lock: the stack is as it was prepared, and nobody has locked it.
-func stillFree(ctx context.Context, tx *catalog.StackTx, prepared stacks.Stack) error {
+// stillFree is the fence of a writer that holds no lock: the stack is as it was prepared, and nobody has locked or
+// restricted it.
+func stillFree(ctx context.Context, tx *catalog.StackTx, prepared stacks.Stack, intent stacks.Intent) error {
 	lock, err := locks.Get(ctx, tx, tx.Stack.ID)
 	if err == nil && (lock != nil || tx.Stack.Deleted() || tx.Stack.Name != prepared.Name || tx.Stack.Head.ID != prepared.Head.ID) {
 		return errMoved
 	}
-	return err
+	return cmp.Or(err, admit(tx, prepared, intent))
+}
+
+// admit is [stacks.Stack.Admit] by the row that the transaction holds.
+func admit(tx *catalog.StackTx, stack stacks.Stack, intent stacks.Intent) error {
+	stack.Stack = tx.Stack
+	return stack.Admit(intent)
 }
 
 // takeExpiredLease leaves the stack without a running update, or says who is in the way.

@@ -39,6 +39,13 @@ func (w *world) busyDay() {
 	w.acknowledged(devName, "journalled")
 	w.grow(2)
 	w.Do(http.MethodPut, api+netName+"/pins/1", "").Is(http.StatusOK)
+	w.Do(http.MethodPut, api+"acme/shop/a/protection", "").Is(http.StatusOK)
+	w.Post(shop+"/b/import", `{"version":3,"deployment":{"resources":[{"urn":"1","type":"t","custom":true},{"urn":"2","type":"t","custom":true}]}}`).Is(http.StatusOK)
+	refresh := servertest.Decode[struct{ UpdateID, Token string }](w.Post(shop+"/b/begin-update", `{"updateKind":"refresh"}`))
+	bad := update{w.With("Authorization", "update-token "+refresh.Token), shop + "/b/update/" + refresh.UpdateID}
+	bad.Do(http.MethodPatch, bad.path+"/checkpoint", `{"version":3,"deployment":{}}`).Is(http.StatusNoContent)
+	bad.complete().Is(http.StatusNoContent)
+	w.Do(http.MethodPut, api+"acme/shop/b/freeze", `{"reason":"sealed"}`).Is(http.StatusOK, `"hold":`, `"reason":"sealed"`)
 	w.Do(http.MethodPatch, dev+"/tags", `{"team":"platform"}`).Is(http.StatusNoContent)
 }
 

@@ -89,5 +89,3 @@ func isBookkeeping(key string) bool {
 		return isMember
 	})
 }
-
-func isDamage(err error) bool { return errors.Is(err, fault.Missing) || errors.Is(err, fault.Corrupt) }

@@ -70,7 +70,7 @@ type verdict struct {
 func (s *Service) verifyStack(ctx context.Context, stack catalog.Stack, report *VerifyReport) error {
 	findings := StackFindings{Stack: stack.Name.String(), Deleted: stack.Deleted()}
 	keys, versions, err := s.readVersions(ctx, &stack)
-	if isDamage(err) {
+	if fault.IsDamage(err) {
 		findings.Damage = []string{"every version: " + fault.Message(err)}
 		report.Stacks, report.Findings = report.Stacks+1, append(report.Findings, findings)
 		return nil
@@ -160,7 +160,7 @@ func (s *Service) verifyVersion(ctx context.Context, stack catalog.Stack, keys *
 		_, err = s.History.ReadObject(ctx, keys, encryption.KindEvents, version.Events)
 		err = fault.Within(err, "the events of %s", version)
 	}
-	if !isDamage(err) {
+	if !fault.IsDamage(err) {
 		return v, err
 	}
 	// A collection may have removed the version since it was listed.
@@ -187,7 +187,7 @@ func (s *Service) verifyPulumiState(ctx context.Context, keys *encryption.Keys, 
 		return v, nil
 	}
 	if version.State.SecretsStack != keys.Stack() {
-		if keys, err = s.Ring.Keys(ctx, version.State.SecretsStack); isDamage(err) {
+		if keys, err = s.Ring.Keys(ctx, version.State.SecretsStack); fault.IsDamage(err) {
 			return verdict{unsound: errors.New("its secrets were encrypted for another stack, whose key is gone")}, nil
 		} else if err != nil {
 			return v, err

@@ -1,19 +1,16 @@
-// Package api serves Statekeep's own API, which its commands use. Package client declares the types.
+// Package api serves Statekeep's own API, which its commands use. Package client declares the types, and openapi.yaml
+// describes the routes.
 package api
 
 import (
-	"cmp"
-	"math"
+	_ "embed"
 	"net/http"
 
 	"github.com/google/uuid"
 	"github.com/gorilla/mux"
 
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/fault"
-	"github.com/statekeep/statekeep/internal/stacks"
-	"github.com/statekeep/statekeep/internal/updates"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
@@ -21,120 +18,52 @@ type adapter struct{ *web.Backend }
 
 // Mount adds the API's routes to router.
 func Mount(router *mux.Router, backend *web.Backend) {
+	const stack = "/stacks/{org}/{project}/{stack}"
 	a := adapter{backend}
-	route := func(method, path string, serve func(*web.Exchange) error) {
-		router.Handle(client.Root+"/stacks/{org}/{project}/{stack}"+path, backend.Handler(web.WithToken(serve), web.FailWithJSON)).Methods(method)
+	public := func(method, path string, serve func(*web.Exchange) error) {
+		router.Handle(client.Root+path, backend.Handler(serve, web.FailWithJSON)).Methods(method)
 	}
-	router.Handle(client.Root, backend.Handler(identify, web.FailWithJSON)).Methods(http.MethodGet)
-	route(http.MethodGet, "/versions", a.versions)
-	route(http.MethodGet, "/state", a.state)
-	route(http.MethodPut, "/pins/{version}", a.setPin)
-	route(http.MethodDelete, "/pins/{version}", a.setPin)
-	route(http.MethodPost, "/unlock", a.unlock)
-	route(http.MethodPost, "/undelete", a.undelete)
-	route(http.MethodPost, "/purge", a.purge)
+	route := func(method, path string, serve func(*web.Exchange) error) { public(method, path, web.WithToken(serve)) }
+
+	public(http.MethodGet, "", identify)
+	public(http.MethodGet, "/openapi.yaml", describe)
+
+	route(http.MethodGet, "/stacks", a.listStacks)
+	route(http.MethodGet, "/locks", a.listLocks)
+	route(http.MethodGet, "/search", a.search)
+
+	route(http.MethodGet, stack, a.getStack)
+	route(http.MethodGet, stack+"/versions", a.versions)
+	route(http.MethodGet, stack+"/diff", a.diff)
+	route(http.MethodGet, stack+"/blame", a.blame)
+
+	route(http.MethodGet, stack+"/state", a.export)
+	route(http.MethodPost, stack+"/state", a.importFile)
+	route(http.MethodGet, stack+"/rollback", a.planRollback)
+	route(http.MethodPost, stack+"/rollback", a.rollback)
+
+	route(http.MethodPost, stack+"/accept", a.accept)
+	route(http.MethodPut, stack+"/freeze", a.freeze)
+	route(http.MethodDelete, stack+"/freeze", a.unfreeze)
+	route(http.MethodPut, stack+"/protection", a.setProtected)
+	route(http.MethodDelete, stack+"/protection", a.setProtected)
+	route(http.MethodPut, stack+"/pins/{version}", a.setPin)
+	route(http.MethodDelete, stack+"/pins/{version}", a.setPin)
+	route(http.MethodPost, stack+"/unlock", a.unlock)
+	route(http.MethodPost, stack+"/undelete", a.undelete)
+	route(http.MethodPost, stack+"/purge", a.purge)
 }
 
 // identify lets a command find out that it has reached a Statekeep before it sends a token.
 func identify(x *web.Exchange) error { return web.Reply(x, client.Identity{Product: client.Product}) }
 
-func (a adapter) versions(x *web.Exchange) error {
-	skip, err := x.QueryNumber("skip")
-	if err != nil {
-		return err
-	}
-	limit, err := x.QueryNumber("limit")
-	if err != nil {
-		return err
-	}
-	timeline, err := a.Stacks.Timeline(x.Context(), x.Caller, stacks.Ref{Name: x.StackName()}, skip, cmp.Or(limit, math.MaxInt32))
-	if err != nil {
-		return err
-	}
-	return web.Reply(x, historyOf(timeline))
-}
+//go:embed openapi.yaml
+var description []byte
 
-func (a adapter) state(x *web.Exchange) (err error) {
-	var which stacks.Which
-	switch version, refused := x.Query("version"), x.Query("refused"); {
-	case version != "" && refused != "":
-		return fault.Invalid.Errorf("give either version or refused, not both")
-	case version != "":
-		which.Version, err = web.ParseVersion(version)
-	case refused != "":
-		which.Refused, err = parseID(refused)
-	}
-	if err != nil {
-		return err
-	}
-	state, err := a.Stacks.Export(x.Context(), x.Caller, stacks.Ref{Name: x.StackName()}, which, x.Origin())
-	if err != nil {
-		return err
-	}
-	return x.Send(state)
-}
-
-func (a adapter) setPin(x *web.Exchange) error {
-	number, err := web.ParseVersion(x.Var("version"))
-	if err != nil {
-		return err
-	}
-	stack, err := a.Stacks.SetPin(x.Context(), x.Caller, x.StackName(), number, x.Request.Method == http.MethodPut)
-	if err != nil {
-		return err
-	}
-	return web.Reply(x, stackOf(stack))
-}
-
-func (a adapter) unlock(x *web.Exchange) error {
-	request, err := web.Read[client.UnlockRequest](x, web.SmallLimit)
-	if err != nil {
-		return err
-	}
-	broken, err := a.Updates.BreakLock(x.Context(), x.Caller, x.StackName(), request.SetAsideJournal)
-	if err != nil {
-		return err
-	}
-	return web.Reply(x, client.Unlocked{Broken: lockOf(broken)})
-}
-
-func (a adapter) undelete(x *web.Exchange) error {
-	request, ref, err := readDeleted(x)
-	if err != nil {
-		return err
-	}
-	as := ref.Name
-	if request.As != "" {
-		if as, err = catalog.ParseName(request.As); err != nil {
-			return err
-		}
-	}
-	stack, err := a.Updates.Undelete(x.Context(), x.Caller, ref, as)
-	if err != nil {
-		return err
-	}
-	return web.Reply(x, stackOf(stack))
-}
-
-func (a adapter) purge(x *web.Exchange) error {
-	_, ref, err := readDeleted(x)
-	if err != nil {
-		return err
-	}
-	stack, err := a.Updates.Purge(x.Context(), x.Caller, ref)
-	if err != nil {
-		return err
-	}
-	return web.Reply(x, stackOf(stack))
-}
-
-func readDeleted(x *web.Exchange) (client.DeletedRequest, updates.DeletedRef, error) {
-	ref := updates.DeletedRef{Name: x.StackName()}
-	request, err := web.Read[client.DeletedRequest](x, web.SmallLimit)
-	if err == nil && request.ID != "" {
-		ref.ID, err = parseID(request.ID)
-	}
-	return request, ref, err
+func describe(x *web.Exchange) error {
+	x.Header().Set("Content-Type", "application/yaml")
+	_, _ = x.Write(description) // a client that has left needs no answer
+	return nil
 }
 
 func parseID(text string) (uuid.UUID, error) {
@@ -143,4 +72,22 @@ func parseID(text string) (uuid.UUID, error) {
 		return uuid.Nil, fault.Invalid.Errorf("%.50q is not an ID", text)
 	}
 	return id, nil
+}
+
+// replyAs returns a function that takes what a use case returns, and answers with its result in the API's terms.
+func replyAs[From, To any](x *web.Exchange, translate func(From) To) func(From, error) error {
+	return func(result From, err error) error {
+		if err != nil {
+			return err
+		}
+		return web.Reply(x, translate(result))
+	}
+}
+
+func convert[From, To any](items []From, translate func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = translate(item)
+	}
+	return converted
 }

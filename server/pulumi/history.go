@@ -40,6 +40,9 @@ func infoOf(v history.Version) updateInfo {
 		info.Result = "in-progress"
 	default:
 	}
+	if v.Kind == history.KindRollback {
+		info.Kind = history.KindImport // the nearest that Pulumi has
+	}
 	if v.Damage != nil {
 		info.Message = fault.Message(v.Damage)
 	}

@@ -182,12 +182,12 @@ func TestAStateSavedOnWindowsReadsLikeACleanOne(t *testing.T) {
 }
 
 func TestAnUnsoundOrForeignStateIsStoredAndFlagged(t *testing.T) {
-	s := servertest.New(t, storetest.SQLite(t))
-	createStack(s, "dev")
 	for state, flag := range map[string]string{
 		stateOf("twice", "twice"):                           "integrity",
 		strings.ReplaceAll(stateOf("a"), ":dev:", ":prod:"): "foreign-urns",
 	} {
+		s := servertest.New(t, storetest.SQLite(t))
+		createStack(s, "dev")
 		s.Post(dev+"/import", state).Is(http.StatusOK)
 		require.Equal(t, state, s.Get(dev+"/export").Body)
 		require.Equal(t, []string{flag}, s.History(devName).Versions[0].Flags)

@@ -107,3 +107,10 @@ func updateID(x *web.Exchange) (uuid.UUID, error) {
 func (a adapter) stateBody(x *web.Exchange) updates.Body {
 	return func() ([]byte, error) { return x.Body(a.StateLimit()) }
 }
+
+// warn has the CLI print a warning, unless that is empty.
+func warn(x *web.Exchange, warning string) {
+	if warning != "" {
+		x.Header().Set("X-Pulumi-Warning", warning)
+	}
+}

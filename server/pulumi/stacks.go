@@ -103,7 +103,7 @@ func (a adapter) createStack(x *web.Exchange) error {
 		return err
 	}
 	if name.Org == x.Caller.User {
-		x.Header().Set("X-Pulumi-Warning", fmt.Sprintf("This stack is in the org %q. Older CLIs choose that for a name without an org, and "+
+		warn(x, fmt.Sprintf("This stack is in the org %q. Older CLIs choose that for a name without an org, and "+
 			"newer ones choose %q: run `pulumi org set-default %[2]s` to make them agree.", name.Org, catalog.DefaultOrg))
 	}
 	return web.Reply(x, struct{}{})

@@ -150,7 +150,7 @@ func TestTheSecretsServiceFollowsTheHostAndTheName(t *testing.T) {
 
 	s.Post(dev+"/import", withService(s.URL, "keeper")).Is(http.StatusOK)
 	s.Post(dev+"/import", withService("https://elsewhere.test", "dev")).Is(http.StatusOK)
-	require.Equal(t, []string{"foreign-secrets"}, s.History(devName).Versions[0].Flags)
+	require.Equal(t, []string{"secrets-provider-changed", "foreign-secrets"}, s.History(devName).Versions[0].Flags)
 	s.Post(project+"/keeper/rename", `{"newName":"renamed"}`).Is(http.StatusNoContent)
 	s.Post(dev+"/rename", `{"newName":"prod"}`).Is(http.StatusNoContent)
 	for version, want := range map[string]string{

@@ -30,11 +30,11 @@ func (a adapter) outputs(x *web.Exchange) error {
 }
 
 func (a adapter) importState(x *web.Exchange) error {
-	id, err := a.Updates.Import(x.Context(), x.Caller, x.StackName(), a.stateBody(x), x.Origin())
+	imported, err := a.Updates.Import(x.Context(), x.Caller, x.StackName(), a.stateBody(x), x.Origin())
 	if err != nil {
 		return err
 	}
 	return web.Reply(x, struct {
 		UpdateID string `json:"updateId"`
-	}{id.String()})
+	}{imported.Version.ID.String()})
 }

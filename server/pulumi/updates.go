@@ -92,6 +92,7 @@ func (a adapter) start(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
+	warn(x, started.Warning)
 	return web.Reply(x, responseTo(started))
 }
 
@@ -114,6 +115,7 @@ func (a adapter) begin(x *web.Exchange) error {
 	if started.Base != nil {
 		response.Set("deployment", started.Base.Text())
 	}
+	warn(x, started.Warning)
 	x.Answer(http.StatusOK, response.Text())
 	return nil
 }
@@ -154,5 +156,7 @@ func complete(x *web.Exchange, lease *updates.Lease) error {
 	case request.Status != history.Succeeded && request.Status != history.Failed:
 		return fault.Invalid.Errorf(`the status must be "succeeded" or "failed", not %.50q`, request.Status)
 	}
-	return x.Done(lease.Complete(x.Context(), request.Status))
+	warning, err := lease.Complete(x.Context(), request.Status)
+	warn(x, warning)
+	return x.Done(err)
 }

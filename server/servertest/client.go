@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -26,7 +27,7 @@ type Client struct {
 
 // NewClient returns a client that sends the admin's token.
 func NewClient(t testing.TB, url string) Client {
-	transport := &http.Transport{}
+	transport := &http.Transport{ExpectContinueTimeout: time.Minute}
 	t.Cleanup(transport.CloseIdleConnections)
 	return Client{URL: url, t: t, header: http.Header{"Authorization": {"token " + Token}}, http: &http.Client{
 		Transport:     transport,
@@ -82,6 +83,30 @@ func (c Client) Stream(method, path string, body io.Reader) Response {
 func (c Client) History(stack string) client.History {
 	c.t.Helper()
 	return Decode[client.History](c.Get(client.Root + "/stacks/" + stack + "/versions"))
+}
+
+// API returns the client that the commands use.
+func (c Client) API() *client.Client {
+	c.t.Helper()
+	api, err := client.Connect(c.t.Context(), client.Login{URL: c.URL, Token: Token})
+	require.NoError(c.t, err)
+	return api
+}
+
+// Plan returns the plan of a rollback.
+func (c Client) Plan(stack string, to int, onlyMissing bool) client.RollbackPlan {
+	c.t.Helper()
+	plan, err := c.API().PlanRollback(c.t.Context(), stack, to, onlyMissing)
+	require.NoError(c.t, err)
+	return plan
+}
+
+// Rollback plans a rollback and carries it out.
+func (c Client) Rollback(stack string, to int, onlyMissing bool) client.Committed {
+	c.t.Helper()
+	committed, err := c.API().Rollback(c.t.Context(), c.Plan(stack, to, onlyMissing), "")
+	require.NoError(c.t, err)
+	return committed
 }
 
 // Response is an answer, or in Err why there was none or only part of one.

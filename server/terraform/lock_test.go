@@ -39,7 +39,7 @@ func TestForceUnlockAsEachProgramSendsIt(t *testing.T) {
 		for _, body := range []string{"", `{"ID":"stuck","Operation":"","Info":"","Who":"","Version":"","Created":"0001-01-01T00:00:00Z","Path":""}`} {
 			tf.Do("LOCK", address, lock("stuck")).Is(http.StatusOK)
 			tf.Do("UNLOCK", address, body).Is(http.StatusOK)
-			require.Nil(t, s.History(name).Lock)
+			require.Nil(t, s.History(name).Stack.Lock)
 		}
 	})
 }
@@ -52,7 +52,7 @@ func TestABadLockIsRefusedAndBreaksNone(t *testing.T) {
 		require.Zero(t, s.Count("stacks"))
 		tf.Do("LOCK", address, lock("mine")).Is(http.StatusOK)
 		tf.Do("UNLOCK", address, "{").Fails(http.StatusBadRequest, "broken JSON")
-		require.NotNil(t, s.History(name).Lock)
+		require.NotNil(t, s.History(name).Stack.Lock)
 	})
 }
 

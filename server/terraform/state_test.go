@@ -83,7 +83,7 @@ func TestOutputsComeWithoutTheResources(t *testing.T) {
 		tf.Post(address, encrypted).Is(http.StatusOK)
 		require.Equal(t, encrypted, tf.Get(address).Body)
 		require.True(t, s.History(name).Versions[0].Terraform.Encrypted)
-		tf.Get(address+"/outputs").Is(http.StatusConflict, "cannot see its outputs")
+		tf.Get(address+"/outputs").Is(http.StatusConflict, "cannot see inside it", "read the whole state")
 	})
 }
 

@@ -77,11 +77,14 @@ func fail(x *web.Exchange, status int, err error) {
 	if status == http.StatusUnauthorized {
 		x.Header().Set("WWW-Authenticate", `Basic realm="statekeep"`)
 	}
-	if status != http.StatusConflict {
+	holder := tfstate.LockInfo{Info: fault.Message(err)}
+	if errors.Is(err, errNoLock) {
+		// Older clients show only the ID, and with one, -lock-timeout waits for the freeze to end.
+		status, holder.ID = http.StatusLocked, "(none) "+holder.Info
+	} else if status != http.StatusConflict {
 		web.FailWithJSON(x, status, err)
 		return
 	}
-	holder := tfstate.LockInfo{Info: fault.Message(err)}
 	if locked, isLock := errors.AsType[*updates.LockedError](err); isLock {
 		holder = locked.Holder
 	}
@@ -127,8 +130,13 @@ func (a adapter) lock(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	return a.Updates.LockTerraform(x.Context(), x.Caller, x.StackName(), info)
+	if err = a.Updates.LockTerraform(x.Context(), x.Caller, x.StackName(), info); errors.Is(err, fault.Restricted) {
+		err = errors.Join(err, errNoLock)
+	}
+	return err
 }
+
+var errNoLock = errors.New("a restriction refused the lock")
 
 func (a adapter) unlock(x *web.Exchange) error {
 	info, err := lockInfo(x)

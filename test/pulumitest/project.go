@@ -39,6 +39,20 @@ func NewProject(t testing.TB, url string, env ...string) *Project {
 	return p
 }
 
+// InAnotherAccount returns the project as it runs with the wrong credentials: in a cloud that has none of its things.
+func (p *Project) InAnotherAccount() *Project {
+	other := &Project{Program: p.Program, Cloud: fakecloud.New(p.T)}
+	other.Env = append(slices.Clone(p.Env), fakecloud.URLVariable+"="+other.Cloud.URL)
+	return other
+}
+
+// Beside returns another program, with the project's folder and environment.
+func (p *Project) Beside(path string) *binarytest.Program {
+	program := p.Program
+	program.Path = path
+	return &program
+}
+
 // WriteFile writes a file in the project's folder.
 func (p *Project) WriteFile(name, content string) {
 	p.T.Helper()

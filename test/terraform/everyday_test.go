@@ -46,7 +46,7 @@ func TestPlanApplyAndDestroy(t *testing.T) {
 		m.Run("destroy", "-auto-approve")
 
 		history := s.History(name)
-		require.Nil(t, history.Lock)
+		require.Nil(t, history.Stack.Lock)
 		destroyed, applied := history.Versions[0], history.Versions[len(history.Versions)-1]
 		require.Equal(t, []int{2, 0}, []int{applied.Resources, destroyed.Resources})
 		require.EqualValues(t, pulled.Serial, applied.Terraform.Serial)
@@ -101,7 +101,7 @@ func TestMigratingInAndOut(t *testing.T) {
 
 			require.NoError(t, os.Remove(filepath.Join(m.Dir, "backend.tf")))
 			m.Run("init", "-migrate-state", "-force-copy")
-			require.Nil(t, s.History(name).Lock)
+			require.Nil(t, s.History(name).Stack.Lock)
 			s.Stop()
 			m.requireNoChanges()
 		})
@@ -142,6 +142,16 @@ func TestOpenTofusOwnEncryption(t *testing.T) {
 		m.requireNoChanges()
 		require.True(t, s.History(name).Versions[0].Terraform.Encrypted)
 		require.NotContains(t, s.Get(api+"/state").Is(http.StatusOK, "encrypted_data").Body, "private-detail")
+
+		m.declare(3)
+		m.apply()
+		s.Get(api+"/diff?from=1").Is(http.StatusOK, "cannot see inside")
+		s.Rollback(name, 1, false)
+		require.Equal(t, s.Get(api+"/state?version=1").Body, s.Get(api+"/state").Body)
+		m.declare(2)
+		m.requireNoChanges()
+		m.declare(4)
+		m.apply()
 	})
 }
 

@@ -28,7 +28,7 @@ func TestASecondRunIsToldWhoHoldsTheLockOrWaits(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server, m *module) {
 		apply, finish := m.startSlowApply()
 		shown := strings.Join(strings.Fields(m.Fail("plan")), " ")
-		require.Regexp(t, `Info: Held by admin \(from 127.0.0.1\) for \d+m?\d*s\. .*force-unlock `+s.History(name).Lock.ID, shown)
+		require.Regexp(t, `Info: Held by admin \(from 127.0.0.1\) for \d+m?\d*s\. .*force-unlock `+s.History(name).Stack.Lock.ID, shown)
 
 		proxy, retried := watchForRetry(t, s.URL)
 		patient := newModule(t, m.tool)
@@ -47,7 +47,7 @@ func TestForceUnlockFencesTheHolderAndKeepsItsState(t *testing.T) {
 		m.apply()
 		before := s.History(name).Stack.Version
 		apply, finish := m.startSlowApply()
-		m.Run("force-unlock", "-force", s.History(name).Lock.ID)
+		m.Run("force-unlock", "-force", s.History(name).Stack.Lock.ID)
 		finish()
 		require.Contains(t, apply.Fails(), "409")
 
@@ -67,7 +67,7 @@ func TestAKilledRunKeepsItsLockEvenFromARunWithoutLocking(t *testing.T) {
 		require.Contains(t, m.Fail("apply", "-auto-approve", "-lock=false"), "409")
 		require.Empty(t, s.History(name).Versions)
 
-		m.Run("force-unlock", "-force", s.History(name).Lock.ID)
+		m.Run("force-unlock", "-force", s.History(name).Stack.Lock.ID)
 		m.apply()
 		m.requireNoChanges()
 	})

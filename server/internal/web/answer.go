@@ -37,7 +37,7 @@ func statusOf(err error) int {
 		return http.StatusGone
 	case fault.Conflict:
 		return http.StatusConflict
-	case fault.Blocked:
+	case fault.Blocked, fault.Restricted:
 		return http.StatusPreconditionFailed
 	case fault.Unavailable:
 		return http.StatusServiceUnavailable
@@ -54,6 +54,9 @@ func (x *Exchange) noteFailure(err error) {
 		}
 		return line.Str("refusal", string(fault.KindOf(err)))
 	})
+	if errors.Is(err, fault.Blocked) {
+		zerolog.Ctx(x.Context()).Error().Msg("a damaged update holds up this stack")
+	}
 }
 
 func (x *Exchange) noteUser() {

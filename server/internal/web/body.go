@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
 	"github.com/statekeep/statekeep/internal/fault"
@@ -61,11 +62,29 @@ func (x *Exchange) DecodeBody(sent []byte, limit Limit) (text []byte, err error)
 	case "gzip", "x-gzip":
 		text, err = gunzip(sent, limit)
 	case "", "identity":
-		if text = sent; bytes.HasPrefix(sent, []byte("\x1f\x8b")) {
+		if text = sent; bytes.HasPrefix(sent, gzipMagic) {
 			err = fault.Invalid.Errorf(`the body is gzip: send it with "Content-Encoding: gzip"`)
 		}
 	default:
 		err = fault.Invalid.Errorf("the Content-Encoding %.50q is not supported: use gzip or none", encoding)
+	}
+	return textfile.Decode(text), err
+}
+
+var gzipMagic, zstdMagic = []byte("\x1f\x8b"), []byte("\x28\xb5\x2f\xfd")
+
+// File is [Exchange.Body] for a file that someone sends as it lay on their disk, which may be compressed.
+func (x *Exchange) File(limit Limit) (text []byte, _ error) {
+	sent, err := x.SentBody(limit)
+	switch {
+	case err != nil:
+		return nil, err
+	case bytes.HasPrefix(sent, gzipMagic):
+		text, err = gunzip(sent, limit)
+	case bytes.HasPrefix(sent, zstdMagic):
+		text, err = unzstd(sent, limit)
+	default:
+		return x.DecodeBody(sent, limit)
 	}
 	return textfile.Decode(text), err
 }
@@ -93,6 +112,19 @@ func gunzip(compressed []byte, limit Limit) (text []byte, _ error) {
 	}
 	if err != nil && !errors.Is(err, fault.TooLarge) {
 		return nil, fault.Invalid.Errorf("broken gzip: %v", err)
+	}
+	return text, err
+}
+
+func unzstd(compressed []byte, limit Limit) (text []byte, _ error) {
+	const largestWindow = 128 << 20 // the most that the zstd command reads without being asked
+	reader, err := zstd.NewReader(bytes.NewReader(compressed), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(largestWindow))
+	if err == nil {
+		defer reader.Close()
+		text, err = readAtMost(reader, -1, limit)
+	}
+	if err != nil && !errors.Is(err, fault.TooLarge) {
+		return nil, fault.Invalid.Errorf("broken zstd: %v", err)
 	}
 	return text, err
 }

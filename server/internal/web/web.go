@@ -136,6 +136,18 @@ func (x *Exchange) QueryNumber(name string) (int, error) {
 	return int(number), nil
 }
 
+// QueryFlag returns a parameter that is true or false, or false if it is absent.
+func (x *Exchange) QueryFlag(name string) (bool, error) {
+	switch text := x.Query(name); text {
+	case "", "false":
+		return false, nil
+	case "true":
+		return true, nil
+	default:
+		return false, fault.Invalid.Errorf("%s must be true or false, not %.50q", name, text)
+	}
+}
+
 // ParseVersion reads a version number.
 func ParseVersion(text string) (int, error) {
 	number, err := strconv.ParseUint(text, 10, 31)

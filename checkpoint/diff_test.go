@@ -1,0 +1,144 @@
+package checkpoint_test
+
+import (
+	"encoding/base64"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/statekeep/statekeep/checkpoint"
+	"github.com/statekeep/statekeep/checkpoint/pulumistate"
+	"github.com/statekeep/statekeep/checkpoint/tfstate"
+)
+
+// lines spells a diff out, one change to a line.
+func lines(diff checkpoint.Diff) []string {
+	all := []string{}
+	add := func(owner string, changes []checkpoint.PropertyChange) {
+		for _, c := range changes {
+			all = append(all, strings.TrimSpace(fmt.Sprintf("%s %s: %s => %s %s", owner, c.Path, c.Before, c.After, c.Note)))
+		}
+	}
+	for _, r := range diff.Resources {
+		name := strings.TrimPrefix(r.Address, urn)
+		if add(name, r.Properties); r.Action != checkpoint.Changed {
+			all = append(all, fmt.Sprintf("%s %s (%s)", r.Action, name, r.ID))
+		}
+	}
+	add("output", diff.Outputs)
+	return all
+}
+
+const urn = "urn:pulumi:dev::shop::t::"
+
+func thing(name, id, more string) string {
+	return fmt.Sprintf(`{"urn":"%s%s","type":"t","custom":true,"id":%q%s}`, urn, name, id, more)
+}
+
+// secret is encrypted so that the part of sealed before any slash is its value, unless that is "foreign".
+func secret(sealed string) string {
+	return `{"4dabf18193072939515e22adb298388d":"1b47061264138c4ac30d75fd1eb44270","ciphertext":"` + base64.StdEncoding.EncodeToString([]byte(sealed)) + `"}`
+}
+
+func pulumi(t *testing.T, resources ...string) checkpoint.Inventory {
+	t.Helper()
+	state, err := pulumistate.Parse([]byte(`{"version":3,"deployment":{"resources":[` + strings.Join(resources, ",") + `]}}`))
+	require.NoError(t, err)
+	return state.Inventory(func(ciphertext []byte) ([]byte, bool) {
+		value, _, _ := strings.Cut(string(ciphertext), "/")
+		return []byte(value), value != "foreign"
+	})
+}
+
+func TestPulumiProperties(t *testing.T) {
+	const masked = `"[secret]" => "[secret]"`
+	for _, c := range []struct{ before, after, want string }{
+		{`{"a":{"b c":[1,2]}}`, `{"a":{"b c":[1,3]}}`, `r inputs.a["b c"][1]: 2 => 3`},
+		{`{"a":[1]}`, `{"a":[1,{"b": null}]}`, `r inputs.a[1]:  => {"b":null}`},
+		{`{"a":1,"b":null}`, `{"a":1}`, `r inputs.b: null =>`},
+		{`{"a":[]}`, `{"a":{}}`, `r inputs.a: [] => {}`},
+		{`{"a":"1"}`, `{"a":1}`, `r inputs.a: "1" => 1`},
+		{`{"a":9223372036854775807}`, `{"a":9223372036854775806}`, `r inputs.a: 9223372036854775807 => 9223372036854775806`},
+		{`{"a":1e21,"b":"\u003c","c":1,"c":2}`, `{"c":2.0, "b":"<", "a":1e+21}`, ``},
+		{`{"a":` + secret("x/1") + `}`, `{"a":` + secret("x/2") + `}`, ``},
+		{`{"a":` + secret("x/1") + `}`, `{"a":` + secret("y/1") + `}`, `r inputs.a: ` + masked + ` secret changed`},
+		{`{"a":` + secret("foreign/1") + `}`, `{"a":` + secret("foreign/2") + `}`, `r inputs.a: ` + masked + ` ciphertext differs`},
+		{`{"a":"x"}`, `{"a":` + secret("x") + `}`, `r inputs.a: ` + masked + ` became secret`},
+		{`{"a":` + secret("x") + `}`, `{"a":{"b":"x"}}`, `r inputs.a: ` + masked + ` no longer secret`},
+		{`{"z":1}`, `{"z":1,"a":[{"b":` + secret("x") + `}]}`, `r inputs.a:  => [{"b":"[secret]"}]`},
+		{`{"z":1}`, `{"z":1,"a":` + strings.Replace(secret("x"), "ciphertext", "plaintext", 1) + `}`, `r inputs.a:  => "[secret]"`},
+	} {
+		diff := checkpoint.Compare(pulumi(t, thing("r", "1", `,"inputs":`+c.before)), pulumi(t, thing("r", "1", `,"inputs":`+c.after)))
+		require.Equal(t, c.want, strings.Join(lines(diff), "\n"), "%s => %s", c.before, c.after)
+	}
+}
+
+func TestOrderAndBookkeepingAreNoChange(t *testing.T) {
+	before := pulumi(t, thing("a", "1", ""), thing("b", "2", `,"dependencies":["x","y"],"modified":"then","propertyDependencies":{"p":null,"q":["x","y"]}`))
+	after := pulumi(t, thing("b", "2", `,"dependencies":["y","x"],"modified":"now","propertyDependencies":{"q":["y","x"]},"protect":false`), thing("a", "1", `,"inputs":{}`))
+	require.Empty(t, lines(checkpoint.Compare(before, after)))
+}
+
+func TestPulumiResourcesAndOutputs(t *testing.T) {
+	root := func(outputs string) string {
+		return `{"urn":"urn:pulumi:dev::shop::pulumi:pulumi:Stack::shop-dev","type":"pulumi:pulumi:Stack","outputs":` + outputs + `}`
+	}
+	before := pulumi(t, root(`null`), thing("gone", "1", ""), thing("replaced", "2", ""), thing("leaving", "3", ""))
+	after := pulumi(t, root(`{"url":"u"}`), thing("leaving", "6", ""), thing("leaving", "3", `,"delete":true`), thing("replaced", "4", ""), thing("new", "5", ""))
+	require.Equal(t, []string{
+		"removed gone (1)", "leaving delete:  => true", "added leaving (6)", "added new (5)", `replaced id: "2" => "4"`, `output url:  => "u"`,
+	}, lines(checkpoint.Compare(before, after)))
+}
+
+func TestLossAndOrphans(t *testing.T) {
+	before := pulumi(t, thing("kept", "1", ""), thing("renamed", "2", ""), thing("replaced", "3", ""), thing("gone", "4", ""),
+		thing("read", "5", `,"external":true`), `{"urn":"p","type":"pulumi:providers:p","custom":true,"id":"6"}`, `{"urn":"c","type":"component"}`)
+	after := pulumi(t, thing("kept", "1", ""), thing("new name", "2", ""), thing("replaced", "7", ""), `{"urn":"u","type":"other","custom":true,"id":"4"}`)
+	require.Equal(t, checkpoint.Loss{Dropped: 1, Of: 4}, checkpoint.Lost(before, after))
+	require.Equal(t, []checkpoint.Orphan{
+		{Label: checkpoint.Label{Address: urn + "replaced", Type: "t", ID: "3"}, Successor: "7"},
+		{Label: checkpoint.Label{Address: urn + "gone", Type: "t", ID: "4"}},
+	}, checkpoint.Orphans(before, after))
+	require.Zero(t, checkpoint.Lost(before, checkpoint.Inventory{Opaque: "sealed"}))
+}
+
+func terraform(t *testing.T, provider, instance string) checkpoint.Inventory {
+	t.Helper()
+	state, err := tfstate.Parse(fmt.Appendf(nil, `{"version":4,"serial":1,"lineage":"l","resources":[
+		{"module":"module.m[0]","mode":"managed","type":"t","name":"n","provider":%q,"instances":[%s]}]}`, provider, instance))
+	require.NoError(t, err)
+	return state.Inventory()
+}
+
+func TestTerraformSecretsStayMasked(t *testing.T) {
+	const attribute = `{"type":"get_attr","value":"a"}`
+	index := func(key string) string { return `,{"type":"index","value":{"value":` + key + `,"type":"any"}}` }
+	for _, c := range []struct{ attributes, path, want string }{
+		{`{"a":"HUSH"}`, attribute, "a"},
+		{`{"a":{"k":"HUSH"}}`, attribute + index(`"k"`), "a.k"},
+		{`{"a":["x","HUSH"]}`, attribute + index(`1`), "a[1]"},
+		{`{"a":[{"in a set":"HUSH"}]}`, attribute + index(`{"in a set":"HUSH"}`), "a"},
+		{`{"a":{"value":{"type":"HUSH"},"type":["map","string"]}}`, attribute + index(`"type"`), "a"},
+		{`{"a":"HUSH","copy":["HUSH"]}`, attribute, "a copy[0]"},
+		{`{"a":"HUSH","id":"HUSH"}`, attribute, "a id"},
+		{`{"a":1,"master_password":"HUSH"}`, attribute, "master_password"},
+	} {
+		instance := `{"index_key":"k","attributes":` + c.attributes + `,"sensitive_attributes":[[` + c.path + `]]}`
+		before, after := terraform(t, "p", strings.ReplaceAll(instance, "HUSH", "hush-1")), terraform(t, "p", strings.ReplaceAll(instance, "HUSH", "hush-2"))
+		var want []string
+		for path := range strings.FieldsSeq(c.want) {
+			want = append(want, `module.m[0].t.n["k"] attributes.`+path+`: "[secret]" => "[secret]" secret changed`)
+		}
+		require.Equal(t, want, lines(checkpoint.Compare(before, after)), c.attributes)
+		require.NotContains(t, fmt.Sprint(checkpoint.Compare(before, checkpoint.Inventory{}), checkpoint.Orphans(before, after)), "hush")
+		require.Empty(t, before.Containing("hush").Resources)
+	}
+}
+
+func TestTerraformProviderAndPrivateData(t *testing.T) {
+	require.Equal(t, []string{`module.m[0].t.n private: "[secret]" => "[secret]" secret changed`},
+		lines(checkpoint.Compare(terraform(t, "p", `{"private":"YQ==","dependencies":["a","b"]}`), terraform(t, "p", `{"private":"Yg==","dependencies":["b","a"]}`))))
+	require.Equal(t, []string{`module.m[0].t.n provider: "east" => "west"`}, lines(checkpoint.Compare(terraform(t, "east", `{}`), terraform(t, "west", `{}`))))
+}

@@ -1,0 +1,63 @@
+// Package checkpoint compares states, whichever tool wrote them. Each tool's subpackage reads its own format into an
+// [Inventory]. Nothing here or below does I/O.
+package checkpoint
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/statekeep/statekeep/checkpoint/rawjson"
+)
+
+// An Inventory is what a state holds.
+type Inventory struct {
+	Resources []Resource
+	// Outputs reads the state's outputs. It may be nil.
+	Outputs func() *Property
+	// Opaque says why nothing can be seen inside the state, if that is so.
+	Opaque string
+}
+
+// A Resource is one entry of a state.
+type Resource struct {
+	// Address is a URN, or Terraform's address of an instance. A resource that awaits deletion shares its successor's.
+	Address, Type, Name, ID string
+	SecretID                bool
+	// Real marks something in a cloud that the stack owns: no provider, component or lookup.
+	Real bool
+
+	// Text and Provider are all that Properties reads, so it is not called where they are equal.
+	Text       rawjson.Value
+	Provider   string
+	Properties func() *Property
+}
+
+// A Label names a resource in a result.
+type Label struct{ Address, Type, ID string }
+
+// Label returns the resource's label, with a secret ID masked.
+func (r Resource) Label() Label {
+	if r.SecretID {
+		return Label{r.Address, r.Type, Mask}
+	}
+	return Label{r.Address, r.Type, r.ID}
+}
+
+// Called returns the part of the inventory that has text as its address, name or ID.
+func (v Inventory) Called(text string) Inventory {
+	return v.filter(func(r Resource) bool { return text == r.Address || text == r.Name || text == r.Label().ID })
+}
+
+// Containing returns the part of the inventory that has text in its ID, name or type, or at the end of its address.
+// Case does not matter.
+func (v Inventory) Containing(text string) Inventory {
+	text = strings.ToLower(text)
+	has := func(field string) bool { return strings.Contains(strings.ToLower(field), text) }
+	return v.filter(func(r Resource) bool {
+		return (!r.SecretID && has(r.ID)) || has(r.Name) || has(r.Type) || strings.HasSuffix(strings.ToLower(r.Address), text)
+	})
+}
+
+func (v Inventory) filter(keep func(Resource) bool) Inventory {
+	return Inventory{Opaque: v.Opaque, Resources: slices.DeleteFunc(slices.Clone(v.Resources), func(r Resource) bool { return !keep(r) })}
+}

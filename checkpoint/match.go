@@ -1,0 +1,111 @@
+package checkpoint
+
+// An identity is one way to recognise a resource in another state. Its zero value recognises nothing.
+type identity struct{ place, id string }
+
+func exactly(r Resource) identity   { return identity{r.Address, r.ID} }
+func byAddress(r Resource) identity { return identity{place: r.Address} }
+
+// byID follows a resource that was renamed or moved. IDs are only unique within a type.
+func byID(r Resource) identity {
+	if r.ID == "" || !r.Real {
+		return identity{}
+	}
+	return identity{r.Type, r.ID}
+}
+
+const unmatched = -1
+
+// match returns, for each resource of before, its index in after. The earlier ways go first, and none is used twice.
+func match(before, after []Resource, ways ...func(Resource) identity) []int {
+	partners, taken := make([]int, len(before)), make([]bool, len(after))
+	for i := range partners {
+		partners[i] = unmatched
+	}
+	for _, identify := range ways {
+		free := map[identity][]int{}
+		for j, r := range after {
+			if key := identify(r); !taken[j] && key != (identity{}) {
+				free[key] = append(free[key], j)
+			}
+		}
+		for i, r := range before {
+			if candidates := free[identify(r)]; partners[i] == unmatched && len(candidates) > 0 {
+				partners[i], taken[candidates[0]], free[identify(r)] = candidates[0], true, candidates[1:]
+			}
+		}
+	}
+	return partners
+}
+
+// A Loss says how many of a state's real resources another lacks. Its JSON is stored format.
+type Loss struct {
+	Dropped int `json:"dropped"`
+	Of      int `json:"of"`
+}
+
+// Lost counts the real resources of before that after has neither at their address nor with their ID. It is zero if
+// either is opaque.
+func Lost(before, after Inventory) (loss Loss) {
+	if after.Opaque != "" {
+		return loss
+	}
+	for i, partner := range match(before.Resources, after.Resources, exactly, byID, byAddress) {
+		if before.Resources[i].Real {
+			if loss.Of++; partner == unmatched {
+				loss.Dropped++
+			}
+		}
+	}
+	return loss
+}
+
+// An Orphan is something in a cloud that a state no longer knows.
+type Orphan struct {
+	Label
+	// Successor is the ID that the state has at this address instead, if any.
+	Successor string
+}
+
+// Orphans returns the real resources that would be left unmanaged if after took the place of before.
+func Orphans(before, after Inventory) (orphans []Orphan) {
+	if after.Opaque != "" {
+		return nil
+	}
+	for i, partner := range match(before.Resources, after.Resources, exactly, byID, byAddress) {
+		switch r := before.Resources[i]; {
+		case !r.Real:
+		case partner == unmatched:
+			orphans = append(orphans, Orphan{Label: r.Label()})
+		case after.Resources[partner].ID != r.ID:
+			orphans = append(orphans, Orphan{r.Label(), after.Resources[partner].Label().ID})
+		}
+	}
+	return orphans
+}
+
+// A Gap is what an earlier state had and the current one lacks.
+type Gap struct {
+	// Missing holds indices into the earlier state's resources, in order.
+	Missing []int
+	// Moved gives the present address of each resource that only has another one now.
+	Moved map[string]string
+}
+
+// GapBetween passes over a resource whose address is in use: whatever is there now is later work.
+func GapBetween(earlier, current Inventory) Gap {
+	gap, inUse := Gap{Moved: map[string]string{}}, map[string]bool{}
+	for _, r := range current.Resources {
+		inUse[r.Address] = true
+	}
+	for i, partner := range match(earlier.Resources, current.Resources, exactly, byID) {
+		switch address := earlier.Resources[i].Address; {
+		case inUse[address]:
+		case partner == unmatched:
+			gap.Missing = append(gap.Missing, i)
+		default:
+			gap.Moved[address] = current.Resources[partner].Address
+		}
+	}
+	return gap
+}

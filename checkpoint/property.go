@@ -1,0 +1,157 @@
+package checkpoint
+
+import (
+	"bytes"
+	"math/big"
+	"slices"
+
+	"github.com/statekeep/statekeep/checkpoint/rawjson"
+)
+
+// Mask stands in for a secret.
+const Mask = "[secret]"
+
+// Secrecy says whether a property may be shown.
+type Secrecy int
+
+// The Text of a Secret is its value. That of a Ciphertext can differ although its value does not.
+const (
+	Plain Secrecy = iota
+	Secret
+	Ciphertext
+)
+
+// A Property is a JSON value, prepared by its tool for comparison. The nil Property is absent.
+type Property struct {
+	Name     string // empty for an item of an array
+	Text     rawjson.Value
+	Children []*Property
+	Secrecy  Secrecy
+}
+
+// ReadProperty returns the tree of text, which has been through [rawjson.Decode]. nil gives an empty object.
+func ReadProperty(text rawjson.Value) *Property {
+	if text == nil {
+		text = rawjson.Value("{}")
+	}
+	return rawjson.Fold(text, func(name string, text rawjson.Value, children []*Property) *Property {
+		return &Property{Name: name, Text: text, Children: children}
+	})
+}
+
+func (p *Property) is(kind byte) bool { return p != nil && p.Text[0] == kind }
+
+// IsSecret reports whether the property is masked as a whole.
+func (p *Property) IsSecret() bool { return p != nil && p.Secrecy != Plain }
+
+// IsArray reports whether the property's children are items, and not members.
+func (p *Property) IsArray() bool { return p.is('[') }
+
+// Member returns the last member of that name, or nil.
+func (p *Property) Member(name string) *Property {
+	if !p.is('{') {
+		return nil
+	}
+	for _, child := range slices.Backward(p.Children) {
+		if child.Name == name {
+			return child
+		}
+	}
+	return nil
+}
+
+// Item returns an item of an array, or nil.
+func (p *Property) Item(index int) *Property {
+	if !p.IsArray() || index < 0 || index >= len(p.Children) {
+		return nil
+	}
+	return p.Children[index]
+}
+
+// Remove takes away the members of those names.
+func (p *Property) Remove(names ...string) {
+	p.Children = slices.DeleteFunc(p.Children, func(child *Property) bool { return slices.Contains(names, child.Name) })
+}
+
+// RemoveEmpty takes away the members that say no more than their absence would.
+func (p *Property) RemoveEmpty() {
+	if p == nil {
+		return
+	}
+	p.Children = slices.DeleteFunc(p.Children, func(child *Property) bool {
+		if child.is('{') || child.is('[') {
+			return len(child.Children) == 0 && child.Secrecy == Plain
+		}
+		return slices.Contains([]string{"null", "false", `""`}, string(child.Text))
+	})
+}
+
+// Sort orders the items of an array whose order means nothing.
+func (p *Property) Sort() {
+	if p.IsArray() {
+		slices.SortFunc(p.Children, func(a, b *Property) int { return bytes.Compare(a.Text, b.Text) })
+	}
+}
+
+// Walk visits the property, and then the children that it has left.
+func (p *Property) Walk(visit func(*Property)) {
+	if p == nil {
+		return
+	}
+	visit(p)
+	for _, child := range p.Children {
+		child.Walk(visit)
+	}
+}
+
+// String returns the value of a JSON string, and otherwise the empty string.
+func (p *Property) String() string {
+	if !p.is('"') {
+		return ""
+	}
+	return p.Text.Unquoted()
+}
+
+// appendShown appends the property as compact JSON, with its secrets masked.
+func (p *Property) appendShown(text rawjson.Value) rawjson.Value {
+	switch {
+	case p == nil:
+		return text
+	case p.IsSecret():
+		return append(text, `"`+Mask+`"`...)
+	case !p.is('{') && !p.is('['):
+		return append(text, p.Text...)
+	}
+	text = append(text, p.Text[0])
+	for i, child := range p.Children {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		if p.is('{') {
+			text = append(append(text, rawjson.Encode(child.Name)...), ':')
+		}
+		text = child.appendShown(text)
+	}
+	return append(text, p.Text[len(p.Text)-1])
+}
+
+// identical is a quick test for a scalar that has not changed, as most have not.
+func identical(a, b *Property) bool {
+	return a != nil && b != nil && len(a.Children) == 0 && a.Secrecy == b.Secrecy && bytes.Equal(a.Text, b.Text)
+}
+
+// sameScalar sees through the ways in which encoders spell one string or number.
+func sameScalar(a, b *Property) bool {
+	const longestNumber = 100
+	switch {
+	case bytes.Equal(a.Text, b.Text):
+		return true
+	case a.is('"') && b.is('"'):
+		return a.String() == b.String()
+	case len(a.Text) > longestNumber || len(b.Text) > longestNumber:
+		return false
+	}
+	x, _, errX := big.ParseFloat(string(a.Text), 10, 4*longestNumber, big.ToNearestEven)
+	y, _, errY := big.ParseFloat(string(b.Text), 10, 4*longestNumber, big.ToNearestEven)
+	return errX == nil && errY == nil && x.Cmp(y) == 0
+}

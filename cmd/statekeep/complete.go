@@ -1,0 +1,71 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/client"
+)
+
+// byPosition completes each argument with a function of its own. nil leaves one to the shell, as a file's name.
+func byPosition(functions ...cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		switch {
+		case len(args) >= len(functions):
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		case functions[len(args)] == nil:
+			return nil, cobra.ShellCompDirectiveDefault
+		}
+		return functions[len(args)](cmd, args, typed)
+	}
+}
+
+// fromServer offers nothing if the server is slow or out of reach: a shell is no place for that error.
+func fromServer(p process, ask func(ctx context.Context, server *client.Client, args []string) []cobra.Completion) cobra.CompletionFunc {
+	const patience = 3 * time.Second
+	return func(cmd *cobra.Command, args []string, typed string) (offers []cobra.Completion, _ cobra.ShellCompDirective) {
+		ctx, cancel := context.WithTimeout(cmd.Context(), patience)
+		defer cancel()
+		if server, err := connect(ctx, p); err == nil {
+			offers = slices.DeleteFunc(ask(ctx, server, args), func(offer string) bool { return !strings.HasPrefix(offer, typed) })
+		}
+		return offers, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+	}
+}
+
+func completeStack(p process, deleted bool) cobra.CompletionFunc {
+	return fromServer(p, func(ctx context.Context, server *client.Client, _ []string) (names []cobra.Completion) {
+		list, _ := server.Stacks(ctx, "", deleted)
+		for _, stack := range list.Stacks {
+			if short, inDefault := strings.CutPrefix(stack.Name, catalog.DefaultOrg+"/"); inDefault {
+				names = append(names, short)
+			}
+			names = append(names, stack.Name)
+		}
+		return names
+	})
+}
+
+func completeVersion(p process) cobra.CompletionFunc {
+	const offered = 30
+	return fromServer(p, func(ctx context.Context, server *client.Client, args []string) (numbers []cobra.Completion) {
+		if len(args) == 0 {
+			return nil
+		}
+		name, err := catalog.ParseName(args[0])
+		if err != nil {
+			return nil
+		}
+		history, _ := server.History(ctx, name.String(), offered)
+		for _, v := range history.Versions {
+			numbers = append(numbers, cobra.CompletionWithDesc(strconv.Itoa(v.Number), v.Kind+", "+timeText(v.StartedAt)+", "+count(v.Resources, "resource")))
+		}
+		return numbers
+	})
+}

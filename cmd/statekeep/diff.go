@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/statekeep/statekeep/internal/client"
+)
+
+func diffCommand(p process) *cobra.Command {
+	var from, to versionFlag
+	cmd := &cobra.Command{
+		Use:   "diff STACK FROM [TO]",
+		Short: "Compare two versions",
+		Long: "Show the resources and outputs that differ between two versions. TO is the newest unless it is given.\n" +
+			"Secrets are masked. Long values are shortened, except with --json.",
+		Example: "  statekeep diff shop/prod 41 42",
+		Args: cobra.MatchAll(cobra.RangeArgs(2, 3), func(_ *cobra.Command, args []string) error {
+			if err := from.Set(args[1]); err != nil || len(args) == 2 {
+				return err
+			}
+			return to.Set(args[2])
+		}),
+		ValidArgsFunction: byPosition(completeStack(p, false), completeVersion(p), completeVersion(p)),
+	}
+	report := addReport(cmd, p)
+	return onStack(cmd, p, func(ctx context.Context, server *client.Client, stack string) error {
+		comparison, err := server.Diff(ctx, stack, int(from), int(to))
+		if err != nil {
+			return err
+		}
+		return show(report, comparison, func(w io.Writer) {
+			fmt.Fprintf(w, "%s, from version %d to %d:\n\n", stack, comparison.From, comparison.To)
+			writeDiff(w, comparison.Diff)
+		})
+	})
+}
+
+var actionMarks = map[string]string{"added": "+", "removed": "-", "changed": "~"}
+
+func writeDiff(w io.Writer, diff client.Diff) {
+	switch {
+	case diff.Opaque != "":
+		fmt.Fprintf(w, "Nothing can be compared: %s.\n", printable(diff.Opaque, ""))
+		return
+	case len(diff.Resources)+len(diff.Outputs) == 0:
+		fmt.Fprintln(w, "No resource or output differs.")
+		return
+	}
+	counts := map[string]int{}
+	for _, change := range diff.Resources {
+		counts[change.Action]++
+		fmt.Fprintln(w, actionMarks[change.Action], describeResource(change.Resource))
+		writeProperties(w, change.Properties)
+	}
+	if len(diff.Outputs) > 0 {
+		fmt.Fprintln(w, "~ outputs")
+		writeProperties(w, diff.Outputs)
+	}
+	fmt.Fprintf(w, "\nResources: %d added, %d removed, %d changed.\n", counts["added"], counts["removed"], counts["changed"])
+}
+
+func describeResource(r client.Resource) string {
+	if r.ID == "" {
+		return printable(r.Address, "")
+	}
+	return printable(r.Address+" ("+r.ID+")", "")
+}
+
+func writeProperties(w io.Writer, changes []client.PropertyChange) {
+	for _, c := range changes {
+		var line string
+		switch before, after := shorten(c.Before, c.After), shorten(c.After, c.Before); {
+		case c.Note != "":
+			line = fmt.Sprintf("~ %s: %s", c.Path, c.Note)
+		case c.Before == nil:
+			line = fmt.Sprintf("+ %s: %s", c.Path, after)
+		case c.After == nil:
+			line = fmt.Sprintf("- %s: %s", c.Path, before)
+		default:
+			line = fmt.Sprintf("~ %s: %s => %s", c.Path, before, after)
+		}
+		fmt.Fprintln(w, "   ", printable(line, ""))
+	}
+}
+
+// shorten cuts a long value down to the place where it starts to differ from other.
+func shorten(value, other json.RawMessage) string {
+	const width, lead = 100, 20
+	text, otherText := []rune(string(value)), []rune(string(other))
+	if max(len(text), len(otherText)) <= width {
+		return string(text)
+	}
+	same := 0
+	for same < min(len(text), len(otherText)) && text[same] == otherText[same] {
+		same++
+	}
+	start := max(0, same-lead)
+	shown := string(text[start:min(len(text), start+width)])
+	if start > 0 {
+		shown = "…" + shown
+	}
+	if start+width < len(text) {
+		shown += "…"
+	}
+	return shown
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/statekeep/statekeep/internal/client"
+)
+
+func importCommand(p process) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "import STACK FILE",
+		Short: "Make a file the stack's next version",
+		Long: "Make a file the stack's next version, without asking. FILE is - for standard input.\n" +
+			"It takes a Terraform state, a Pulumi export or a DIY backend's checkpoint, also as gzip or zstd, with a BOM or in UTF-16.\n" +
+			"The plain secrets of a --show-secrets export are encrypted with the stack's key.",
+		Example:           "  statekeep import shop/prod state.json\n  statekeep export network/prod --refused ID | statekeep import network/prod -",
+		Args:              cobra.ExactArgs(2),
+		ValidArgsFunction: byPosition(completeStack(p, false), nil),
+	}
+	report := addReport(cmd, p)
+	return onStack(cmd, p, func(ctx context.Context, server *client.Client, stack string) error {
+		path, source := cmd.Flags().Arg(1), p.stdin
+		if path == "-" {
+			path = "standard input"
+		} else {
+			file, err := os.Open(path)
+			if err != nil {
+				return err
+			}
+			defer file.Close()
+			if source, err = contentOf(file); err != nil {
+				return err
+			}
+		}
+		imported, err := server.Import(ctx, stack, source)
+		if err != nil {
+			return fmt.Errorf("importing %s: %w", path, err)
+		}
+		return show(report, imported, func(w io.Writer) { writeCommitted(w, "Imported.", imported) })
+	})
+}
+
+// contentOf returns a reader that knows its size, unless file is a pipe.
+func contentOf(file *os.File) (io.Reader, error) {
+	switch info, err := file.Stat(); {
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return nil, fmt.Errorf("%s is a folder: name the state's file in it", file.Name())
+	case info.Mode().IsRegular():
+		return io.NewSectionReader(file, 0, info.Size()), nil
+	}
+	return file, nil
+}

@@ -1,0 +1,128 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/stacks"
+)
+
+// rollbackReport has no result if nothing was done.
+type rollbackReport struct {
+	Plan   client.RollbackPlan `json:"plan"`
+	Result *client.Committed   `json:"result,omitempty"`
+}
+
+type rollbackFlags struct {
+	onlyMissing, dryRun, yes bool
+	reason                   string
+}
+
+func rollbackCommand(p process) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "rollback STACK --to N",
+		Short: "Go back to an earlier version's state",
+		Long: "Show what going back to version N would change, ask, and add a version with that state.\n" +
+			"It changes the state only, and nothing in the cloud. It works on a held or frozen stack, and fails on a locked one.",
+		Example: "  statekeep rollback shop/prod --to 41 --reason 'refreshed in the wrong account'\n" +
+			"  statekeep rollback shop/prod --to 41 --only-missing --dry-run",
+	}
+	var flags rollbackFlags
+	to, report := addVersion(cmd, p, "to", "go back to version `N`"), addReport(cmd, p)
+	cobra.CheckErr(cmd.MarkFlagRequired("to"))
+	cmd.Flags().BoolVar(&flags.onlyMissing, "only-missing", false, "put back only the resources that are missing, and leave later work alone")
+	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "show what would change, and stop")
+	cmd.Flags().BoolVar(&flags.yes, "yes", false, "do not ask")
+	cmd.Flags().StringVar(&flags.reason, "reason", "", "the `TEXT` to record with the new version")
+	cmd.PreRunE = func(*cobra.Command, []string) error { return asUsage(stacks.ValidateReason(flags.reason)) }
+	return onStack(cmd, p, func(ctx context.Context, server *client.Client, stack string) error {
+		plan, err := server.PlanRollback(ctx, stack, *to, flags.onlyMissing)
+		if err != nil {
+			return err
+		}
+		if flags.dryRun || plan.Needless {
+			return show(report, rollbackReport{Plan: plan}, func(w io.Writer) { writePlan(w, plan) })
+		}
+		if !report.asJSON {
+			writePlan(p.stdout, plan)
+		} else if !flags.yes {
+			writePlan(p.stderr, plan)
+		}
+		if err := flags.confirm(p, plan); err != nil {
+			return err
+		}
+		result, err := server.Rollback(ctx, plan, flags.reason)
+		if err != nil {
+			return err
+		}
+		return show(report, rollbackReport{plan, &result}, func(w io.Writer) { writeCommitted(w, "\nRolled back.", result) })
+	})
+}
+
+func (f rollbackFlags) confirm(p process, plan client.RollbackPlan) error {
+	switch lock := plan.Stack.Lock; {
+	case lock != nil:
+		return fmt.Errorf("the stack is locked, so nothing was rolled back: wait, or if that run is dead, run `statekeep unlock %s`", plan.Stack.Name)
+	case f.yes:
+		return nil
+	}
+	return confirm(p, "\nRoll back?", "yes")
+}
+
+func writePlan(w io.Writer, plan client.RollbackPlan) {
+	stack := plan.Stack
+	switch {
+	case plan.Needless && plan.OnlyMissing:
+		fmt.Fprintf(w, "Nothing that version %d of %s had is missing, so there is nothing to do.\n", plan.To, stack.Name)
+	case plan.Needless:
+		fmt.Fprintf(w, "%s is at version %d, so there is nothing to do.\n", stack.Name, plan.To)
+	default:
+		verb := "Going back to"
+		if plan.OnlyMissing {
+			verb = "Putting back what is missing from"
+		}
+		fmt.Fprintf(w, "%s is at version %d. %s version %d changes its state, and nothing in the cloud:\n\n", stack.Name, stack.Version, verb, plan.To)
+		writeDiff(w, plan.Diff)
+	}
+	var unmanaged []string
+	for _, r := range plan.Unmanaged {
+		fate := "drops out of the state"
+		if r.Successor != "" {
+			fate = "gives way to the ID " + r.Successor
+		}
+		unmanaged = append(unmanaged, describeResource(r.Resource)+" "+fate)
+	}
+	writeList(w, "\nIf these still exist in the cloud, nothing will manage them:", unmanaged)
+	writeList(w, "\nTake care:", plan.Warnings)
+	if plan.LiftsHold {
+		fmt.Fprintln(w, "\nThis lifts the hold.")
+	} else if stack.Hold != nil {
+		fmt.Fprintf(w, "\nThe hold stays: too much of version %d would still be missing.\n", stack.Hold.Good)
+	}
+	if stack.Lock != nil {
+		fmt.Fprintf(w, "\nLocked: %s.\n", describeLock(*stack.Lock))
+	}
+}
+
+func writeCommitted(w io.Writer, what string, c client.Committed) {
+	fmt.Fprintf(w, "%s %s is at version %d", what, c.Stack.Name, c.Version.Number)
+	if t := c.Version.Terraform; t == nil || !t.Encrypted {
+		fmt.Fprintf(w, ", with %s", count(c.Version.Resources, "resource"))
+	}
+	fmt.Fprintln(w, ".")
+	if len(c.Version.Flags) > 0 {
+		fmt.Fprintf(w, "It is flagged: %s.\n", strings.Join(c.Version.Flags, ", "))
+	}
+	if c.Version.Problem != "" {
+		fmt.Fprintf(w, "Pulumi will refuse to load it: %s.\n", printable(c.Version.Problem, ""))
+	}
+	if trip := c.Version.Guard; trip != nil {
+		fmt.Fprintf(w, "It dropped %d of %d resources, so version %d is pinned.\n", trip.Dropped, trip.Of, trip.Pinned)
+	}
+	writeObstacles(w, c.Stack)
+}

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/statekeep/statekeep/internal/client"
+)
+
+func searchCommand(p process) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "search TEXT",
+		Short: "Find the stacks that hold a resource",
+		Long: "Find the resources that have TEXT in their ID, name or type, in the current state of every stack. Case does not matter.\n" +
+			"It opens each state, so --stack makes it quicker." + patternHelp,
+		Example:           "  statekeep search i-0abc123\n  statekeep search aws_s3_bucket --stack '*/*/prod'",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	var pattern patternFlag
+	cmd.Flags().Var(&pattern, "stack", "search only the stacks that match this `PATTERN`")
+	report := addReport(cmd, p)
+	return onServer(cmd, p, func(ctx context.Context, server *client.Client) error {
+		bar := &progress{terminal: p.stderr}
+		found, err := server.Search(ctx, cmd.Flags().Arg(0), string(pattern), func(done int) { bar.show("searching stacks", done, unknownTotal) })
+		if bar.clear(); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(found.Skipped, func(s client.Skipped) bool { return s.Damaged }) {
+			err = errors.New("some stacks are damaged, and were not searched: run `statekeep verify`")
+		}
+		return cmp.Or(show(report, found, func(w io.Writer) { writeFound(w, found) }), err)
+	})
+}
+
+func writeFound(w io.Writer, found client.Found) {
+	rows := [][]string{{"STACK", "RESOURCE", "TYPE", "ID"}}
+	for _, match := range found.Matches {
+		rows = append(rows, []string{match.Stack, match.Address, match.Type, cmp.Or(match.ID, "-")})
+	}
+	writeTableOr(w, rows, fmt.Sprintf("Nothing matches in %s.", count(found.Searched, "stack")))
+	var skipped []string
+	for _, s := range found.Skipped {
+		skipped = append(skipped, s.Stack+": "+s.Reason)
+	}
+	writeList(w, "\nThese stacks could not be searched:", skipped)
+}

@@ -1,0 +1,121 @@
+package updates
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/checkpoint"
+	"github.com/statekeep/statekeep/checkpoint/pulumistate"
+	"github.com/statekeep/statekeep/checkpoint/tfstate"
+	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/access"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/stacks"
+)
+
+// An edit is a version that no program made, for a stack of either tool.
+type edit struct {
+	text      []byte
+	inventory checkpoint.Inventory
+	version   history.Version
+	verdict   verdict
+}
+
+// pulumiEdit takes the stack of this store that decrypts the state's secrets, where that is known already.
+func (s *Service) pulumiEdit(ctx context.Context, stack stacks.Stack, state *pulumistate.State, origin stacks.Origin, secrets uuid.UUID) (edit, error) {
+	content, err := s.stacks.Describe(ctx, stack.Stack, state, origin, secrets)
+	if err != nil {
+		return edit{}, err
+	}
+	decrypt, err := s.stacks.Decrypter(ctx, stack, content)
+	return edit{text: state.Text(), inventory: state.Inventory(decrypt), version: history.Version{State: content}}, err
+}
+
+func terraformEdit(stack stacks.Stack, state *tfstate.State) edit {
+	facts := history.TerraformWrite{Summary: state.Summary()}
+	return edit{text: state.Text(), inventory: state.Inventory(), version: history.Version{Terraform: &facts, State: terraformContent(stack.Name, facts)}}
+}
+
+func terraformContent(name catalog.Name, facts history.TerraformWrite) history.Content {
+	return history.Content{Name: name, Resources: facts.Resources, Real: facts.Resources}
+}
+
+// Committed is a new version, and its stack afterwards.
+type Committed struct {
+	Version history.Version
+	Stack   stacks.Overview
+}
+
+// commitEdit commits an edit that was prepared from stack. The stack takes the name that its state was written for.
+func (s *Service) commitEdit(ctx context.Context, caller access.Caller, action audit.Action, stack stacks.Stack, e edit) (Committed, error) {
+	version, intent := e.version, stacks.Edit
+	if version.ID, version.Result, version.Author = uuid.New(), history.Succeeded, caller.User; version.Kind == history.KindRollback {
+		intent = stacks.Restore
+	}
+	var after catalog.Stack
+	err := s.history.Commit(ctx, stack.Keys, history.Upload{State: history.NewDocument(e.text)}, func(tx *catalog.StackTx) (history.Version, error) {
+		if err := stillFree(ctx, tx, stack, intent); err != nil {
+			return version, err
+		}
+		head, err := follow(ctx, tx, caller.Actor, stack, &version, e.verdict)
+		if err != nil {
+			return version, err
+		}
+		carryConfig(head.Program, &version.Program)
+		detail := fmt.Sprintf("version %d", tx.Stack.Head.Number+1)
+		if version.State.Name != stack.Name {
+			detail += ", from " + stack.Name.String()
+			if err := tx.Update(ctx, func(row *catalog.Stack) { row.Name = version.State.Name }); err != nil {
+				return version, err
+			}
+		}
+		version.Number, version.StartedAt, version.EndedAt, after = tx.Stack.Head.Number+1, tx.Now, tx.Now, tx.Stack
+		return version, audit.RecordChange(ctx, tx, caller.Actor, action, detail)
+	})
+	version.State.Size, after.Head = int64(len(e.text)), version.Head()
+	return Committed{version, stack.With(stacks.Status{Stack: after})}, err
+}
+
+// carryConfig keeps the head's config, or `pulumi config refresh` would empty the user's file.
+func carryConfig(from history.Program, into *history.Program) {
+	const environments = "stack.environments"
+	into.Config = from.Config
+	if listed, has := from.Environment[environments]; has {
+		into.Environment = map[string]string{environments: listed}
+	}
+}
+
+// follow makes version the successor of the stack's head, whoever wrote it: it flags what differs, and applies the
+// guard's verdict. It returns the head, of which nothing may be known.
+func follow(ctx context.Context, tx *catalog.StackTx, actor audit.Actor, stack stacks.Stack, version *history.Version, v verdict) (history.Version, error) {
+	head, err := history.Get(ctx, tx, stack.Keys, tx.Stack, tx.Stack.Head.Number)
+	// A Terraform stack starts without a head, and a new version is how a lost one is repaired.
+	if err := ignore(ignore(err, fault.NotFound), fault.Missing); err != nil {
+		return head, err
+	}
+	if was := head.State.SecretsProvider; was != "" && was != version.State.SecretsProvider {
+		version.Flags = append(version.Flags, history.FlagSecretsChanged)
+	}
+	if before, after := head.Terraform, version.Terraform; before != nil && after != nil {
+		version.Flags, after.HighestBefore = append(version.Flags, compareWrites(before.Summary, after.Summary)...), before.Highest()
+	}
+	return head, v.apply(ctx, tx, actor, version)
+}
+
+// compareWrites flags what only `state push -force` or a mistake can cause.
+func compareWrites(before, after tfstate.Summary) (flags []history.Flag) {
+	if after.Lineage != before.Lineage {
+		flags = append(flags, history.FlagLineageChanged)
+	}
+	switch {
+	case after.Serial < before.Serial:
+		flags = append(flags, history.FlagSerialLowered)
+	case after.Serial == before.Serial && after.Lineage == before.Lineage:
+		flags = append(flags, history.FlagSerialRepeated)
+	}
+	return flags
+}

@@ -1,0 +1,544 @@
+openapi: 3.0.3
+info:
+  title: Statekeep
+  version: "1"
+  description: |
+    The API behind the `statekeep` commands that talk to a server. It serves Pulumi and Terraform stacks alike.
+    Answers may gain members, so ignore those that you do not know.
+  license: {name: Apache-2.0}
+servers:
+  - url: /api/statekeep
+security:
+  - token: []
+
+paths:
+  /v1:
+    get:
+      operationId: identify
+      summary: Say that this is a Statekeep
+      security: []
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Identity"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/openapi.yaml:
+    get:
+      operationId: describe
+      summary: Return this file
+      security: []
+      responses:
+        "200": {description: OK, content: {application/yaml: {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/stacks:
+    get:
+      operationId: listStacks
+      summary: List stacks in the order of their names
+      parameters:
+        - $ref: "#/components/parameters/pattern"
+        - $ref: "#/components/parameters/after"
+        - {name: deleted, in: query, schema: {type: boolean}, description: "List deleted stacks instead, in one page"}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/StackList"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/locks:
+    get:
+      operationId: listLocks
+      summary: List the stacks that are locked, in one page
+      parameters:
+        - $ref: "#/components/parameters/pattern"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/StackList"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/search:
+    get:
+      operationId: search
+      summary: Find resources in the current states of a page of stacks
+      parameters:
+        - {name: text, in: query, required: true, schema: {type: string}, description: "Part of an ID, name or type, or the end of an address"}
+        - $ref: "#/components/parameters/pattern"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Found"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/stacks/{org}/{project}/{stack}:
+    parameters:
+      - $ref: "#/components/parameters/org"
+      - $ref: "#/components/parameters/project"
+      - $ref: "#/components/parameters/stack"
+    get:
+      operationId: getStack
+      summary: Return a stack
+      responses:
+        "200": {$ref: "#/components/responses/Stack"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/stacks/{org}/{project}/{stack}/versions:
+    parameters:
+      - $ref: "#/components/parameters/org"
+      - $ref: "#/components/parameters/project"
+      - $ref: "#/components/parameters/stack"
+    get:
+      operationId: history
+      summary: List versions and refused writes, the newest first
+      parameters:
+        - {name: skip, in: query, schema: {type: integer, minimum: 0}, description: "Versions to pass over"}
+        - {name: limit, in: query, schema: {type: integer, minimum: 0}, description: "Versions to return, or 0 for all"}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/History"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/stacks/{org}/{project}/{stack}/diff:
+    parameters:
+      - $ref: "#/components/parameters/org"
+      - $ref: "#/components/parameters/project"
+      - $ref: "#/components/parameters/stack"
+    get:
+      operationId: diff
+      summary: Compare two versions
+      parameters:
+        - {name: from, in: query, required: true, schema: {type: integer, minimum: 0}, description: "For Pulumi, 0 is the state of the new stack"}
+        - {name: to, in: query, schema: {type: integer, minimum: 1}, description: "By default the newest"}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Comparison"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/stacks/{org}/{project}/{stack}/blame:
+    parameters:
+      - $ref: "#/components/parameters/org"
+      - $ref: "#/components/parameters/project"
+      - $ref: "#/components/parameters/stack"
+    get:
+      operationId: blame
+      summary: List a page of the versions that touched a resource, the newest first
+      parameters:
+        - {name: resource, in: query, required: true, schema: {type: string}, description: "An address, a name or an ID"}
+        - {name: from, in: query, schema: {type: integer, minimum: 1}, description: "The next of the page before"}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Blame"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/stacks/{org}/{project}/{stack}/state:
+    parameters:
+      - $ref: "#/components/parameters/org"
+      - $ref: "#/components/parameters/project"
+      - $ref: "#/components/parameters/stack"
+    get:
+      operationId: export
+      summary: Return a state, by default the current one
+      parameters:
+        - {name: version, in: query, schema: {type: integer, minimum: 1}, description: "Return this version"}
+        - {name: refused, in: query, schema: {type: string}, description: "Return the refused write with this ID"}
+      responses:
+        "200": {description: The state in its tool's own format, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: import
+      summary: Make a file the next version
+      description: >
+        The file is a Terraform state, a Pulumi export or the checkpoint of a DIY backend. It may be gzip or zstd, and
+        UTF-8 or UTF-16. A Terraform stack is created if need be.
+      requestBody:
+        required: true
+        content: {"*/*": {}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Committed"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/stacks/{org}/{project}/{stack}/rollback:
+    parameters:
+      - $ref: "#/components/parameters/org"
+      - $ref: "#/components/parameters/project"
+      - $ref: "#/components/parameters/stack"
+    get:
+      operationId: planRollback
+      summary: Say what a rollback would do
+      parameters:
+        - {name: to, in: query, required: true, schema: {type: integer, minimum: 1}, description: "The version to go back to"}
+        - {name: onlyMissing, in: query, schema: {type: boolean}, description: "Put back only what is missing"}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/RollbackPlan"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: rollback
+      summary: Carry out a plan
+      description: >
+        It answers 409 if the stack is locked, has moved since the plan, or would stay as it is.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/RollbackRequest"}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Committed"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/stacks/{org}/{project}/{stack}/accept:
+    parameters:
+      - $ref: "#/components/parameters/org"
+      - $ref: "#/components/parameters/project"
+      - $ref: "#/components/parameters/stack"
+    post:
+      operationId: accept
+      summary: Lift the hold, if there is one
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Accepted"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/stacks/{org}/{project}/{stack}/freeze:
+    parameters:
+      - $ref: "#/components/parameters/org"
+      - $ref: "#/components/parameters/project"
+      - $ref: "#/components/parameters/stack"
+    put:
+      operationId: freeze
+      summary: Stop all changes other than a rollback
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/FreezeRequest"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Stack"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: unfreeze
+      summary: End the freeze, if there is one
+      responses:
+        "200": {$ref: "#/components/responses/Stack"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/stacks/{org}/{project}/{stack}/protection:
+    parameters:
+      - $ref: "#/components/parameters/org"
+      - $ref: "#/components/parameters/project"
+      - $ref: "#/components/parameters/stack"
+    put:
+      operationId: protect
+      summary: Refuse to delete the stack
+      responses:
+        "200": {$ref: "#/components/responses/Stack"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: unprotect
+      summary: Let the stack be deleted
+      responses:
+        "200": {$ref: "#/components/responses/Stack"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/stacks/{org}/{project}/{stack}/pins/{version}:
+    parameters:
+      - $ref: "#/components/parameters/org"
+      - $ref: "#/components/parameters/project"
+      - $ref: "#/components/parameters/stack"
+      - {name: version, in: path, required: true, schema: {type: integer, minimum: 1}}
+    put:
+      operationId: pin
+      summary: Keep a version whatever the retention
+      responses:
+        "200": {$ref: "#/components/responses/Stack"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: unpin
+      summary: Leave a version to retention
+      responses:
+        "200": {$ref: "#/components/responses/Stack"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/stacks/{org}/{project}/{stack}/unlock:
+    parameters:
+      - $ref: "#/components/parameters/org"
+      - $ref: "#/components/parameters/project"
+      - $ref: "#/components/parameters/stack"
+    post:
+      operationId: unlock
+      summary: Break the lock, if there is one
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/UnlockRequest"}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Unlocked"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/stacks/{org}/{project}/{stack}/undelete:
+    parameters:
+      - $ref: "#/components/parameters/org"
+      - $ref: "#/components/parameters/project"
+      - $ref: "#/components/parameters/stack"
+    post:
+      operationId: undelete
+      summary: Bring a deleted stack back
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/DeletedRequest"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Stack"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/stacks/{org}/{project}/{stack}/purge:
+    parameters:
+      - $ref: "#/components/parameters/org"
+      - $ref: "#/components/parameters/project"
+      - $ref: "#/components/parameters/stack"
+    post:
+      operationId: purge
+      summary: Destroy the history and keys of a deleted stack
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/DeletedRequest"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Stack"}
+        default: {$ref: "#/components/responses/Error"}
+
+components:
+  securitySchemes:
+    token: {type: apiKey, in: header, name: Authorization, description: 'The word "token", a space and the token'}
+
+  parameters:
+    org: {name: org, in: path, required: true, schema: {type: string}}
+    project: {name: project, in: path, required: true, schema: {type: string}}
+    stack: {name: stack, in: path, required: true, schema: {type: string}}
+    pattern: {name: pattern, in: query, schema: {type: string}, description: "org/project/stack, with * for any text within a part"}
+    after: {name: after, in: query, schema: {type: string}, description: "The next of the page before"}
+
+  responses:
+    Stack:
+      description: The stack as it is now
+      content: {application/json: {schema: {$ref: "#/components/schemas/Stack"}}}
+    Error:
+      description: >
+        404 is only for what never existed, and 410 for what was deleted. 409 is a lock or another conflict, and 412 a
+        hold, a freeze or protection. 500 names damage in the store, and 503 is worth a retry.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+
+  schemas:
+    Error:
+      type: object
+      required: [code, message]
+      properties:
+        code: {type: integer}
+        message: {type: string}
+    Identity:
+      type: object
+      required: [product]
+      properties:
+        product: {type: string, description: "Always statekeep"}
+    Stack:
+      type: object
+      required: [id, name, tool, version, resources]
+      properties:
+        id: {type: string}
+        name: {type: string, description: "org/project/stack"}
+        tool: {type: string, enum: [pulumi, terraform]}
+        version: {type: integer, description: "The newest, or 0"}
+        resources: {type: integer}
+        updatedAt: {type: string, format: date-time}
+        deletedAt: {type: string, format: date-time}
+        tags: {type: object, additionalProperties: {type: string}}
+        pins: {type: array, items: {type: integer}}
+        protected: {type: boolean}
+        lock: {$ref: "#/components/schemas/Lock"}
+        hold: {$ref: "#/components/schemas/Hold"}
+        freeze: {$ref: "#/components/schemas/Freeze"}
+    Lock:
+      type: object
+      required: [id, operation, user, address, takenAt, heartbeatAt]
+      properties:
+        id: {type: string}
+        operation: {type: string}
+        who: {type: string, description: "As Terraform gave it"}
+        user: {type: string}
+        address: {type: string}
+        takenAt: {type: string, format: date-time}
+        heartbeatAt: {type: string, format: date-time}
+    Hold:
+      type: object
+      description: A refresh dropped too many real resources
+      required: [goodVersion, badVersion, dropped, of, since, message]
+      properties:
+        goodVersion: {type: integer}
+        badVersion: {type: integer}
+        dropped: {type: integer}
+        of: {type: integer}
+        since: {type: string, format: date-time}
+        message: {type: string}
+    Freeze:
+      type: object
+      required: [user, since, reason]
+      properties:
+        user: {type: string}
+        since: {type: string, format: date-time}
+        reason: {type: string}
+    StackList:
+      type: object
+      description: A page can be empty and still have a next one
+      required: [stacks, now]
+      properties:
+        stacks: {type: array, items: {$ref: "#/components/schemas/Stack"}}
+        next: {type: string}
+        now: {type: string, format: date-time, description: "By the clock that locks go by"}
+    Found:
+      type: object
+      description: A page can be empty and still have a next one
+      required: [matches, searched, skipped]
+      properties:
+        matches: {type: array, items: {$ref: "#/components/schemas/Match"}}
+        searched: {type: integer}
+        skipped: {type: array, items: {$ref: "#/components/schemas/Skipped"}}
+        next: {type: string}
+    Match:
+      type: object
+      required: [stack, address, type]
+      properties:
+        stack: {type: string}
+        address: {type: string, description: "A URN, or the address of a Terraform instance"}
+        type: {type: string}
+        id: {type: string}
+    Skipped:
+      type: object
+      description: A stack that could not be searched
+      required: [stack, reason]
+      properties:
+        stack: {type: string}
+        reason: {type: string}
+        damaged: {type: boolean}
+    History:
+      type: object
+      required: [stack, versions, refused]
+      properties:
+        stack: {$ref: "#/components/schemas/Stack"}
+        versions: {type: array, items: {$ref: "#/components/schemas/Version"}}
+        refused: {type: array, items: {$ref: "#/components/schemas/Version"}}
+        more: {type: boolean, description: "There are older versions"}
+    Version:
+      type: object
+      required: [id, kind, result, author, startedAt, resources, size]
+      properties:
+        id: {type: string}
+        number: {type: integer, description: "A refused write has none"}
+        kind: {type: string}
+        result: {type: string}
+        author: {type: string}
+        startedAt: {type: string, format: date-time}
+        endedAt: {type: string, format: date-time}
+        resources: {type: integer}
+        resourceChange: {type: integer, description: "From the version before, in a history"}
+        size: {type: integer, description: "Bytes of the state"}
+        flags: {type: array, items: {type: string}}
+        problem: {type: string, description: "Explains the flags integrity and damaged"}
+        guard: {$ref: "#/components/schemas/Trip"}
+        message: {type: string}
+        commit: {type: string}
+        changes: {type: object, additionalProperties: {type: integer}}
+        terraform: {$ref: "#/components/schemas/TerraformWrite"}
+    Trip:
+      type: object
+      description: Explains the flag guard
+      required: [dropped, of, pinned]
+      properties:
+        dropped: {type: integer}
+        of: {type: integer}
+        pinned: {type: integer}
+    TerraformWrite:
+      type: object
+      required: [serial, lineage]
+      properties:
+        serial: {type: integer}
+        lineage: {type: string}
+        programVersion: {type: string}
+        encrypted: {type: boolean}
+        lockID: {type: string}
+        operation: {type: string}
+        who: {type: string}
+    Diff:
+      type: object
+      required: [resources, outputs]
+      properties:
+        resources: {type: array, items: {$ref: "#/components/schemas/ResourceChange"}}
+        outputs: {type: array, items: {$ref: "#/components/schemas/PropertyChange"}}
+        opaque: {type: string, description: "Why nothing could be compared"}
+    Comparison:
+      type: object
+      required: [from, to, resources, outputs]
+      properties:
+        from: {type: integer}
+        to: {type: integer}
+        resources: {type: array, items: {$ref: "#/components/schemas/ResourceChange"}}
+        outputs: {type: array, items: {$ref: "#/components/schemas/PropertyChange"}}
+        opaque: {type: string, description: "Why nothing could be compared"}
+    ResourceChange:
+      type: object
+      required: [address, type, action]
+      properties:
+        address: {type: string, description: "A URN, or the address of a Terraform instance"}
+        type: {type: string}
+        id: {type: string}
+        action: {type: string, enum: [added, removed, changed]}
+        properties: {type: array, items: {$ref: "#/components/schemas/PropertyChange"}}
+    PropertyChange:
+      type: object
+      description: Each secret in a value is the string "[secret]"
+      required: [path]
+      properties:
+        path: {type: string}
+        before: {nullable: true, description: "Absent if the value was added"}
+        after: {nullable: true, description: "Absent if the value was removed"}
+        note: {type: string, description: "What can be said of a secret"}
+    Blame:
+      type: object
+      description: A page can be empty and still have a next one
+      required: [entries, newest]
+      properties:
+        entries: {type: array, items: {$ref: "#/components/schemas/BlameEntry"}}
+        next: {type: integer}
+        newest: {type: integer}
+    BlameEntry:
+      type: object
+      required: [version, since, changes]
+      properties:
+        version: {$ref: "#/components/schemas/Version"}
+        since: {type: integer, description: "The version that it was compared with, or 0"}
+        changes: {type: array, items: {$ref: "#/components/schemas/ResourceChange"}}
+        unreadable: {type: string}
+    RollbackPlan:
+      type: object
+      required: [stack, head, to, onlyMissing, diff, unmanaged, warnings, needless, liftsHold]
+      properties:
+        stack: {$ref: "#/components/schemas/Stack"}
+        head: {type: string, description: "The ID of the version that the plan holds for"}
+        to: {type: integer}
+        onlyMissing: {type: boolean}
+        diff: {$ref: "#/components/schemas/Diff"}
+        unmanaged: {type: array, items: {$ref: "#/components/schemas/Unmanaged"}}
+        warnings: {type: array, items: {type: string}}
+        needless: {type: boolean, description: "The state would stay as it is"}
+        liftsHold: {type: boolean}
+    Unmanaged:
+      type: object
+      description: Something in a cloud that the state would no longer know
+      required: [address, type]
+      properties:
+        address: {type: string, description: "A URN, or the address of a Terraform instance"}
+        type: {type: string}
+        id: {type: string}
+        successor: {type: string, description: "The ID that takes its place"}
+    RollbackRequest:
+      type: object
+      required: [head, to]
+      properties:
+        head: {type: string, description: "From the plan"}
+        to: {type: integer}
+        onlyMissing: {type: boolean}
+        reason: {type: string, description: "One line of at most 500 characters"}
+    Committed:
+      type: object
+      required: [stack, version]
+      properties:
+        stack: {$ref: "#/components/schemas/Stack"}
+        version: {$ref: "#/components/schemas/Version"}
+    Accepted:
+      type: object
+      required: [stack]
+      properties:
+        stack: {$ref: "#/components/schemas/Stack"}
+        lifted: {$ref: "#/components/schemas/Hold"}
+    FreezeRequest:
+      type: object
+      required: [reason]
+      properties:
+        reason: {type: string, description: "One line of at most 500 characters"}
+    UnlockRequest:
+      type: object
+      properties:
+        setAsideJournal: {type: boolean, description: "Go on from the state before a Pulumi update that is damaged"}
+    Unlocked:
+      type: object
+      properties:
+        broken: {$ref: "#/components/schemas/Lock"}
+    DeletedRequest:
+      type: object
+      properties:
+        id: {type: string, description: "Needed where several deleted stacks had the name"}
+        as: {type: string, description: "The name to undelete it under"}

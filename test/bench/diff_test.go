@@ -1,0 +1,117 @@
+package bench_test
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/statekeep/statekeep/internal/storetest"
+	"github.com/statekeep/statekeep/server/servertest"
+	"github.com/statekeep/statekeep/test/binarytest"
+	"github.com/statekeep/statekeep/test/pulumitest"
+)
+
+const (
+	stack          = "organization/shop/dev"
+	largeResources = 3300 // of 3 KB each
+)
+
+// A format wraps a resource's number and properties, and then all resources.
+type format struct{ resource, state string }
+
+var formats = map[string]format{
+	"pulumi": {
+		`{"urn":"urn:pulumi:dev::shop::t::r%d","type":"t","custom":true,"id":"id-%[1]d","outputs":{%s}}`,
+		`{"version":3,"deployment":{"resources":[%s]}}`,
+	},
+	"terraform": {
+		`{"mode":"managed","type":"t","name":"r%d","instances":[{"attributes":{"id":"id-%[1]d",%s}}]}`,
+		`{"version":4,"serial":1,"lineage":"l","resources":[%s]}`,
+	},
+}
+
+// largeState has 10 MB in short properties. Its first changed resources differ from those of any other, and so does its order.
+func (f format) largeState(changed int) string {
+	values, all := rand.New(rand.NewPCG(1, 1)), make([]string, largeResources)
+	for i := range all {
+		properties := make([]string, 75)
+		for j := range properties {
+			properties[j] = fmt.Sprintf(`"property%02d":"arn:x:y:%016x"`, j, values.Uint64())
+		}
+		if i < changed {
+			properties[0] = `"property00":"changed"`
+		}
+		all[i] = fmt.Sprintf(f.resource, i, strings.Join(properties, ","))
+	}
+	rand.New(rand.NewPCG(2, uint64(changed))).Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] }) //nolint:gosec // it is not negative
+	return fmt.Sprintf(f.state, strings.Join(all, ","))
+}
+
+// BenchmarkLooking times a history and a diff of two 10 MB versions, beside exporting those two.
+func BenchmarkLooking(b *testing.B) {
+	for _, tool := range []string{"pulumi", "terraform"} {
+		for _, changed := range []int{5, largeResources} {
+			b.Run(fmt.Sprintf("%s/%d-changed", tool, changed), func(b *testing.B) { look(b, tool, changed) })
+		}
+	}
+}
+
+func look(b *testing.B, tool string, changed int) {
+	b.Helper()
+	server := servertest.NewClient(b, binarytest.NewServer(b, pulumitest.Statekeep, storetest.SQLite(b)).URL)
+	if tool == "pulumi" {
+		server.Post("/api/stacks/organization/shop", `{"stackName":"dev"}`).Is(http.StatusOK)
+	}
+	api, ctx := server.API(), b.Context()
+	for _, n := range []int{0, changed} {
+		_, err := api.Import(ctx, stack, strings.NewReader(formats[tool].largeState(n)))
+		require.NoError(b, err)
+	}
+	read := func() {
+		require.NoError(b, errors.Join(api.Export(ctx, stack, 1, "", io.Discard), api.Export(ctx, stack, 2, "", io.Discard)))
+	}
+	works := map[string]func(){
+		"read":    read,
+		"history": func() { require.Len(b, server.History(stack).Versions, 2) },
+		"diff": func() {
+			diff, err := api.Diff(ctx, stack, 1, 2)
+			require.NoError(b, err)
+			require.Len(b, diff.Resources, changed)
+		},
+	}
+	const pairs = 5
+	ratios := map[string][]float64{}
+	for b.Loop() {
+		for name, work := range works {
+			for range pairs {
+				ratios[name] = append(ratios[name], timeRatio(work, read, len(ratios[name])%2 == 0))
+			}
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	for name, all := range ratios {
+		b.ReportMetric(median(all), name+"/read")
+		b.Logf("%s/read: from %.2f to %.2f", name, slices.Min(all), slices.Max(all))
+	}
+}
+
+func timeRatio(work, baseline func(), workFirst bool) float64 {
+	seconds := func(run func()) float64 {
+		began := time.Now()
+		run()
+		return time.Since(began).Seconds()
+	}
+	if workFirst {
+		return seconds(work) / seconds(baseline)
+	}
+	beside := seconds(baseline)
+	return seconds(work) / beside
+}
