@@ -41,7 +41,7 @@ func (s *State) WithoutChangesSince(base *State) (*State, bool) {
 		return s, false
 	}
 	body := s.body()
-	body.Pending = append(shared, slices.DeleteFunc(own, changesCloud)...)
+	body.Pending = slices.Concat(shared, slices.DeleteFunc(own, changesCloud))
 	return s.withBody(body), true
 }
 
