@@ -83,6 +83,9 @@ func Compare(before, after Inventory) (diff Diff) {
 	return diff
 }
 
+// Same reports whether two properties are known to have one value.
+func Same(a, b *Property) bool { return len(compareProperties(nil, "", a, b)) == 0 }
+
 func (v Inventory) outputs() *Property {
 	if v.Outputs == nil {
 		return ReadProperty(nil)

@@ -104,6 +104,50 @@ func TestLossAndOrphans(t *testing.T) {
 	require.Zero(t, checkpoint.Lost(before, checkpoint.Inventory{Opaque: "sealed"}))
 }
 
+func TestWhatCountsAsTheSameThing(t *testing.T) {
+	other := func(name, id, more string) string {
+		return strings.NewReplacer("::t::", "::u::", `"type":"t"`, `"type":"u"`).Replace(thing(name, id, more))
+	}
+	const early, late = `,"created":"2026-01-01T00:00:00.1Z"`, `,"created":"2026-02-01T00:00:00.2Z"`
+	for _, c := range []struct {
+		before, after string
+		same          bool
+	}{
+		{thing("a", "1", early), thing("imported", "1", late), true},
+		{thing("a", "1", ""), other("a", "1", ""), true},
+		{thing("a", "1", early), other("b", "1", early), true},
+		{thing("a", "1", early), other("b", "1", late), false},
+		{thing("a", "none", early), thing("b", "none", early), true},
+		{thing("a", "none", early), thing("b", "none", late), false},
+		{thing("a", "none", ""), thing("b", "none", ""), false},
+	} {
+		before, after := pulumi(t, c.before), pulumi(t, c.after)
+		require.Equal(t, c.same, len(checkpoint.GapBetween(before, after).Missing) == 0, "%+v", c)
+		require.Equal(t, c.same, len(checkpoint.Orphans(before, after)) == 0, "%+v", c)
+		require.Equal(t, c.same, checkpoint.Lost(before, after).Dropped == 0, "%+v", c)
+	}
+
+	original, duplicate := pulumi(t, thing("a", "1", "")), pulumi(t, thing("a", "2", ""))
+	require.Zero(t, checkpoint.Lost(original, duplicate).Dropped)
+	require.Equal(t, 1, checkpoint.Forgotten(original, duplicate).Dropped)
+}
+
+func TestMissingResourcesFollowAProviderThatWasMadeAgain(t *testing.T) {
+	const providerURN = "urn:pulumi:dev::shop::pulumi:providers:p::default"
+	state := func(id, region string, more ...string) *pulumistate.State {
+		provider := fmt.Sprintf(`{"urn":%q,"type":"pulumi:providers:p","custom":true,"id":%q,"inputs":{"region":%q}}`, providerURN, id, region)
+		parsed, err := pulumistate.Parse([]byte(`{"version":3,"deployment":{"resources":[` + strings.Join(append([]string{provider}, more...), ",") + `]}}`))
+		require.NoError(t, err)
+		return parsed
+	}
+	earlier := state("old", "east", thing("a", "1", `,"provider":"`+providerURN+`::old"`))
+	restored, err := state("new", "east").WithMissing(earlier)
+	require.NoError(t, err)
+	require.Contains(t, string(restored.Text()), providerURN+"::new")
+	_, err = state("new", "west").WithMissing(earlier)
+	require.ErrorContains(t, err, "replaced since by one with other settings")
+}
+
 func terraform(t *testing.T, provider, instance string) checkpoint.Inventory {
 	t.Helper()
 	state, err := tfstate.Parse(fmt.Appendf(nil, `{"version":4,"serial":1,"lineage":"l","resources":[
@@ -135,6 +179,38 @@ func TestTerraformSecretsStayMasked(t *testing.T) {
 		require.NotContains(t, fmt.Sprint(checkpoint.Compare(before, checkpoint.Inventory{}), checkpoint.Orphans(before, after)), "hush")
 		require.Empty(t, before.Containing("hush").Resources)
 	}
+}
+
+func TestCopiesOfTerraformSecretsStayMasked(t *testing.T) {
+	block := func(kind, name, attributes, marks string) string {
+		return fmt.Sprintf(`{"mode":"managed","type":%q,"name":%q,"instances":[{"attributes":%s,"sensitive_attributes":[%s]}]}`, kind, name, attributes, marks)
+	}
+	const markA = `[{"type":"get_attr","value":"a"}]`
+	for _, c := range []struct{ outputs, resources string }{
+		{``, block("terraform_remote_state", "r", `{"outputs":{"value":{"k":"HUSH"},"type":["map","string"]}}`, "")},
+		{`"o":{"value":"HUSH"}`, block("t", "marked", `{"a":"HUSH"}`, markA) + "," + block("t", "copy", `{"id":"HUSH","b":["HUSH"]}`, "")},
+		{``, block("t", "named", `{"db_password": "HUSH"}`, "") + "," + block("t", "copy", `{"b":"HUSH"}`, "")},
+		{`"o":{"value":"HUSH","sensitive":true}`, block("t", "copy", `{"b":{"value":"HUSH","type":"string"}}`, "")},
+		{``, block("t", "keys", `{"a":{"HUSH":true},"copy":{ "HUSH": true }}`, markA)},
+	} {
+		read := func(value string) checkpoint.Inventory {
+			text := `{"version":4,"serial":1,"lineage":"l","outputs":{` + c.outputs + `},"resources":[` + c.resources + `]}`
+			state, err := tfstate.Parse([]byte(strings.ReplaceAll(text, "HUSH", value)))
+			require.NoError(t, err)
+			return state.Inventory()
+		}
+		shown := strings.Join(lines(checkpoint.Compare(read("hush-1"), read("hush-2"))), "\n")
+		require.Contains(t, shown, "secret changed", c.resources)
+		require.NotContains(t, shown, "hush", c.resources)
+		require.Empty(t, read("hush-1").Containing("hush").Resources)
+	}
+}
+
+func TestAnAddressNeedsNoIndex(t *testing.T) {
+	inventory := terraform(t, "p", `{"index_key":0},{"index_key":1}`)
+	require.Len(t, inventory.Called("module.m[0].t.n").Resources, 2)
+	require.Len(t, inventory.Called("module.m[0].t.n[1]").Resources, 1)
+	require.Len(t, inventory.Containing("t.n").Resources, 2)
 }
 
 func TestTerraformProviderAndPrivateData(t *testing.T) {

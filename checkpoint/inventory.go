@@ -22,7 +22,10 @@ type Inventory struct {
 type Resource struct {
 	// Address is a URN, or Terraform's address of an instance. A resource that awaits deletion shares its successor's.
 	Address, Type, Name, ID string
-	SecretID                bool
+	// HasSecretID may be nil. It can be slow.
+	HasSecretID func() bool
+	// Birthmark stays the same when the resource is renamed, and is unlikely to be another's. It may be empty.
+	Birthmark string
 	// Real marks something in a cloud that the stack owns: no provider, component or lookup.
 	Real bool
 
@@ -37,15 +40,17 @@ type Label struct{ Address, Type, ID string }
 
 // Label returns the resource's label, with a secret ID masked.
 func (r Resource) Label() Label {
-	if r.SecretID {
+	if r.HasSecretID != nil && r.HasSecretID() {
 		return Label{r.Address, r.Type, Mask}
 	}
 	return Label{r.Address, r.Type, r.ID}
 }
 
-// Called returns the part of the inventory that has text as its address, name or ID.
+// Called returns the part of the inventory that has text as its address, with or without an index, its name or its ID.
 func (v Inventory) Called(text string) Inventory {
-	return v.filter(func(r Resource) bool { return text == r.Address || text == r.Name || text == r.Label().ID })
+	return v.filter(func(r Resource) bool {
+		return text == r.Address || text == r.Name || strings.HasPrefix(r.Address, text+"[") || (text == r.ID && text == r.Label().ID)
+	})
 }
 
 // Containing returns the part of the inventory that has text in its ID, name or type, or at the end of its address.
@@ -54,7 +59,8 @@ func (v Inventory) Containing(text string) Inventory {
 	text = strings.ToLower(text)
 	has := func(field string) bool { return strings.Contains(strings.ToLower(field), text) }
 	return v.filter(func(r Resource) bool {
-		return (!r.SecretID && has(r.ID)) || has(r.Name) || has(r.Type) || strings.HasSuffix(strings.ToLower(r.Address), text)
+		endsAddress := strings.HasSuffix(strings.ToLower(r.Address), text) || strings.Contains(strings.ToLower(r.Address), text+"[")
+		return has(r.Name) || has(r.Type) || endsAddress || (has(r.ID) && r.ID == r.Label().ID)
 	})
 }
 

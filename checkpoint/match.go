@@ -1,18 +1,38 @@
 package checkpoint
 
+import "slices"
+
 // An identity is one way to recognise a resource in another state. Its zero value recognises nothing.
 type identity struct{ place, id string }
 
 func exactly(r Resource) identity   { return identity{r.Address, r.ID} }
 func byAddress(r Resource) identity { return identity{place: r.Address} }
 
-// byID follows a resource that was renamed or moved. IDs are only unique within a type.
-func byID(r Resource) identity {
-	if r.ID == "" || !r.Real {
+// sameThing has the ways to follow one thing in a cloud when it is renamed, moved or given another type.
+var sameThing = []func(Resource) identity{
+	exactly,
+	func(r Resource) identity { return byID(r, r.Type) },
+	func(r Resource) identity { return byID(r, r.Birthmark) },
+	func(r Resource) identity { return byID(r, r.Name) },
+}
+
+// sameRole also takes for a resource whatever has replaced it.
+var sameRole = append(slices.Clip(sameThing), byAddress)
+
+// byID needs a second trait, since an ID alone is not unique: a bucket's policy has the ID of the bucket.
+func byID(r Resource, trait string) identity {
+	id := r.ID
+	if IsPlaceholder(id) && r.Birthmark != "" {
+		id += r.Birthmark
+	}
+	if !r.Real || trait == "" || IsPlaceholder(id) {
 		return identity{}
 	}
-	return identity{r.Type, r.ID}
+	return identity{trait, id}
 }
+
+// IsPlaceholder reports whether id is one that providers give to every resource of a type, as to a random password.
+func IsPlaceholder(id string) bool { return slices.Contains([]string{"", "-", "none", "static"}, id) }
 
 const unmatched = -1
 
@@ -23,6 +43,9 @@ func match(before, after []Resource, ways ...func(Resource) identity) []int {
 		partners[i] = unmatched
 	}
 	for _, identify := range ways {
+		if !slices.Contains(partners, unmatched) {
+			break
+		}
 		free := map[identity][]int{}
 		for j, r := range after {
 			if key := identify(r); !taken[j] && key != (identity{}) {
@@ -46,11 +69,16 @@ type Loss struct {
 
 // Lost counts the real resources of before that after has neither at their address nor with their ID. It is zero if
 // either is opaque.
-func Lost(before, after Inventory) (loss Loss) {
+func Lost(before, after Inventory) Loss { return countUnmatched(before, after, sameRole) }
+
+// Forgotten is Lost, but also counts a resource whose address another has taken.
+func Forgotten(before, after Inventory) Loss { return countUnmatched(before, after, sameThing) }
+
+func countUnmatched(before, after Inventory, ways []func(Resource) identity) (loss Loss) {
 	if after.Opaque != "" {
 		return loss
 	}
-	for i, partner := range match(before.Resources, after.Resources, exactly, byID, byAddress) {
+	for i, partner := range match(before.Resources, after.Resources, ways...) {
 		if before.Resources[i].Real {
 			if loss.Of++; partner == unmatched {
 				loss.Dropped++
@@ -72,7 +100,7 @@ func Orphans(before, after Inventory) (orphans []Orphan) {
 	if after.Opaque != "" {
 		return nil
 	}
-	for i, partner := range match(before.Resources, after.Resources, exactly, byID, byAddress) {
+	for i, partner := range match(before.Resources, after.Resources, sameRole...) {
 		switch r := before.Resources[i]; {
 		case !r.Real:
 		case partner == unmatched:
@@ -98,7 +126,7 @@ func GapBetween(earlier, current Inventory) Gap {
 	for _, r := range current.Resources {
 		inUse[r.Address] = true
 	}
-	for i, partner := range match(earlier.Resources, current.Resources, exactly, byID) {
+	for i, partner := range match(earlier.Resources, current.Resources, sameThing...) {
 		switch address := earlier.Resources[i].Address; {
 		case inUse[address]:
 		case partner == unmatched:

@@ -22,7 +22,7 @@ func (s *State) Inventory(decrypt Decrypter) checkpoint.Inventory {
 		parts, _ := r.Fields.URN.parts()
 		inventory.Resources[i] = checkpoint.Resource{
 			Address: string(r.Fields.URN), Type: r.Fields.Type, Name: parts.name, ID: r.Fields.ID, Real: r.Fields.real(),
-			Text: r.Text, Properties: func() *checkpoint.Property { return decrypt.readResource(r) },
+			Birthmark: r.Fields.Created, Text: r.Text, Properties: func() *checkpoint.Property { return decrypt.readResource(r) },
 		}
 	}
 	return inventory

@@ -15,6 +15,7 @@ type resourceFields struct {
 
 	Type               string `json:"type"`
 	ID                 string `json:"id"`
+	Created            string `json:"created"`
 	Custom             bool   `json:"custom"`
 	External           bool   `json:"external"`
 	Delete             bool   `json:"delete"`

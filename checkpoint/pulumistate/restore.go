@@ -15,6 +15,9 @@ func (s *State) WithMissing(earlier *State) (*State, error) {
 	if len(missing) == 0 {
 		return s, nil
 	}
+	if err := s.pointAtProviders(missing, earlier); err != nil {
+		return nil, err
+	}
 	body := s.body()
 	if body.Secrets.Text == nil {
 		body.Secrets = earlier.body().Secrets
@@ -46,6 +49,43 @@ func (s *State) missingFrom(current *State) (missing []resource) {
 	}
 	slices.Reverse(missing)
 	return missing
+}
+
+// pointAtProviders follows a provider that was made again under a new ID, as long as it is configured as it was.
+func (s *State) pointAtProviders(missing []resource, earlier *State) error {
+	before, now := earlier.providers(), s.providers()
+	for i, r := range missing {
+		was, existed := before[r.Fields.Provider]
+		if _, exists := now[r.Fields.Provider]; exists || !existed {
+			continue
+		}
+		for ref, successor := range now {
+			if successor.Fields.URN != was.Fields.URN || successor.Fields.Delete {
+				continue
+			}
+			if !checkpoint.Same(inputsOf(was), inputsOf(successor)) {
+				return fault.Conflict.Errorf("the provider of %q has been replaced since by one with other settings", r.Fields.URN)
+			}
+			to := r.Fields.links
+			to.Provider = ref
+			missing[i] = withLinks(r, to)
+		}
+	}
+	return nil
+}
+
+func (s *State) providers() map[providerRef]resource {
+	providers := map[providerRef]resource{}
+	for _, r := range s.body().Resources {
+		if isProviderType(r.Fields.Type) {
+			providers[referTo(r.Fields.URN, r.Fields.ID)] = r
+		}
+	}
+	return providers
+}
+
+func inputsOf(r resource) *checkpoint.Property {
+	return Decrypter(nil).read(rawjson.Members(r.Text).Get("inputs"))
 }
 
 // mergedWith returns the state with a body that holds parts of other, and the extensions and features that those need.

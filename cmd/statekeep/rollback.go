@@ -45,7 +45,7 @@ func rollbackCommand(p process) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if flags.dryRun || plan.Needless {
+		if flags.dryRun || (plan.Needless && plan.Stack.Lock == nil) {
 			return show(report, rollbackReport{Plan: plan}, func(w io.Writer) { writePlan(w, plan) })
 		}
 		if !report.asJSON {

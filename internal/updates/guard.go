@@ -67,7 +67,7 @@ func (v verdict) hold() catalog.Hold {
 func (s *Service) judgeEdit(ctx context.Context, stack stacks.Stack, next checkpoint.Inventory) (v verdict, _ error) {
 	guard := s.policy.Guard
 	if guard.Mode != GuardOff && stack.Head.Resources > 0 {
-		loss, _, err := s.lossSince(ctx, stack, stack.Head.Number, next)
+		loss, _, err := s.lossSince(ctx, stack, stack.Head.Number, next, checkpoint.Lost)
 		if err != nil {
 			return v, err
 		}
@@ -76,18 +76,21 @@ func (s *Service) judgeEdit(ctx context.Context, stack stacks.Stack, next checkp
 	if stack.Hold == nil {
 		return v, nil
 	}
-	loss, known, err := s.lossSince(ctx, stack, stack.Hold.Good, next)
+	// Copies that a run made in the wrong account have the old addresses, and must not pass for the originals.
+	loss, known, err := s.lossSince(ctx, stack, stack.Hold.Good, next, checkpoint.Forgotten)
 	v.lifts = known && !guard.exceededBy(loss)
 	return v, err
 }
 
 // lossSince takes damage for an unknown loss, since a new version is how damage is repaired.
-func (s *Service) lossSince(ctx context.Context, stack stacks.Stack, number int, next checkpoint.Inventory) (_ checkpoint.Loss, known bool, _ error) {
+func (s *Service) lossSince(
+	ctx context.Context, stack stacks.Stack, number int, next checkpoint.Inventory, count func(before, after checkpoint.Inventory) checkpoint.Loss,
+) (_ checkpoint.Loss, known bool, _ error) {
 	before, err := s.stacks.InventoryAt(ctx, stack, number)
 	if fault.IsDamage(err) || errors.Is(err, fault.Gone) {
 		return checkpoint.Loss{}, false, nil
 	}
-	return checkpoint.Lost(before, next), err == nil, err
+	return count(before, next), err == nil, err
 }
 
 func (v verdict) apply(ctx context.Context, tx *catalog.StackTx, actor audit.Actor, version *history.Version) error {

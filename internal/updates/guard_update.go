@@ -87,20 +87,18 @@ func (s *Service) judgeUpdate(ctx context.Context, saved stacks.Saved) (v verdic
 	case update.Kind == history.KindResourceImport:
 		return s.judgeEdit(ctx, stack, saved.State.Inventory(nil))
 	case s.policy.Guard.Mode == GuardOff:
-	case update.Kind == history.KindRefresh || announcedNoChange(update):
-		loss, _, err = s.lossSince(ctx, stack, update.Number-1, saved.State.Inventory(nil))
+	case update.Kind == history.KindRefresh || (update.Checkpoints > 1 && !update.Watch.Counted):
+		loss, _, err = s.lossSince(ctx, stack, update.Number-1, saved.State.Inventory(nil), checkpoint.Lost)
+	case update.Checkpoints == 1 && !update.Watch.Counted && update.Result != history.Succeeded:
+		// Under PULUMI_SKIP_CHECKPOINTS that is all that even a destroy sends, so it is no ground for a hold.
+		loss, _, err = s.lossSince(ctx, stack, update.Number-1, saved.State.Inventory(nil), checkpoint.Lost)
+		return s.policy.Guard.onEdit(loss, update.Number-1), err
 	case update.Watch.Counted:
 		loss, err = s.lossOf(ctx, stack, update, update.Watch.Vanished)
 	case saved.Vanished > 0:
 		loss, err = s.lossOf(ctx, stack, update, saved.Vanished)
 	}
 	return s.policy.Guard.onRefresh(loss, update.Number-1), ignore(err, fault.Missing)
-}
-
-// announcedNoChange leaves out a success with a single checkpoint: under PULUMI_SKIP_CHECKPOINTS, that is all that
-// even a destroy sends.
-func announcedNoChange(update journal.Update) bool {
-	return update.Checkpoints > 0 && !update.Watch.Counted && (update.Checkpoints > 1 || update.Result != history.Succeeded)
 }
 
 // warningAfter returns what the CLI that made a version should be told about it, if anything.
@@ -113,6 +111,6 @@ func (s *Service) warningAfter(ctx context.Context, stack stacks.Stack, update j
 	if hold := status.Hold; hold != nil {
 		return stacks.ExplainHold(stack.Name, *hold), err
 	}
-	return fmt.Sprintf("This refresh dropped %d of the %d resources of stack %s. If it had the wrong credentials, run `statekeep rollback %[3]s --to %[4]d`.",
+	return fmt.Sprintf("This run dropped %d of the %d resources of stack %s. If it had the wrong credentials, run `statekeep rollback %[3]s --to %[4]d`.",
 		version.Trip.Dropped, version.Trip.Of, stack.Name, version.Trip.Pinned), err
 }

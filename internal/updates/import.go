@@ -98,6 +98,7 @@ func (s *Service) admitFile(ctx context.Context, stack stacks.Stack, state *pulu
 	} else if err != nil {
 		return edit{}, err
 	}
+	state = state.WithPendingOf(current)
 	sealed, plain, err := state.Encrypted(stack.Keys.EncryptSecret)
 	if err != nil {
 		return edit{}, err

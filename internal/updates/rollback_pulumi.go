@@ -52,7 +52,8 @@ func (s *Service) reversePulumi(ctx context.Context, stack stacks.Stack, request
 
 func pulumiWarnings(current, next history.Content) (warnings []string) {
 	if slices.Contains(next.Flags, history.FlagPending) {
-		warnings = append(warnings, "The pending operations are kept. `pulumi refresh` settles them.")
+		warnings = append(warnings, "The pending operations are kept. `pulumi refresh` settles them; for a create it needs "+
+			"--import-pending-creates or --clear-pending-creates.")
 	}
 	if next.Problem != "" {
 		warnings = append(warnings, fmt.Sprintf("Pulumi will refuse to load this state: %s.", next.Problem))

@@ -104,3 +104,10 @@ func TestSecretsInAFileEndUpUnderTheStacksKey(t *testing.T) {
 			Is(http.StatusOK, base64.StdEncoding.EncodeToString([]byte(`"hush"`)))
 	}
 }
+
+func TestAnImportKeepsPendingOperations(t *testing.T) {
+	s := newServer(t)
+	write(s, `"pending_operations":[{"type":"creating","resource":`+thing("underway", "")+`}]`)
+	s.Post(devAPI+"/state", pulumiState(resources(thing("a", "1")))).Is(http.StatusOK)
+	require.Contains(t, s.Get(devAPI+"/state").Body, urn+"underway")
+}

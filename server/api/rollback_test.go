@@ -121,10 +121,13 @@ func TestOnlyMissingPutsBackWhatIsNeededAndNoMore(t *testing.T) {
 func TestOnlyMissingRefusesAndNamesTheResource(t *testing.T) {
 	s := newServer(t)
 	write(s, service(s.URL), resources(provider("1"), thing("a", "a", through("1")), thing("b", "b", holding(encrypted(s)))))
-	write(s, service(s.URL), resources(provider("1-replaced")))
-	s.Get(devAPI+"/rollback?to=1&onlyMissing=true").Fails(http.StatusConflict, "integrity check", urn+"a")
+	write(s, service(s.URL), resources(strings.Replace(provider("1-replaced"), "{", `{"inputs":{"region":"other"},`, 1)))
+	s.Get(devAPI+"/rollback?to=1&onlyMissing=true").Fails(http.StatusConflict, "other settings", urn+"a")
 	write(s, passphrase)
 	s.Get(devAPI+"/rollback?to=1&onlyMissing=true").Fails(http.StatusConflict, "secrets provider", urn+"b")
+	write(s, resources(thing("c", "c", needing("nowhere"))))
+	write(s)
+	s.Get(devAPI+"/rollback?to=4&onlyMissing=true").Fails(http.StatusConflict, "integrity check", urn+"c")
 
 	apply(s, terraformState("l", 1, "a", "b"))
 	apply(s, strings.Replace(terraformState("l", 2, "b"), `"p"`, `"elsewhere"`, 1))

@@ -122,12 +122,19 @@ func TestARefusedBatchKeepsAllButTheChangesThatNeverRan(t *testing.T) {
 
 func TestCheckpointsThatNeverAnnounceAChange(t *testing.T) {
 	t.Parallel()
-	for ending, wantHeld := range map[string]bool{"succeeded": false, "failed": true} {
+	for _, c := range []struct {
+		checkpoints  int
+		ending       string
+		pinned, held bool
+	}{{1, "succeeded", false, false}, {1, "failed", true, false}, {2, "succeeded", true, true}, {2, "failed", true, true}} {
 		s := guarded(t, updates.DefaultGuard(), 2)
 		u := beginWith(s, beginRequest(0, false))
-		u.checkpoint(stateOf()).Is(http.StatusNoContent)
-		u.Post(u.path()+"/complete", `{"status":"`+ending+`"}`).Is(http.StatusNoContent)
-		require.Equal(t, wantHeld, held(s), "a single checkpoint that %s", ending)
+		for range c.checkpoints {
+			u.checkpoint(stateOf()).Is(http.StatusNoContent)
+		}
+		u.Post(u.path()+"/complete", `{"status":"`+c.ending+`"}`).Is(http.StatusNoContent)
+		require.Equal(t, c.held, held(s), "%+v", c)
+		require.Equal(t, c.pinned, len(s.History(devName).Stack.Pins) > 0, "%+v", c)
 	}
 }
 

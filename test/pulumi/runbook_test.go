@@ -69,6 +69,7 @@ func TestTheRunbook(t *testing.T) {
 	statekeep(p).Run("accept", prod)
 	later := fakecloud.Resource{Name: "later"}
 	p.Up(fakecloud.Program{Resources: []fakecloud.Resource{later}})
+	statekeep(p).Run("freeze", prod, "--reason", "as the runbook says")
 	book.run(p, "If there was work since")
 	require.Equal(t, p.Cloud.IDs(), p.State().IDs())
 
@@ -78,6 +79,7 @@ func TestTheRunbook(t *testing.T) {
 
 	p.Cloud.Remove("orders-db", "r1", "r2", "later")
 	p.Run("refresh", "--stack", "prod", "--skip-preview")
+	statekeep(p).Run("freeze", prod, "--reason", "as the runbook says")
 	book.run(p, "If the resources are really gone")
 	require.Len(t, p.Cloud.IDs(), 1)
 

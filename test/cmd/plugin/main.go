@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"time"
 
 	rpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
 	"google.golang.org/grpc"
@@ -26,5 +27,16 @@ func main() {
 	}
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
 	fmt.Println(port)
+	go exitWithParent()
 	log.Fatal(server.Serve(listener))
+}
+
+// exitWithParent is for tests that kill the CLI, which gives each plugin a process group of its own.
+func exitWithParent() {
+	parent := os.Getppid()
+	for range time.Tick(time.Second) {
+		if os.Getppid() != parent {
+			os.Exit(1)
+		}
+	}
 }
