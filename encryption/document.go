@@ -117,8 +117,8 @@ func (r *revision) vouchesFor(sealed sealedDocument) bool {
 // succeeds reports whether the revision has the root key of an earlier ring, so that it can take that one's place
 // without loss. One that cannot be read has nothing to lose.
 func (r *revision) succeeds(earlier []byte) bool {
-	_, sealed, err := parseDocument(earlier)
-	return err != nil || r.vouchesFor(sealed)
+	doc, sealed, err := parseDocument(earlier)
+	return err != nil || (doc.Store == r.Store && r.vouchesFor(sealed))
 }
 
 // unwrap returns the root key, and the slot that gave it.

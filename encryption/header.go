@@ -24,6 +24,7 @@ const (
 	KindLockNote      Kind = 7
 	KindStackRecord   Kind = 8
 	KindFreezeReason  Kind = 9
+	KindBackupPart    Kind = 10
 )
 
 // A Label binds an object to its place in a stack: it opens only under the label that it was sealed with.

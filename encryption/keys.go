@@ -36,10 +36,15 @@ func stackKeyPurpose(stack uuid.UUID, generation uint32) string {
 	return fmt.Sprintf("statekeep stack key %s %d", stack, generation)
 }
 
-// SaveKeys stores the newest generation of keys, wrapped under the root key.
+// SaveKeys stores each generation in keys, wrapped under the root key.
 func (r *Ring) SaveKeys(ctx context.Context, tx *catalog.StackTx, keys *Keys) error {
-	wrapped := r.current.Load().roots.sealValue(stackKeyPurpose(keys.stack, keys.newest), keys.keys[keys.newest])
-	return tx.Exec(ctx, `INSERT INTO stack_keys (stack_id, generation, wrapped) VALUES ($1, $2, $3)`, keys.stack, keys.newest, wrapped)
+	for generation, key := range keys.keys {
+		wrapped := r.current.Load().roots.sealValue(stackKeyPurpose(keys.stack, generation), key)
+		if err := tx.Exec(ctx, `INSERT INTO stack_keys (stack_id, generation, wrapped) VALUES ($1, $2, $3)`, keys.stack, generation, wrapped); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // RotateStack gives a stack a new generation of its key. The older ones stay, for all that they sealed.
@@ -87,9 +92,14 @@ func (r *Ring) Keys(ctx context.Context, stack uuid.UUID) (*Keys, error) {
 
 // Unwrap opens a stack's keys.
 func (r *Ring) Unwrap(stack uuid.UUID, wrapped []WrappedKey) (*Keys, error) {
-	keys, roots := &Keys{stack: stack}, r.current.Load().roots
+	return r.Detached().Unwrap(stack, wrapped)
+}
+
+// Unwrap opens a stack's keys.
+func (d Detached) Unwrap(stack uuid.UUID, wrapped []WrappedKey) (*Keys, error) {
+	keys := &Keys{stack: stack}
 	for _, w := range wrapped {
-		key, ok := roots.openValue(stackKeyPurpose(stack, w.Generation), w.Wrapped)
+		key, ok := d.roots.openValue(stackKeyPurpose(stack, w.Generation), w.Wrapped)
 		if !ok {
 			return nil, fault.Corrupt.Errorf("key %d of stack %s is corrupt", w.Generation, stack)
 		}

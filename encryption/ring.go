@@ -143,4 +143,4 @@ func (r *Ring) Refresh(ctx context.Context) error {
 }
 
 // StoreKeys returns the keys for what belongs to the store and to no stack.
-func (r *Ring) StoreKeys() *Keys { return &Keys{generations: r.current.Load().roots} }
+func (r *Ring) StoreKeys() *Keys { return r.Detached().StoreKeys() }

@@ -39,7 +39,7 @@ func (h *History) Remove(ctx context.Context, garbage Garbage) (removed bool, _ 
 	if err != nil || !removed {
 		return false, err
 	}
-	if err := h.blobs.Delete(ctx, objectKey(garbage.stack, garbage.id)); err != nil {
+	if err := h.blobs.Delete(ctx, ObjectKey(garbage.stack, garbage.id)); err != nil {
 		return false, err
 	}
 	return true, h.db.Write(ctx, func(tx *catalog.Tx) error { return tx.Exec(ctx, `DELETE FROM objects WHERE id = $1`, garbage.id) })
@@ -50,7 +50,7 @@ func KnownObjects(ctx context.Context, q catalog.Querier) (map[string]bool, erro
 	all, err := selectGarbage(ctx, q, `TRUE`)
 	known := make(map[string]bool, len(all))
 	for _, object := range all {
-		known[objectKey(object.stack, object.id)] = true
+		known[ObjectKey(object.stack, object.id)] = true
 	}
 	return known, err
 }

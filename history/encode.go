@@ -44,34 +44,32 @@ func (h *History) encodeState(ctx context.Context, keys *encryption.Keys, text [
 		return object{}, err
 	}
 	if base.size >= smallestKeyframe {
-		changes, err := h.deltaAgainst(ctx, keys, base.id, text)
-		if err != nil {
+		// It is read from the blobs each time, and never from a cache, which is what proves that it is still there.
+		switch baseText, err := h.ReadObject(ctx, keys, encryption.KindState, base.id); {
+		case fault.IsDamage(err):
+			zerolog.Ctx(ctx).Error().Err(err).Msg("the current keyframe is damaged, so this version is stored whole; run `statekeep verify`")
+		case err != nil:
 			return object{}, err
-		}
-		if id := uuid.New(); changes != nil {
-			if sealed := pack.Delta(keys, encryption.Label{Kind: encryption.KindState, ID: id}, base.id, changes); base.worth(sealed.Size()) {
-				return object{id: id, base: base.id, sealed: sealed}, nil
+		default:
+			if delta, pays := base.delta(ctx, keys, baseText, text); pays {
+				return delta, nil
 			}
 		}
 	}
 	return wholeObject(keys, encryption.KindState, text), nil
 }
 
-// deltaAgainst returns nil if there is no good delta. The keyframe is read from the blobs each time, and never from a
-// cache, which is what proves that it is still there.
-func (h *History) deltaAgainst(ctx context.Context, keys *encryption.Keys, keyframe uuid.UUID, text []byte) ([]byte, error) {
-	base, err := h.ReadObject(ctx, keys, encryption.KindState, keyframe)
-	if fault.IsDamage(err) {
-		zerolog.Ctx(ctx).Error().Err(err).Msg("the current keyframe is damaged, so this version is stored whole; run `statekeep verify`")
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
+// delta returns text as a delta against the keyframe, whose own text is base, and whether that is worth storing.
+func (k keyframe) delta(ctx context.Context, keys *encryption.Keys, base, text []byte) (_ object, pays bool) {
 	changes := delta.Make(base, text)
-	if changes != nil && !delta.Rebuilds(base, changes, text) {
-		zerolog.Ctx(ctx).Error().Msg("a delta did not rebuild its state, so this version is stored whole; this is a bug")
-		return nil, nil
+	if changes == nil {
+		return object{}, false
 	}
-	return changes, nil
+	if !delta.Rebuilds(base, changes, text) {
+		zerolog.Ctx(ctx).Error().Msg("a delta did not rebuild its state, so this version is stored whole; this is a bug")
+		return object{}, false
+	}
+	id := uuid.New()
+	sealed := pack.Delta(keys, encryption.Label{Kind: encryption.KindState, ID: id}, k.id, changes)
+	return object{Object{id, k.id, encryption.KindState, sealed.Size()}, sealed}, k.worth(sealed.Size())
 }

@@ -80,16 +80,14 @@ func (h *History) commit(ctx context.Context, keys *encryption.Keys, upload Uplo
 			if err != nil {
 				return err
 			}
-			if version.Events = events.id; upload.State != nil {
-				content := &version.State
-				content.Object, content.Base, content.Stored = state.id, state.base, state.sealed.Size()
-				content.Size, content.Digest = int64(len(upload.State.text)), upload.State.Digest
+			if version.Events = events.ID; upload.State != nil {
+				version.State.locate(state.ID, state.Base, state.Size, upload.State)
 			}
 			version.fillDefaults(tx)
-			if err := claim(ctx, tx, objects); err != nil {
+			if err := Install(ctx, tx, keys, []Version{version}, described(objects), record); err != nil || version.Refused {
 				return err
 			}
-			return add(ctx, tx, keys, version, record)
+			return tx.Update(ctx, func(stack *catalog.Stack) { stack.Head = version.Head() })
 		})
 	})
 }
@@ -109,16 +107,13 @@ func (v *Version) fillDefaults(tx *catalog.StackTx) {
 	}
 }
 
-func add(ctx context.Context, tx *catalog.StackTx, keys *encryption.Keys, v Version, record *ledger.Record) error {
+func (c *Content) locate(object, base uuid.UUID, stored int64, state *Document) {
+	c.Object, c.Base, c.Stored, c.Size, c.Digest = object, base, stored, int64(len(state.text)), state.Digest
+}
+
+func sealRecord(keys *encryption.Keys, v Version) (ledger.SealedVersion, error) {
 	sealed, err := pack.Record(keys, recordLabel(v.ID), v)
-	if err != nil {
-		return err
-	}
-	record.Version = &ledger.SealedVersion{ID: v.ID, Record: sealed}
-	if err := insert(ctx, tx, v, sealed); err != nil || v.Refused {
-		return err
-	}
-	return tx.Update(ctx, func(stack *catalog.Stack) { stack.Head = v.Head() })
+	return ledger.SealedVersion{ID: v.ID, Record: sealed}, err
 }
 
 func insert(ctx context.Context, tx *catalog.StackTx, v Version, sealed []byte) error {

@@ -2,14 +2,13 @@ package history
 
 import (
 	"context"
-	"errors"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/rs/zerolog"
 
-	"github.com/statekeep/statekeep/blobstore"
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
@@ -23,16 +22,34 @@ const cleanUpTimeout = 30 * time.Second
 
 // object is ready for upload.
 type object struct {
-	id, base uuid.UUID
-	sealed   *io.SectionReader
+	Object
+	sealed *io.SectionReader
 }
 
 func wholeObject(keys *encryption.Keys, kind encryption.Kind, content []byte) object {
 	id := uuid.New()
-	return object{id: id, sealed: pack.Object(keys, encryption.Label{Kind: kind, ID: id}, content)}
+	sealed := pack.Object(keys, encryption.Label{Kind: kind, ID: id}, content)
+	return object{Object{ID: id, Kind: kind, Size: sealed.Size()}, sealed}
 }
 
-func objectKey(stack, id uuid.UUID) string { return ObjectPrefix + stack.String() + "/" + id.String() }
+func described(objects []object) []Object {
+	descriptions := make([]Object, len(objects))
+	for i, o := range objects {
+		descriptions[i] = o.Object
+	}
+	return descriptions
+}
+
+// ObjectKey returns an object's key in the blobs.
+func ObjectKey(stack, id uuid.UUID) string { return ObjectPrefix + stack.String() + "/" + id.String() }
+
+// ParseObjectKey reverses [ObjectKey].
+func ParseObjectKey(key string) (stack, id uuid.UUID, isObject bool) {
+	stackText, idText, _ := strings.Cut(strings.TrimPrefix(key, ObjectPrefix), "/")
+	stack, _ = uuid.Parse(stackText)
+	id, _ = uuid.Parse(idText)
+	return stack, id, ObjectKey(stack, id) == key
+}
 
 // Keep stores an object that belongs to no version. attach runs in the transaction that makes the object live, and
 // records where it is used; whoever drops that reference calls [Release] or [Retire].
@@ -43,41 +60,40 @@ func (h *History) Keep(
 	kept := []object{wholeObject(keys, kind, content)}
 	return h.withUploaded(ctx, keys.Stack(), kept, func() error {
 		return h.db.WriteStack(ctx, keys.Stack(), func(tx *catalog.StackTx) error {
-			if err := claim(ctx, tx, kept); err != nil {
+			if err := claim(ctx, tx, described(kept)); err != nil {
 				return err
 			}
-			return attach(tx, kept[0].id)
+			return attach(tx, kept[0].ID)
 		})
 	})
 }
 
 // withUploaded reserves and uploads objects for commit to claim, and cleans up if it does not.
 func (h *History) withUploaded(ctx context.Context, stack uuid.UUID, objects []object, commit func() error) error {
-	err := h.forEach(ctx, objects, func(tx *catalog.Tx, o object) error {
-		return tx.Exec(ctx, `INSERT INTO objects (id, stack_id, status, base_id, size, created_at) VALUES ($1, $2, 'reserved', $3, $4, $5)`,
-			o.id, stack, o.base, o.sealed.Size(), tx.Now)
-	})
-	for i := 0; err == nil && i < len(objects); i++ {
-		// Nobody else knows the key, so an object that is there comes from a retry within the blob store.
-		if err = h.blobs.Put(ctx, objectKey(stack, objects[i].id), objects[i].sealed); errors.Is(err, blobstore.ErrExists) {
-			err = nil
-		}
-	}
+	err := h.upload(ctx, stack, objects)
 	if err == nil {
 		err = commit()
 	}
 	if err != nil && len(objects) > 0 {
-		h.abandon(ctx, stack, objects)
+		h.abandon(ctx, stack, described(objects))
+	}
+	return err
+}
+
+func (h *History) upload(ctx context.Context, stack uuid.UUID, objects []object) error {
+	err := h.Reserve(ctx, stack, described(objects))
+	for i := 0; err == nil && i < len(objects); i++ {
+		err = h.PutSealed(ctx, stack, objects[i].ID, objects[i].sealed)
 	}
 	return err
 }
 
 // claim makes objects live. It loses to a collection that has given up their reservation, or retired their keyframe.
-func claim(ctx context.Context, tx *catalog.StackTx, objects []object) error {
+func claim(ctx context.Context, tx *catalog.StackTx, objects []Object) error {
 	for _, o := range objects {
 		claimed, err := tx.Changed(ctx, `
-			UPDATE objects SET status = 'live' WHERE id = $1 AND status = 'reserved'
-			AND (base_id IS NULL OR EXISTS (SELECT 1 FROM objects base WHERE base.id = objects.base_id AND base.status = 'live'))`, o.id)
+			UPDATE objects SET status = 'live', size = $2 WHERE id = $1 AND status = 'reserved'
+			AND (base_id IS NULL OR EXISTS (SELECT 1 FROM objects base WHERE base.id = objects.base_id AND base.status = 'live'))`, o.ID, o.Size)
 		if err != nil {
 			return err
 		}
@@ -90,11 +106,11 @@ func claim(ctx context.Context, tx *catalog.StackTx, objects []object) error {
 
 // abandon cleans up after a failed commit. The commit may have gone through with only its answer lost, and then its
 // objects are live and stay.
-func (h *History) abandon(ctx context.Context, stack uuid.UUID, objects []object) {
+func (h *History) abandon(ctx context.Context, stack uuid.UUID, objects []Object) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
 	defer cancel()
-	err := h.forEach(ctx, objects, func(tx *catalog.Tx, o object) error {
-		return tx.Exec(ctx, `UPDATE objects SET status = 'released' WHERE id = $1 AND status = 'reserved'`, o.id)
+	err := forEach(ctx, h.db, objects, func(tx *catalog.Tx, o Object) error {
+		return tx.Exec(ctx, `UPDATE objects SET status = 'released' WHERE id = $1 AND status = 'reserved'`, o.ID)
 	})
 	if err != nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("an unused upload stays until the next collection")
@@ -103,11 +119,11 @@ func (h *History) abandon(ctx context.Context, stack uuid.UUID, objects []object
 	h.Sweep(ctx, stack)
 }
 
-func (h *History) forEach(ctx context.Context, objects []object, change func(*catalog.Tx, object) error) error {
+func forEach(ctx context.Context, db *catalog.DB, objects []Object, change func(*catalog.Tx, Object) error) error {
 	if len(objects) == 0 {
 		return nil
 	}
-	return h.db.Write(ctx, func(tx *catalog.Tx) error {
+	return db.Write(ctx, func(tx *catalog.Tx) error {
 		for _, o := range objects {
 			if err := change(tx, o); err != nil {
 				return err
@@ -146,7 +162,7 @@ func (h *History) ReadObject(ctx context.Context, keys *encryption.Keys, kind en
 }
 
 func (h *History) openObject(ctx context.Context, keys *encryption.Keys, kind encryption.Kind, id uuid.UUID) (*pack.Reader, error) {
-	source, err := h.blobs.Open(ctx, objectKey(keys.Stack(), id))
+	source, err := h.blobs.Open(ctx, ObjectKey(keys.Stack(), id))
 	if err != nil {
 		return nil, err
 	}

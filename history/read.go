@@ -3,6 +3,8 @@ package history
 import (
 	"context"
 	"database/sql"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -108,4 +110,18 @@ func (r row) open(keys *encryption.Keys) Version {
 		return plain
 	}
 	return version
+}
+
+// Missing names the versions that a stack should have, and that are not among the given ones.
+func Missing(stack catalog.Stack, versions []Version) (missing []string) {
+	present := map[int]bool{}
+	for _, version := range versions {
+		present[version.Number] = present[version.Number] || !version.Refused
+	}
+	for number := FirstNumber(stack); number <= stack.Head.Number; number++ {
+		if !present[number] && (number >= stack.CompleteFrom || slices.Contains(stack.Pins, number)) {
+			missing = append(missing, fmt.Sprintf("version %d is missing from the catalog", number))
+		}
+	}
+	return missing
 }

@@ -10,15 +10,12 @@ import (
 
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/catalog"
-	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/ledger"
-	"github.com/statekeep/statekeep/internal/pack"
 )
 
 // Restore gives a stack exactly the versions that its counting records added, and returns how many it had to put back.
 func Restore(ctx context.Context, tx *catalog.StackTx, keys *encryption.Keys, counting []ledger.Record) (restored int, _ error) {
-	rows, err := catalog.All(ctx, tx, func(v *ledger.SealedVersion) []any { return []any{&v.ID, &v.Record} },
-		`SELECT id, record FROM versions WHERE stack_id = $1`, tx.Stack.ID)
+	rows, err := SealedVersions(ctx, tx, tx.Stack.ID)
 	if err != nil {
 		return 0, err
 	}
@@ -26,13 +23,11 @@ func Restore(ctx context.Context, tx *catalog.StackTx, keys *encryption.Keys, co
 	for _, row := range rows {
 		unwanted[row.ID] = row.Record
 	}
-	var lacking []*ledger.SealedVersion
-	for _, record := range counting {
-		switch v := record.Version; {
-		case v == nil:
-		case bytes.Equal(unwanted[v.ID], v.Record):
+	var lacking []ledger.SealedVersion
+	for _, v := range versionsIn(counting) {
+		if bytes.Equal(unwanted[v.ID], v.Record) {
 			delete(unwanted, v.ID)
-		default:
+		} else {
 			lacking = append(lacking, v)
 		}
 	}
@@ -40,7 +35,7 @@ func Restore(ctx context.Context, tx *catalog.StackTx, keys *encryption.Keys, co
 		return 0, err
 	}
 	for _, sealed := range slices.Backward(lacking) {
-		version, err := openSealed(keys, sealed)
+		version, err := OpenSealed(keys, sealed)
 		if err != nil {
 			return 0, err
 		}
@@ -61,11 +56,8 @@ func Restore(ctx context.Context, tx *catalog.StackTx, keys *encryption.Keys, co
 // RestoreRetired notes the objects of removed versions, so that collection will remove them and not call them unknown.
 func RestoreRetired(ctx context.Context, tx *catalog.StackTx, keys *encryption.Keys, retired []ledger.Record) error {
 	var objects, keyframes []uuid.UUID
-	for _, record := range retired {
-		if record.Version == nil {
-			continue
-		}
-		version, err := openSealed(keys, record.Version)
+	for _, sealed := range versionsIn(retired) {
+		version, err := OpenSealed(keys, sealed)
 		if err == nil {
 			err = restoreObjects(ctx, tx, version)
 		}
@@ -77,22 +69,22 @@ func RestoreRetired(ctx context.Context, tx *catalog.StackTx, keys *encryption.K
 	return Retire(ctx, tx, append(objects, keyframes...)...)
 }
 
-func openSealed(keys *encryption.Keys, sealed *ledger.SealedVersion) (Version, error) {
-	version, err := pack.OpenRecord[Version](keys, recordLabel(sealed.ID), sealed.Record)
-	return version, fault.Within(err, "the record of version %s", sealed.ID)
+func versionsIn(records []ledger.Record) (versions []ledger.SealedVersion) {
+	for _, record := range records {
+		versions = append(versions, record.Versions...)
+	}
+	return versions
 }
 
 // restoreObjects makes a version's objects live.
-func restoreObjects(ctx context.Context, tx *catalog.StackTx, v Version) (err error) {
-	for _, o := range []struct {
-		id, base uuid.UUID
-		size     int64
-	}{{id: v.State.Base}, {v.State.Object, v.State.Base, v.State.Stored}, {id: v.Events}} {
-		if err == nil && o.id != uuid.Nil {
-			err = tx.Exec(ctx, `
-				INSERT INTO objects (id, stack_id, status, base_id, size, created_at) VALUES ($1, $2, 'live', $3, $4, $5)
-				ON CONFLICT (id) DO UPDATE SET status = 'live'`, o.id, tx.Stack.ID, o.base, o.size, v.EndedAt)
+func restoreObjects(ctx context.Context, tx *catalog.StackTx, v Version) error {
+	for _, o := range ObjectsOf([]Version{v}) {
+		err := tx.Exec(ctx, `
+			INSERT INTO objects (id, stack_id, status, base_id, size, created_at) VALUES ($1, $2, 'live', $3, $4, $5)
+			ON CONFLICT (id) DO UPDATE SET status = 'live'`, o.ID, tx.Stack.ID, o.Base, o.Size, v.EndedAt)
+		if err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

@@ -64,11 +64,11 @@ func Expire(ctx context.Context, tx *catalog.StackTx, expired []Outdated, record
 	if err := tx.Update(ctx, func(stack *catalog.Stack) { stack.CompleteFrom = completeFrom }); err != nil {
 		return err
 	}
-	gone := map[uuid.UUID]bool{}
-	for _, id := range ids {
-		gone[id] = true
+	staying, err := SealedVersions(ctx, tx, tx.Stack.ID)
+	if err != nil {
+		return err
 	}
-	return ledger.Retire(ctx, tx, record, func(version uuid.UUID) bool { return version != uuid.Nil && !gone[version] })
+	return ledger.Retire(ctx, tx, record, staying)
 }
 
 // Purge removes a stack with its history and keys, and retires its objects.
@@ -77,7 +77,7 @@ func Purge(ctx context.Context, tx *catalog.StackTx, record *ledger.Record) erro
 		return err
 	}
 	record.Purged = true
-	return ledger.Retire(ctx, tx, record, func(uuid.UUID) bool { return false })
+	return ledger.Retire(ctx, tx, record, nil)
 }
 
 // DropStack is the part of a purge that a recovery repeats.

@@ -34,9 +34,17 @@ type Version struct {
 	Changes   map[string]int  `json:"changes,omitempty"`
 	Events    uuid.UUID       `json:"events,omitzero"`
 	Terraform *TerraformWrite `json:"terraform,omitempty"`
+	// Source is set for a version that was made elsewhere.
+	Source *Source `json:"source,omitempty"`
 
 	// Damage is set if the record does not open. Only the fields that the catalog has in the clear are then filled.
 	Damage error `json:"-"`
+}
+
+// A Source says where a version was adopted from, so that a later run can tell what is new there.
+type Source struct {
+	Place string `json:"place"`
+	Key   string `json:"key"`
 }
 
 // A Trip is a loss that the guard found suspect.
@@ -101,6 +109,11 @@ type TerraformWrite struct {
 // Highest returns the highest serial up to this write.
 func (w TerraformWrite) Highest() uint64 { return max(w.Serial, w.HighestBefore) }
 
+// Content describes the state of a stack with that name, apart from where it is stored.
+func (w TerraformWrite) Content(name catalog.Name) Content {
+	return Content{Name: name, Resources: w.Resources, Real: w.Resources}
+}
+
 // A Kind says what made a version.
 type Kind string
 
@@ -148,6 +161,7 @@ const (
 	FlagSecretsChanged  Flag = "secrets-provider-changed"
 	FlagJournalGap      Flag = "journal-gap"
 	FlagJournalSetAside Flag = "journal-set-aside"
+	FlagStateLost       Flag = "state-lost"
 	FlagSerialLowered   Flag = "serial-lowered"
 	FlagSerialRepeated  Flag = "serial-repeated"
 	FlagLineageChanged  Flag = "lineage-changed"
@@ -155,6 +169,14 @@ const (
 
 // AllFlags returns the flags about the write and about its state.
 func (v Version) AllFlags() []Flag { return slices.Concat(v.Flags, v.State.Flags) }
+
+// PulumiKind returns the nearest kind that Pulumi has.
+func (v Version) PulumiKind() Kind {
+	if v.Kind == KindRollback {
+		return KindImport
+	}
+	return v.Kind
+}
 
 // Head returns what a stack's row says of the version while it is the newest.
 func (v Version) Head() catalog.Head {

@@ -9,6 +9,20 @@ CREATE TABLE store (
     created_at BIGINT  NOT NULL
 );
 
+CREATE TABLE filling (
+    singleton  INTEGER PRIMARY KEY CHECK (singleton = 1),
+    origin     TEXT    NOT NULL,
+    unfinished BOOLEAN NOT NULL
+);
+
+CREATE TABLE moves (
+    target  TEXT   NOT NULL, -- a store's ID
+    pattern TEXT   NOT NULL,
+    url     TEXT   NOT NULL,
+    at      BIGINT NOT NULL,
+    PRIMARY KEY (target, pattern)
+);
+
 CREATE TABLE stacks (
     id             TEXT PRIMARY KEY,
     org            TEXT   NOT NULL,

@@ -45,15 +45,18 @@ func New(ctx context.Context, address Address) (*Store, error) {
 	})}, nil
 }
 
+// Client returns the SDK's client, which is set up to work with servers other than Amazon's too.
+func (s *Store) Client() *sdk.Client { return s.client }
+
 // Put implements [blobstore.Store]. It sends Content-MD5, which every server takes. The SDK's own checksum goes, over
 // TLS, in a single chunk, which MinIO refuses above 16 MiB and several other servers refuse at any size.
 func (s *Store) Put(ctx context.Context, key string, body io.ReadSeeker) error {
-	sum := md5.New() //nolint:gosec // see the import
-	if _, err := io.Copy(sum, body); err != nil {
+	sum, err := contentMD5(body)
+	if err != nil {
 		return err
 	}
 	input := &sdk.PutObjectInput{
-		Bucket: &s.address.Bucket, Key: s.key(key), Body: body, ContentMD5: new(base64.StdEncoding.EncodeToString(sum.Sum(nil))),
+		Bucket: &s.address.Bucket, Key: s.key(key), Body: body, ContentMD5: sum,
 		ServerSideEncryption: types.ServerSideEncryption(s.address.Encryption),
 	}
 	if s.address.EncryptionKey != "" {
@@ -64,10 +67,7 @@ func (s *Store) Put(ctx context.Context, key string, body io.ReadSeeker) error {
 	} else if err := s.requireAbsent(ctx, key); err != nil {
 		return err
 	}
-	if _, err := body.Seek(0, io.SeekStart); err != nil {
-		return err
-	}
-	_, err := s.client.PutObject(ctx, input)
+	_, err = s.client.PutObject(ctx, input)
 	switch status := statusOf(err); {
 	case status == http.StatusPreconditionFailed:
 		return blobstore.ErrExists
@@ -79,6 +79,16 @@ func (s *Store) Put(ctx context.Context, key string, body io.ReadSeeker) error {
 		return s.Put(ctx, key, body)
 	}
 	return unavailable(err)
+}
+
+// contentMD5 leaves body at its start.
+func contentMD5(body io.ReadSeeker) (*string, error) {
+	sum := md5.New() //nolint:gosec // see the import
+	if _, err := io.Copy(sum, body); err != nil {
+		return nil, err
+	}
+	_, err := body.Seek(0, io.SeekStart)
+	return new(base64.StdEncoding.EncodeToString(sum.Sum(nil))), err
 }
 
 func (s *Store) requireAbsent(ctx context.Context, key string) error {

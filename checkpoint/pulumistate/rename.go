@@ -2,6 +2,7 @@ package pulumistate
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
 )
@@ -60,4 +61,15 @@ func mapPropertyReferences(text rawjson.Value, change func(urn) urn) rawjson.Val
 		}
 		return object.Set("urn", rawjson.Encode(change(target))).Text()
 	})
+}
+
+// Home returns the project and stack that the state's URNs name, and false if it has no resource to tell by.
+func (s *State) Home() (Home, bool) {
+	resources := s.body().Resources
+	if len(resources) == 0 {
+		return Home{}, false
+	}
+	root := max(0, slices.IndexFunc(resources, func(r resource) bool { return r.Fields.isRoot() }))
+	parts, valid := resources[root].Fields.URN.parts()
+	return Home{parts.project, parts.stack}, valid
 }

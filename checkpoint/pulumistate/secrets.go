@@ -116,3 +116,34 @@ func (s *State) Encrypted(encrypt func(plain []byte) []byte) (_ *State, count in
 	encrypted, err := Parse(text)
 	return encrypted, count, err
 }
+
+// WithCiphertexts returns the state with each encrypted secret, as it is written there, passed through change.
+func (s *State) WithCiphertexts(change func(ciphertext string) string) (*State, error) {
+	if !holdsSecret(s.text) {
+		return s, nil
+	}
+	changed := false
+	text := rawjson.Rewrite(s.text, "ciphertext", func(object *rawjson.Object) rawjson.Value {
+		if !isSecret(object) {
+			return nil
+		}
+		old := object.Get("ciphertext").Unquoted()
+		next := change(old)
+		if next == old {
+			return nil
+		}
+		changed = true
+		return object.Set("ciphertext", rawjson.Encode(next)).Text()
+	})
+	if !changed {
+		return s, nil
+	}
+	return Parse(text)
+}
+
+// WithPassphrase returns the state with the passphrase provider of that salt. It changes no secret.
+func (s *State) WithPassphrase(salt string) *State {
+	body, fields := s.body(), secretsProviderFields{Type: "passphrase", State: rawjson.Members(nil).Set("salt", rawjson.Encode(salt)).Text()}
+	body.Secrets = secretsProvider{Fields: fields, Text: rawjson.Members(nil).Set("type", rawjson.Encode(fields.Type)).Set("state", fields.State).Text()}
+	return s.withBody(body)
+}

@@ -1,6 +1,8 @@
 package tfstate
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"sync"
 
 	"github.com/statekeep/statekeep/checkpoint"
@@ -29,7 +31,7 @@ func (s *State) Inventory() checkpoint.Inventory {
 			},
 		}
 		if checkpoint.IsPlaceholder(id) {
-			r.Birthmark = string(rawjson.Members(i.Text).Get("attributes"))
+			r.Birthmark = fmt.Sprintf("%x", sha256.Sum256(rawjson.Members(i.Text).Get("attributes")))
 		}
 		inventory.Resources = append(inventory.Resources, r)
 	}

@@ -23,3 +23,6 @@ func ParseLockInfo(text []byte) (LockInfo, error) {
 	info, err := rawjson.Parse[LockInfo](text)
 	return info, fault.Within(err, "the lock information")
 }
+
+// PlanOperation is the one with which a client locks a state that it will not write.
+const PlanOperation = "OperationTypePlan"

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/fault"
 )
 
 func importCommand(p process) *cobra.Command {
@@ -17,12 +19,20 @@ func importCommand(p process) *cobra.Command {
 		Short: "Make a file the stack's next version",
 		Long: "Make a file the stack's next version, without asking. FILE is - for standard input.\n" +
 			"It takes a Terraform state, a Pulumi export or a DIY backend's checkpoint, also as gzip or zstd, with a BOM or in UTF-16.\n" +
-			"The plain secrets of a --show-secrets export are encrypted with the stack's key.",
+			"The plain secrets of a --show-secrets export are encrypted with the stack's key.\n" +
+			"With --history, FILE is from `statekeep export --history` and makes a new stack; " + passphraseVariable + " opens its secrets.",
 		Example:           "  statekeep import shop/prod state.json\n  statekeep export network/prod --refused ID | statekeep import network/prod -",
 		Args:              cobra.ExactArgs(2),
 		ValidArgsFunction: byPosition(completeStack(p, false), nil),
 	}
-	report := addReport(cmd, p)
+	report, history := addReport(cmd, p), cmd.Flags().Bool("history", false, "import every version in the file")
+	dryRun := cmd.Flags().Bool("dry-run", false, "with --history, check the file and store nothing")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if *dryRun && !*history {
+			return usageError{errors.New("--dry-run needs --history")}
+		}
+		return nil
+	}
 	return onStack(cmd, p, func(ctx context.Context, server *client.Client, stack string) error {
 		path, source := cmd.Flags().Arg(1), p.stdin
 		if path == "-" {
@@ -36,6 +46,9 @@ func importCommand(p process) *cobra.Command {
 			if source, err = contentOf(file); err != nil {
 				return err
 			}
+		}
+		if *history {
+			return fault.Within(importHistory(ctx, p, server, stack, source, *dryRun, report), "importing %s", path)
 		}
 		imported, err := server.Import(ctx, stack, source)
 		if err != nil {

@@ -65,6 +65,7 @@ func run(ctx context.Context, p process) (exitStatus int) {
 	}
 	addGroup(root, "Commands that work on the store:",
 		serveCommand(p), adminTokenCommand(p), keysCommand(p), verifyCommand(p), gcCommand(p), recoverCommand(p))
+	addGroup(root, "Commands that move whole histories:", backupCommand(p), drillCommand(p), migrateCommand(p), adoptCommand(p), ejectCommand(p))
 	addGroup(root, "Commands that look at a server's stacks:",
 		stacksCommand(p), locksCommand(p), historyCommand(p), diffCommand(p), blameCommand(p), searchCommand(p), exportCommand(p))
 	addGroup(root, "Commands that change a server's stacks:",

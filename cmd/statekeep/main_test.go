@@ -64,7 +64,7 @@ func (e environment) runWith(t *testing.T, in input, args ...string) outcome {
 func (e environment) succeeds(t *testing.T, args ...string) string {
 	t.Helper()
 	result := e.run(t, args...)
-	require.Zero(t, result.status, result.stderr)
+	require.Zero(t, result.status, result.stdout+result.stderr)
 	return result.stdout
 }
 

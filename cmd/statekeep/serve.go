@@ -23,7 +23,10 @@ import (
 // adminTokenVariable has no flag, because other users of a machine can read a command line.
 const adminTokenVariable = "STATEKEEP_ADMIN_TOKEN"
 
-const tendEvery = 5 * time.Second
+const (
+	defaultListen = "127.0.0.1:8642"
+	tendEvery     = 5 * time.Second
+)
 
 type serveSettings struct {
 	location     *store.Location
@@ -49,7 +52,7 @@ func serveCommand(p process) *cobra.Command {
 	}
 	settings.location = addStoreSettings(cmd.Flags(), p.getenv)
 	addSettings(cmd.Flags(), func(f *pflag.FlagSet) {
-		f.StringVar(&settings.listen, "listen", "127.0.0.1:8642", "the `ADDRESS` to listen on")
+		f.StringVar(&settings.listen, "listen", defaultListen, "the `ADDRESS` to listen on")
 		f.StringVar(&settings.publicURL, "public-url", "", "the `URL` that clients use, where a proxy adds https or a path prefix")
 		f.BoolVar(&settings.noInit, "no-init", false, "fail where there is no store, and do not make one")
 		f.Var(&settings.maxStateSize, "max-state-size", "the largest state or journal batch to accept in a request, after decompression")
@@ -87,9 +90,8 @@ func serve(ctx context.Context, p process, settings serveSettings) error {
 	if err := opened.Probe(ctx); err != nil {
 		return err
 	}
-	if opened.Created && opened.OnlyKeyBesideData() {
-		fmt.Fprintf(p.stderr, "Warning: the only key lies beside the data. Copy %s to a safe place, or add another with "+
-			"`statekeep keys add`: without a key, nothing in this store can be read.\n", settings.location.KeyFile())
+	if opened.Created {
+		warnOfOnlyKey(p, opened)
 	}
 	greeting := banner{URL: cmp.Or(strings.TrimRight(settings.publicURL, "/"), localURL(listener)), FromVariable: adminToken != ""}
 	if greeting.Token, err = opened.Access.EnsureAdmin(ctx, operator(p)); err != nil {
@@ -115,13 +117,16 @@ func (s serveSettings) validate() error {
 		return errors.New("--guard-percent must be from 1 to 100")
 	case guard.Count < 1 || guard.All < 1:
 		return errors.New("--guard-count and --guard-all must be 1 or more")
-	case s.publicURL == "":
-		return nil
 	}
-	parsed, err := url.Parse(s.publicURL)
-	if err != nil || (parsed.Scheme != "http" && parsed.Scheme != "https") || parsed.Host == "" ||
-		parsed.User != nil || parsed.RawQuery != "" || parsed.Fragment != "" {
-		return errors.New("--public-url must look like https://state.example.com or https://example.com/state")
+	return checkServerURL("--public-url", s.publicURL)
+}
+
+// checkServerURL accepts a flag that is not set.
+func checkServerURL(flag, address string) error {
+	parsed, err := url.Parse(address)
+	if address != "" && (err != nil || (parsed.Scheme != "http" && parsed.Scheme != "https") || parsed.Host == "" ||
+		parsed.User != nil || parsed.RawQuery != "" || parsed.Fragment != "") {
+		return fmt.Errorf("%s must look like https://state.example.com or https://example.com/state", flag)
 	}
 	return nil
 }

@@ -44,7 +44,7 @@ func statusOf(s client.Stack) string {
 	for _, mark := range []struct {
 		name    string
 		applies bool
-	}{{"held", s.Hold != nil}, {"frozen", s.Freeze != nil}, {"locked", s.Lock != nil}, {"protected", s.Protected}} {
+	}{{"held", s.Hold != nil || s.Restored != nil}, {"frozen", s.Freeze != nil}, {"locked", s.Lock != nil}, {"protected", s.Protected}} {
 		if mark.applies {
 			marks = append(marks, mark.name)
 		}
@@ -62,5 +62,8 @@ func writeObstacles(w io.Writer, s client.Stack) {
 	}
 	if s.Hold != nil {
 		fmt.Fprintf(w, "\n%s\n", s.Hold.Message)
+	}
+	if s.Restored != nil {
+		fmt.Fprintf(w, "\n%s\n", s.Restored.Message)
 	}
 }

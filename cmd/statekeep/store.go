@@ -31,26 +31,43 @@ func openStore(ctx context.Context, p process, location store.Location, options 
 	return opened, nil
 }
 
+func warnOfOnlyKey(p process, opened *store.Store) {
+	if opened.OnlyKeyBesideData() {
+		fmt.Fprintf(p.stderr, "Warning: the only key lies beside the data. Copy %s to a safe place, or add another with "+
+			"`statekeep keys add`: without a key, nothing in this store or its backups can be read.\n", opened.Location.KeyFile())
+	}
+}
+
 // operator is who the audit log names for a command that holds the store's key, and so needs no token.
 func operator(p process) audit.Actor {
 	return audit.Actor{User: "operator:" + printable(p.getenv("USER"), ""), Address: "local"}
 }
 
-// onStore makes cmd open the store, call act, and print what that returns as JSON or with asText.
+// onStore is [reporting] for a command that works on an existing store.
 func onStore[Report any](
 	cmd *cobra.Command, p process, options store.Options,
 	act func(ctx context.Context, opened *store.Store, by upkeep.Operator, args []string) (Report, error),
 	asText func(io.Writer, Report),
 ) *cobra.Command {
-	location, report := addStoreSettings(cmd.Flags(), p.getenv), addReport(cmd, p)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		opened, err := openStore(cmd.Context(), p, *location, options)
+	location := addStoreSettings(cmd.Flags(), p.getenv)
+	return reporting(cmd, p, func(ctx context.Context, by upkeep.Operator, args []string) (result Report, _ error) {
+		opened, err := openStore(ctx, p, *location, options)
 		if err != nil {
-			return err
+			return result, err
 		}
 		defer opened.Close()
+		return act(ctx, opened, by, args)
+	}, asText)
+}
+
+// reporting makes cmd call act with a progress bar, and print what that returns as JSON or with asText.
+func reporting[Report any](
+	cmd *cobra.Command, p process, act func(ctx context.Context, by upkeep.Operator, args []string) (Report, error), asText func(io.Writer, Report),
+) *cobra.Command {
+	report := addReport(cmd, p)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		bar := &progress{terminal: p.stderr}
-		result, err := act(cmd.Context(), opened, upkeep.Operator{Actor: operator(p), Progress: bar.show}, args)
+		result, err := act(cmd.Context(), upkeep.Operator{Actor: operator(p), Progress: bar.show}, args)
 		bar.clear()
 		if _, reports := errors.AsType[withReport](err); err != nil && !reports {
 			return err

@@ -26,10 +26,10 @@ func verifyCommand(p process) *cobra.Command {
 			err = errDamage
 		}
 		return report, err
-	}, writeVerification)
+	}, func(w io.Writer, report upkeep.VerifyReport) { writeFindings(w, report, report.Damaged()) })
 }
 
-func writeVerification(w io.Writer, report upkeep.VerifyReport) {
+func writeFindings(w io.Writer, report upkeep.VerifyReport, damaged bool) {
 	for _, findings := range report.Findings {
 		name := findings.Stack
 		if findings.Deleted {
@@ -45,7 +45,7 @@ func writeVerification(w io.Writer, report upkeep.VerifyReport) {
 	}
 	writeList(w, "These records are missing or corrupt; `statekeep recover` writes them again from the catalog:", report.DamagedRecords)
 	fmt.Fprintf(w, "Checked %s and %s in %s.", count(report.Versions, "version"), count(report.Secrets, "secret"), count(report.Stacks, "stack"))
-	if !report.Damaged() {
+	if !damaged {
 		fmt.Fprint(w, " Nothing is damaged.")
 	}
 	fmt.Fprintln(w)

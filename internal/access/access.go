@@ -19,6 +19,9 @@ type Caller struct {
 	admin bool
 }
 
+// Operator returns the caller for someone who holds the store and its key, and so may do anything.
+func Operator(actor audit.Actor) Caller { return Caller{Actor: actor, admin: true} }
+
 // Service authenticates and authorises.
 type Service struct {
 	db *catalog.DB

@@ -1,15 +1,6 @@
 // Package audit records who did what. An entry is written in the transaction of the change that it describes.
 package audit
 
-import (
-	"context"
-	"time"
-
-	"github.com/google/uuid"
-
-	"github.com/statekeep/statekeep/internal/catalog"
-)
-
 // An Action is something that a caller can ask for. Access is decided, and entries are written, in these terms.
 type Action string
 
@@ -67,6 +58,17 @@ const (
 	FoldUpdate     Action = "update.fold"
 )
 
+// Moving whole histories.
+const (
+	ExportHistory Action = "history.export"
+	ImportHistory Action = "history.import"
+	BackUp        Action = "backup.create"
+	Restore       Action = "backup.restore"
+	Drill         Action = "backup.drill"
+	Migrate       Action = "store.migrate"
+	UndoMigration Action = "store.migrate-undo"
+)
+
 // Running the store.
 const (
 	CreateToken Action = "token.create"
@@ -79,58 +81,3 @@ const (
 	Recover     Action = "store.recover"
 	Deny        Action = "access.deny"
 )
-
-// An Actor is who asked, and from where.
-type Actor struct {
-	User      string
-	Token     string // the token's name
-	Address   string
-	RequestID string
-}
-
-// Entry is one line of the log. It is not sealed, so Detail must hold nothing from a state or its config.
-type Entry struct {
-	At        time.Time
-	Actor     Actor
-	Action    Action
-	StackID   uuid.UUID
-	StackName string
-	Detail    string
-}
-
-// Record writes an entry, at the transaction's time.
-func Record(ctx context.Context, tx *catalog.Tx, entry Entry) error {
-	return tx.Exec(ctx, `
-		INSERT INTO audit_entries (at, id, action, user_name, token_name, address, request_id, stack_id, stack_name, detail)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-		tx.Now, uuid.Must(uuid.NewV7()), entry.Action, entry.Actor.User, entry.Actor.Token, entry.Actor.Address,
-		entry.Actor.RequestID, entry.StackID, entry.StackName, entry.Detail)
-}
-
-// RecordChange writes the entry for a change to the transaction's stack.
-func RecordChange(ctx context.Context, tx *catalog.StackTx, actor Actor, action Action, detail string) error {
-	return Record(ctx, tx.Tx, About(tx.Stack, actor, action, detail))
-}
-
-// RecordAlone writes an entry that goes with no change.
-func RecordAlone(ctx context.Context, db *catalog.DB, entry Entry) error {
-	return db.Write(ctx, func(tx *catalog.Tx) error { return Record(ctx, tx, entry) })
-}
-
-// About returns an entry about one stack.
-func About(stack catalog.Stack, actor Actor, action Action, detail string) Entry {
-	return Entry{Actor: actor, Action: action, StackID: stack.ID, StackName: stack.Name.String(), Detail: detail}
-}
-
-// Since returns the entries from a time on, oldest first.
-func Since(ctx context.Context, q catalog.Querier, from time.Time) ([]Entry, error) {
-	fields := func(e *Entry) []any {
-		return []any{
-			&e.At, &e.Action, &e.Actor.User, &e.Actor.Token, &e.Actor.Address, &e.Actor.RequestID,
-			&e.StackID, &e.StackName, &e.Detail,
-		}
-	}
-	return catalog.All(ctx, q, fields, `
-		SELECT at, action, user_name, token_name, address, request_id, stack_id, stack_name, detail
-		FROM audit_entries WHERE at >= $1 ORDER BY at, id`, from.UnixMicro())
-}

@@ -21,6 +21,7 @@ type DB struct {
 // dialect is everything that differs between the two databases once they are open.
 type dialect struct {
 	rowLock     string // appended to the SELECT that locks a stack
+	stacksLock  string // excludes every transaction on a stack; empty if any write does
 	clockQuery  string // empty if the database shares this process's clock
 	beforeWrite string // run at the start of each write transaction
 	snapshot    sql.TxOptions

@@ -31,3 +31,6 @@ func (p Pattern) Matches(name Name) bool {
 	matches, _ := path.Match(p.text, name.String()) // it has no syntax other than *
 	return matches || p.text == ""
 }
+
+// String returns the pattern in full, or nothing for the zero one.
+func (p Pattern) String() string { return p.text }

@@ -41,7 +41,8 @@ func OpenPostgres(ctx context.Context, url string, options Options) (*DB, error)
 	pool.SetMaxIdleConns(postgresConnections)
 
 	db := &DB{readers: pool, writers: pool, options: options, dialect: dialect{
-		rowLock: " FOR NO KEY UPDATE",
+		rowLock:    " FOR NO KEY UPDATE",
+		stacksLock: "LOCK TABLE stacks IN EXCLUSIVE MODE",
 		// Every write starts with this. The timeout frees the rows of a server that froze or was cut off in mid-write.
 		clockQuery: `SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT)
 			FROM set_config('idle_in_transaction_session_timeout', '15s', true)`,

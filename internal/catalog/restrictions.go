@@ -6,6 +6,8 @@ import "time"
 type Restrictions struct {
 	Hold   *Hold   `json:"hold,omitempty"`
 	Freeze *Freeze `json:"freeze,omitempty"`
+	// RestoredAsOf is the time of the backup that the stack came from. It stops deployments as a Hold does.
+	RestoredAsOf time.Time `json:"restoredAsOf,omitzero"`
 	// Protected keeps the stack from being deleted.
 	Protected bool `json:"protected,omitempty"`
 }

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -25,10 +26,10 @@ func (db *DB) WriteStack(ctx context.Context, id uuid.UUID, change func(*StackTx
 	return db.Write(ctx, func(tx *Tx) error { return tx.onStack(ctx, id, change) })
 }
 
-// CreateStack inserts a stack with the given ID, name, tool and tags, and runs setUp in the same transaction.
+// CreateStack inserts a stack, and runs setUp in the same transaction.
 func (db *DB) CreateStack(ctx context.Context, stack Stack, setUp func(*StackTx) error) error {
 	return db.RestoreStack(ctx, stack.ID, func(tx *StackTx) error {
-		stack.CreatedAt = tx.Now
+		stack.CreatedAt = cmp.Or(stack.CreatedAt, tx.Now)
 		if err := tx.Update(ctx, func(row *Stack) { *row = stack }); err != nil {
 			return err
 		}

@@ -27,8 +27,9 @@ type Identity struct {
 
 // Client talks to one server. Its methods take a stack as org/project/stack.
 type Client struct {
-	login Login
-	http  *http.Client
+	login      Login
+	http       *http.Client
+	passphrase string
 }
 
 // Connect returns a client, once it has made sure that the server is a Statekeep. The token is not sent before that.
@@ -109,6 +110,9 @@ func (c *Client) send(ctx context.Context, method, path string, body io.Reader) 
 	request.Header.Set("Content-Type", "application/json")
 	if c.login.Token != "" {
 		request.Header.Set("Authorization", "token "+c.login.Token)
+	}
+	if c.passphrase != "" {
+		request.Header.Set(PassphraseHeader, c.passphrase)
 	}
 	response, err := c.http.Do(request)
 	if err != nil {

@@ -59,6 +59,19 @@ func FindLogin(getenv func(string) string) (Login, error) {
 	return login, nil
 }
 
+// PulumiToken returns the token that the Pulumi CLI would send after a login at url.
+func PulumiToken(getenv func(string) string, url string) (string, error) {
+	if token := strings.TrimSpace(getenv("PULUMI_ACCESS_TOKEN")); token != "" {
+		return token, nil
+	}
+	saved, err := readPulumiCredentials(getenv)
+	token := cmp.Or(saved.tokenFor(url), saved.tokenFor(url+"/"))
+	if err == nil && token == "" {
+		err = fmt.Errorf("there is no token for %s: set PULUMI_ACCESS_TOKEN, or run `pulumi login` there", withoutCredentials(url))
+	}
+	return token, err
+}
+
 func (c pulumiCredentials) tokenFor(url string) string {
 	return cmp.Or(c.Accounts[url].Token, c.Tokens[url])
 }

@@ -6,15 +6,16 @@ import (
 	"strconv"
 )
 
-// Accepted says which hold was lifted, if there was one.
+// Accepted says which holds were lifted, if any.
 type Accepted struct {
-	Stack  Stack `json:"stack"`
-	Lifted *Hold `json:"lifted,omitempty"`
+	Stack         Stack `json:"stack"`
+	Lifted        *Hold `json:"lifted,omitempty"`
+	LiftedRestore bool  `json:"liftedRestore,omitzero"`
 }
 
-// Accept lifts a stack's hold.
-func (c *Client) Accept(ctx context.Context, stack string) (Accepted, error) {
-	return call[Accepted](ctx, c, http.MethodPost, pathOf(stack)+"/accept", nil)
+// Accept lifts a stack's holds, or with restoredOnly just that of a restore.
+func (c *Client) Accept(ctx context.Context, stack string, restoredOnly bool) (Accepted, error) {
+	return call[Accepted](ctx, c, http.MethodPost, pathOf(stack)+"/accept?restoredOnly="+strconv.FormatBool(restoredOnly), nil)
 }
 
 // FreezeRequest gives the reason that blocked users see.

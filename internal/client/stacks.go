@@ -21,6 +21,7 @@ type Stack struct {
 	Protected bool              `json:"protected,omitzero"`
 	Lock      *Lock             `json:"lock,omitempty"`
 	Hold      *Hold             `json:"hold,omitempty"`
+	Restored  *Restored         `json:"restored,omitempty"`
 	Freeze    *Freeze           `json:"freeze,omitempty"`
 }
 
@@ -42,6 +43,12 @@ type Hold struct {
 	Dropped int       `json:"dropped"`
 	Of      int       `json:"of"`
 	Since   time.Time `json:"since"`
+	Message string    `json:"message"`
+}
+
+// Restored says that a stack came from a backup, and is held for that.
+type Restored struct {
+	AsOf    time.Time `json:"asOf"`
 	Message string    `json:"message"`
 }
 

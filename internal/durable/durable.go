@@ -38,24 +38,44 @@ func Create(path string, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	if err := fill(file, content); err != nil {
+	if err := fill(file, from(content)); err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
 	return syncDir(filepath.Dir(path))
 }
 
 // Publish is Create for a file that must appear whole or not at all. Until then it has a name that starts with a dot.
-func Publish(path string, content io.Reader) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".partial-*")
+func Publish(path string, content io.Reader) error { return PublishWith(path, from(content)) }
+
+// PartialPrefix starts the name of a file that is still being written, or whose writer was killed.
+const PartialPrefix = ".partial-"
+
+// PublishWith is Publish for a file that write fills.
+func PublishWith(path string, write func(*os.File) error) error { return place(path, write, link) }
+
+// Replace is Publish for a file that may exist.
+func Replace(path string, content io.Reader, mode fs.FileMode) error {
+	return place(path, func(file *os.File) error { return errors.Join(from(content)(file), file.Chmod(mode)) }, os.Rename)
+}
+
+func place(path string, write func(*os.File) error, move func(from, to string) error) error {
+	file, err := os.CreateTemp(filepath.Dir(path), PartialPrefix+"*"+filepath.Ext(path))
 	if err != nil {
 		return err
 	}
-	if err = fill(file, content); err == nil {
-		err = link(file.Name(), path)
+	if err = fill(file, write); err == nil {
+		err = move(file.Name(), path)
 	}
 	_ = os.Remove(file.Name()) // a leftover only wastes space
 	// Even where the file exists: whoever made it may not have synced the folder yet.
 	return cmp.Or(syncDir(filepath.Dir(path)), err)
+}
+
+func from(content io.Reader) func(*os.File) error {
+	return func(file *os.File) error {
+		_, err := io.Copy(file, content)
+		return err
+	}
 }
 
 // link never replaces a file, except in a race on a file system that has no hard links.
@@ -69,8 +89,8 @@ func link(from, to string) error {
 	return os.Rename(from, to)
 }
 
-func fill(file *os.File, content io.Reader) error {
-	_, err := io.Copy(file, content)
+func fill(file *os.File, write func(*os.File) error) error {
+	err := write(file)
 	if err == nil {
 		err = file.Sync()
 	}

@@ -49,8 +49,8 @@ type Record struct {
 	Stack catalog.Stack           `json:"stack"`
 	Keys  []encryption.WrappedKey `json:"keys,omitempty"`
 
-	// Version is the version or refused write that the change added.
-	Version *SealedVersion `json:"version,omitempty"`
+	// Versions are the versions and refused writes that the change added, or took over from records that it retires.
+	Versions []SealedVersion `json:"versions,omitempty"`
 	// Started is the update that the change started. If no version follows, its journal was lost with the catalog.
 	Started *StartedUpdate `json:"started,omitempty"`
 	Purged  bool           `json:"purged,omitempty"`
@@ -94,8 +94,11 @@ func (l *Ledger) run(ctx context.Context, change Change, transact func(func(*cat
 		return err
 	}
 	err := transact(func(tx *catalog.StackTx) error {
-		var record Record
-		if err := change(tx, &record); err != nil || !l.Enabled() {
+		record, name := Record{}, tx.Stack.Name
+		if err := change(tx, &record); err != nil {
+			return err
+		}
+		if err := catalog.CheckNotMoved(ctx, tx, name, tx.Stack.Name); err != nil || !l.Enabled() {
 			return err
 		}
 		return l.queue(ctx, tx, record)
@@ -127,8 +130,8 @@ func (l *Ledger) queue(ctx context.Context, tx *catalog.StackTx, record Record) 
 
 func insert(ctx context.Context, tx *catalog.Tx, number int, record Record, sealed []byte) error {
 	var version uuid.UUID
-	if record.Version != nil {
-		version = record.Version.ID
+	if len(record.Versions) == 1 {
+		version = record.Versions[0].ID
 	}
 	return tx.Exec(ctx, `INSERT INTO stack_records (number, stack_id, version_id, record) VALUES ($1, $2, $3, $4)`,
 		number, record.Stack.ID, version, sealed)

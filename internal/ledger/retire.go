@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -9,8 +10,9 @@ import (
 	"github.com/statekeep/statekeep/internal/catalog"
 )
 
-// Retire makes record stand in for the stack's earlier ones, apart from those that added a version which stays.
-func Retire(ctx context.Context, tx *catalog.StackTx, record *Record, stays func(version uuid.UUID) bool) error {
+// Retire makes record stand in for the stack's earlier ones, apart from those that added just one of the versions
+// that stay. It takes over the others of those.
+func Retire(ctx context.Context, tx *catalog.StackTx, record *Record, staying []SealedVersion) error {
 	type earlier struct {
 		number    int
 		version   uuid.UUID
@@ -22,14 +24,21 @@ func Retire(ctx context.Context, tx *catalog.StackTx, record *Record, stays func
 		return err
 	}
 	var fresh []int
+	homeless := map[uuid.UUID]bool{}
+	for _, version := range staying {
+		homeless[version.ID] = true
+	}
 	for _, e := range all {
 		switch {
 		case !e.retiredAt.IsZero():
 			record.Retires = append(record.Retires, e.number)
-		case !stays(e.version):
+		case homeless[e.version]:
+			delete(homeless, e.version)
+		default:
 			record.Retires, fresh = append(record.Retires, e.number), append(fresh, e.number)
 		}
 	}
+	record.Versions = slices.DeleteFunc(staying, func(version SealedVersion) bool { return !homeless[version.ID] })
 	return markRetired(ctx, tx.Tx, tx.Stack.ID, fresh)
 }
 

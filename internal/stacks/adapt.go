@@ -22,6 +22,14 @@ func homeOf(name catalog.Name) pulumistate.Home {
 func (s *Service) Describe(
 	ctx context.Context, stack catalog.Stack, state *pulumistate.State, origin Origin, secrets uuid.UUID,
 ) (_ history.Content, err error) {
+	if service, usesService := state.SecretsService(); usesService && secrets == uuid.Nil {
+		secrets, err = s.resolve(ctx, stack, service, origin)
+	}
+	return DescribeWith(stack, state, secrets), err
+}
+
+// DescribeWith is [Service.Describe] where the nil ID means that a secrets service is foreign.
+func DescribeWith(stack catalog.Stack, state *pulumistate.State, secrets uuid.UUID) history.Content {
 	summary := state.Summary(homeOf(stack.Name))
 	content := history.Content{
 		Name: stack.Name, Resources: summary.Resources, Real: summary.Real, Schema: summary.Schema, SecretsProvider: state.SecretsProvider(),
@@ -35,19 +43,15 @@ func (s *Service) Describe(
 	if summary.Foreign != "" {
 		content.Flags = append(content.Flags, history.FlagForeignURNs)
 	}
-	service, usesService := state.SecretsService()
-	if !usesService {
-		return content, nil
-	}
-	if secrets == uuid.Nil {
-		secrets, err = s.resolve(ctx, stack, service, origin)
+	if _, usesService := state.SecretsService(); !usesService {
+		return content
 	}
 	if secrets == uuid.Nil {
 		content.Flags = append(content.Flags, history.FlagForeignSecrets)
 	} else {
 		content.SecretsStack, content.SecretsProvider = secrets, pulumistate.ServiceType+":"+secrets.String() // whatever its name and URL
 	}
-	return content, err
+	return content
 }
 
 // resolve returns the stack of this store that a secrets service names, or the nil ID if it is not one.

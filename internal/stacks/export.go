@@ -89,7 +89,8 @@ func (s *Service) pick(ctx context.Context, stack Stack, which Which) (history.V
 	case which.Version != 0:
 		return history.Get(ctx, s.db, stack.Keys, stack.Stack, which.Version)
 	case stack.Head.Number == 0:
-		return history.Version{}, cmp.Or(s.ledger.Check(ctx), fault.NotFound.Errorf("stack %s has never had a state", stack.Name))
+		return history.Version{}, cmp.Or(s.ledger.Check(ctx), catalog.CheckNotMoved(ctx, s.db, stack.Name),
+			fault.NotFound.Errorf("stack %s has never had a state", stack.Name))
 	default:
 		return history.Get(ctx, s.db, stack.Keys, stack.Stack, stack.Head.Number)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/access"
@@ -96,10 +97,13 @@ func (s *Service) SetProtected(ctx context.Context, caller access.Caller, name c
 	})
 }
 
-// Accept takes the current state for true, and returns the hold that this lifted, or nil. The pin stays.
-func (s *Service) Accept(ctx context.Context, caller access.Caller, name catalog.Name) (_ Overview, lifted *catalog.Hold, _ error) {
+// Accept takes the current state for true, and returns the holds that this lifted. With restoredOnly, a hold by
+// the guard stays. The pin always does.
+func (s *Service) Accept(ctx context.Context, caller access.Caller, name catalog.Name, restoredOnly bool) (_ Overview, lifted catalog.Restrictions, _ error) {
 	overview, err := s.relabel(ctx, caller, audit.Accept, Ref{Name: name}, func(_ *catalog.StackTx, stack *Stack) (string, error) {
-		lifted, stack.Hold = stack.Hold, nil
+		if lifted.RestoredAsOf, stack.RestoredAsOf = stack.RestoredAsOf, (time.Time{}); !restoredOnly {
+			lifted.Hold, stack.Hold = stack.Hold, nil
+		}
 		return fmt.Sprintf("version %d", stack.Head.Number), nil
 	})
 	return overview, lifted, err

@@ -44,6 +44,9 @@ func (s Stack) obstacles(intent Intent) string {
 	if s.Hold != nil && intent >= Deploy {
 		sentences = append(sentences, ExplainHold(s.Name, *s.Hold))
 	}
+	if !s.RestoredAsOf.IsZero() && intent >= Deploy {
+		sentences = append(sentences, ExplainRestored(s.Stack))
+	}
 	if s.Protected && intent >= Remove {
 		sentences = append(sentences, fmt.Sprintf("Stack %s is protected from deletion. `statekeep unprotect %[1]s` ends that.", s.Name))
 	}
@@ -55,6 +58,13 @@ func ExplainHold(name catalog.Name, hold catalog.Hold) string {
 	return fmt.Sprintf("Stack %s is held: the refresh in version %d dropped %d of its %d resources, and `pulumi up` would create them "+
 		"again. If that refresh had the wrong credentials, fix them and run `statekeep rollback %[1]s --to %[5]d`. "+
 		"If the resources are really gone, run `statekeep accept %[1]s`.", name, hold.Bad, hold.Dropped, hold.Of, hold.Good)
+}
+
+// ExplainRestored says why a restored stack is held.
+func ExplainRestored(stack catalog.Stack) string {
+	return fmt.Sprintf("Stack %s is held: it was restored from a backup, and has its state as of %s. Whatever was deployed since "+
+		"is missing from it, and would be created again. Check a preview or plan, and then run `statekeep accept %[1]s`.",
+		stack.Name, stack.RestoredAsOf.Format(time.RFC3339))
 }
 
 // FreezeReason returns why a frozen stack is frozen.

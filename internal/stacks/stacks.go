@@ -74,8 +74,8 @@ func (s *Service) Find(ctx context.Context, ref Ref) (stack Stack, _ error) {
 		return err
 	})
 	if errors.Is(err, fault.NotFound) {
-		// A catalog that was restored a moment ago lacks the newest stacks, and this answer would read as an empty state.
-		return stack, cmp.Or(s.ledger.Check(ctx), err)
+		// This answer reads as an empty state, so the catalog must not be stale, half filled, or left behind by a move.
+		return stack, cmp.Or(s.ledger.Check(ctx), catalog.CheckFilled(ctx, s.db, ""), catalog.CheckNotMoved(ctx, s.db, ref.Name), err)
 	}
 	if err == nil {
 		stack.Keys, err = s.ring.Keys(ctx, stack.ID)

@@ -12,13 +12,14 @@ import (
 
 	"github.com/statekeep/statekeep/blobstore"
 	"github.com/statekeep/statekeep/encryption"
+	"github.com/statekeep/statekeep/internal/catalog"
 )
 
 // Probe proves that the blobs take, return, list and delete an object.
 func (s *Store) Probe(ctx context.Context) error {
 	key := "probes/" + uuid.NewString()
 	if err := s.Blobs.Put(ctx, key, strings.NewReader(key)); err != nil {
-		return fmt.Errorf("cannot write to the blobs (%s): %w", s.location, err)
+		return fmt.Errorf("cannot write to the blobs (%s): %w", s.Location, err)
 	}
 	content, err := blobstore.Read(ctx, s.Blobs, key)
 	if err == nil && string(content) != key {
@@ -29,7 +30,7 @@ func (s *Store) Probe(ctx context.Context) error {
 		break
 	}
 	if err := cmp.Or(err, listed, s.Blobs.Delete(ctx, key)); err != nil {
-		return fmt.Errorf("the blobs do not work as Statekeep needs (%s): %w", s.location, err)
+		return fmt.Errorf("the blobs do not work as Statekeep needs (%s): %w", s.Location, err)
 	}
 	return nil
 }
@@ -37,19 +38,19 @@ func (s *Store) Probe(ctx context.Context) error {
 // Ready fails unless the catalog and the blobs answer and agree, and the root key is at hand. It does not ask a key
 // service: one that is down does not stop a running server.
 func (s *Store) Ready(ctx context.Context) error {
-	if err := s.ring.Refresh(ctx); err != nil {
+	if err := s.Ring.Refresh(ctx); err != nil {
 		return err
 	}
 	if _, err := readMarker(ctx, s.Blobs); err != nil {
 		return err
 	}
-	return s.ledger.Check(ctx)
+	return cmp.Or(s.Ledger.Check(ctx), catalog.CheckFilled(ctx, s.Catalog, ""))
 }
 
 // Tend is what a server does every few seconds. It follows a rotation while the key service is up, publishes records
 // that another server left behind, notices a restored catalog, and keeps the key service's login alive.
 func (s *Store) Tend(ctx context.Context) error {
-	err := errors.Join(s.ring.Refresh(ctx), s.ledger.Tend(ctx))
+	err := errors.Join(s.Ring.Refresh(ctx), s.Ledger.Tend(ctx))
 	if renewer, expires := s.provider.(encryption.Renewer); expires {
 		err = errors.Join(err, renewer.Renew(ctx, time.Now()))
 	}

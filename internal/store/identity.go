@@ -74,11 +74,11 @@ func (s *Store) identify(ctx context.Context) error {
 		return err
 	}
 	if s.provider == nil {
-		if s.provider, err = s.location.openKey(ctx, s.openKey, false); err != nil {
+		if s.provider, err = s.Location.openKey(ctx, s.openKey, false); err != nil {
 			return err
 		}
 	}
-	if s.ring, err = encryption.OpenRing(ctx, s.Catalog, s.Blobs, s.provider); err != nil {
+	if s.Ring, err = encryption.OpenRing(ctx, s.Catalog, s.Blobs, s.provider); err != nil {
 		return err
 	}
 	if !marked {
@@ -103,9 +103,9 @@ func (s *Store) identify(ctx context.Context) error {
 
 // fillEmptyCatalog makes a store. Of several servers that start together, one does and the rest follow.
 func (s *Store) fillEmptyCatalog(ctx context.Context) (*identity, error) {
-	if folder := s.location.blobFolder(); folder != "" && !exists(folder) {
+	if folder := s.Location.blobFolder(); folder != "" && !exists(folder) {
 		if !s.options.Create {
-			return nil, errNoStore(s.location)
+			return nil, errNoStore(s.Location)
 		}
 		if err := durable.MkdirAll(folder); err != nil {
 			return nil, err
@@ -114,9 +114,9 @@ func (s *Store) fillEmptyCatalog(ctx context.Context) (*identity, error) {
 	used, err := holdsAStore(ctx, s.Blobs)
 	switch {
 	case err == nil && !used && !s.options.Create:
-		return nil, errNoStore(s.location)
+		return nil, errNoStore(s.Location)
 	case err != nil:
-		return nil, fmt.Errorf("%s: %w", s.location.shownBlobs(), err)
+		return nil, fmt.Errorf("%s: %w", s.Location.shownBlobs(), err)
 	case used && s.options.Recover:
 		return s.lostIdentity(ctx)
 	case !used:
@@ -126,7 +126,7 @@ func (s *Store) fillEmptyCatalog(ctx context.Context) (*identity, error) {
 	}
 	self, err := readIdentity(ctx, s.Catalog)
 	if err == nil && self == nil {
-		err = errCatalogLost(s.location)
+		err = errCatalogLost(s.Location)
 	}
 	return self, err
 }
@@ -147,9 +147,12 @@ func (s *Store) lostIdentity(ctx context.Context) (*identity, error) {
 	return &identity{id: id, lost: true}, nil
 }
 
+// ErrCatalogLost is the cause of the error for used blobs beside an empty catalog.
+var ErrCatalogLost = errors.New("the catalog is empty but the blobs hold a store")
+
 func errCatalogLost(location Location) error {
-	return fmt.Errorf("the catalog is empty but the blobs hold a store (%s), so starting would serve every stack as missing: "+
-		"point --data or --database at that store's catalog, or if it is lost, rebuild it with `statekeep recover`", location)
+	return fmt.Errorf("%w (%s), so starting would serve every stack as missing: "+
+		"point --data or --database at that store's catalog, or if it is lost, rebuild it with `statekeep recover`", ErrCatalogLost, location)
 }
 
 func holdsAStore(ctx context.Context, blobs blobstore.Store) (bool, error) {
@@ -162,11 +165,16 @@ func holdsAStore(ctx context.Context, blobs blobstore.Store) (bool, error) {
 }
 
 func (s *Store) initialize(ctx context.Context) (err error) {
-	if s.provider, err = s.location.openKey(ctx, s.openKey, true); err != nil {
+	if s.provider, err = s.Location.openKey(ctx, s.openKey, true); err != nil {
 		return err
 	}
 	id := uuid.New()
-	saveRing, err := encryption.NewRing(ctx, s.Catalog, id, s.provider)
+	var saveRing func(*catalog.Tx) error
+	if s.options.Ring == nil {
+		saveRing, err = encryption.NewRing(ctx, s.Catalog, id, s.provider)
+	} else {
+		saveRing, err = encryption.CloneRing(ctx, s.options.Ring, id, s.provider)
+	}
 	if err != nil {
 		return err
 	}
@@ -176,7 +184,10 @@ func (s *Store) initialize(ctx context.Context) (err error) {
 		if err != nil || !s.Created {
 			return err
 		}
-		return saveRing(tx)
+		if err := saveRing(tx); err != nil || s.options.Fill == "" {
+			return err
+		}
+		return catalog.SetFilling(ctx, tx, catalog.Filling{Origin: s.options.Fill, Unfinished: true})
 	})
 }
 
@@ -195,13 +206,13 @@ func (s *Store) checkMarker(ctx context.Context, self identity) (marked bool, _ 
 	switch {
 	case errors.Is(err, fault.Missing) && self.paired:
 		return false, fmt.Errorf("the blobs hold no store, but the catalog has been used (%s): point --blobs at this store's blobs. "+
-			"If only their %s is lost, `statekeep recover` writes it again", s.location, blobstore.MarkerKey)
+			"If only their %s is lost, `statekeep recover` writes it again", s.Location, blobstore.MarkerKey)
 	case errors.Is(err, fault.Missing):
 		return false, nil
 	case err != nil:
-		return false, fmt.Errorf("%s: %w", s.location.shownBlobs(), err)
+		return false, fmt.Errorf("%s: %w", s.Location.shownBlobs(), err)
 	}
-	return false, fmt.Errorf("the blobs belong to store %s and the catalog to store %s (%s): check --blobs", found.Store, self.id, s.location)
+	return false, fmt.Errorf("the blobs belong to store %s and the catalog to store %s (%s): check --blobs", found.Store, self.id, s.Location)
 }
 
 func (s *Store) mark(ctx context.Context) error {

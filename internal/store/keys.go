@@ -1,11 +1,13 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/statekeep/statekeep/encryption"
@@ -14,6 +16,7 @@ import (
 	"github.com/statekeep/statekeep/encryption/gcpkms"
 	"github.com/statekeep/statekeep/encryption/keyfile"
 	"github.com/statekeep/statekeep/encryption/vault"
+	"github.com/statekeep/statekeep/internal/durable"
 	"github.com/statekeep/statekeep/internal/fault"
 )
 
@@ -34,7 +37,7 @@ func hasKeyScheme(url string) bool {
 func OpenKey(ctx context.Context, url string) (encryption.Provider, error) {
 	switch scheme, rest, _ := strings.Cut(url, "://"); scheme + "://" {
 	case fileScheme:
-		return keyfile.Open(filePath(url))
+		return keyfile.Open(FilePath(url))
 	case awskms.Scheme:
 		return awskms.Open(ctx, url)
 	case gcpkms.Scheme:
@@ -43,7 +46,7 @@ func OpenKey(ctx context.Context, url string) (encryption.Provider, error) {
 		return vault.Open(url, os.Getenv)
 	case agekey.Scheme:
 		if strings.ContainsAny(rest, `/\.`) {
-			return agekey.OpenIdentity(filePath(fileScheme + rest))
+			return agekey.OpenIdentity(FilePath(fileScheme + rest))
 		}
 		return agekey.ForRecipient(rest)
 	default:
@@ -53,7 +56,7 @@ func OpenKey(ctx context.Context, url string) (encryption.Provider, error) {
 
 // SlotURL spells a key's URL as its slot does.
 func SlotURL(url string) string {
-	if path := filePath(url); path != "" {
+	if path := FilePath(url); path != "" {
 		return keyfile.URL(path)
 	}
 	return url
@@ -66,7 +69,7 @@ func (l Location) openKey(ctx context.Context, open encryption.Resolver, forNewS
 			return nil, fmt.Errorf("making the key file: %w", err)
 		}
 	}
-	provider, err := open(ctx, l.keyURL())
+	provider, err := open(ctx, l.KeyURL())
 	switch missing := l.KeyFile() != "" && errors.Is(err, fs.ErrNotExist); {
 	case missing && forNewStore:
 		return nil, fmt.Errorf("the key file %[1]s does not exist: make it with `(umask 077; openssl rand -hex 32 > %[1]s)`", l.KeyFile())
@@ -76,4 +79,28 @@ func (l Location) openKey(ctx context.Context, open encryption.Resolver, forNewS
 		return nil, fmt.Errorf("the key %s: %w", l.shownKey(), err)
 	}
 	return provider, nil
+}
+
+// ShareKeyWith returns other with this location's key. With copyFile, a default key file is copied into other's data
+// folder, so that the two folders do not depend on each other.
+func (l Location) ShareKeyWith(other Location, copyFile bool) (Location, error) {
+	if l.Key != "" || !copyFile || other.Data == "" {
+		other.Key = l.KeyURL()
+		return other, nil
+	}
+	other.Key = other.KeyURL()
+	key, err := os.ReadFile(l.KeyFile())
+	if err == nil {
+		err = durable.MkdirAll(filepath.Dir(other.KeyFile()))
+	}
+	if err == nil {
+		err = durable.Publish(other.KeyFile(), bytes.NewReader(key))
+	}
+	if errors.Is(err, fs.ErrExist) {
+		var theirs []byte
+		if theirs, err = os.ReadFile(other.KeyFile()); err == nil && !bytes.Equal(theirs, key) {
+			err = fmt.Errorf("%s is another key than this store's: pass it as --to-key to use it, or choose another --to-data", other.KeyFile())
+		}
+	}
+	return other, err
 }

@@ -39,7 +39,7 @@ func (l Location) Validate() error {
 	switch {
 	case !l.embedded() && !strings.HasPrefix(l.Database, "postgres://") && !strings.HasPrefix(l.Database, "postgresql://"):
 		return fault.Invalid.Errorf("--database must start with postgres://; leave it out to use SQLite in --data")
-	case l.Blobs != "" && l.Blobs != blobsInDatabase && filePath(l.Blobs) == "" && !l.blobsInS3():
+	case l.Blobs != "" && l.Blobs != blobsInDatabase && FilePath(l.Blobs) == "" && !l.blobsInS3():
 		return fault.Invalid.Errorf(`--blobs must be s3://BUCKET, file://FOLDER or "database"`)
 	case l.Key != "" && !hasKeyScheme(l.Key):
 		return fault.Within(errKeyScheme, "--key")
@@ -89,9 +89,10 @@ func (l Location) KeyBesideData() bool {
 }
 
 // KeyFile returns the path of the key, or the empty string for one that is not a key file.
-func (l Location) KeyFile() string { return filePath(l.keyURL()) }
+func (l Location) KeyFile() string { return FilePath(l.KeyURL()) }
 
-func (l Location) keyURL() string {
+// KeyURL returns the key's URL, which by default is that of a file in the data folder.
+func (l Location) KeyURL() string {
 	return cmp.Or(l.Key, fileScheme+filepath.Join(absolute(l.Data), "key"))
 }
 
@@ -108,7 +109,7 @@ func (l Location) blobFolder() string {
 	if l.Blobs == "" && l.embedded() {
 		return filepath.Join(absolute(l.Data), "blobs")
 	}
-	return filePath(l.Blobs)
+	return FilePath(l.Blobs)
 }
 
 func (l Location) openCatalog(ctx context.Context, options Options) (*catalog.DB, error) {
@@ -147,9 +148,9 @@ func exists(path string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// filePath reads a file:// URL as Pulumi users write it: file:///absolute, file://relative or file://~/in-home.
+// FilePath reads a file:// URL as Pulumi users write it: file:///absolute, file://relative or file://~/in-home.
 // It returns the empty string for anything else.
-func filePath(address string) string {
+func FilePath(address string) string {
 	path, isFile := strings.CutPrefix(address, fileScheme)
 	if !isFile || path == "" {
 		return ""

@@ -27,6 +27,10 @@ type Options struct {
 	Create bool
 	// Recover allows an empty catalog over used blobs. The store serves nothing until it has been recovered.
 	Recover bool
+	// Fill names a restore or migration. A new store starts out unfinished by it, and such a store opens only for it.
+	Fill string
+	// Ring, unless nil, is another store's key ring. A new store gets its slots and root keys.
+	Ring []byte
 	// AdminToken, unless empty, is accepted as the admin's.
 	AdminToken string
 	Policy     updates.Policy
@@ -39,7 +43,8 @@ type Options struct {
 
 // Store is an open store, with the use cases that run on it.
 type Store struct {
-	ID uuid.UUID
+	ID       uuid.UUID
+	Location Location
 	// Created reports whether opening it made it.
 	Created bool
 
@@ -50,12 +55,12 @@ type Store struct {
 
 	Catalog *catalog.DB
 	Blobs   blobstore.Store
+	Ring    *encryption.Ring
+	Ledger  *ledger.Ledger
+	History *history.History
 
-	location Location
 	options  Options
 	provider encryption.Provider
-	ring     *encryption.Ring
-	ledger   *ledger.Ledger
 
 	mutex   sync.Mutex
 	closers []io.Closer
@@ -73,7 +78,7 @@ func Open(ctx context.Context, location Location, options Options) (*Store, erro
 	if err != nil {
 		return nil, err
 	}
-	store := &Store{Catalog: db, location: location, options: options, closers: []io.Closer{db}}
+	store := &Store{Catalog: db, Location: location, options: options, closers: []io.Closer{db}}
 	if err := store.load(ctx); err != nil {
 		return nil, errors.Join(err, store.Close())
 	}
@@ -81,7 +86,7 @@ func Open(ctx context.Context, location Location, options Options) (*Store, erro
 }
 
 func (s *Store) load(ctx context.Context) (err error) {
-	if s.Blobs, err = s.location.openBlobs(ctx, s.Catalog); err != nil {
+	if s.Blobs, err = s.Location.openBlobs(ctx, s.Catalog); err != nil {
 		return err
 	}
 	if s.options.WrapBlobs != nil {
@@ -90,19 +95,22 @@ func (s *Store) load(ctx context.Context) (err error) {
 	if err := s.identify(ctx); err != nil {
 		return err
 	}
-	recorded := s.Blobs
-	if s.location.blobsInDatabase() {
-		recorded = nil
-	}
-	s.ledger = ledger.New(s.Catalog, recorded, s.ring)
-	if err := s.ledger.Check(ctx); err != nil && !errors.Is(err, ledger.ErrStale) && !errors.Is(err, ledger.ErrBlobsBehind) {
+	if err := catalog.CheckFilled(ctx, s.Catalog, s.options.Fill); err != nil {
 		return err
 	}
-	versions := history.New(s.Catalog, s.Blobs, s.ledger)
+	recorded := s.Blobs
+	if s.Location.blobsInDatabase() {
+		recorded = nil
+	}
+	s.Ledger = ledger.New(s.Catalog, recorded, s.Ring)
+	if err := s.Ledger.Check(ctx); err != nil && !errors.Is(err, ledger.ErrStale) && !errors.Is(err, ledger.ErrBlobsBehind) {
+		return err
+	}
+	s.History = history.New(s.Catalog, s.Blobs, s.Ledger)
 	s.Access = access.New(s.Catalog, s.options.AdminToken)
-	s.Stacks = stacks.New(s.Catalog, s.ring, s.ledger, versions, s.Access)
-	s.Updates = updates.New(s.Catalog, s.ring, s.ledger, versions, s.Stacks, s.options.Policy)
-	s.Upkeep = &upkeep.Service{DB: s.Catalog, Blobs: s.Blobs, Ring: s.ring, Ledger: s.ledger, History: versions, Resolve: s.openKey}
+	s.Stacks = stacks.New(s.Catalog, s.Ring, s.Ledger, s.History, s.Access)
+	s.Updates = updates.New(s.Catalog, s.Ring, s.Ledger, s.History, s.Stacks, s.options.Policy)
+	s.Upkeep = &upkeep.Service{DB: s.Catalog, Blobs: s.Blobs, Ring: s.Ring, Ledger: s.Ledger, History: s.History, Resolve: s.openKey}
 	return nil
 }
 
@@ -123,7 +131,7 @@ func (s *Store) openKey(ctx context.Context, url string) (encryption.Provider, e
 
 // OnlyKeyBesideData reports whether losing the data folder would also lose every key.
 func (s *Store) OnlyKeyBesideData() bool {
-	return len(s.ring.List().Slots) == 1 && s.location.KeyBesideData()
+	return len(s.Ring.List().Slots) == 1 && s.Location.KeyBesideData()
 }
 
 // Close closes the store.
@@ -137,6 +145,9 @@ func (s *Store) Close() (err error) {
 	return err
 }
 
+// ErrNoStore is the cause of the error for a location that holds nothing.
+var ErrNoStore = errors.New("there is no store here")
+
 func errNoStore(location Location) error {
-	return fmt.Errorf("there is no store here (%s): check --data, --database and --blobs, or make one with `statekeep serve`", location)
+	return fmt.Errorf("%w (%s): check --data, --database and --blobs, or make one with `statekeep serve`", ErrNoStore, location)
 }

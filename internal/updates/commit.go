@@ -37,11 +37,7 @@ func (s *Service) pulumiEdit(ctx context.Context, stack stacks.Stack, state *pul
 
 func terraformEdit(stack stacks.Stack, state *tfstate.State) edit {
 	facts := history.TerraformWrite{Summary: state.Summary()}
-	return edit{text: state.Text(), inventory: state.Inventory(), version: history.Version{Terraform: &facts, State: terraformContent(stack.Name, facts)}}
-}
-
-func terraformContent(name catalog.Name, facts history.TerraformWrite) history.Content {
-	return history.Content{Name: name, Resources: facts.Resources, Real: facts.Resources}
+	return edit{text: state.Text(), inventory: state.Inventory(), version: history.Version{Terraform: &facts, State: facts.Content(stack.Name)}}
 }
 
 // Committed is a new version, and its stack afterwards.
@@ -65,7 +61,7 @@ func (s *Service) commitEdit(ctx context.Context, caller access.Caller, action a
 		if err != nil {
 			return version, err
 		}
-		carryConfig(head.Program, &version.Program)
+		version.Program.CarryConfig(head.Program)
 		detail := fmt.Sprintf("version %d", tx.Stack.Head.Number+1)
 		if version.State.Name != stack.Name {
 			detail += ", from " + stack.Name.String()
@@ -80,15 +76,6 @@ func (s *Service) commitEdit(ctx context.Context, caller access.Caller, action a
 	return Committed{version, stack.With(stacks.Status{Stack: after})}, err
 }
 
-// carryConfig keeps the head's config, or `pulumi config refresh` would empty the user's file.
-func carryConfig(from history.Program, into *history.Program) {
-	const environments = "stack.environments"
-	into.Config = from.Config
-	if listed, has := from.Environment[environments]; has {
-		into.Environment = map[string]string{environments: listed}
-	}
-}
-
 // follow makes version the successor of the stack's head, whoever wrote it: it flags what differs, and applies the
 // guard's verdict. It returns the head, of which nothing may be known.
 func follow(ctx context.Context, tx *catalog.StackTx, actor audit.Actor, stack stacks.Stack, version *history.Version, v verdict) (history.Version, error) {
@@ -97,25 +84,6 @@ func follow(ctx context.Context, tx *catalog.StackTx, actor audit.Actor, stack s
 	if err := ignore(ignore(err, fault.NotFound), fault.Missing); err != nil {
 		return head, err
 	}
-	if was := head.State.SecretsProvider; was != "" && was != version.State.SecretsProvider {
-		version.Flags = append(version.Flags, history.FlagSecretsChanged)
-	}
-	if before, after := head.Terraform, version.Terraform; before != nil && after != nil {
-		version.Flags, after.HighestBefore = append(version.Flags, compareWrites(before.Summary, after.Summary)...), before.Highest()
-	}
+	version.Follow(head)
 	return head, v.apply(ctx, tx, actor, version)
-}
-
-// compareWrites flags what only `state push -force` or a mistake can cause.
-func compareWrites(before, after tfstate.Summary) (flags []history.Flag) {
-	if after.Lineage != before.Lineage {
-		flags = append(flags, history.FlagLineageChanged)
-	}
-	switch {
-	case after.Serial < before.Serial:
-		flags = append(flags, history.FlagSerialLowered)
-	case after.Serial == before.Serial && after.Lineage == before.Lineage:
-		flags = append(flags, history.FlagSerialRepeated)
-	}
-	return flags
 }

@@ -26,9 +26,6 @@ type LockedError struct{ Holder tfstate.LockInfo }
 
 func (*LockedError) Error() string { return "the state is locked" }
 
-// planOperation is the one with which a client locks a state that it will not write.
-const planOperation = "OperationTypePlan"
-
 // lockText is what a lock's ID and operation may be. They are stored in the clear and shown in messages.
 var lockText = regexp.MustCompile(`^[ -~]{0,200}$`)
 
@@ -62,10 +59,10 @@ func (s *Service) LockTerraform(ctx context.Context, caller access.Caller, name 
 		return err
 	}
 	return s.withTerraformLock(ctx, stack, func(tx *catalog.StackTx, held *locks.Lock) error {
-		switch refusal := admit(tx, stack, stacks.Deploy); {
+		switch refusal := cmp.Or(catalog.CheckNotMoved(ctx, tx, tx.Stack.Name), admit(tx, stack, stacks.Deploy)); {
 		case held != nil && held.ID == info.ID:
 			return nil
-		case refusal != nil && info.Operation != planOperation:
+		case refusal != nil && info.Operation != tfstate.PlanOperation:
 			return refusal
 		case held == nil:
 		case !held.Takeable(tx.Now, s.policy.TerraformLockLimit):
@@ -164,7 +161,7 @@ func terraformFence(tx *catalog.StackTx, stack stacks.Stack, held *locks.Lock, l
 		return lockedBy(tx.Now, stack, held)
 	case held == nil && lockID != "":
 		return fault.Conflict.Errorf("the lock %.200q is not held on stack %s: it was released or force-unlocked", lockID, stack.Name)
-	case held == nil || held.Operation == planOperation:
+	case held == nil || held.Operation == tfstate.PlanOperation:
 		return admit(tx, stack, stacks.Deploy)
 	}
 	return nil

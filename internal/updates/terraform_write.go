@@ -100,7 +100,7 @@ type terraformWrite struct {
 func (w *terraformWrite) describe(ctx context.Context, tx *catalog.StackTx) (history.Version, error) {
 	version := history.Version{
 		ID: uuid.New(), Kind: history.KindWrite, Result: history.Succeeded, Author: w.caller.User, Terraform: &w.facts,
-		State: terraformContent(tx.Stack.Name, w.facts),
+		State: w.facts.Content(tx.Stack.Name),
 	}
 	held, err := locks.Get(ctx, tx, w.stack.ID)
 	if err != nil {

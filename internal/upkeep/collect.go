@@ -188,7 +188,7 @@ func (s *Service) collectBlobs(ctx context.Context, by Operator, c Collection, r
 		if removed {
 			report.Objects, report.Bytes = report.Objects+1, report.Bytes+object.Size
 		}
-		by.progress("removing blobs", i+1, len(garbage))
+		by.Advance("removing blobs", i+1, len(garbage))
 	}
 	for i := 0; err == nil && !c.DryRun && i < len(records); i++ {
 		err = s.Ledger.Remove(ctx, records[i])

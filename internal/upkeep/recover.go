@@ -94,7 +94,7 @@ func (s *Service) lacksRecords(ctx context.Context) (bool, error) {
 }
 
 func (s *Service) fetch(ctx context.Context, by Operator, acceptLoss bool, report *RecoverReport) (ledger.Recovery, error) {
-	recovery, err := s.Ledger.Fetch(ctx, func(done, total int) { by.progress("reading records", done, total) })
+	recovery, err := s.Ledger.Fetch(ctx, func(done, total int) { by.Advance("reading records", done, total) })
 	if err != nil {
 		return recovery, err
 	}
@@ -138,7 +138,7 @@ func (s *Service) restoreStacks(ctx context.Context, by Operator, recovery ledge
 		if len(report.Renamed) > len(renamed) {
 			renamed = append(renamed, ids[i])
 		}
-		by.progress("restoring stacks", i+1, len(ids))
+		by.Advance("restoring stacks", i+1, len(ids))
 	}
 	return renamed, err
 }
@@ -205,8 +205,8 @@ func (s *Service) restorePurged(ctx context.Context, tx *catalog.StackTx, retire
 func unfinished(records []ledger.Record) *ledger.StartedUpdate {
 	ended := map[uuid.UUID]bool{}
 	for _, record := range slices.Backward(records) {
-		if record.Version != nil {
-			ended[record.Version.ID] = true
+		for _, version := range record.Versions {
+			ended[version.ID] = true
 		}
 		if record.Started != nil && ended[record.Started.ID] {
 			return nil

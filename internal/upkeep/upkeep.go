@@ -34,7 +34,8 @@ type Operator struct {
 	Progress func(step string, done, total int)
 }
 
-func (o Operator) progress(step string, done, total int) {
+// Advance calls Progress, if there is one. A total of -1 is unknown.
+func (o Operator) Advance(step string, done, total int) {
 	if o.Progress != nil {
 		o.Progress(step, done, total)
 	}
@@ -51,7 +52,7 @@ func (s *Service) eachStack(ctx context.Context, by Operator, step string, visit
 		if err = fault.Within(visit(all[i]), "stack %s", all[i].Name); errors.Is(err, fault.Gone) {
 			err = nil
 		}
-		by.progress(step, i+1, len(all))
+		by.Advance(step, i+1, len(all))
 	}
 	return err
 }

@@ -90,7 +90,7 @@ func (s *Service) verifyStack(ctx context.Context, stack catalog.Stack, report *
 	if err := checks.Wait(); err != nil {
 		return err
 	}
-	findings.Damage = missingVersions(stack, versions)
+	findings.Damage = history.Missing(stack, versions)
 	for i, v := range verdicts {
 		findings.add(versions[i], v, versions[i].ID == stack.Head.ID && !stack.Deleted())
 		if report.Secrets += v.secrets; versions[i].Kind != history.KindCreate {
@@ -122,19 +122,6 @@ func (s *Service) readVersions(ctx context.Context, stack *catalog.Stack) (keys 
 		return err
 	})
 	return keys, versions, err
-}
-
-func missingVersions(stack catalog.Stack, versions []history.Version) (missing []string) {
-	present := map[int]bool{}
-	for _, version := range versions {
-		present[version.Number] = present[version.Number] || !version.Refused
-	}
-	for number := history.FirstNumber(stack); number <= stack.Head.Number; number++ {
-		if !present[number] && (number >= stack.CompleteFrom || slices.Contains(stack.Pins, number)) {
-			missing = append(missing, fmt.Sprintf("version %d is missing from the catalog", number))
-		}
-	}
-	return missing
 }
 
 func (f *StackFindings) add(version history.Version, v verdict, current bool) {

@@ -39,6 +39,8 @@ func Mount(router *mux.Router, backend *web.Backend) {
 
 	route(http.MethodGet, stack+"/state", a.export)
 	route(http.MethodPost, stack+"/state", a.importFile)
+	route(http.MethodGet, stack+"/history", a.exportHistory)
+	route(http.MethodPost, stack+"/history", a.importHistory)
 	route(http.MethodGet, stack+"/rollback", a.planRollback)
 	route(http.MethodPost, stack+"/rollback", a.rollback)
 

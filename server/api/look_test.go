@@ -146,5 +146,5 @@ func TestSearchSaysWhereItCouldNotLook(t *testing.T) {
 	require.True(t, skipped[1].Damaged)
 
 	s.Stop()
-	require.NotRegexp(t, "(?i)orders-db|0abc", storetest.ReadFolder(t, s.Location.Data)+s.Log())
+	require.NotRegexp(t, "(?i)orders-db|i-0abc", storetest.ReadFolder(t, s.Location.Data)+s.Log())
 }

@@ -10,11 +10,15 @@ import (
 )
 
 func (a adapter) accept(x *web.Exchange) error {
-	stack, lifted, err := a.Stacks.Accept(x.Context(), x.Caller, x.StackName())
+	restoredOnly, err := x.QueryFlag("restoredOnly")
 	if err != nil {
 		return err
 	}
-	return web.Reply(x, client.Accepted{Stack: stackOf(stack), Lifted: holdOf(stack.Name, lifted)})
+	stack, lifted, err := a.Stacks.Accept(x.Context(), x.Caller, x.StackName(), restoredOnly)
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, client.Accepted{Stack: stackOf(stack), Lifted: holdOf(stack.Name, lifted.Hold), LiftedRestore: !lifted.RestoredAsOf.IsZero()})
 }
 
 func (a adapter) freeze(x *web.Exchange) error {

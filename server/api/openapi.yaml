@@ -138,6 +138,30 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Committed"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/stacks/{org}/{project}/{stack}/history:
+    parameters:
+      - $ref: "#/components/parameters/org"
+      - $ref: "#/components/parameters/project"
+      - $ref: "#/components/parameters/stack"
+      - {name: Statekeep-Passphrase, in: header, schema: {type: string}, description: "What service secrets travel under, percent-encoded"}
+    get:
+      operationId: exportHistory
+      summary: Return every version as one file
+      description: docs/storage-format.md gives its layout. A stack that is being written is refused.
+      responses:
+        "200": {description: OK, content: {application/x-ndjson: {}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: importHistory
+      summary: Make a stack of such a file, or add what is new to one that an earlier file made
+      parameters:
+        - {name: dryRun, in: query, schema: {type: boolean}, description: "Read and check the file, and store nothing"}
+      requestBody:
+        required: true
+        content: {"*/*": {}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ImportedHistory"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/stacks/{org}/{project}/{stack}/rollback:
     parameters:
       - $ref: "#/components/parameters/org"
@@ -170,7 +194,9 @@ paths:
       - $ref: "#/components/parameters/stack"
     post:
       operationId: accept
-      summary: Lift the hold, if there is one
+      summary: Lift the holds, if there are any
+      parameters:
+        - {name: restoredOnly, in: query, schema: {type: boolean}, description: "Leave a hold by the guard in place"}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Accepted"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -321,6 +347,7 @@ components:
         protected: {type: boolean}
         lock: {$ref: "#/components/schemas/Lock"}
         hold: {$ref: "#/components/schemas/Hold"}
+        restored: {$ref: "#/components/schemas/Restored"}
         freeze: {$ref: "#/components/schemas/Freeze"}
     Lock:
       type: object
@@ -343,6 +370,13 @@ components:
         dropped: {type: integer}
         of: {type: integer}
         since: {type: string, format: date-time}
+        message: {type: string}
+    Restored:
+      type: object
+      description: The stack came from a backup, and is held for that
+      required: [asOf, message]
+      properties:
+        asOf: {type: string, format: date-time}
         message: {type: string}
     Freeze:
       type: object
@@ -518,12 +552,26 @@ components:
       properties:
         stack: {$ref: "#/components/schemas/Stack"}
         version: {$ref: "#/components/schemas/Version"}
+    ImportedHistory:
+      type: object
+      required: [stack, tool, from, dryRun, unchanged, versions, secrets]
+      properties:
+        stack: {type: string}
+        tool: {type: string, enum: [pulumi, terraform]}
+        from: {type: string, description: "The stack's name in the file"}
+        dryRun: {type: boolean}
+        unchanged: {type: boolean}
+        versions: {type: integer}
+        secrets: {type: integer, description: "How many were encrypted with the stack's key"}
+        problems: {type: array, items: {type: string}, description: "What the source could not read"}
+        notes: {type: array, items: {type: string}}
     Accepted:
       type: object
       required: [stack]
       properties:
         stack: {$ref: "#/components/schemas/Stack"}
         lifted: {$ref: "#/components/schemas/Hold"}
+        liftedRestore: {type: boolean}
     FreezeRequest:
       type: object
       required: [reason]

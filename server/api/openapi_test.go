@@ -126,7 +126,7 @@ func TestEveryOperationAnswersAsItIsDescribed(t *testing.T) {
 	ok(c.History(ctx, dev, 2))
 	ok(c.Diff(ctx, dev, 1, 2))
 	ok(c.Blame(ctx, dev, "a", nil))
-	ok(c.Accept(ctx, dev))
+	ok(c.Accept(ctx, dev, false))
 	checked.Rollback(dev, 2, true)
 	checked.Rollback(dev, 1, false)
 	ok(c.Unfreeze(ctx, dev))
@@ -135,6 +135,9 @@ func TestEveryOperationAnswersAsItIsDescribed(t *testing.T) {
 	ok(c.SetPin(ctx, dev, 1, false))
 	ok(nil, c.Export(ctx, dev, 1, "", io.Discard))
 	ok(c.Import(ctx, net, strings.NewReader(sealedByTofu)))
+	file, err := c.ExportHistory(ctx, net, "a b")
+	require.NoError(t, err)
+	ok(c.ImportHistory(ctx, net+"-copy", "a b", file, true))
 	ok(c.Search(ctx, "a", "*", nil))
 	checked.Get(netAPI).Is(http.StatusOK)
 	for _, end := range []func(context.Context, string, client.DeletedRequest) (client.Stack, error){c.Undelete, c.Purge} {

@@ -86,6 +86,9 @@ func stackOf(s stacks.Overview) client.Stack {
 		ID: s.ID.String(), Name: s.Name.String(), Tool: string(s.Tool), Version: s.Head.Number, Resources: s.Head.Resources,
 		UpdatedAt: s.Head.At, DeletedAt: s.DeletedAt, Tags: s.Tags, Pins: s.Pins, Protected: s.Protected, Lock: lockOf(s.Lock), Hold: holdOf(s.Name, s.Hold),
 	}
+	if !s.RestoredAsOf.IsZero() {
+		stack.Restored = &client.Restored{AsOf: s.RestoredAsOf, Message: stacks.ExplainRestored(s.Stack)}
+	}
 	if s.Freeze != nil {
 		stack.Freeze = &client.Freeze{User: s.Freeze.User, Since: s.Freeze.Since, Reason: s.FreezeReason}
 	}

@@ -28,7 +28,7 @@ type updateInfo struct {
 
 func infoOf(v history.Version) updateInfo {
 	info := updateInfo{
-		Version: v.Number, Kind: v.Kind, Result: "failed", StartTime: v.StartedAt.Unix(), EndTime: max(0, v.EndedAt.Unix()),
+		Version: v.Number, Kind: v.PulumiKind(), Result: "failed", StartTime: v.StartedAt.Unix(), EndTime: max(0, v.EndedAt.Unix()),
 		Message: v.Program.Message, Environment: v.Program.Environment, Config: v.Program.Config,
 		Changes: v.Changes, Resources: v.State.Resources,
 		UpdateID: v.ID.String(), RequestedBy: account{Login: v.Author, Name: v.Author},
@@ -39,9 +39,6 @@ func infoOf(v history.Version) updateInfo {
 	case history.Running:
 		info.Result = "in-progress"
 	default:
-	}
-	if v.Kind == history.KindRollback {
-		info.Kind = history.KindImport // the nearest that Pulumi has
 	}
 	if v.Damage != nil {
 		info.Message = fault.Message(v.Damage)

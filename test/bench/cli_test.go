@@ -1,4 +1,4 @@
-// Package bench_test times the real CLI against Statekeep, as ratios to a backend that does nothing.
+// Package bench_test times Statekeep, always as a ratio to something that does less.
 package bench_test
 
 import (

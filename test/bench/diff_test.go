@@ -6,10 +6,8 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -87,31 +85,5 @@ func look(b *testing.B, tool string, changed int) {
 			require.Len(b, diff.Resources, changed)
 		},
 	}
-	const pairs = 5
-	ratios := map[string][]float64{}
-	for b.Loop() {
-		for name, work := range works {
-			for range pairs {
-				ratios[name] = append(ratios[name], timeRatio(work, read, len(ratios[name])%2 == 0))
-			}
-		}
-	}
-	b.ReportMetric(0, "ns/op")
-	for name, all := range ratios {
-		b.ReportMetric(median(all), name+"/read")
-		b.Logf("%s/read: from %.2f to %.2f", name, slices.Min(all), slices.Max(all))
-	}
-}
-
-func timeRatio(work, baseline func(), workFirst bool) float64 {
-	seconds := func(run func()) float64 {
-		began := time.Now()
-		run()
-		return time.Since(began).Seconds()
-	}
-	if workFirst {
-		return seconds(work) / seconds(baseline)
-	}
-	beside := seconds(baseline)
-	return seconds(work) / beside
+	reportRatios(b, works, "read", 5)
 }

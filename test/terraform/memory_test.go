@@ -47,6 +47,8 @@ func TestA300MBStateNeedsAtMostFourTimesItsSizeInMemory(t *testing.T) {
 		// More than once, since garbage from one write can still be there during the next.
 		for serial := 1; serial <= 3; serial++ {
 			state := strings.Replace(first, `"serial":1`, fmt.Sprint(`"serial":`, serial), 1)
+			// A new address makes the guard read the state before.
+			state = strings.Replace(state, `"mode":`, fmt.Sprintf(`"name":"n%d","mode":`, serial), 1)
 			tf.Post(address, state).Is(http.StatusOK)
 			require.True(t, state == tf.Get(address).Is(http.StatusOK).Body)
 			tf.Get(address + "/outputs").Is(http.StatusOK)

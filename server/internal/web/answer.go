@@ -114,6 +114,28 @@ func (x *Exchange) Send(state history.Download) error {
 	return nil
 }
 
+// Stream answers with what write produces. As with [Exchange.Send], a fault after the first byte breaks the connection.
+func (x *Exchange) Stream(contentType string, write func(io.Writer) error) error {
+	body := &noticed{Writer: x.ResponseWriter}
+	x.Header().Set("Content-Type", contentType)
+	err := write(body)
+	if err != nil && body.begun {
+		x.noteFailure(err)
+		panic(http.ErrAbortHandler)
+	}
+	return err
+}
+
+type noticed struct {
+	io.Writer
+	begun bool
+}
+
+func (n *noticed) Write(text []byte) (int, error) {
+	n.begun = true
+	return n.Writer.Write(text)
+}
+
 // start sends the headers of a JSON answer, and returns where to write its body.
 func (x *Exchange) start(status int, size int64) io.WriteCloser {
 	const worthCompressing = 64 << 10

@@ -9,7 +9,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
 	"github.com/statekeep/statekeep/internal/fault"
@@ -62,7 +61,7 @@ func (x *Exchange) DecodeBody(sent []byte, limit Limit) (text []byte, err error)
 	case "gzip", "x-gzip":
 		text, err = gunzip(sent, limit)
 	case "", "identity":
-		if text = sent; bytes.HasPrefix(sent, gzipMagic) {
+		if text = sent; bytes.HasPrefix(sent, textfile.GzipMagic) {
 			err = fault.Invalid.Errorf(`the body is gzip: send it with "Content-Encoding: gzip"`)
 		}
 	default:
@@ -71,17 +70,15 @@ func (x *Exchange) DecodeBody(sent []byte, limit Limit) (text []byte, err error)
 	return textfile.Decode(text), err
 }
 
-var gzipMagic, zstdMagic = []byte("\x1f\x8b"), []byte("\x28\xb5\x2f\xfd")
-
 // File is [Exchange.Body] for a file that someone sends as it lay on their disk, which may be compressed.
 func (x *Exchange) File(limit Limit) (text []byte, _ error) {
 	sent, err := x.SentBody(limit)
 	switch {
 	case err != nil:
 		return nil, err
-	case bytes.HasPrefix(sent, gzipMagic):
+	case bytes.HasPrefix(sent, textfile.GzipMagic):
 		text, err = gunzip(sent, limit)
-	case bytes.HasPrefix(sent, zstdMagic):
+	case bytes.HasPrefix(sent, textfile.ZstdMagic):
 		text, err = unzstd(sent, limit)
 	default:
 		return x.DecodeBody(sent, limit)
@@ -117,8 +114,7 @@ func gunzip(compressed []byte, limit Limit) (text []byte, _ error) {
 }
 
 func unzstd(compressed []byte, limit Limit) (text []byte, _ error) {
-	const largestWindow = 128 << 20 // the most that the zstd command reads without being asked
-	reader, err := zstd.NewReader(bytes.NewReader(compressed), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(largestWindow))
+	reader, err := textfile.NewZstdReader(bytes.NewReader(compressed))
 	if err == nil {
 		defer reader.Close()
 		text, err = readAtMost(reader, -1, limit)

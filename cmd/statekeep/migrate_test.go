@@ -1,0 +1,106 @@
+package main
+
+import (
+	"net/http"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/statekeep/statekeep/export/exporttest"
+	"github.com/statekeep/statekeep/internal/store"
+	"github.com/statekeep/statekeep/internal/storetest"
+	"github.com/statekeep/statekeep/server/servertest"
+)
+
+func migrateTo(to store.Location, more ...string) []string {
+	return append([]string{"migrate", "--to-data", to.Data, "--to-database", to.Database, "--to-blobs", to.Blobs, "--to-key", to.Key}, more...)
+}
+
+func TestAMigratedStoreOnlyAnswersReads(t *testing.T) {
+	t.Parallel()
+	storetest.Each(t, func(t *testing.T, location store.Location) {
+		env, s := populated(t, location)
+		offline, target := env.withOfflineKey(t), storetest.SQLite(t)
+		env.succeeds(t, "freeze", dev, "--reason", "for now")
+		before := exporttest.Picture(t, s.Client, dev, network)
+		require.Contains(t, env.succeeds(t, migrateTo(target, "--dry-run")...), "would copy 7 versions of 3 stacks")
+		require.NoDirExists(t, target.Data)
+		env.succeeds(t, migrateTo(target, "--to-url", "https://new.example")...)
+		require.Contains(t, env.succeeds(t, migrateTo(target)...), "3 stacks unchanged")
+		_, err := os.Stat(target.KeyFile())
+		require.Equal(t, location.Key == "", err == nil, "only a default key file is copied")
+		require.Contains(t, env.reportsFailure(t, migrateTo(storetest.SQLite(t))...), "moved to https://new.example")
+
+		const moved = "moved to https://new.example"
+		tf := s.WithPassword(servertest.Token)
+		require.Equal(t, before, exporttest.Picture(t, s.Client, dev, network))
+		s.Post("/api/stacks/"+dev+"/begin-update", `{"updateKind":"preview"}`).Is(http.StatusOK)
+		s.Post("/api/stacks/organization/shop", `{"stackName":"new"}`).Fails(http.StatusPreconditionFailed, moved)
+		exporttest.Apply(s.Client, network, 4).Is(http.StatusPreconditionFailed, moved)
+		tf.Do("LOCK", "/tf/"+network, `{"ID":"1"}`).Is(http.StatusLocked, moved)
+		tf.Get("/tf/acme/net/made-in-the-target").Is(http.StatusPreconditionFailed, moved)
+		require.Contains(t, env.reportsFailure(t, "rollback", network, "--to=1", "--yes"), moved)
+
+		target.Key = offline
+		there := servertest.New(t, target)
+		require.Equal(t, before, exporttest.Picture(t, there.Client, dev, network))
+		require.Equal(t, "for now", there.History(dev).Stack.Freeze.Reason)
+		exporttest.Apply(there.Client, network, 4).Is(http.StatusOK)
+		both(there).succeeds(t, "undelete", old)
+		both(there).succeeds(t, "verify")
+	})
+}
+
+func TestAMigrationSaysWhatIsInTheWay(t *testing.T) {
+	t.Parallel()
+	storetest.Each(t, func(t *testing.T, target store.Location) {
+		env, s := populated(t, storetest.SQLite(t))
+		env.fails(t, exitFailed, "the target is the source", migrateTo(s.Location)...)
+		env.fails(t, exitFailed, "needs empty ones", migrateTo(store.Location{Data: t.TempDir(), Blobs: "file://" + s.Location.Data + "/blobs"})...)
+
+		running := exporttest.Begin(s.Client, dev, "c")
+		env.fails(t, exitFailed, dev+" is locked by admin (update)", migrateTo(target, "--wait", "0")...)
+		at(target).fails(t, exitFailed, "serves nothing until the migration", "serve", "--listen", "127.0.0.1:0")
+		env.succeeds(t, migrateTo(target, "--stack", "acme/*/*")...)
+		running.Complete().Is(http.StatusNoContent)
+		exporttest.Apply(s.Client, network, 4).Is(http.StatusPreconditionFailed)
+
+		env.succeeds(t, migrateTo(target, "--stack", "shop/*")...)
+		s.Post("/api/stacks/"+dev+"/begin-update", `{"updateKind":"update"}`).Fails(http.StatusPreconditionFailed, "moved to store")
+		require.Equal(t, exporttest.Picture(t, s.Client, dev, network), exporttest.Picture(t, servertest.New(t, target).Client, dev, network))
+	})
+}
+
+func TestDamageStopsAMigrationBeforeAnythingMoves(t *testing.T) {
+	t.Parallel()
+	s, target := servertest.New(t, storetest.SQLite(t)), storetest.SQLite(t)
+	exporttest.Apply(s.Client, network, 1).Is(http.StatusOK)
+	require.NoError(t, s.Store.Blobs.Delete(t.Context(), s.StateKey(1)))
+	require.Contains(t, both(s).reportsFailure(t, migrateTo(target)...), "Nothing has moved")
+	exporttest.Apply(s.Client, network, 2).Is(http.StatusOK)
+	require.Contains(t, both(s).reportsFailure(t, migrateTo(target, "--accept-loss")...), "now refuses writes")
+	servertest.New(t, target).WithPassword(servertest.Token).Get("/tf/"+network).Is(http.StatusOK, "id-2")
+}
+
+func TestTheWayBack(t *testing.T) {
+	t.Parallel()
+	env, s := populated(t, storetest.SQLite(t))
+	first, second := storetest.SQLite(t), storetest.SQLite(t)
+	env.succeeds(t, migrateTo(first)...)
+	env.succeeds(t, migrateTo(first, "--undo", "--dry-run")...)
+	exporttest.Apply(s.Client, network, 4).Is(http.StatusPreconditionFailed)
+	require.Contains(t, env.succeeds(t, migrateTo(first, "--undo")...), "takes writes again")
+	require.Contains(t, env.succeeds(t, migrateTo(first, "--undo")...), "Nothing has moved")
+	exporttest.Apply(s.Client, network, 4).Is(http.StatusOK)
+	exporttest.Apply(servertest.New(t, first).Client, network, 4).Is(http.StatusPreconditionFailed, "moved to store")
+	require.Contains(t, env.reportsFailure(t, migrateTo(first)...), "Nothing has moved")
+
+	env.succeeds(t, migrateTo(second)...)
+	exporttest.Apply(servertest.New(t, second).Client, network, 5).Is(http.StatusOK)
+	env.fails(t, exitFailed, "this target is store", migrateTo(first, "--undo")...)
+	env.fails(t, exitFailed, "would lose what the target has taken since, in "+network, migrateTo(second, "--undo")...)
+	env.fails(t, exitFailed, "--accept-loss", migrateTo(storetest.SQLite(t), "--undo")...)
+	env.succeeds(t, "migrate", "--undo", "--accept-loss")
+	exporttest.Apply(s.Client, network, 5).Is(http.StatusOK)
+}

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/statekeep/statekeep/export"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/store"
+	"github.com/statekeep/statekeep/internal/upkeep"
+)
+
+// A transfer holds the flags of a command that moves whole histories.
+type transfer struct {
+	pattern patternFlag
+	dryRun  bool
+}
+
+func addTransfer(cmd *cobra.Command, writes bool) *transfer {
+	t := &transfer{}
+	cmd.Long += patternHelp
+	cmd.Flags().Var(&t.pattern, "stack", "only the stacks that match `PATTERN`")
+	if writes {
+		cmd.Flags().BoolVar(&t.dryRun, "dry-run", false, "read and check everything, and write nothing")
+	}
+	return t
+}
+
+func (t *transfer) run(by upkeep.Operator) export.Run {
+	pattern, _ := catalog.ParsePattern(string(t.pattern)) // the flag has checked it
+	return export.Run{Operator: by, Pattern: pattern, DryRun: t.dryRun}
+}
+
+func opener(p process, location store.Location) func(context.Context, store.Options) (*store.Store, error) {
+	return func(ctx context.Context, options store.Options) (*store.Store, error) {
+		return openStore(ctx, p, location, options)
+	}
+}
+
+var errIncomplete = withReport{errors.New("not everything was copied: see the problems above")}
+
+// unlessIncomplete turns the problems in a report into the exit status.
+func unlessIncomplete(report export.Report, err error) error {
+	if err == nil && !report.Complete() {
+		return errIncomplete
+	}
+	return err
+}
+
+// writeTransfer writes a table of the stacks, their problems and notes, and the totals. checked says what was proven of them.
+func writeTransfer(w io.Writer, report export.Report, checked string) {
+	const longestTable = 50
+	rows := [][]string{{"STACK", "TOOL", "OUTCOME", "VERSIONS"}}
+	var problems, notes, addresses []string
+	for _, s := range report.Stacks {
+		name, outcome := s.Stack, string(s.Outcome)
+		if s.Deleted {
+			name += " (deleted)"
+		}
+		if s.Outcome == export.Copied && report.DryRun {
+			outcome = "to copy"
+		}
+		if len(report.Stacks) <= longestTable || len(s.Problems) > 0 {
+			rows = append(rows, []string{name, cmp.Or(string(s.Tool), "-"), outcome, strconv.Itoa(s.Versions)})
+		}
+		problems, notes = append(problems, prefixed(name, s.Problems)...), append(notes, prefixed(name, s.Notes)...)
+		if s.Address != "" {
+			addresses = append(addresses, s.From+" -> "+s.Address)
+		}
+	}
+	if len(rows) > 1 {
+		writeTable(w, rows)
+	}
+	writeList(w, "\nThe new address, lock_address and unlock_address of each Terraform state:", addresses)
+	writeList(w, "\nNotes:", append(notes, report.Notes...))
+	writeList(w, "\nProblems:", problems)
+	fmt.Fprintf(w, "\n%s\n", totalsOf(report, checked))
+}
+
+func prefixed(name string, lines []string) (all []string) {
+	for _, line := range lines {
+		all = append(all, name+": "+line)
+	}
+	return all
+}
+
+func totalsOf(report export.Report, checked string) string {
+	total, verb := report.Total(), "Copied"
+	if report.DryRun {
+		verb = "This was a dry run. It would copy"
+	}
+	parts := []string{fmt.Sprintf("%s %s of %s", verb, count(total.Versions, "version"), count(report.Count(export.Copied), "stack"))}
+	if total.Objects > 0 {
+		parts[0] += fmt.Sprintf(" (%s, %s)", count(total.Objects, "object"), humanize.IBytes(uint64(max(0, total.Bytes))))
+	}
+	if total.Secrets > 0 {
+		parts = append(parts, count(total.Secrets, "secret")+" under a new key")
+	}
+	for _, outcome := range []export.Outcome{export.Unchanged, export.Skipped, export.Failed} {
+		if n := report.Count(outcome); n > 0 {
+			parts = append(parts, count(n, "stack")+" "+string(outcome))
+		}
+	}
+	if report.DryRun || report.Count(export.Copied) == 0 {
+		checked = ""
+	}
+	return strings.TrimSpace(strings.Join(parts, "; ") + ". " + checked)
+}

@@ -1,0 +1,41 @@
+package encryption
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/internal/catalog"
+)
+
+// A Detached is a ring that was taken out of its store, as in a backup.
+type Detached struct{ *revision }
+
+// OpenDetached opens a ring as it is stored.
+func OpenDetached(ctx context.Context, text []byte, provider Provider) (Detached, error) {
+	opened, err := openRevision(ctx, text, provider, nil)
+	return Detached{opened}, err
+}
+
+// Detached returns the ring as this process last saw it.
+func (r *Ring) Detached() Detached { return Detached{r.current.Load()} }
+
+// Text returns the ring as it is stored. Any of its slots opens that.
+func (d Detached) Text() []byte { return d.text }
+
+// Opener returns the URL of the slot that opened the ring.
+func (d Detached) Opener() string { return d.opener }
+
+// StoreKeys returns the keys for what belongs to the store and to no stack.
+func (d Detached) StoreKeys() *Keys { return &Keys{generations: d.roots} }
+
+// CloneRing is [NewRing] for a store that is to open with all the keys of another.
+func CloneRing(ctx context.Context, text []byte, store uuid.UUID, provider Provider) (save func(*catalog.Tx) error, _ error) {
+	first, err := openRevision(ctx, text, provider, nil)
+	if err != nil {
+		return nil, err
+	}
+	first.Store, first.Revision = store, 1
+	first.seal()
+	return func(tx *catalog.Tx) error { return first.save(ctx, tx) }, nil
+}

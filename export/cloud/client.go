@@ -1,0 +1,112 @@
+// Package cloud reads stacks from Pulumi Cloud, or from any server that speaks its protocol.
+package cloud
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/hashicorp/go-retryablehttp"
+
+	"github.com/statekeep/statekeep/internal/fault"
+)
+
+const (
+	// With these, a rate limit that names no time is waited out for about two minutes.
+	retries, firstWait = 10, 200 * time.Millisecond
+	answerTimeout      = 5 * time.Minute
+)
+
+// A Client talks to one server. It waits when that says 429 or 503, for as long as it is told to.
+type Client struct {
+	url, token string
+	http       *retryablehttp.Client
+}
+
+// APIOf returns the URL of the API, given that or the one which people log in to.
+func APIOf(address string) string {
+	return strings.Replace(strings.TrimRight(address, "/"), "https://app.pulumi.com", "https://api.pulumi.com", 1)
+}
+
+// New does not contact the server.
+func New(address, token string) (*Client, error) {
+	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || parsed.User != nil || parsed.RawQuery != "" {
+		return nil, fault.Invalid.Errorf("a server's URL looks like https://api.pulumi.com, and its token goes in PULUMI_ACCESS_TOKEN")
+	}
+	client := retryablehttp.NewClient()
+	client.Logger, client.RetryMax, client.RetryWaitMin = nil, retries, firstWait
+	client.ErrorHandler, client.HTTPClient.Timeout = retryablehttp.PassthroughErrorHandler, answerTimeout
+	client.CheckRetry = func(ctx context.Context, response *http.Response, err error) (bool, error) {
+		if errors.Is(err, syscall.ECONNREFUSED) || (err == nil && response.StatusCode == http.StatusInternalServerError) {
+			return false, nil // a wrong address, or damage
+		}
+		return retryablehttp.DefaultRetryPolicy(ctx, response, err)
+	}
+	return &Client{url: APIOf(address), token: token, http: client}, nil
+}
+
+// A StatusError is an answer other than 200.
+type StatusError struct {
+	Status  int
+	request string
+	message string
+}
+
+func (e *StatusError) Error() string {
+	return strings.TrimSuffix(fmt.Sprintf("%s: the server answered %d: %.500s", e.request, e.Status, e.message), ": ")
+}
+
+func hasStatus(err error, statuses ...int) bool {
+	refusal, refused := errors.AsType[*StatusError](err)
+	return refused && slices.Contains(statuses, refusal.Status)
+}
+
+// Get returns the answer at a path.
+func (c *Client) Get(ctx context.Context, path string) ([]byte, error) {
+	return c.do(ctx, http.MethodGet, path, nil)
+}
+
+func (c *Client) do(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+	request, err := retryablehttp.NewRequestWithContext(ctx, method, c.url+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "token "+c.token)
+	request.Header.Set("Accept", "application/vnd.pulumi+9")
+	request.Header.Set("Content-Type", "application/json")
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	if err != nil || response.StatusCode == http.StatusOK {
+		return answer, err
+	}
+	var failure struct{ Message string }
+	_ = json.Unmarshal(answer, &failure) // a proxy's page says no more than its status
+	return nil, &StatusError{response.StatusCode, method + " " + path, failure.Message}
+}
+
+func call[Answer any](ctx context.Context, c *Client, method, path string, body []byte) (answer Answer, _ error) {
+	text, err := c.do(ctx, method, path, body)
+	if err == nil && json.Unmarshal(text, &answer) != nil {
+		err = fmt.Errorf("%s %s: the answer is not what Pulumi's API gives", method, path)
+	}
+	return answer, err
+}
+
+// Close drops idle connections.
+func (c *Client) Close() error {
+	c.http.HTTPClient.CloseIdleConnections()
+	return nil
+}

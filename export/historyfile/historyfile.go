@@ -1,0 +1,37 @@
+// Package historyfile reads and writes one stack's history as lines of JSON: a header, and then an entry to a line.
+// docs/storage-format.md gives the layout.
+package historyfile
+
+import (
+	"github.com/statekeep/statekeep/export/stream"
+	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/pack"
+)
+
+const format = 1
+
+// header and line are stored format.
+type header struct {
+	Format int           `json:"statekeepHistory"`
+	Stack  catalog.Name  `json:"stack"`
+	Tool   catalog.Tool  `json:"tool"`
+	Place  string        `json:"place"`
+	Tags   catalog.Tags  `json:"tags,omitempty"`
+	Index  []stream.Mark `json:"index"`
+	Notes  []string      `json:"notes,omitempty"`
+	// Salt is set if any line has secrets.
+	Salt string `json:"salt,omitempty"`
+}
+
+type line struct {
+	Key     string          `json:"key"`
+	Version history.Version `json:"version"`
+	// State and Events are zstd.
+	State  []byte      `json:"state,omitempty"`
+	Digest pack.Digest `json:"digest,omitempty"`
+	Events []byte      `json:"events,omitempty"`
+	// Secrets is the JSON of a [stream.Secrets], encrypted under the passphrase.
+	Secrets  string   `json:"secrets,omitempty"`
+	Problems []string `json:"problems,omitempty"`
+}

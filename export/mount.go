@@ -1,0 +1,142 @@
+package export
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/blobstore"
+	"github.com/statekeep/statekeep/export/archive"
+	"github.com/statekeep/statekeep/export/stream"
+	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/store"
+	"github.com/statekeep/statekeep/internal/upkeep"
+)
+
+// mounted calls use with a scratch catalog of the backup, whose objects are read from the backup itself. So whatever
+// works on a store works on a backup, without room for a second copy. use also gets the stacks that are not in it.
+func (b *Backup) mounted(ctx context.Context, run Run, use func(scratch *store.Store, absent []StackReport) error) error {
+	run.DryRun = false
+	overlay := func(options *store.Options) {
+		options.WrapBlobs = func(own blobstore.Store) blobstore.Store { return &backupBlobs{Store: own, backup: b} }
+	}
+	return b.withScratch("database", overlay, func(to Destination) error {
+		stacks, err := selectedIn(ctx, run, b)
+		if err != nil {
+			return err
+		}
+		t, err := openTarget(ctx, run, to, b, audit.Restore, b.origin())
+		if err != nil {
+			return err
+		}
+		defer t.close()
+		reports, err := inParallel(ctx, run, "reading the backup", stacks, func(ctx context.Context, listed catalog.Stack, report *StackReport) error {
+			c, err := openBundle(ctx, b, listed, report)
+			if err == nil {
+				err = t.History.Reserve(ctx, listed.ID, c.objects)
+			}
+			if err != nil {
+				return err
+			}
+			return t.install(ctx, c, report)
+		})
+		if err == nil {
+			_, err = t.finish(ctx, b)
+		}
+		if err != nil {
+			return err
+		}
+		absent := slices.DeleteFunc(reports, func(report StackReport) bool { return report.Outcome == Copied })
+		return use(t.Store, append(absent, b.omitted(run)...))
+	})
+}
+
+type backupBlobs struct {
+	blobstore.Store
+
+	backup *Backup
+	mutex  sync.Mutex
+	recent map[uuid.UUID]stream.Bundle
+}
+
+func (b *backupBlobs) Open(ctx context.Context, key string) (io.ReadCloser, error) {
+	stack, object, isObject := history.ParseObjectKey(key)
+	if !isObject {
+		return b.Store.Open(ctx, key)
+	}
+	bundle, err := b.bundle(ctx, stack)
+	if err != nil {
+		return nil, err
+	}
+	sealed, err := bundle.Read(ctx, object)
+	return io.NopCloser(bytes.NewReader(sealed)), err
+}
+
+func (b *backupBlobs) bundle(ctx context.Context, stack uuid.UUID) (stream.Bundle, error) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if bundle, known := b.recent[stack]; known {
+		return bundle, nil
+	}
+	if b.recent == nil || len(b.recent) > 4*Workers() {
+		b.recent = map[uuid.UUID]stream.Bundle{}
+	}
+	bundle, err := b.backup.Bundle(ctx, catalog.Stack{ID: stack})
+	if err == nil {
+		b.recent[stack] = bundle
+	}
+	return bundle, err
+}
+
+// VerifyReport says what was checked of a backup.
+type VerifyReport struct {
+	upkeep.VerifyReport
+
+	File string    `json:"file"`
+	AsOf time.Time `json:"asOf"`
+	// Problems are those of the file, and the stacks that cannot be read at all.
+	Problems []string `json:"problems,omitempty"`
+}
+
+// Damaged reports whether anything is wrong.
+func (r VerifyReport) Damaged() bool { return len(r.Problems) > 0 || r.VerifyReport.Damaged() }
+
+// Verify checks every byte of the file, and all that verifying a store would.
+func (b *Backup) Verify(ctx context.Context, run Run) (VerifyReport, error) {
+	report := VerifyReport{File: b.Name, AsOf: b.Manifest.AsOf}
+	if err := archive.Check(b.file); fault.IsDamage(err) {
+		report.Problems = []string{err.Error()}
+	} else if err != nil {
+		return report, err
+	}
+	err := b.mounted(ctx, run, func(scratch *store.Store, absent []StackReport) (err error) {
+		report.Problems = append(report.Problems, Report{Stacks: absent}.problems()...)
+		report.VerifyReport, err = scratch.Upkeep.Verify(ctx, run.Operator)
+		return err
+	})
+	return report, err
+}
+
+// Extract is [Eject] for a backup.
+func (b *Backup) Extract(ctx context.Context, run Run, e Ejection) (report Report, _ error) {
+	all := run
+	all.Pattern = catalog.Pattern{} // a stack's secrets can be under another's key
+	err := b.mounted(ctx, all, func(scratch *store.Store, absent []StackReport) (err error) {
+		report, err = eject(ctx, run, scratch, b.Manifest.Store, e)
+		for _, stack := range absent {
+			if name, _ := catalog.ParseName(stack.Stack); run.Pattern.Matches(name) && !stack.Deleted {
+				report.Stacks = append(report.Stacks, stack)
+			}
+		}
+		return err
+	})
+	return report, err
+}

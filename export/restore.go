@@ -1,0 +1,82 @@
+package export
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+)
+
+// RestoreReport says what came back.
+type RestoreReport struct {
+	Report
+
+	File string    `json:"file"`
+	AsOf time.Time `json:"asOf"`
+	// Tokens work again, even those that were revoked after AsOf.
+	Tokens []string `json:"tokens,omitempty"`
+	// Unfinished is set if the store was left unable to serve, because some stack is missing from it.
+	Unfinished bool `json:"unfinished,omitempty"`
+}
+
+func (b *Backup) origin() string {
+	return fmt.Sprintf("the restore of backup %s of %s", b.Manifest.ID, b.Manifest.AsOf.Format(time.RFC3339))
+}
+
+// Restore fills a store that has no stacks. One that has some gets those that it lacks, and only with addToLive.
+func (b *Backup) Restore(ctx context.Context, run Run, to Destination, addToLive bool) (report RestoreReport, _ error) {
+	stacks, err := selectedIn(ctx, run, b)
+	if err != nil {
+		return report, err
+	}
+	t, err := openTarget(ctx, run, to, b, audit.Restore, b.origin())
+	if err != nil {
+		return report, err
+	}
+	defer t.close()
+	repeated := t.filling.Origin == b.origin()
+	if !repeated && !addToLive {
+		return report, fault.Conflict.Errorf("this store is in use: choose the stacks to add to it with --stack, or restore into an empty one")
+	}
+	t.heldAsOf = b.Manifest.AsOf
+	report = RestoreReport{Report: Report{DryRun: run.DryRun}, File: b.Name, AsOf: b.Manifest.AsOf}
+	report.Stacks, err = inParallel(ctx, run, "restoring", stacks, func(ctx context.Context, listed catalog.Stack, report *StackReport) error {
+		report.describe(listed)
+		if present, err := t.has(ctx, listed); err != nil || present {
+			report.Outcome = Unchanged
+			return err
+		}
+		if !t.filling.Unfinished && !addToLive {
+			report.Outcome, report.Notes = Unchanged, []string{"it is not in the store; --stack adds it"}
+			return nil
+		}
+		return t.receive(ctx, b, listed, report)
+	})
+	if err != nil {
+		return report, err
+	}
+	report.Stacks = append(report.Stacks, b.omitted(run)...)
+	if report.Unfinished = t.filling.Unfinished && !report.Complete() && !to.AcceptLoss; report.Unfinished {
+		return report, nil
+	}
+	if !run.DryRun {
+		if err := t.copyAudit(ctx, b, stacks, time.Time{}); err != nil {
+			return report, err
+		}
+	}
+	report.Notes = t.keyNotes()
+	report.Tokens, err = t.finish(ctx, b)
+	return report, err
+}
+
+func (b *Backup) omitted(run Run) (reports []StackReport) {
+	for _, text := range b.Manifest.Omitted {
+		if name, _ := catalog.ParseName(text); run.Pattern.Matches(name) {
+			reports = append(reports, StackReport{Stack: text, Outcome: Failed, Problems: []string{"it was damaged in the store, so the backup lacks it"}})
+		}
+	}
+	return reports
+}

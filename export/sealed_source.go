@@ -1,0 +1,152 @@
+package export
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/checkpoint/pulumistate"
+	"github.com/statekeep/statekeep/encryption"
+	"github.com/statekeep/statekeep/export/stream"
+	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/access"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/journal"
+	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/store"
+)
+
+// sealedStore is a store that may be serving, as a [stream.Sealed].
+type sealedStore struct {
+	store *store.Store
+	// withRunning adds what a running update has saved, as the version that cancelling it would give.
+	withRunning bool
+}
+
+func (s sealedStore) Stacks(ctx context.Context) ([]catalog.Stack, error) {
+	if err := s.store.Ready(ctx); err != nil {
+		return nil, err
+	}
+	return catalog.AllStacks(ctx, s.store.Catalog)
+}
+
+func (s sealedStore) Ring() encryption.Detached { return s.store.Ring.Detached() }
+
+func (s sealedStore) Accounts(ctx context.Context) (access.Accounts, error) {
+	return access.ReadAccounts(ctx, s.store.Catalog)
+}
+
+func (s sealedStore) Audit(ctx context.Context, from time.Time) iter.Seq2[[]audit.Entry, error] {
+	return audit.Pages(ctx, s.store.Catalog, from)
+}
+
+var errFolded = errors.New("the update has become a version meanwhile")
+
+func (s sealedStore) Bundle(ctx context.Context, listed catalog.Stack) (stream.Bundle, error) {
+	for {
+		bundle, status, err := s.snapshot(ctx, listed.ID)
+		switch {
+		case err != nil || status.Lock == nil || !s.withRunning:
+		case status.Update != nil:
+			err = s.addRunning(ctx, &bundle, status.Update.ID)
+		default:
+			bundle.Notes = []string{"Terraform held its lock, so a run may have made things that this state lacks"}
+		}
+		if !errors.Is(err, errFolded) {
+			// Names from one moment, or a stack and its successor could both have the same.
+			bundle.Stack.Name, bundle.Stack.FormerName, bundle.Stack.DeletedAt = listed.Name, listed.FormerName, listed.DeletedAt
+			return bundle, err
+		}
+	}
+}
+
+func (s sealedStore) snapshot(ctx context.Context, id uuid.UUID) (bundle stream.Bundle, status stacks.Status, _ error) {
+	err := s.store.Catalog.Snapshot(ctx, func(q catalog.Querier) (err error) {
+		if status, err = stacks.ReadStatus(ctx, q, id); err != nil {
+			return err
+		}
+		if bundle.Keys, err = encryption.WrappedKeys(ctx, q, id); err != nil {
+			return err
+		}
+		bundle.Versions, err = history.SealedVersions(ctx, q, id)
+		return err
+	})
+	bundle.Stack, bundle.Read = status.Stack, func(ctx context.Context, object uuid.UUID) ([]byte, error) {
+		return s.store.History.ReadSealed(ctx, id, object)
+	}
+	if err != nil {
+		return bundle, status, err
+	}
+	return bundle, status, s.store.Ring.Refresh(ctx) // so that it has whichever root key wrapped the stack's
+}
+
+func (s sealedStore) addRunning(ctx context.Context, bundle *stream.Bundle, update uuid.UUID) error {
+	keys, err := s.store.Ring.Keys(ctx, bundle.Stack.ID)
+	if err != nil {
+		return err
+	}
+	version, upload, err := s.foldAside(ctx, stacks.Stack{Stack: bundle.Stack, Keys: keys}, update)
+	if err != nil || upload.State == nil {
+		return err
+	}
+	sealed, objects, err := history.Seal(keys, version, upload)
+	if err != nil {
+		return err
+	}
+	stored := bundle.Read
+	bundle.Versions, bundle.Read = append(bundle.Versions, sealed), func(ctx context.Context, object uuid.UUID) ([]byte, error) {
+		if content, isNew := objects[object]; isNew {
+			return content, nil
+		}
+		return stored(ctx, object)
+	}
+	if version.Refused {
+		bundle.Notes = []string{fmt.Sprintf("update %d cannot be turned into a state; its journal is kept as %s", bundle.Stack.Head.Number+1, version)}
+	} else {
+		bundle.Stack.Head, bundle.Notes = version.Head(), []string{fmt.Sprintf("an update was running; what it had saved is %s", version)}
+	}
+	// The key may have been rotated since the snapshot.
+	if bundle.Keys, err = encryption.WrappedKeys(ctx, s.store.Catalog, bundle.Stack.ID); err != nil {
+		return err
+	}
+	return s.store.Ring.Refresh(ctx)
+}
+
+// foldAside returns no state for an update that has saved nothing.
+func (s sealedStore) foldAside(ctx context.Context, stack stacks.Stack, update uuid.UUID) (version history.Version, upload history.Upload, _ error) {
+	saved, err := s.store.Stacks.Saved(ctx, stack, update)
+	blocked := errors.Is(err, fault.Blocked)
+	switch {
+	case err != nil && !blocked:
+		return version, upload, err
+	case saved.Update.Status == journal.Folded:
+		return version, upload, errFolded
+	}
+	version = stacks.VersionOf(saved.Update, saved.Request)
+	version.State, version.Flags = saved.Content, saved.Flags
+	version.Result, version.EndedAt = cmp.Or(saved.Update.Result, history.Cancelled), cmp.Or(version.EndedAt, version.StartedAt)
+	if blocked {
+		version.Number, version.Refused, version.Kind, version.Result = 0, true, history.KindJournal, history.Refused
+		entries, err := pulumistate.JoinJournal(saved.Journal.Intact)
+		return version, history.Upload{State: history.NewDocument(entries)}, err
+	}
+	if saved.State == nil {
+		return version, upload, nil
+	}
+	batches, err := journal.Events(ctx, s.store.Catalog, stack.Keys, update)
+	if err != nil {
+		return version, upload, err
+	}
+	events, err := pulumistate.ParseEvents(batches.Intact...)
+	if upload.State = history.NewDocument(saved.State.Text()); events.Len() > 0 {
+		upload.Events, version.Changes = events.Text(), events.Changes()
+	}
+	return version, upload, err
+}
