@@ -67,7 +67,7 @@ func plainCopy(b *testing.B, from blobstore.Store) {
 // BenchmarkMoving times a backup and a migration, beside a plain copy of the same objects.
 func BenchmarkMoving(b *testing.B) {
 	location, statekeep := largeStore(b)
-	all := fmt.Sprintf("Copied %d versions", movedStacks*movedVersions)
+	const all = "Copied 20,000 versions of 1,000 stacks"
 	baseline := func() { plainCopy(b, disk.New(filepath.Join(location.Data, "blobs"))) }
 	works := map[string]func(){
 		"copy":   baseline,
