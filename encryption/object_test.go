@@ -43,7 +43,7 @@ func open(keys *Keys, label Label, sealed io.Reader) ([]byte, error) {
 
 func TestObjectsRoundTripAroundSegmentBoundaries(t *testing.T) {
 	keys, label := NewKeys(uuid.New()), Label{KindState, uuid.New()}
-	for _, size := range []int{0, 1, segmentSize - 1, segmentSize, segmentSize + 1, 3 * segmentSize} {
+	for _, size := range []int{0, 1, firstBuffer - tagSize - 1, firstBuffer - tagSize, firstBuffer, segmentSize - 1, segmentSize, segmentSize + 1, 3 * segmentSize} {
 		content := random(size)
 		opened, err := open(keys, label, iotest.HalfReader(bytes.NewReader(seal(t, keys, label, content))))
 		require.NoError(t, err)

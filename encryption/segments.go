@@ -74,6 +74,9 @@ func (o sealedObject) ReadAt(into []byte, offset int64) (n int, _ error) {
 	return n, nil
 }
 
+// firstBuffer spares the many small records and deltas a whole segment's memory each.
+const firstBuffer = 2048
+
 // An Opener reads a sealed object's content. It yields only bytes that it has authenticated, and io.EOF only after
 // the last segment.
 type Opener struct {
@@ -97,7 +100,7 @@ func (k *Keys) Open(source io.Reader, label Label) (*Opener, error) {
 		Encoding: Encoding{Codec: h.Codec, Base: h.Base, Size: h.Size},
 		source:   source,
 		cipher:   derive(k.keys[h.Generation], objectPurpose, h.bytes()),
-		buffer:   make([]byte, segmentSize+tagSize),
+		buffer:   make([]byte, firstBuffer),
 	}
 	opener.nextSegment() // vouches for the header
 	return opener, opener.Err()
@@ -125,6 +128,11 @@ func (o *Opener) Err() error {
 
 func (o *Opener) nextSegment() {
 	n, err := io.ReadFull(o.source, o.buffer)
+	if err == nil && n == firstBuffer {
+		o.buffer = append(o.buffer, make([]byte, segmentSize+tagSize-firstBuffer)...)
+		n, err = io.ReadFull(o.source, o.buffer[firstBuffer:])
+		n += firstBuffer
+	}
 	last := isEnd(err)
 	if err != nil && !last {
 		o.err = unreadable(err)

@@ -20,6 +20,7 @@ type contents struct {
 
 	keys     *encryption.Keys
 	versions []history.Version
+	recorded []history.Recorded
 	objects  []history.Object
 	head     history.Version
 }
@@ -41,7 +42,8 @@ func openBundle(ctx context.Context, source stream.Sealed, listed catalog.Stack,
 			report.problem("%v", err)
 			continue
 		}
-		if c.versions = append(c.versions, version); version.Number > 0 {
+		c.versions, c.recorded = append(c.versions, version), append(c.recorded, history.Recorded{Version: version, Sealed: sealed})
+		if version.Number > 0 {
 			report.Versions++
 		}
 		if version.ID == c.Stack.Head.ID {

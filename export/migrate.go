@@ -66,7 +66,7 @@ func Migrate(ctx context.Context, run Run, from *store.Store, to Migration) (rep
 	if m.target, err = openTarget(ctx, run, notItself, m.source, audit.Migrate, migrationFrom(from)); err != nil {
 		return report, err
 	}
-	defer m.target.close()
+	defer m.target.Close()
 
 	report.DryRun = run.DryRun
 	if report.Stacks, err = inParallel(ctx, run, "copying", stacks, m.copyAhead); err != nil || !m.mayGoOn(report.Report) {

@@ -37,7 +37,7 @@ func (b *Backup) mounted(ctx context.Context, run Run, use func(scratch *store.S
 		if err != nil {
 			return err
 		}
-		defer t.close()
+		defer t.Close()
 		reports, err := inParallel(ctx, run, "reading the backup", stacks, func(ctx context.Context, listed catalog.Stack, report *StackReport) error {
 			c, err := openBundle(ctx, b, listed, report)
 			if err == nil {

@@ -36,7 +36,7 @@ func (b *Backup) Restore(ctx context.Context, run Run, to Destination, addToLive
 	if err != nil {
 		return report, err
 	}
-	defer t.close()
+	defer t.Close()
 	repeated := t.filling.Origin == b.origin()
 	if !repeated && !addToLive {
 		return report, fault.Conflict.Errorf("this store is in use: choose the stacks to add to it with --stack, or restore into an empty one")

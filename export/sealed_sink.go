@@ -106,7 +106,7 @@ func (t *target) install(ctx context.Context, c *contents, report *StackReport) 
 		if err := t.Ring.SaveKeys(ctx, tx, c.keys); err != nil {
 			return err
 		}
-		if err := history.Install(ctx, tx, c.keys, c.versions, c.objects, record); err != nil {
+		if err := history.Install(ctx, tx, c.recorded, c.objects, record); err != nil {
 			return err
 		}
 		return audit.RecordChange(ctx, tx, t.run.Actor, t.action, fmt.Sprintf("%d versions", report.Versions))

@@ -54,7 +54,7 @@ func openTarget(ctx context.Context, run Run, to Destination, source stream.Seal
 		return nil, err
 	}
 	if err := t.begin(ctx); err != nil {
-		return nil, errors.Join(err, t.close())
+		return nil, errors.Join(err, t.Close())
 	}
 	return t, nil
 }
@@ -79,11 +79,11 @@ func (t *target) saveFilling(ctx context.Context) error {
 	return t.Catalog.Write(ctx, func(tx *catalog.Tx) error { return catalog.SetFilling(ctx, tx, t.filling) })
 }
 
-func (t *target) close() error {
+func (t *target) Close() error {
 	if t.Store == nil {
 		return nil
 	}
-	return t.Close()
+	return t.Store.Close()
 }
 
 // has reports whether the stack is there already, and fails if it could not be added.

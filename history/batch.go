@@ -14,7 +14,7 @@ import (
 type Batch struct {
 	history  *History
 	keys     *encryption.Keys
-	versions []Version
+	versions []Recorded
 	objects  []Object
 
 	keyframe     keyframe
@@ -36,7 +36,11 @@ func (b *Batch) Add(ctx context.Context, v Version, upload Upload) (Version, err
 		events := wholeObject(b.keys, encryption.KindEvents, upload.Events)
 		v.Events, fresh = events.ID, append(fresh, events)
 	}
-	b.versions, b.objects = append(b.versions, v), append(b.objects, described(fresh)...)
+	recorded, err := sealRecord(b.keys, v)
+	if err != nil {
+		return v, err
+	}
+	b.versions, b.objects = append(b.versions, recorded), append(b.objects, described(fresh)...)
 	return v, b.history.upload(ctx, b.keys.Stack(), fresh)
 }
 
@@ -54,7 +58,7 @@ func (b *Batch) encode(ctx context.Context, text []byte) object {
 
 // Install is [Install] for the batch.
 func (b *Batch) Install(ctx context.Context, tx *catalog.StackTx, record *ledger.Record) error {
-	return Install(ctx, tx, b.keys, b.versions, b.objects, record)
+	return Install(ctx, tx, b.versions, b.objects, record)
 }
 
 // Abandon removes the uploads, unless they were installed after all.

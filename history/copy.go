@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 
 	"github.com/google/uuid"
 
@@ -70,8 +69,8 @@ func Seal(keys *encryption.Keys, v Version, upload Upload) (ledger.SealedVersion
 	if upload.Events != nil {
 		v.Events = add(encryption.KindEvents, upload.Events)
 	}
-	sealed, err := sealRecord(keys, v)
-	return sealed, objects, err
+	recorded, err := sealRecord(keys, v)
+	return recorded.Sealed, objects, err
 }
 
 // ReadSealed returns an object as it is stored.
@@ -98,21 +97,22 @@ func (h *History) PutSealed(ctx context.Context, stack, object uuid.UUID, sealed
 	return nil
 }
 
+// A Recorded is a version with its sealed record.
+type Recorded struct {
+	Version Version
+	Sealed  ledger.SealedVersion
+}
+
 // Install adds versions whose objects are reserved and uploaded. It leaves the stack's head to the caller.
-func Install(ctx context.Context, tx *catalog.StackTx, keys *encryption.Keys, versions []Version, objects []Object, record *ledger.Record) error {
+func Install(ctx context.Context, tx *catalog.StackTx, versions []Recorded, objects []Object, record *ledger.Record) error {
 	if err := claim(ctx, tx, objects); err != nil {
 		return err
 	}
-	record.Versions = slices.Grow(record.Versions, len(versions))
 	for _, v := range versions {
-		sealed, err := sealRecord(keys, v)
-		if err == nil {
-			err = insert(ctx, tx, v, sealed.Record)
-		}
-		if err != nil {
+		if err := insert(ctx, tx, v.Version, v.Sealed.Record); err != nil {
 			return err
 		}
-		record.Versions = append(record.Versions, sealed)
+		record.Versions = append(record.Versions, v.Sealed)
 	}
 	return nil
 }

@@ -84,7 +84,11 @@ func (h *History) commit(ctx context.Context, keys *encryption.Keys, upload Uplo
 				version.State.locate(state.ID, state.Base, state.Size, upload.State)
 			}
 			version.fillDefaults(tx)
-			if err := Install(ctx, tx, keys, []Version{version}, described(objects), record); err != nil || version.Refused {
+			recorded, err := sealRecord(keys, version)
+			if err != nil {
+				return err
+			}
+			if err := Install(ctx, tx, []Recorded{recorded}, described(objects), record); err != nil || version.Refused {
 				return err
 			}
 			return tx.Update(ctx, func(stack *catalog.Stack) { stack.Head = version.Head() })
@@ -111,9 +115,9 @@ func (c *Content) locate(object, base uuid.UUID, stored int64, state *Document) 
 	c.Object, c.Base, c.Stored, c.Size, c.Digest = object, base, stored, int64(len(state.text)), state.Digest
 }
 
-func sealRecord(keys *encryption.Keys, v Version) (ledger.SealedVersion, error) {
+func sealRecord(keys *encryption.Keys, v Version) (Recorded, error) {
 	sealed, err := pack.Record(keys, recordLabel(v.ID), v)
-	return ledger.SealedVersion{ID: v.ID, Record: sealed}, err
+	return Recorded{v, ledger.SealedVersion{ID: v.ID, Record: sealed}}, err
 }
 
 func insert(ctx context.Context, tx *catalog.StackTx, v Version, sealed []byte) error {

@@ -168,8 +168,7 @@ func TestVerifySaysWhatIsWrongWithABackup(t *testing.T) {
 	whole, err := os.ReadFile(file)
 	require.NoError(t, err)
 	verify := func(content []byte) string {
-		require.NoError(t, os.WriteFile(file, content, 0o600))
-		return nowhere.reportsFailure(t, "backup", "verify", file)
+		return nowhere.reportsFailure(t, "backup", "verify", newFolder(t, map[string]string{"b": string(content)}).path+"/b")
 	}
 	require.Contains(t, verify([]byte(exporttest.TerraformState(1))), "not a Statekeep backup")
 	require.Contains(t, verify(append(slices.Clone(whole), '\n')), "1 bytes have been added")

@@ -77,7 +77,7 @@ func TestAHistoryGoesToAnotherServer(t *testing.T) {
 	lines, objects := strings.SplitAfter(file, "\n"), target.Count("objects")
 	for bad, want := range map[string]string{
 		strings.Join(lines[:len(lines)-2], ""): "cut short", file[:len(file)-9]: "cut short", exporttest.TerraformState(1): "not a file from",
-		lines[0] + strings.Join(lines[2:], ""): "damaged, at entry 1", strings.Replace(file, `"digest":"`, `"digest":"0`, -1): "damaged",
+		lines[0] + strings.Join(lines[2:], ""): "damaged, at entry 1", strings.ReplaceAll(file, `"digest":"`, `"digest":"0`): "damaged",
 	} {
 		require.Contains(t, imports(dev, bad).stderr, want)
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // passphraseVariable has no flag, because other users of a machine can read a command line.
-const passphraseVariable = "STATEKEEP_PASSPHRASE" //nolint:gosec // a variable's name
+const passphraseVariable = "STATEKEEP_PASSPHRASE"
 
 // exportHistory reads the file as it passes, so that one which would not import is not taken for a success.
 func exportHistory(ctx context.Context, p process, server *client.Client, stack string) error {

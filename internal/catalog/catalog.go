@@ -24,6 +24,7 @@ type dialect struct {
 	stacksLock  string // excludes every transaction on a stack; empty if any write does
 	clockQuery  string // empty if the database shares this process's clock
 	beforeWrite string // run at the start of each write transaction
+	prepares    bool   // not Postgres, whose pooler may be between us
 	snapshot    sql.TxOptions
 	write       sql.TxOptions
 }
@@ -47,6 +48,9 @@ type Tx struct {
 	Now time.Time
 	db  *DB
 	tx  *sql.Tx
+	// last is the latest statement, and repeated its prepared form once it has come twice.
+	last     string
+	repeated *sql.Stmt
 }
 
 // Write runs change in a transaction. If it returns nil, the change survives power loss.

@@ -42,12 +42,26 @@ func (tx *Tx) Changed(ctx context.Context, statement string, args ...any) (bool,
 	if err := tx.db.intercept(statement); err != nil {
 		return false, classify(err)
 	}
-	result, err := tx.tx.ExecContext(ctx, statement, toColumns(args)...)
+	result, err := tx.exec(ctx, statement, toColumns(args))
 	if err != nil {
 		return false, classify(err)
 	}
 	affected, err := result.RowsAffected()
 	return affected > 0, classify(err)
+}
+
+// exec prepares a statement that runs in a loop, where SQLite would spend most of its time on parsing it again.
+func (tx *Tx) exec(ctx context.Context, statement string, args []any) (_ sql.Result, err error) {
+	if statement != tx.last || !tx.db.dialect.prepares {
+		tx.last, tx.repeated = statement, nil
+		return tx.tx.ExecContext(ctx, statement, args...)
+	}
+	if tx.repeated == nil {
+		if tx.repeated, err = tx.tx.PrepareContext(ctx, statement); err != nil { // closed with the transaction
+			return nil, err
+		}
+	}
+	return tx.repeated.ExecContext(ctx, args...)
 }
 
 // All returns a query's rows. fields points into a T, one pointer for each column.

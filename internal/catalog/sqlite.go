@@ -49,7 +49,7 @@ func OpenSQLite(ctx context.Context, path string, options Options) (*DB, error) 
 	readers.SetMaxOpenConns(sqliteReaders)
 	readers.SetMaxIdleConns(sqliteReaders)
 
-	db := &DB{readers: readers, writers: writers, options: options}
+	db := &DB{readers: readers, writers: writers, options: options, dialect: dialect{prepares: true}}
 	if err := migrate(ctx, writers, goose.DialectSQLite3); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}

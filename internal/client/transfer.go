@@ -9,7 +9,7 @@ import (
 )
 
 // PassphraseHeader holds, percent-encoded, the passphrase that a history's service secrets travel under.
-const PassphraseHeader = "Statekeep-Passphrase" //nolint:gosec // a header's name
+const PassphraseHeader = "Statekeep-Passphrase"
 
 // ImportedHistory says what a history added to a stack.
 type ImportedHistory struct {
