@@ -43,6 +43,7 @@ func backupRestoreCommand(p process) *cobra.Command {
 }
 
 func writeRestore(w io.Writer, report export.RestoreReport) {
+	fmt.Fprintf(w, "%s is a backup as of %s.\n\n", printable(report.File, ""), timeText(report.AsOf))
 	writeTransfer(w, report.Report, "Each object was read back and compared.")
 	writeList(w, "These tokens work again, even if they were revoked after the backup:", report.Tokens)
 	switch {

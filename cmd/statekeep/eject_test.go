@@ -76,7 +76,7 @@ func TestAHistoryGoesToAnotherServer(t *testing.T) {
 	to["STATEKEEP_PASSPHRASE"] = from["STATEKEEP_PASSPHRASE"]
 	lines, objects := strings.SplitAfter(file, "\n"), target.Count("objects")
 	for bad, want := range map[string]string{
-		strings.Join(lines[:len(lines)-2], ""): "cut short", file[:len(file)-9]: "cut short", exporttest.TerraformState(1): "not a file from",
+		strings.Join(lines[:len(lines)-2], ""): "cut short", file[:len(file)-9]: "cut short", exporttest.TerraformState(1): "not a file from", "": "is empty",
 		lines[0] + strings.Join(lines[2:], ""): "damaged, at entry 1", strings.ReplaceAll(file, `"digest":"`, `"digest":"0`): "damaged",
 	} {
 		require.Contains(t, imports(dev, bad).stderr, want)

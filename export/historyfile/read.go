@@ -65,7 +65,10 @@ func (r *reader) nextLine() ([]byte, error) {
 	if errors.Is(r.lines.Err(), bufio.ErrTooLong) {
 		return nil, r.tooLarge()
 	}
-	return nil, fault.Invalid.Wrap(r.lines.Err(), "the file is cut short: it ends after %d of its %d versions", r.next, len(r.head.Index))
+	if r.head.Format == 0 {
+		return nil, fault.Invalid.Wrap(r.lines.Err(), "the file is empty")
+	}
+	return nil, fault.Invalid.Wrap(r.lines.Err(), "the file is cut short: it ends after %d of its %d entries", r.next, len(r.head.Index))
 }
 
 func (r *reader) tooLarge() error {
