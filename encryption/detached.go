@@ -23,8 +23,8 @@ func (r *Ring) Detached() Detached { return Detached{r.current.Load()} }
 // Text returns the ring as it is stored. Any of its slots opens that.
 func (d Detached) Text() []byte { return d.text }
 
-// Opener returns the URL of the slot that opened the ring.
-func (d Detached) Opener() string { return d.opener }
+// List describes the ring.
+func (d Detached) List() Listing { return Listing{d.Generation, d.Slots, d.opener} }
 
 // StoreKeys returns the keys for what belongs to the store and to no stack.
 func (d Detached) StoreKeys() *Keys { return &Keys{generations: d.roots} }

@@ -23,10 +23,7 @@ type Listing struct {
 }
 
 // List describes the ring as this process last saw it.
-func (r *Ring) List() Listing {
-	current := r.current.Load()
-	return Listing{current.Generation, current.Slots, current.opener}
-}
+func (r *Ring) List() Listing { return r.Detached().List() }
 
 // A Resolver returns the provider that a slot's URL names.
 type Resolver func(ctx context.Context, url string) (Provider, error)

@@ -3,9 +3,12 @@ package export
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -79,7 +82,11 @@ func (discard) WriteAt(content []byte, _ int64) (int, error) { return len(conten
 
 func writeBackup(ctx context.Context, run Run, from *store.Store, manifest archive.Manifest, file io.WriterAt, report *BackupReport) error {
 	source := sealedStore{store: from, withRunning: true}
-	stacks, err := selectedIn(ctx, run, source)
+	chosen, err := selectedIn(ctx, run, source)
+	if err != nil {
+		return err
+	}
+	stacks, err := stillHere(ctx, from, chosen.stacks, report)
 	if err != nil {
 		return err
 	}
@@ -96,6 +103,7 @@ func writeBackup(ctx context.Context, run Run, from *store.Store, manifest archi
 		if err != nil || report.Outcome == Unchanged {
 			return err
 		}
+		chosen.checkSecrets(c, report)
 		return fatal(stack.Finish(c.Bundle, report.Versions, c.head.State.Digest))
 	})
 	if err != nil {
@@ -119,6 +127,20 @@ func writeBackup(ctx context.Context, run Run, from *store.Store, manifest archi
 	}
 	report.Size, err = writer.Finish(accounts, omitted, source.Ring())
 	return err
+}
+
+// stillHere leaves out the stacks that have moved, whose old states would pass for current ones. A backup of nothing
+// is refused, since that is what a job does that points at the wrong store.
+func stillHere(ctx context.Context, from *store.Store, stacks []catalog.Stack, report *BackupReport) ([]catalog.Stack, error) {
+	moves, err := catalog.Moves(ctx, from.Catalog)
+	for _, move := range moves {
+		stacks = slices.DeleteFunc(stacks, func(stack catalog.Stack) bool { return move.Pattern.Matches(stack.Name) })
+		report.Notes = append(report.Notes, fmt.Sprintf("%s has moved to store %s: back it up there", cmp.Or(move.Pattern.String(), "everything"), move.Target))
+	}
+	if err == nil && len(stacks) == 0 {
+		err = errors.New(strings.Join(append([]string{"this store has no stack to back up"}, report.Notes...), "; "))
+	}
+	return stacks, err
 }
 
 func writeAudit(ctx context.Context, run Run, source sealedStore, stacks []catalog.Stack, writer *archive.Writer) error {

@@ -1,14 +1,16 @@
 package export
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/statekeep/statekeep/export/archive"
 	"github.com/statekeep/statekeep/internal/access"
@@ -34,6 +36,8 @@ type DrillReport struct {
 	File   string    `json:"file,omitempty"`
 	Store  string    `json:"store,omitempty"`
 	AsOf   time.Time `json:"asOf,omitzero"`
+	// Pattern selects the stacks that the verdict is about.
+	Pattern string `json:"pattern,omitempty"`
 	// Key is the slot that opened the backup.
 	Key            string  `json:"key,omitempty"`
 	RestoreSeconds float64 `json:"restoreSeconds"`
@@ -60,8 +64,8 @@ func (d Drill) Run(ctx context.Context, run Run) (DrillReport, error) {
 	if report.Passed = len(report.Problems) == 0; d.Live == nil {
 		return report, nil
 	}
-	return report, run.record(ctx, d.Live, audit.Drill, fmt.Sprintf("passed: %t, %d stacks, %d versions, store %s as of %s, restored in %.1f s",
-		report.Passed, report.Stacks, report.Versions, report.Store, report.AsOf.Format(time.RFC3339), report.RestoreSeconds))
+	return report, run.record(ctx, d.Live, audit.Drill, fmt.Sprintf("passed: %t, %d stacks of %s, %d versions, store %s as of %s, restored in %.1f s",
+		report.Passed, report.Stacks, report.Pattern, report.Versions, report.Store, report.AsOf.Format(time.RFC3339), report.RestoreSeconds))
 }
 
 func (d Drill) perform(ctx context.Context, run Run, report *DrillReport) error {
@@ -77,7 +81,11 @@ func (d Drill) perform(ctx context.Context, run Run, report *DrillReport) error 
 			return err
 		}
 	}
-	backup, err := OpenBackup(ctx, d.File, d.Key)
+	var live uuid.UUID
+	if d.Live != nil {
+		live = d.Live.ID
+	}
+	backup, err := openBackupOf(ctx, live, d.File, d.Key)
 	if err != nil {
 		return err
 	}
@@ -85,10 +93,8 @@ func (d Drill) perform(ctx context.Context, run Run, report *DrillReport) error 
 	if report.File != "" {
 		report.File = backup.Name
 	}
-	report.Store, report.AsOf, report.Key = backup.Manifest.Store.String(), backup.Manifest.AsOf, backup.Ring().Opener()
-	if len(backup.Manifest.Stacks) == 0 {
-		return errors.New("the backup holds no stack, so there is nothing to prove")
-	}
+	report.Store, report.AsOf, report.Key = backup.Manifest.Store.String(), backup.Manifest.AsOf, backup.Ring().List().Opener
+	report.Pattern = cmp.Or(run.Pattern.String(), backup.Manifest.Pattern, "*")
 	if err := archive.Check(backup.file); err != nil {
 		report.Problems = append(report.Problems, err.Error())
 	}
@@ -99,7 +105,7 @@ func (d Drill) perform(ctx context.Context, run Run, report *DrillReport) error 
 		if err != nil {
 			return err
 		}
-		report.RestoreSeconds, report.Problems = time.Since(began).Seconds(), append(report.Problems, restored.problems()...)
+		report.RestoreSeconds, report.Problems = time.Since(began).Seconds(), append(report.Problems, restored.Problems()...)
 		scratch, err := to.Open(ctx, store.Options{})
 		if err != nil {
 			return err

@@ -51,7 +51,7 @@ func readBack(ctx context.Context, run Run, manifest archive.Manifest, scratch *
 	})
 	var read Report
 	read.Stacks, err = inParallel(ctx, run, "reading through the protocols", expected, r.read)
-	report.Served, report.Problems = read.Count(Copied), append(report.Problems, read.problems()...)
+	report.Served, report.Problems = read.Count(Copied), append(report.Problems, read.Problems()...)
 	report.Secrets, report.ClientSecrets, report.ClientStates = int(r.secrets.Load()), int(r.clientSecrets.Load()), int(r.clientStates.Load())
 	return err
 }

@@ -42,23 +42,43 @@ func (r Run) record(ctx context.Context, s *store.Store, action audit.Action, de
 // selected returns the stacks that the pattern matches. To match none is a mistake that must not pass for success.
 func selected[Stack any](r Run, all []Stack, nameOf func(Stack) catalog.Name) ([]Stack, error) {
 	all = slices.DeleteFunc(all, func(stack Stack) bool { return !r.Pattern.Matches(nameOf(stack)) })
-	if len(all) == 0 && r.Pattern != (catalog.Pattern{}) {
+	if len(all) == 0 && !r.Pattern.All() {
 		return nil, fault.NotFound.Errorf("no stack matches %s", r.Pattern)
 	}
 	return all, nil
 }
 
-func selectedIn(ctx context.Context, r Run, source stream.Sealed) ([]catalog.Stack, error) {
+// A selection is the stacks of a source that a run is about.
+type selection struct {
+	stacks []catalog.Stack
+	others map[uuid.UUID]catalog.Name
+}
+
+func selectedIn(ctx context.Context, r Run, source stream.Sealed) (s selection, _ error) {
 	all, err := source.Stacks(ctx)
 	if err != nil {
-		return nil, err
+		return s, err
 	}
-	return selected(r, all, nameOfRow)
+	s.others = map[uuid.UUID]catalog.Name{}
+	for _, stack := range all {
+		if !r.Pattern.Matches(stack.Name) {
+			s.others[stack.ID] = stack.Name
+		}
+	}
+	s.stacks, err = selected(r, all, nameOfRow)
+	return s, err
+}
+
+// checkSecrets notes a stack whose secrets would not open without one that is left out.
+func (s selection) checkSecrets(c *contents, report *StackReport) {
+	if keeper, leftOut := s.others[c.head.State.SecretsStack]; leftOut {
+		report.problem("its secrets are under the key of %s, which --stack leaves out", keeper)
+	}
 }
 
 // auditFilter returns the test for entries that do not go with the stacks. Those about no stack go with a whole store.
 func auditFilter(r Run, stacks []catalog.Stack, wholeStore bool) (unwanted func(audit.Entry) bool) {
-	wanted, everything := map[uuid.UUID]bool{uuid.Nil: wholeStore}, wholeStore && r.Pattern == catalog.Pattern{}
+	wanted, everything := map[uuid.UUID]bool{uuid.Nil: wholeStore}, wholeStore && r.Pattern.All()
 	for _, stack := range stacks {
 		wanted[stack.ID] = true
 	}

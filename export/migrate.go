@@ -28,8 +28,9 @@ type Migration struct {
 type MigrateReport struct {
 	Report
 
-	// Moved is set once the target has everything, and the source takes no more writes.
-	Moved bool `json:"moved"`
+	// Stopped is set once the source takes no more writes, and Moved once the target also has everything.
+	Stopped bool `json:"stopped"`
+	Moved   bool `json:"moved"`
 	// Undone is set if there was a migration to undo.
 	Undone bool `json:"undone,omitempty"`
 }
@@ -55,8 +56,7 @@ func Migrate(ctx context.Context, run Run, from *store.Store, to Migration) (rep
 	if err != nil {
 		return report, err
 	}
-	stacks, err := selectedIn(ctx, run, m.source)
-	if err != nil {
+	if _, err := selectedIn(ctx, run, m.source); err != nil { // before a store is made for nothing
 		return report, err
 	}
 	notItself := to.Destination
@@ -68,15 +68,27 @@ func Migrate(ctx context.Context, run Run, from *store.Store, to Migration) (rep
 	}
 	defer m.target.Close()
 
+	if m.target.filling.Origin != migrationFrom(from) {
+		return report, fault.Conflict.Errorf("the target has stacks of its own, and a migration needs an empty store. To add stacks to " +
+			"one that is in use, see `statekeep backup restore --stack`")
+	}
+	if err := m.target.choose(ctx, m.source); err != nil {
+		return report, err
+	}
 	report.DryRun = run.DryRun
-	if report.Stacks, err = inParallel(ctx, run, "copying", stacks, m.copyAhead); err != nil || !m.mayGoOn(report.Report) {
+	if report.Stacks, err = inParallel(ctx, run, "copying", m.target.chosen.stacks, m.copyAhead); err != nil {
+		return report, err
+	}
+	if !m.mayGoOn(report.Report) {
+		moves, err := catalog.Moves(ctx, from.Catalog)
+		report.Stopped = slices.ContainsFunc(moves, func(move catalog.Move) bool { return move.Pattern == run.Pattern })
 		return report, err
 	}
 	if run.DryRun {
 		report.Notes, err = writersIn(ctx, from.Catalog, run.Pattern)
 		return report, err
 	}
-	if err := m.target.copyAudit(ctx, m.source, stacks, time.Time{}); err != nil {
+	if err := m.target.copyAudit(ctx, m.source, time.Time{}); err != nil {
 		return report, err
 	}
 	if err := m.stopWrites(ctx); err != nil {
@@ -132,11 +144,8 @@ func (m *migrator) copyAhead(ctx context.Context, listed catalog.Stack, report *
 		return err
 	}
 	return persistently(report, func() error {
-		c, err := openBundle(ctx, m.source, listed, report)
-		if err != nil {
-			return err
-		}
-		return m.target.copyObjects(ctx, c, report)
+		_, err := m.target.prepare(ctx, m.source, listed, report)
+		return err
 	})
 }
 
@@ -164,11 +173,11 @@ func (m *migrator) stopWrites(ctx context.Context) error {
 }
 
 func (m *migrator) finish(ctx context.Context, began time.Time, report *MigrateReport) error {
-	stacks, err := selectedIn(ctx, m.run, m.source)
+	err := m.target.choose(ctx, m.source)
 	if err != nil {
 		return err
 	}
-	report.Stacks, err = inParallel(ctx, m.run, "finishing", stacks, func(ctx context.Context, listed catalog.Stack, report *StackReport) error {
+	report.Stacks, err = inParallel(ctx, m.run, "finishing", m.target.chosen.stacks, func(ctx context.Context, listed catalog.Stack, report *StackReport) error {
 		if arrived, err := m.arrived(ctx, listed, report); err != nil || arrived {
 			return err
 		}
@@ -178,19 +187,35 @@ func (m *migrator) finish(ctx context.Context, began time.Time, report *MigrateR
 		return err
 	}
 	if !m.mayGoOn(report.Report) {
-		return errors.New(strings.Join(report.problems(), "\n"))
+		return errors.New(strings.Join(report.Problems(), "\n"))
 	}
 	if report.Count(Copied) > 0 || m.target.filling.Unfinished {
 		if err := m.run.record(ctx, m.from, audit.Migrate, fmt.Sprintf("to store %s: %s", m.target.ID, report.summary())); err != nil {
 			return err
 		}
 		// An entry has the time at which its transaction began.
-		if err := m.target.copyAudit(ctx, m.source, stacks, began.Add(-time.Minute)); err != nil {
+		if err := m.target.copyAudit(ctx, m.source, began.Add(-time.Minute)); err != nil {
 			return err
 		}
 	}
-	report.Notes = m.target.keyNotes()
+	report.Notes = m.target.keyNotes(m.source)
+	if err := m.handOverNames(ctx); err != nil {
+		return err
+	}
 	_, err = m.target.finish(ctx, m.source)
-	report.Moved = err == nil
+	report.Stopped, report.Moved = true, err == nil
 	return err
+}
+
+// handOverNames lets the target give out the names that have moved. It refuses all others, which the source still serves.
+func (m *migrator) handOverNames(ctx context.Context) error {
+	switch filling, pattern := &m.target.filling, m.run.Pattern; {
+	case pattern.All():
+		filling.Only = nil
+	case filling.Unfinished:
+		filling.Only = []catalog.Pattern{pattern}
+	case len(filling.Only) > 0 && !slices.Contains(filling.Only, pattern):
+		filling.Only = append(filling.Only, pattern)
+	}
+	return m.target.saveFilling(ctx)
 }

@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/google/uuid"
 
+	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
@@ -19,8 +22,8 @@ import (
 var errDryRun = errors.New("this is a dry run")
 
 // UndoMigration lets the source take writes again, once the target refuses them. It fails if the target has changed.
-// With AcceptLoss it does not look at the target at all, which is for one that is lost.
-func UndoMigration(ctx context.Context, run Run, from *store.Store, to Destination) (MigrateReport, error) {
+// A target that is lost is not looked at.
+func UndoMigration(ctx context.Context, run Run, from *store.Store, to Destination, targetLost bool) (MigrateReport, error) {
 	report := MigrateReport{Report: Report{DryRun: run.DryRun, Stacks: []StackReport{}}}
 	moves, err := catalog.Moves(ctx, from.Catalog)
 	if err != nil || len(moves) == 0 {
@@ -30,7 +33,7 @@ func UndoMigration(ctx context.Context, run Run, from *store.Store, to Destinati
 	if i < 0 {
 		return report, fault.NotFound.Errorf("no migration had this --stack; the last had %q", cmp.Or(moves[len(moves)-1].Pattern.String(), "*"))
 	}
-	if !to.AcceptLoss {
+	if !targetLost {
 		if err := stopTarget(ctx, run, from, to, moves[i]); err != nil && !errors.Is(err, errDryRun) {
 			return report, err
 		}
@@ -49,18 +52,18 @@ func UndoMigration(ctx context.Context, run Run, from *store.Store, to Destinati
 func stopTarget(ctx context.Context, run Run, from *store.Store, to Destination, move catalog.Move) error {
 	other, err := openOther(ctx, from, to, store.Options{Fill: migrationFrom(from)})
 	if err != nil {
-		return fmt.Errorf("%w\nIf it is lost for good, add --accept-loss", err)
+		return fmt.Errorf("%w\nIf it is lost for good, add --target-lost", err)
 	}
 	defer other.Close()
 	if other.ID != move.Target {
 		return fault.Invalid.Errorf("the stacks moved to store %s, and this target is store %s", move.Target, other.ID)
 	}
-	originals, err := catalog.AllStacks(ctx, from.Catalog)
+	originals, err := rowsOf(ctx, from.Catalog)
 	if err != nil {
 		return err
 	}
 	return other.Catalog.AddMove(ctx, catalog.Move{Target: from.ID, Pattern: move.Pattern}, func(tx *catalog.Tx) error {
-		err := cmp.Or(checkNoWriters(ctx, tx, move.Pattern), checkUnchanged(ctx, tx, move.Pattern, originals))
+		err := cmp.Or(checkNoWriters(ctx, tx, move.Pattern), checkNotMovedOn(ctx, tx, from.ID), checkUnchanged(ctx, tx, move.Pattern, originals))
 		if err == nil && run.DryRun {
 			return errDryRun
 		}
@@ -68,23 +71,55 @@ func stopTarget(ctx context.Context, run Run, from *store.Store, to Destination,
 	})
 }
 
-func checkUnchanged(ctx context.Context, q catalog.Querier, pattern catalog.Pattern, originals []catalog.Stack) error {
-	byID := map[uuid.UUID]catalog.Stack{}
-	for _, original := range originals {
-		byID[original.ID] = original
+func checkNotMovedOn(ctx context.Context, q catalog.Querier, source uuid.UUID) error {
+	moves, err := catalog.Moves(ctx, q)
+	if i := slices.IndexFunc(moves, func(move catalog.Move) bool { return move.Target != source }); i >= 0 {
+		return fault.Conflict.Errorf("the target has moved on to store %s: undo that first", moves[i].Target)
 	}
-	copies, err := catalog.AllStacks(ctx, q)
-	var changed []string
-	for _, now := range copies {
-		was, existed := byID[now.ID]
-		concerned := pattern.Matches(now.Name) || (existed && pattern.Matches(was.Name))
-		if concerned && (!existed || was.Head.ID != now.Head.ID || was.Name != now.Name || was.Deleted() != now.Deleted()) {
-			changed = append(changed, now.Name.String())
+	return err
+}
+
+// A row is all of a stack that a client can come to rely on. A newer key may have encrypted a secret in a config file.
+type row struct {
+	catalog.Stack
+	keys int
+}
+
+func rowsOf(ctx context.Context, q catalog.Querier) (map[uuid.UUID]row, error) {
+	stacks, err := catalog.AllStacks(ctx, q)
+	rows := map[uuid.UUID]row{}
+	for _, stack := range stacks {
+		keys, err := encryption.WrappedKeys(ctx, q, stack.ID)
+		if err != nil && !fault.IsDamage(err) {
+			return nil, err
+		}
+		stack.CompleteFrom = 0 // a collection loses nothing by being undone
+		rows[stack.ID] = row{stack, len(keys)}
+	}
+	return rows, err
+}
+
+func checkUnchanged(ctx context.Context, q catalog.Querier, pattern catalog.Pattern, originals map[uuid.UUID]row) error {
+	copies, err := rowsOf(ctx, q)
+	if err != nil {
+		return err
+	}
+	filling, err := catalog.ReadFilling(ctx, q)
+	finished := !filling.Unfinished && (len(filling.Only) == 0 || slices.Contains(filling.Only, pattern))
+	changed := map[string]bool{}
+	for id, now := range copies {
+		if pattern.Matches(now.Name) && !reflect.DeepEqual(now, originals[id]) {
+			changed[now.Name.String()] = true
+		}
+	}
+	for id, was := range originals {
+		if finished && pattern.Matches(was.Name) && !reflect.DeepEqual(was, copies[id]) {
+			changed[was.Name.String()] = true
 		}
 	}
 	if len(changed) > 0 {
 		return fault.Conflict.Errorf("going back would lose what the target has taken since, in %s: migrate from there into an empty store instead",
-			strings.Join(changed, ", "))
+			strings.Join(slices.Sorted(maps.Keys(changed)), ", "))
 	}
 	return err
 }

@@ -24,12 +24,13 @@ import (
 // mounted calls use with a scratch catalog of the backup, whose objects are read from the backup itself. So whatever
 // works on a store works on a backup, without room for a second copy. use also gets the stacks that are not in it.
 func (b *Backup) mounted(ctx context.Context, run Run, use func(scratch *store.Store, absent []StackReport) error) error {
-	run.DryRun = false
+	wanted := run.Pattern
+	run.DryRun, run.Pattern = false, catalog.Pattern{} // a stack's secrets can be under another's key
 	overlay := func(options *store.Options) {
 		options.WrapBlobs = func(own blobstore.Store) blobstore.Store { return &backupBlobs{Store: own, backup: b} }
 	}
 	return b.withScratch("database", overlay, func(to Destination) error {
-		stacks, err := selectedIn(ctx, run, b)
+		stacks, err := b.Stacks(ctx)
 		if err != nil {
 			return err
 		}
@@ -54,8 +55,10 @@ func (b *Backup) mounted(ctx context.Context, run Run, use func(scratch *store.S
 		if err != nil {
 			return err
 		}
-		absent := slices.DeleteFunc(reports, func(report StackReport) bool { return report.Outcome == Copied })
-		return use(t.Store, append(absent, b.omitted(run)...))
+		return use(t.Store, slices.DeleteFunc(append(reports, b.omitted(run)...), func(report StackReport) bool {
+			name, _ := catalog.ParseName(report.Stack)
+			return report.Outcome == Copied || !wanted.Matches(name)
+		}))
 	})
 }
 
@@ -112,14 +115,17 @@ func (r VerifyReport) Damaged() bool { return len(r.Problems) > 0 || r.VerifyRep
 // Verify checks every byte of the file, and all that verifying a store would.
 func (b *Backup) Verify(ctx context.Context, run Run) (VerifyReport, error) {
 	report := VerifyReport{File: b.Name, AsOf: b.Manifest.AsOf}
+	if _, err := selectedIn(ctx, run, b); err != nil {
+		return report, err
+	}
 	if err := archive.Check(b.file); fault.IsDamage(err) {
 		report.Problems = []string{err.Error()}
 	} else if err != nil {
 		return report, err
 	}
 	err := b.mounted(ctx, run, func(scratch *store.Store, absent []StackReport) (err error) {
-		report.Problems = append(report.Problems, Report{Stacks: absent}.problems()...)
-		report.VerifyReport, err = scratch.Upkeep.Verify(ctx, run.Operator)
+		report.Problems = append(report.Problems, Report{Stacks: absent}.Problems()...)
+		report.VerifyReport, err = scratch.Upkeep.VerifyOnly(ctx, run.Operator, run.Pattern)
 		return err
 	})
 	return report, err
@@ -127,15 +133,9 @@ func (b *Backup) Verify(ctx context.Context, run Run) (VerifyReport, error) {
 
 // Extract is [Eject] for a backup.
 func (b *Backup) Extract(ctx context.Context, run Run, e Ejection) (report Report, _ error) {
-	all := run
-	all.Pattern = catalog.Pattern{} // a stack's secrets can be under another's key
-	err := b.mounted(ctx, all, func(scratch *store.Store, absent []StackReport) (err error) {
+	err := b.mounted(ctx, run, func(scratch *store.Store, absent []StackReport) (err error) {
 		report, err = eject(ctx, run, scratch, b.Manifest.Store, e)
-		for _, stack := range absent {
-			if name, _ := catalog.ParseName(stack.Stack); run.Pattern.Matches(name) && !stack.Deleted {
-				report.Stacks = append(report.Stacks, stack)
-			}
-		}
+		report.Stacks = append(report.Stacks, slices.DeleteFunc(absent, func(stack StackReport) bool { return stack.Deleted })...)
 		return err
 	})
 	return report, err

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/google/uuid"
+
 	"github.com/statekeep/statekeep/export/archive"
 	"github.com/statekeep/statekeep/internal/store"
 )
@@ -23,6 +25,11 @@ type Backup struct {
 
 // OpenBackup opens the backup at an address that [BackUp] takes, with the key at a URL. It needs no store.
 func OpenBackup(ctx context.Context, address, key string) (*Backup, error) {
+	return openBackupOf(ctx, uuid.Nil, address, key)
+}
+
+// openBackupOf picks, from a folder, a backup of the given store.
+func openBackupOf(ctx context.Context, of uuid.UUID, address, key string) (*Backup, error) {
 	provider, err := store.OpenKey(ctx, key)
 	if err != nil {
 		return nil, fmt.Errorf("the backup's key: %w", err)
@@ -31,6 +38,9 @@ func OpenBackup(ctx context.Context, address, key string) (*Backup, error) {
 		defer closer.Close()
 	}
 	place, err := openShelf(ctx, address)
+	if err == nil && place.name == "" {
+		place.name, err = place.newest(ctx, of)
+	}
 	if err != nil {
 		return nil, err
 	}

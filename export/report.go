@@ -94,8 +94,8 @@ func (r Report) Count(outcome Outcome) (count int) {
 	return count
 }
 
-// problems returns those of all stacks, each with its stack's name.
-func (r Report) problems() (all []string) {
+// Problems returns those of all stacks, each with its stack's name.
+func (r Report) Problems() (all []string) {
 	for _, stack := range r.Stacks {
 		for _, problem := range stack.Problems {
 			all = append(all, stack.Stack+": "+problem)

@@ -28,8 +28,7 @@ func (b *Backup) origin() string {
 
 // Restore fills a store that has no stacks. One that has some gets those that it lacks, and only with addToLive.
 func (b *Backup) Restore(ctx context.Context, run Run, to Destination, addToLive bool) (report RestoreReport, _ error) {
-	stacks, err := selectedIn(ctx, run, b)
-	if err != nil {
+	if _, err := selectedIn(ctx, run, b); err != nil { // before a store is made for nothing
 		return report, err
 	}
 	t, err := openTarget(ctx, run, to, b, audit.Restore, b.origin())
@@ -37,21 +36,25 @@ func (b *Backup) Restore(ctx context.Context, run Run, to Destination, addToLive
 		return report, err
 	}
 	defer t.Close()
-	repeated := t.filling.Origin == b.origin()
+	if err := t.choose(ctx, b); err != nil {
+		return report, err
+	}
+	repeated := t.filling.Origin == b.origin() && t.filling.Pattern == run.Pattern
 	if !repeated && !addToLive {
 		return report, fault.Conflict.Errorf("this store is in use: choose the stacks to add to it with --stack, or restore into an empty one")
 	}
 	t.heldAsOf = b.Manifest.AsOf
 	report = RestoreReport{Report: Report{DryRun: run.DryRun}, File: b.Name, AsOf: b.Manifest.AsOf}
-	report.Stacks, err = inParallel(ctx, run, "restoring", stacks, func(ctx context.Context, listed catalog.Stack, report *StackReport) error {
+	report.Stacks, err = inParallel(ctx, run, "restoring", t.chosen.stacks, func(ctx context.Context, listed catalog.Stack, report *StackReport) error {
 		report.describe(listed)
 		if present, err := t.has(ctx, listed); err != nil || present {
-			report.Outcome = Unchanged
+			if report.Outcome = Unchanged; present && !repeated {
+				report.note("it is in this store, and nothing is overwritten: to replace it, delete and purge it first")
+			}
 			return err
 		}
 		if !t.filling.Unfinished && !addToLive {
-			report.Outcome, report.Notes = Unchanged, []string{"it is not in the store; --stack adds it"}
-			return nil
+			return fault.Conflict.Errorf("this backup has been restored here, and the stack was left out or purged since: --stack adds it")
 		}
 		return t.receive(ctx, b, listed, report)
 	})
@@ -63,11 +66,11 @@ func (b *Backup) Restore(ctx context.Context, run Run, to Destination, addToLive
 		return report, nil
 	}
 	if !run.DryRun {
-		if err := t.copyAudit(ctx, b, stacks, time.Time{}); err != nil {
+		if err := t.copyAudit(ctx, b, time.Time{}); err != nil {
 			return report, err
 		}
 	}
-	report.Notes = t.keyNotes()
+	report.Notes = t.keyNotes(b)
 	report.Tokens, err = t.finish(ctx, b)
 	return report, err
 }

@@ -41,14 +41,21 @@ func (s *sizes) set(id uuid.UUID, size int64) {
 
 // receive copies one stack.
 func (t *target) receive(ctx context.Context, source stream.Sealed, listed catalog.Stack, report *StackReport) error {
-	c, err := openBundle(ctx, source, listed, report)
+	c, err := t.prepare(ctx, source, listed, report)
 	if err != nil {
 		return err
 	}
-	if err := t.copyObjects(ctx, c, report); err != nil {
-		return err
-	}
 	return t.install(ctx, c, report)
+}
+
+// prepare does all of receive that nobody can see.
+func (t *target) prepare(ctx context.Context, source stream.Sealed, listed catalog.Stack, report *StackReport) (*contents, error) {
+	c, err := openBundle(ctx, source, listed, report)
+	if err != nil {
+		return nil, err
+	}
+	t.chosen.checkSecrets(c, report)
+	return c, t.copyObjects(ctx, c, report)
 }
 
 // copyObjects uploads what has not arrived yet, and compares what the target then gives back. Until [target.install],

@@ -1,19 +1,21 @@
 package export
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/statekeep/statekeep/export/archive"
 	"github.com/statekeep/statekeep/export/tree"
@@ -84,7 +86,7 @@ func (s shelf) dated(ctx context.Context, wanted func(series string) bool) (name
 // prune leaves the newest backups of one series. Those of other stores and patterns are never touched.
 func (s shelf) prune(ctx context.Context, series string, keep int, dryRun bool) (removed []string, _ error) {
 	names, err := s.dated(ctx, func(other string) bool { return other == series })
-	older := slices.DeleteFunc(names, func(name string) bool { return name == s.name })
+	older := slices.DeleteFunc(names, func(name string) bool { return name >= s.name }) // a later one is another run's
 	removed = older[:max(0, len(older)-(keep-1))]
 	for i := 0; err == nil && !dryRun && i < len(removed); i++ {
 		err = s.files.Delete(ctx, removed[i])
@@ -147,15 +149,29 @@ func removeLeftovers(ctx context.Context, folder tree.Folder, extension string) 
 	}
 }
 
-// get opens the backup, or if only the shelf was given, the newest one of a whole store. One in a bucket is downloaded.
-func (s *shelf) get(ctx context.Context) (*io.SectionReader, io.Closer, error) {
-	if s.name == "" {
-		names, err := s.dated(ctx, func(series string) bool { return !strings.Contains(series, "part") })
-		if err != nil || len(names) == 0 {
-			return nil, nil, cmp.Or(err, fault.NotFound.Errorf("%s holds no dated backup of a whole store: name a file", s))
-		}
-		s.name = names[len(names)-1]
+// newest returns the name of the newest backup of a whole store. With the nil ID, there must be only one store's.
+func (s shelf) newest(ctx context.Context, store uuid.UUID) (string, error) {
+	names, err := s.dated(ctx, func(series string) bool {
+		return series == seriesOf(archive.Manifest{Store: store}) || (store == uuid.Nil && !strings.Contains(series, "part"))
+	})
+	bySeries := map[string]string{}
+	for _, name := range names {
+		bySeries[datedName.FindStringSubmatch(name)[1]] = name
 	}
+	switch {
+	case err != nil:
+		return "", err
+	case len(bySeries) == 0:
+		return "", fault.NotFound.Errorf("%s holds no dated backup of the whole store: name a file", s)
+	case len(bySeries) > 1:
+		return "", fault.Conflict.Errorf("%s holds backups of several stores, so name a file. The newest of each are %s",
+			s, strings.Join(slices.Sorted(maps.Values(bySeries)), ", "))
+	}
+	return names[len(names)-1], nil
+}
+
+// get opens the backup. One in a bucket is downloaded.
+func (s shelf) get(ctx context.Context) (*io.SectionReader, io.Closer, error) {
 	opened, err := s.files.Open(ctx, tree.File{Key: s.name})
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot read the backup: %w", err)

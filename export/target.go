@@ -1,12 +1,15 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/export/stream"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/catalog"
@@ -32,6 +35,7 @@ type target struct {
 	run     Run
 	action  audit.Action
 	filling catalog.Filling
+	chosen  selection
 	// heldAsOf, unless zero, holds each stack that arrives.
 	heldAsOf time.Time
 	// arrived has the size of each object that was copied and compared, by its ID.
@@ -46,7 +50,7 @@ func openTarget(ctx context.Context, run Run, to Destination, source stream.Seal
 		options.Ring = source.Ring().Text()
 	}
 	opened, err := to.Open(ctx, options)
-	t := &target{Store: opened, Destination: to, run: run, action: action, filling: catalog.Filling{Origin: origin, Unfinished: true}}
+	t := &target{Store: opened, Destination: to, run: run, action: action, filling: catalog.Filling{Origin: origin, Pattern: run.Pattern, Unfinished: true}}
 	switch {
 	case run.DryRun && errors.Is(err, store.ErrNoStore):
 		return t, nil
@@ -65,11 +69,29 @@ func (t *target) begin(ctx context.Context) error {
 		return err
 	}
 	earlier, err := catalog.ReadFilling(ctx, t.Catalog)
-	if err != nil || len(present) > 0 || earlier.Origin == t.filling.Origin {
-		t.filling = earlier
+	switch resumed := earlier.Unfinished && (t.run.Pattern.All() || t.run.Pattern == earlier.Pattern); {
+	case err != nil:
+		return err
+	case resumed, len(present) == 0 && (earlier.Unfinished || earlier.Origin != t.filling.Origin):
+		return t.saveFilling(ctx)
+	case earlier.Unfinished:
+		return fault.Conflict.Errorf("%s is unfinished here, and was of the stacks %q: finish that first, or use an empty place",
+			earlier.Origin, cmp.Or(earlier.Pattern.String(), "*"))
+	}
+	t.filling = earlier
+	return nil
+}
+
+// choose selects the stacks to bring. One that is here already is not left out.
+func (t *target) choose(ctx context.Context, source stream.Sealed) (err error) {
+	if t.chosen, err = selectedIn(ctx, t.run, source); err != nil || t.Store == nil {
 		return err
 	}
-	return t.saveFilling(ctx)
+	present, err := catalog.AllStacks(ctx, t.Catalog)
+	for _, stack := range present {
+		delete(t.chosen.others, stack.ID)
+	}
+	return err
 }
 
 func (t *target) saveFilling(ctx context.Context) error {
@@ -104,8 +126,8 @@ func (t *target) has(ctx context.Context, stack catalog.Stack) (bool, error) {
 	return false, err
 }
 
-func (t *target) copyAudit(ctx context.Context, source stream.Sealed, stacks []catalog.Stack, from time.Time) error {
-	unwanted := auditFilter(t.run, stacks, t.filling.Unfinished)
+func (t *target) copyAudit(ctx context.Context, source stream.Sealed, from time.Time) error {
+	unwanted := auditFilter(t.run, t.chosen.stacks, t.filling.Unfinished)
 	for page, err := range source.Audit(ctx, from) {
 		if err == nil {
 			err = t.Catalog.Write(ctx, func(tx *catalog.Tx) error { return audit.Copy(ctx, tx, slices.DeleteFunc(page, unwanted)...) })
@@ -117,11 +139,23 @@ func (t *target) copyAudit(ctx context.Context, source stream.Sealed, stacks []c
 	return nil
 }
 
-func (t *target) keyNotes() []string {
-	if !t.filling.Unfinished || t.SameKey {
+// keyNotes names the source's keys that will not open a store which is being filled, nor its backups.
+func (t *target) keyNotes(source stream.Sealed) []string {
+	if !t.filling.Unfinished || t.Store == nil {
 		return nil
 	}
-	return []string{"The new store opens only with its own key. Give it an offline one with `statekeep keys add`."}
+	var lacking []string
+	ring := source.Ring().List()
+	for _, slot := range ring.Slots {
+		isSame := func(own encryption.Slot) bool { return own.URL == slot.URL }
+		if !slices.ContainsFunc(t.Ring.List().Slots, isSame) && (!t.SameKey || slot.URL != ring.Opener) {
+			lacking = append(lacking, slot.URL)
+		}
+	}
+	if len(lacking) == 0 {
+		return nil
+	}
+	return []string{"These keys do not open the new store, unless you add them with `statekeep keys add`: " + strings.Join(lacking, ", ")}
 }
 
 // finish lets a store that was being filled serve, and returns the names of the tokens that it took over.
@@ -146,6 +180,7 @@ func (t *target) finish(ctx context.Context, source stream.Sealed) (tokens []str
 		if err := audit.Record(ctx, tx, audit.Entry{Actor: t.run.Actor, Action: t.action, Detail: "finished " + t.filling.Origin}); err != nil {
 			return err
 		}
-		return catalog.SetFilling(ctx, tx, catalog.Filling{Origin: t.filling.Origin})
+		t.filling.Unfinished = false
+		return catalog.SetFilling(ctx, tx, t.filling)
 	})
 }

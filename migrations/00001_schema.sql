@@ -10,9 +10,11 @@ CREATE TABLE store (
 );
 
 CREATE TABLE filling (
-    singleton  INTEGER PRIMARY KEY CHECK (singleton = 1),
-    origin     TEXT    NOT NULL,
-    unfinished BOOLEAN NOT NULL
+    singleton     INTEGER PRIMARY KEY CHECK (singleton = 1),
+    origin        TEXT    NOT NULL,
+    pattern       TEXT    NOT NULL,
+    unfinished    BOOLEAN NOT NULL,
+    only_patterns TEXT    NOT NULL
 );
 
 CREATE TABLE moves (

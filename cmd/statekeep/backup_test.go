@@ -143,7 +143,7 @@ func TestARestoreAddsChosenStacksAndNeverOverwrites(t *testing.T) {
 	env.fails(t, exitFailed, "no stack matches organization/typo/*", "backup", "restore", file, "--stack", "typo/*")
 	require.Contains(t, env.reportsFailure(t, "backup", "restore", file, "--stack", "*"), "another stack has its name")
 	s.Post("/api/stacks/"+dev+"/rename", `{"newName":"impostor"}`).Is(http.StatusNoContent)
-	env.succeeds(t, "backup", "restore", file, "--stack", "*")
+	require.Contains(t, env.succeeds(t, "backup", "restore", file, "--stack", "*"), network+": it is in this store")
 	env.succeeds(t, "gc", "--grace", "0")
 
 	require.Equal(t, before, exporttest.Picture(t, s.Client, dev))
@@ -193,6 +193,7 @@ func TestDamageIsReportedAndNeverRestoredAsEmpty(t *testing.T) {
 	s, shelf, target := servertest.New(t, storetest.SQLite(t)), t.TempDir(), storetest.SQLite(t)
 	env := both(s)
 	exporttest.Apply(s.Client, network, 1).Is(http.StatusOK)
+	s.Post("/api/stacks/organization/shop", `{"stackName":"dev"}`).Is(http.StatusOK)
 	env.succeeds(t, "backup", "create", shelf)
 	storetest.Damage(t, s.Store.Blobs, s.StateKey(1), func(stored []byte) []byte { return stored[:len(stored)-1] })
 	s.Clock.Advance(time.Second)
@@ -206,6 +207,7 @@ func TestDamageIsReportedAndNeverRestoredAsEmpty(t *testing.T) {
 	require.Equal(t, 1, s.Count(`audit_entries WHERE action = 'backup.drill' AND detail LIKE 'passed: false%'`))
 	restore := []string{"backup", "restore", shelf, "--backup-key", s.Location.KeyURL()}
 	require.Contains(t, at(target).reportsFailure(t, restore...), "The store serves nothing")
+	at(target).fails(t, exitFailed, "finish that first", append(restore, "--stack", dev)...)
 	at(target).fails(t, exitFailed, "serves nothing until the restore", "serve", "--listen", "127.0.0.1:0")
 	at(target).reportsFailure(t, append(restore, "--accept-loss")...)
 	servertest.New(t, target).WithPassword(servertest.Token).Get("/tf/" + network).Is(http.StatusInternalServerError)
@@ -229,12 +231,21 @@ func TestBackupsInAFolder(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, kept, found)
 
+	env.fails(t, exitFailed, "several stores", "backup", "verify", shelf)
+	require.Contains(t, other.succeeds(t, "drill", shelf), kept[0])
+	require.NoError(t, os.Remove(kept[0]))
 	require.Contains(t, env.succeeds(t, "backup", "verify", shelf), kept[3])
+	later := strings.Replace(kept[3], "statekeep-2", "statekeep-3", 1)
+	require.NoError(t, os.Link(kept[3], later))
+	kept[3] = create(env, "--keep", "1")
+	require.FileExists(t, later, "it is a run's that overtook this one")
 	require.Contains(t, env.succeeds(t, "backup", "verify", kept[1]), "in 2 stacks")
 	env.fails(t, exitFailed, "never replaces a file", "backup", "create", kept[3])
 	env.fails(t, exitFailed, "--keep needs a folder", "backup", "create", shelf+"x", "--keep", "1")
 	env.fails(t, exitUsage, "1 or more", "backup", "create", shelf, "--keep", "0")
 	local(t).fails(t, exitFailed, "there is no store here", "backup", "create", shelf)
+	unused, _ := empty(t)
+	unused.fails(t, exitFailed, "no stack to back up", "backup", "create", shelf)
 }
 
 func TestADrillSaysWhatItProved(t *testing.T) {
@@ -249,12 +260,22 @@ func TestADrillSaysWhatItProved(t *testing.T) {
 	require.Positive(t, report.RestoreSeconds)
 	require.Equal(t, export.DrillReport{
 		Passed: true, At: report.At, AsOf: report.AsOf, RestoreSeconds: report.RestoreSeconds, Store: s.Store.ID.String(), Key: s.Location.KeyURL(),
-		Stacks: 6, Versions: 9, Served: 5, Secrets: 4, ClientSecrets: 1, ClientStates: 1,
+		Pattern: "*", Stacks: 6, Versions: 9, Served: 5, Secrets: 4, ClientSecrets: 1, ClientStates: 1,
 	}, report)
 	require.Zero(t, s.Count(`audit_entries WHERE action = 'backup.create'`), "no backup was kept")
 
 	key := env.withOfflineKey(t)
-	require.Regexp(t, `(?s)PASSED.*Opened with: +age://age1.*1 current state read`, environment{}.succeeds(t, "drill", env.backUp(t), "--key", key, "--stack", dev))
+	require.Regexp(t, `(?s)PASSED.*Stacks: +`+dev+`.*Opened with: +age://age1.*1 current state read`, environment{}.succeeds(t, "drill", env.backUp(t), "--key", key, "--stack", dev))
 	require.Equal(t, 1, s.Count(`audit_entries WHERE action = 'backup.drill' AND detail LIKE 'passed: true%'`))
 	require.Contains(t, environment{}.reportsFailure(t, "drill", env.backUp(t), "--key", storetest.NewKey(t)), "wrong key")
+}
+
+func TestARestoreNamesTheKeysThatTheNewStoreLacks(t *testing.T) {
+	t.Parallel()
+	env, s := populated(t, storetest.SQLite(t))
+	env.withOfflineKey(t)
+	file, made, started := env.backUp(t), store.Location{Data: t.TempDir(), Key: s.Location.KeyURL()}, store.Location{Data: t.TempDir(), Key: s.Location.KeyURL()}
+	require.NotContains(t, at(made).succeeds(t, "backup", "restore", file), "keys add")
+	servertest.New(t, started)
+	require.Regexp(t, "keys add`: age://age1\\w+\n", at(started).succeeds(t, "backup", "restore", file))
 }

@@ -65,6 +65,7 @@ func writeDrill(w io.Writer, report export.DrillReport) {
 		{"Restore drill:", verdict + " at " + timeText(report.At)},
 		{"Backup:", cmp.Or(report.File, "made for this drill")},
 		{"Of store:", cmp.Or(report.Store, "-")},
+		{"Stacks:", cmp.Or(report.Pattern, "-")},
 		{"As of:", timeText(report.AsOf)},
 		{"Opened with:", cmp.Or(report.Key, "-")},
 		{"Restore took:", fmt.Sprintf("%.1f s", report.RestoreSeconds)},

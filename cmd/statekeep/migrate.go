@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -34,18 +35,27 @@ func migrateCommand(p process) *cobra.Command {
 	flags, migration := addTransfer(cmd, true), export.Migration{Wait: 10 * time.Minute}
 	cmd.Flags().StringVar(&migration.URL, "to-url", "", "the `URL` where the target will be served, which refused writers are told")
 	cmd.Flags().Var((*period)(&migration.Wait), "wait", "how long to wait for running updates")
-	cmd.Flags().BoolVar(&migration.AcceptLoss, "accept-loss", false, "go on without what is damaged; with --undo, without a target that is lost")
+	cmd.Flags().BoolVar(&migration.AcceptLoss, "accept-loss", false, "go on without what is damaged")
 	undo := cmd.Flags().Bool("undo", false, "make the source take writes again, and the target refuse them")
-	cmd.PreRunE = func(*cobra.Command, []string) error { return asUsage(checkServerURL("--to-url", migration.URL)) }
+	targetLost := cmd.Flags().Bool("target-lost", false, "with --undo, do not look at the target: it is gone for good")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if *targetLost && !*undo {
+			return usageError{errors.New("--target-lost needs --undo")}
+		}
+		return asUsage(checkServerURL("--to-url", migration.URL))
+	}
 
 	return onStore(cmd, p, store.Options{}, func(ctx context.Context, source *store.Store, by upkeep.Operator, _ []string) (report migrateReport, err error) {
+		if target.SharesCatalog(source.Location) && !*targetLost {
+			return report, usageError{errors.New("the target is the source: even to move only the blobs, name an empty --to-data or --to-database")}
+		}
 		if migration.SameKey = target.Key == "" || target.Key == source.Location.Key; migration.SameKey {
 			if target, err = source.Location.ShareKeyWith(target, !flags.dryRun && !*undo); err != nil {
 				return report, err
 			}
 		}
 		if migration.Open, report.Target = opener(p, target), target.String(); *undo {
-			report.MigrateReport, err = export.UndoMigration(ctx, flags.run(by), source, migration.Destination)
+			report.MigrateReport, err = export.UndoMigration(ctx, flags.run(by), source, migration.Destination, *targetLost)
 			report.undo = true
 			return report, err
 		}
@@ -62,8 +72,10 @@ type migrateReport struct {
 }
 
 func writeMigration(w io.Writer, report migrateReport) {
-	if !report.undo {
+	if !report.undo && (report.Moved || report.DryRun) {
 		writeTransfer(w, report.Report, "Each object was read back from the target and compared.")
+	} else {
+		writeList(w, "Problems:", report.Problems())
 	}
 	switch {
 	case report.undo && !report.Undone:
@@ -74,6 +86,8 @@ func writeMigration(w io.Writer, report migrateReport) {
 		fmt.Fprintln(w, "The source takes writes again. Point the clients back at it, and discard the target.")
 	case report.Moved:
 		fmt.Fprintf(w, "The source now refuses writes to these stacks. Serve the target: %s\n", report.Target)
+	case report.Stopped:
+		fmt.Fprintln(w, "Nothing more has moved. The source takes no writes since an earlier run: finish that, or go back with --undo.")
 	case !report.DryRun:
 		fmt.Fprintln(w, "Nothing has moved, and the source serves as before. Resolve the problems, or for damage, add --accept-loss.")
 	}

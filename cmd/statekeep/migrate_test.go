@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/export/exporttest"
+	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
@@ -31,6 +32,8 @@ func TestAMigratedStoreOnlyAnswersReads(t *testing.T) {
 		_, err := os.Stat(target.KeyFile())
 		require.Equal(t, location.Key == "", err == nil, "only a default key file is copied")
 		require.Contains(t, env.reportsFailure(t, migrateTo(storetest.SQLite(t))...), "moved to https://new.example")
+
+		env.fails(t, exitFailed, "everything has moved to store", "backup", "create", t.TempDir())
 
 		const moved = "moved to https://new.example"
 		tf := s.WithPassword(servertest.Token)
@@ -56,8 +59,11 @@ func TestAMigrationSaysWhatIsInTheWay(t *testing.T) {
 	t.Parallel()
 	storetest.Each(t, func(t *testing.T, target store.Location) {
 		env, s := populated(t, storetest.SQLite(t))
-		env.fails(t, exitFailed, "the target is the source", migrateTo(s.Location)...)
+		env.fails(t, exitUsage, "the target is the source", migrateTo(s.Location)...)
 		env.fails(t, exitFailed, "needs empty ones", migrateTo(store.Location{Data: t.TempDir(), Blobs: "file://" + s.Location.Data + "/blobs"})...)
+
+		_, inUse := populated(t, storetest.SQLite(t))
+		env.fails(t, exitFailed, "has stacks of its own", migrateTo(store.Location{Data: inUse.Location.Data, Key: inUse.Location.KeyURL()})...)
 
 		running := exporttest.Begin(s.Client, dev, "c")
 		env.fails(t, exitFailed, dev+" is locked by admin (update)", migrateTo(target, "--wait", "0")...)
@@ -65,10 +71,15 @@ func TestAMigrationSaysWhatIsInTheWay(t *testing.T) {
 		env.succeeds(t, migrateTo(target, "--stack", "acme/*/*")...)
 		running.Complete().Is(http.StatusNoContent)
 		exporttest.Apply(s.Client, network, 4).Is(http.StatusPreconditionFailed)
+		there := servertest.New(t, target)
+		there.WithPassword(servertest.Token).Get("/tf/other/net/prod").Is(http.StatusPreconditionFailed, "has brought only acme/*/* so far")
+		there.Post("/api/stacks/organization/shop", `{"stackName":"dev"}`).Is(http.StatusPreconditionFailed)
+		exporttest.Apply(there.Client, "acme/net/new", 1).Is(http.StatusOK)
 
-		env.succeeds(t, migrateTo(target, "--stack", "shop/*")...)
+		require.Contains(t, env.succeeds(t, migrateTo(target)...), "1 stack unchanged")
+		exporttest.Apply(there.Client, "other/net/prod", 1).Is(http.StatusOK)
 		s.Post("/api/stacks/"+dev+"/begin-update", `{"updateKind":"update"}`).Fails(http.StatusPreconditionFailed, "moved to store")
-		require.Equal(t, exporttest.Picture(t, s.Client, dev, network), exporttest.Picture(t, servertest.New(t, target).Client, dev, network))
+		require.Equal(t, exporttest.Picture(t, s.Client, dev, network), exporttest.Picture(t, there.Client, dev, network))
 	})
 }
 
@@ -94,13 +105,52 @@ func TestTheWayBack(t *testing.T) {
 	require.Contains(t, env.succeeds(t, migrateTo(first, "--undo")...), "Nothing has moved")
 	exporttest.Apply(s.Client, network, 4).Is(http.StatusOK)
 	exporttest.Apply(servertest.New(t, first).Client, network, 4).Is(http.StatusPreconditionFailed, "moved to store")
-	require.Contains(t, env.reportsFailure(t, migrateTo(first)...), "Nothing has moved")
+	require.Contains(t, env.reportsFailure(t, migrateTo(first)...), "Nothing has moved, and the source serves")
 
 	env.succeeds(t, migrateTo(second)...)
 	exporttest.Apply(servertest.New(t, second).Client, network, 5).Is(http.StatusOK)
 	env.fails(t, exitFailed, "this target is store", migrateTo(first, "--undo")...)
-	env.fails(t, exitFailed, "would lose what the target has taken since, in "+network, migrateTo(second, "--undo")...)
-	env.fails(t, exitFailed, "--accept-loss", migrateTo(storetest.SQLite(t), "--undo")...)
-	env.succeeds(t, "migrate", "--undo", "--accept-loss")
+	env.fails(t, exitFailed, "would lose what the target has taken since, in "+network, migrateTo(second, "--undo", "--accept-loss")...)
+	env.fails(t, exitFailed, "--target-lost", migrateTo(storetest.SQLite(t), "--undo")...)
+	env.succeeds(t, "migrate", "--undo", "--target-lost")
 	exporttest.Apply(s.Client, network, 5).Is(http.StatusOK)
+}
+
+func TestNoWayBackPastAnyChangeInTheTarget(t *testing.T) {
+	t.Parallel()
+	for want, change := range map[string][]string{
+		"would lose": {"keys", "rotate"},
+		"in " + dev:  {"protect", dev},
+		"in " + old:  {"purge", old, "--yes"},
+		"moved on":   migrateTo(storetest.SQLite(t)),
+	} {
+		env, _ := populated(t, storetest.SQLite(t))
+		target := storetest.SQLite(t)
+		env.succeeds(t, migrateTo(target)...)
+		both(servertest.New(t, target)).succeeds(t, change...)
+		env.fails(t, exitFailed, want, migrateTo(target, "--undo")...)
+	}
+}
+
+func TestAStackDoesNotLeaveWithoutTheKeyToItsSecrets(t *testing.T) {
+	t.Parallel()
+	env, s := populated(t, storetest.SQLite(t))
+	s.Post("/api/stacks/organization/shop", `{"stackName":"borrower"}`).Is(http.StatusOK)
+	s.Post("/api/stacks/organization/shop/borrower/import", s.Get("/api/stacks/"+dev+"/export").Body).Is(http.StatusOK)
+	whole, only := env.backUp(t), []string{"--stack", "shop/borrower"}
+	env.succeeds(t, append([]string{"backup", "verify", whole}, only...)...)
+	for _, command := range [][]string{
+		{"backup", "create", t.TempDir()}, migrateTo(storetest.SQLite(t)), {"backup", "restore", whole, "--data", t.TempDir(), "--key", s.Location.KeyURL()},
+	} {
+		require.Contains(t, env.reportsFailure(t, append(command, only...)...), "under the key of "+dev)
+	}
+}
+
+func TestADryRunMakesNoTables(t *testing.T) {
+	t.Parallel()
+	env, _ := populated(t, storetest.SQLite(t))
+	target := storetest.Postgres(t)
+	env.succeeds(t, migrateTo(target, "--dry-run")...)
+	_, err := catalog.OpenPostgres(t.Context(), target.Database, catalog.Options{OnlyExisting: true})
+	require.ErrorIs(t, err, catalog.ErrNoCatalog)
 }

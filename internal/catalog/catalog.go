@@ -31,11 +31,16 @@ type dialect struct {
 
 // Options adjust an opened catalog.
 type Options struct {
+	// OnlyExisting fails with [ErrNoCatalog] where there is no schema, and does not make one.
+	OnlyExisting bool
 	// ClockOffset is added to the database's clock. Tests use it to let leases expire.
 	ClockOffset func() time.Duration
 	// Intercept runs before each statement, and around each commit as "COMMIT" and "COMMITTED". Tests use it to fail them.
 	Intercept func(statement string) error
 }
+
+// ErrNoCatalog is the error for an empty place, with [Options.OnlyExisting].
+var ErrNoCatalog = errors.New("there is no catalog")
 
 // Close closes every connection.
 func (db *DB) Close() error {

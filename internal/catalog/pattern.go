@@ -34,3 +34,15 @@ func (p Pattern) Matches(name Name) bool {
 
 // String returns the pattern in full, or nothing for the zero one.
 func (p Pattern) String() string { return p.text }
+
+// MarshalText implements [encoding.TextMarshaler].
+func (p Pattern) MarshalText() ([]byte, error) { return []byte(p.text), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (p *Pattern) UnmarshalText(text []byte) (err error) {
+	*p, err = ParsePattern(string(text))
+	return err
+}
+
+// All reports whether this is the zero pattern.
+func (p Pattern) All() bool { return p.text == "" }

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -63,6 +64,11 @@ func (db *DB) preparePostgres(ctx context.Context) error {
 	}
 	if synchronous == "off" {
 		db.dialect.beforeWrite = "SET LOCAL synchronous_commit = on"
+	}
+	if db.options.OnlyExisting {
+		if exists, _, err := Value[bool](ctx, db, "SELECT to_regclass('store') IS NOT NULL"); err != nil || !exists {
+			return cmp.Or(err, ErrNoCatalog)
+		}
 	}
 	// This transaction only keeps other servers waiting; goose works on another connection.
 	return db.Write(ctx, func(tx *Tx) error {

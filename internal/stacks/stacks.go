@@ -75,7 +75,7 @@ func (s *Service) Find(ctx context.Context, ref Ref) (stack Stack, _ error) {
 	})
 	if errors.Is(err, fault.NotFound) {
 		// This answer reads as an empty state, so the catalog must not be stale, half filled, or left behind by a move.
-		return stack, cmp.Or(s.ledger.Check(ctx), catalog.CheckFilled(ctx, s.db, ""), catalog.CheckNotMoved(ctx, s.db, ref.Name), err)
+		return stack, cmp.Or(s.ledger.Check(ctx), catalog.CheckVacant(ctx, s.db, ref.Name), err)
 	}
 	if err == nil {
 		stack.Keys, err = s.ring.Keys(ctx, stack.ID)

@@ -82,6 +82,11 @@ func (l Location) shownKey() string {
 	return cmp.Or(l.KeyFile(), l.Key)
 }
 
+// SharesCatalog reports whether two locations spell their catalog alike.
+func (l Location) SharesCatalog(other Location) bool {
+	return l.Database == other.Database && (!l.embedded() || l.catalogFile() == other.catalogFile())
+}
+
 // KeyBesideData reports whether losing the data folder would also lose the key.
 func (l Location) KeyBesideData() bool {
 	relative, err := filepath.Rel(absolute(l.Data), l.KeyFile())
@@ -113,20 +118,36 @@ func (l Location) blobFolder() string {
 }
 
 func (l Location) openCatalog(ctx context.Context, options Options) (*catalog.DB, error) {
+	options.Catalog.OnlyExisting = !options.Create && !options.Recover
 	if !l.embedded() {
 		return catalog.OpenPostgres(ctx, l.Database, options.Catalog)
 	}
-	if !exists(l.catalogFile()) && !options.Create && !options.Recover {
-		if exists(filepath.Join(l.blobFolder(), blobstore.MarkerKey)) {
-			return nil, errCatalogLost(l)
-		}
-		return nil, errNoStore(l)
+	if options.Catalog.OnlyExisting && !exists(l.catalogFile()) {
+		return nil, catalog.ErrNoCatalog
 	}
 	if err := durable.MkdirAll(absolute(l.Data)); err != nil {
 		return nil, fmt.Errorf("making the data folder: %w", err)
 	}
 	db, err := catalog.OpenSQLite(ctx, l.catalogFile(), options.Catalog)
 	return db, fault.Within(err, "%s", l.catalogFile())
+}
+
+// explainNoCatalog tells a lost catalog from a place that holds nothing.
+func (l Location) explainNoCatalog(ctx context.Context) error {
+	if l.blobsInDatabase() || (!l.blobsInS3() && !exists(l.blobFolder())) {
+		return errNoStore(l)
+	}
+	blobs, err := l.openBlobs(ctx, nil)
+	if err != nil {
+		return err
+	}
+	switch used, err := holdsAStore(ctx, blobs); {
+	case err != nil:
+		return fmt.Errorf("%s: %w", l.shownBlobs(), err)
+	case used:
+		return errCatalogLost(l)
+	}
+	return errNoStore(l)
 }
 
 func (l Location) openBlobs(ctx context.Context, db *catalog.DB) (blobstore.Store, error) {

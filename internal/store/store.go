@@ -75,6 +75,9 @@ func Open(ctx context.Context, location Location, options Options) (*Store, erro
 		return nil, errors.New("blobs in the database live and die with it, so there is nothing to recover from: restore the database")
 	}
 	db, err := location.openCatalog(ctx, options)
+	if errors.Is(err, catalog.ErrNoCatalog) {
+		return nil, location.explainNoCatalog(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -65,6 +65,9 @@ func (s *Service) commitEdit(ctx context.Context, caller access.Caller, action a
 		detail := fmt.Sprintf("version %d", tx.Stack.Head.Number+1)
 		if version.State.Name != stack.Name {
 			detail += ", from " + stack.Name.String()
+			if err := catalog.CheckVacant(ctx, tx, version.State.Name); err != nil {
+				return version, err
+			}
 			if err := tx.Update(ctx, func(row *catalog.Stack) { row.Name = version.State.Name }); err != nil {
 				return version, err
 			}

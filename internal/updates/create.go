@@ -49,6 +49,9 @@ func (s *Service) Create(ctx context.Context, caller access.Caller, request NewS
 
 // setUp completes a new stack of either tool.
 func (s *Service) setUp(ctx context.Context, tx *catalog.StackTx, caller access.Caller, keys *encryption.Keys) error {
+	if err := catalog.CheckVacant(ctx, tx, tx.Stack.Name); err != nil {
+		return err
+	}
 	if err := s.ring.SaveKeys(ctx, tx, keys); err != nil {
 		return err
 	}

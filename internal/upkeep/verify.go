@@ -47,11 +47,22 @@ func (r VerifyReport) Damaged() bool {
 }
 
 // Verify opens everything in the store. Damage goes in the report; an error means that it could not be checked.
-func (s *Service) Verify(ctx context.Context, by Operator) (report VerifyReport, err error) {
+func (s *Service) Verify(ctx context.Context, by Operator) (VerifyReport, error) {
+	return s.VerifyOnly(ctx, by, catalog.Pattern{})
+}
+
+// VerifyOnly is Verify for some of the stacks.
+func (s *Service) VerifyOnly(ctx context.Context, by Operator, pattern catalog.Pattern) (report VerifyReport, err error) {
 	if err := s.Ledger.Check(ctx); err != nil && !errors.Is(err, ledger.ErrBlobsBehind) {
 		return report, err
 	}
-	if err := s.eachStack(ctx, by, "verifying", func(stack catalog.Stack) error { return s.verifyStack(ctx, stack, &report) }); err != nil {
+	err = s.eachStack(ctx, by, "verifying", func(stack catalog.Stack) error {
+		if !pattern.Matches(stack.Name) {
+			return nil
+		}
+		return s.verifyStack(ctx, stack, &report)
+	})
+	if err != nil {
 		return report, err
 	}
 	if report.DamagedRecords, err = s.Ledger.Compare(ctx, false); err != nil {

@@ -74,7 +74,7 @@ func BenchmarkMoving(b *testing.B) {
 		"backup": func() { require.Contains(b, statekeep.Run("backup", "create", b.TempDir()), all) },
 		"migrate": func() {
 			require.Contains(b, statekeep.Run("migrate", "--to-data", b.TempDir()), all)
-			statekeep.Run("migrate", "--undo", "--accept-loss")
+			statekeep.Run("migrate", "--undo", "--target-lost")
 		},
 	}
 	reportRatios(b, works, "copy", 1)
