@@ -12,7 +12,6 @@ import (
 
 	"github.com/statekeep/statekeep/export/cloud"
 	"github.com/statekeep/statekeep/export/diy"
-	"github.com/statekeep/statekeep/export/stackconfig"
 	"github.com/statekeep/statekeep/export/stream"
 	"github.com/statekeep/statekeep/export/tffiles"
 	"github.com/statekeep/statekeep/export/tree"
@@ -31,7 +30,9 @@ type Adoption struct {
 	// Org, unless empty, is the org that the stacks get.
 	Org string
 	// URL is where this store is served.
-	URL       string
+	URL string
+	// Terraform looks for its states even where there is a Pulumi backend.
+	Terraform bool
 	Fence     bool
 	ConfigDir string
 }
@@ -39,12 +40,13 @@ type Adoption struct {
 type adopter struct {
 	Adoption
 
-	run      Run
-	store    *store.Store
-	projects stackconfig.Projects
+	run     Run
+	store   *store.Store
+	configs configs
+	earlier adopted
 	// namesakes has the places of the stacks that would get each name.
 	namesakes map[catalog.Name][]string
-	adopted   atomic.Int64
+	done      atomic.Int64
 }
 
 // Adopt brings in what is new at the source. It opens the store, and so may create it, only once that has something.
@@ -62,21 +64,29 @@ func Adopt(ctx context.Context, run Run, open func(context.Context, store.Option
 	case from.Fence && !slices.ContainsFunc(found, func(stack stream.Stack) bool { return stack.Fence != nil }):
 		return report, fault.Invalid.Errorf("--fence works only on a Pulumi DIY backend: take away the old backend's write access instead")
 	}
-	if found, err = selected(run, found, func(stack stream.Stack) catalog.Name { return stack.Name }); err != nil {
+	nameOf := func(stack stream.Stack) catalog.Name { return stack.Name }
+	chosen, err := selected(run, found, nameOf)
+	if err != nil {
 		return report, err
 	}
-	if a.projects, err = findProjects(from.ConfigDir); err != nil {
+	if a.configs, err = findConfigs(from.ConfigDir, namesOf(found, nameOf), &report); err != nil {
 		return report, err
+	}
+	if found[0].Fence != nil {
+		report.Notes = append(report.Notes, "This is a Pulumi backend. Any Terraform states beside it need --terraform, and backends in its subfolders a run each.")
 	}
 	if a.store, err = open(ctx, store.Options{Create: !run.DryRun}); err == nil {
 		defer a.store.Close()
 	} else if !run.DryRun || !errors.Is(err, store.ErrNoStore) {
 		return report, err
 	}
-	for _, stack := range found {
+	if a.earlier, err = findAdopted(ctx, a.store, found); err != nil {
+		return report, err
+	}
+	for _, stack := range chosen {
 		a.namesakes[stack.Name] = append(a.namesakes[stack.Name], stack.Place)
 	}
-	report.Stacks, err = inParallel(ctx, run, "adopting", found, a.adopt)
+	report.Stacks, err = inParallel(ctx, run, "adopting", chosen, a.adopt)
 	return report, err
 }
 
@@ -98,7 +108,10 @@ func (a Adoption) list(ctx context.Context) ([]stream.Stack, io.Closer, error) {
 		return nil, nil, err
 	}
 	org := cmp.Or(a.Org, catalog.DefaultOrg)
-	found, err := diy.Stacks(ctx, files, org)
+	var found []stream.Stack
+	if !a.Terraform {
+		found, err = diy.Stacks(ctx, files, org)
+	}
 	if err == nil && len(found) == 0 {
 		found, err = tffiles.Stacks(ctx, files, org)
 	}
@@ -108,7 +121,7 @@ func (a Adoption) list(ctx context.Context) ([]stream.Stack, io.Closer, error) {
 func (a *adopter) adopt(ctx context.Context, source stream.Stack, report *StackReport) (err error) {
 	report.Stack, report.Tool, report.From = source.Name.String(), source.Tool, source.Place
 	if places := a.namesakes[source.Name]; len(places) > 1 {
-		return fault.Conflict.Errorf("these would all get the same name, so adopt them one by one, each with an --org of its own: %s", strings.Join(places, ", "))
+		return fault.Conflict.Errorf("these would all get the same name, so copy them to a folder under names that differ, and adopt that: %s", strings.Join(places, ", "))
 	}
 	// The fence comes first, so that no update slips in between the last read and it.
 	if a.Fence && source.Fence != nil && !a.run.DryRun {
@@ -126,7 +139,10 @@ func (a *adopter) adopt(ctx context.Context, source stream.Stack, report *StackR
 	if err != nil {
 		return err
 	}
-	in := &intake{store: a.store, caller: access.Operator(a.run.Actor), origin: stacks.Origin{URL: a.URL}, dryRun: a.run.DryRun, source: source, report: report}
+	in := &intake{
+		store: a.store, caller: access.Operator(a.run.Actor), origin: stacks.Origin{URL: a.URL}, dryRun: a.run.DryRun, source: source, report: report,
+		earlier: a.earlier,
+	}
 	if err := in.take(ctx, h); err != nil {
 		return err
 	}
@@ -137,20 +153,18 @@ func (a *adopter) adopt(ctx context.Context, source stream.Stack, report *StackR
 	if a.run.DryRun {
 		return nil
 	}
-	if err := tendNowAndThen(ctx, a.store, a.adopted.Add(1)); err != nil {
+	if err := tendNowAndThen(ctx, a.store, a.done.Add(1)); err != nil {
 		report.note("the store could not be tidied: %v", err) // the stack is here, so its fence must stay
 	}
 	return nil
 }
 
 func (a *adopter) rewriteConfig(ctx context.Context, in *intake, h stream.History) {
-	if h.Reveal == nil {
+	if h.Reveal == nil || !mayUseService(in.head) {
 		return
 	}
 	rewrite := configRewrite{reveal: h.Reveal, seal: in.encrypt, dryRun: a.run.DryRun, done: func(ciphertext string) bool {
 		return stream.Decrypted([]string{ciphertext}, in.stack.Keys.DecryptSecret).Has(ciphertext)
 	}}
-	if !rewrite.apply(ctx, a.projects, in.stack.Name, in.report) && usesService(in.head) && hasSecretConfig(in.head) {
-		in.report.note("the secrets in Pulumi.%s.yaml open only at the source: run this again with --config-dir", in.stack.Name.Stack)
-	}
+	a.configs.rewrite(ctx, in.stack.Name, rewrite, "needs any secrets in it encrypted anew", in.report)
 }

@@ -3,7 +3,7 @@ package export
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"slices"
 
 	"github.com/statekeep/statekeep/export/stackconfig"
@@ -18,22 +18,46 @@ type configRewrite struct {
 	done func(ciphertext string) bool
 	seal stream.Sealer
 	// salt, unless empty, goes in each file, even one without secrets.
-	salt   string
-	dryRun bool
+	salt string
+	// checkSalt, unless nil, judges a file that has a salt already.
+	checkSalt func(salt string) error
+	dryRun    bool
 }
 
-func findProjects(folder string) (stackconfig.Projects, error) {
-	if folder == "" {
-		return stackconfig.Projects{}, nil
+// configs are the config files below --config-dir. Those name no org, so stacks of several can seem to share one.
+type configs struct {
+	folder   string
+	projects stackconfig.Projects
+	sharers  map[[2]string]int
+}
+
+func findConfigs(folder string, names []catalog.Name, report *Report) (c configs, err error) {
+	c = configs{folder: folder, sharers: map[[2]string]int{}}
+	for _, name := range names {
+		c.sharers[[2]string{name.Project, name.Stack}]++
 	}
-	return stackconfig.Find(folder)
+	if folder != "" {
+		c.projects, report.Notes, err = stackconfig.Find(folder)
+	}
+	return c, err
 }
 
-// apply reports whether the stack has any config file.
-func (c configRewrite) apply(ctx context.Context, projects stackconfig.Projects, name catalog.Name, report *StackReport) (found bool) {
-	paths := projects.Files(name)
+var errOtherKey = errors.New("it has secrets that do not open with this stack's key, so it is unchanged")
+
+// rewrite applies c to each of a stack's files. Without any, it notes what such a file needs.
+func (all configs) rewrite(ctx context.Context, name catalog.Name, c configRewrite, needs string, report *StackReport) {
+	paths := all.projects.Files(name)
+	switch {
+	case len(paths) > 0:
+	case all.folder == "":
+		report.note("Pulumi.%s.yaml %s: --config-dir does that", name.Stack, needs)
+	default:
+		report.note("Pulumi.%s.yaml %s, and was not found below %s", name.Stack, needs, all.folder)
+	}
 	for _, path := range paths {
 		switch changed, err := c.applyTo(ctx, path); {
+		case errors.Is(err, errOtherKey) && all.sharers[[2]string{name.Project, name.Stack}] > 1:
+			report.note("%s was taken for another org's", path)
 		case err != nil:
 			report.problem("%s: %v", path, err)
 		case changed && c.dryRun:
@@ -42,12 +66,14 @@ func (c configRewrite) apply(ctx context.Context, projects stackconfig.Projects,
 			report.note("%s was rewritten: commit it", path)
 		}
 	}
-	return len(paths) > 0
 }
 
 func (c configRewrite) applyTo(ctx context.Context, path string) (changed bool, _ error) {
 	file, err := stackconfig.Read(path)
-	if err != nil || !file.UsesService() {
+	switch {
+	case err == nil && file.Salt != "" && c.checkSalt != nil:
+		return false, c.checkSalt(file.Salt)
+	case err != nil || !file.UsesService():
 		return false, err
 	}
 	todo := slices.DeleteFunc(slices.Clone(file.Ciphertexts), c.done)
@@ -58,8 +84,8 @@ func (c configRewrite) applyTo(ctx context.Context, path string) (changed bool, 
 	if err != nil {
 		return false, err
 	}
-	if closed := len(slices.DeleteFunc(todo, secrets.Has)); closed > 0 {
-		return false, fmt.Errorf("%d of its secrets do not open with this stack's key, so it is unchanged", closed)
+	if len(slices.DeleteFunc(todo, secrets.Has)) > 0 {
+		return false, errOtherKey
 	}
 	next, sealed := slices.Clone(file.Ciphertexts), map[string]string{}
 	for old, plain := range secrets {

@@ -3,6 +3,9 @@ package export
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -12,7 +15,6 @@ import (
 	"github.com/statekeep/statekeep/checkpoint/pulumistate"
 	"github.com/statekeep/statekeep/export/diy"
 	"github.com/statekeep/statekeep/export/passphrase"
-	"github.com/statekeep/statekeep/export/stackconfig"
 	"github.com/statekeep/statekeep/export/stream"
 	"github.com/statekeep/statekeep/export/tffiles"
 	"github.com/statekeep/statekeep/export/tree"
@@ -31,15 +33,15 @@ type Ejection struct {
 	Freeze     bool
 }
 
-var errNoPassphrase = fault.Invalid.Errorf("its secrets need a new key: set PULUMI_CONFIG_PASSPHRASE")
+var errNoPassphrase = fault.Invalid.Errorf("its secrets need a new key: set PULUMI_CONFIG_PASSPHRASE to something that is not empty")
 
 type ejector struct {
 	Ejection
 
-	run      Run
-	store    *store.Store
-	projects stackconfig.Projects
-	key      func() (*passphrase.Key, error)
+	run     Run
+	store   *store.Store
+	configs configs
+	key     func() (*passphrase.Key, error)
 }
 
 // Eject writes every stack that is not deleted. It never replaces a state that it did not write.
@@ -57,64 +59,93 @@ func eject(ctx context.Context, run Run, from *store.Store, storeID uuid.UUID, t
 		return passphrase.New(to.Passphrase, salt[:passphrase.SaltSize])
 	})}
 	all, err := sealedStore{store: from}.Stacks(ctx)
-	if err == nil {
-		all, err = selected(run, slices.DeleteFunc(all, catalog.Stack.Deleted), nameOfRow)
+	if err != nil {
+		return report, err
 	}
+	all = slices.DeleteFunc(all, catalog.Stack.Deleted)
+	chosen, err := selected(run, all, nameOfRow)
 	if err == nil {
-		e.projects, err = findProjects(to.ConfigDir)
+		e.configs, err = findConfigs(to.ConfigDir, namesOf(all, nameOfRow), &report)
 	}
 	if err != nil {
 		return report, err
 	}
-	report.DryRun = run.DryRun
-	report.Stacks, err = inParallel(ctx, run, "writing", all, e.eject)
+	report.DryRun, report.Notes = run.DryRun, append(report.Notes, e.strangers(ctx, namesOf(all, nameOfRow))...)
+	report.Stacks, err = inParallel(ctx, run, "writing", chosen, e.eject)
 	return report, err
+}
+
+func (e *ejector) folderOf(org string) tree.Folder {
+	if org == catalog.DefaultOrg {
+		return tree.Folder(e.Folder)
+	}
+	return tree.Folder(filepath.Join(e.Folder, "orgs", org))
+}
+
+// strangers names the folder's Pulumi stacks that the store lacks: one that was renamed would be there twice.
+func (e *ejector) strangers(ctx context.Context, names []catalog.Name) (notes []string) {
+	known, orgs := map[catalog.Name]bool{}, map[string]bool{catalog.DefaultOrg: true}
+	for _, name := range names {
+		known[name], orgs[name.Org] = true, true
+	}
+	for _, org := range slices.Sorted(maps.Keys(orgs)) {
+		found, _ := diy.Stacks(ctx, e.folderOf(org), org) // writing there will fail too, and say why
+		for _, stack := range found {
+			if !known[stack.Name] {
+				notes = append(notes, fmt.Sprintf("The folder also has %s, which is no stack here. If that was renamed or deleted, remove it there.", stack.Name))
+			}
+		}
+	}
+	return notes
 }
 
 func (e *ejector) eject(ctx context.Context, listed catalog.Stack, report *StackReport) error {
 	report.describe(listed)
-	stack, err := e.open(ctx, listed.Name)
+	stack, sink, err := e.open(ctx, listed.Name)
+	// Only a stack that can be written out is frozen. A writer may have got in before that, so it is opened again.
+	if err == nil && e.Freeze && !e.run.DryRun && stack.Freeze == nil {
+		_, err = e.store.Stacks.Freeze(ctx, access.Operator(e.run.Actor), listed.Name, "it has been ejected, and lives in another backend now")
+		if err == nil {
+			report.note("it is frozen here now")
+			stack, sink, err = e.open(ctx, listed.Name)
+		}
+	}
 	if err != nil {
 		return err
 	}
-	h, folder, layout := stack.history(), e.Folder, tffiles.LayoutOf(stack.Name)
-	if report.Notes = h.Notes; len(h.Index) == 0 {
-		report.Outcome, report.Notes = Unchanged, []string{"it has never had a state"}
+	if len(stack.versions) == 0 {
+		report.Outcome = Unchanged
+		report.note("it has never had a state")
 		return nil
 	}
-	if stack.Name.Org != catalog.DefaultOrg {
-		folder = filepath.Join(folder, "orgs", stack.Name.Org)
-	}
-	if stack.Tool == catalog.Pulumi {
-		layout = diy.LayoutOf(stack.Name, h)
-	}
-	sink := folderSink{folder: tree.Folder(folder), layout: layout, entries: len(h.Index), dryRun: e.run.DryRun}
-	sink.read = func(ctx context.Context, index int, report *StackReport) (stream.Entry, error) {
-		return e.read(ctx, h, index, report)
-	}
-	if err := sink.write(ctx, report); err != nil {
+	h := stack.history()
+	report.Notes = append(report.Notes, h.Notes...)
+	if err := sink.write(ctx, report); err != nil || stack.Tool != catalog.Pulumi {
 		return err
 	}
-	if stack.Tool == catalog.Pulumi {
-		e.rewriteConfig(ctx, stack, h, report)
-	}
+	e.rewriteConfig(ctx, stack, h, report)
 	return nil
 }
 
-// open freezes only a stack that can be written out, and then looks again, since a writer may have got in before that.
-func (e *ejector) open(ctx context.Context, name catalog.Name) (*plainStack, error) {
-	caller := access.Operator(e.run.Actor)
-	stack, err := openPlain(ctx, e.store, caller, name, false)
+// open fails for a stack that could not be written.
+func (e *ejector) open(ctx context.Context, name catalog.Name) (*plainStack, *folderSink, error) {
+	stack, err := openPlain(ctx, e.store, access.Operator(e.run.Actor), name, false)
 	if err == nil && slices.ContainsFunc(stack.versions, usesService) {
 		_, err = e.key()
 	}
-	if err != nil || !e.Freeze || e.run.DryRun || stack.Freeze != nil {
-		return stack, err
+	if err != nil {
+		return nil, nil, err
 	}
-	if _, err := e.store.Stacks.Freeze(ctx, caller, name, "it has been ejected, and lives in another backend now"); err != nil {
-		return nil, err
+	h := stack.history()
+	sink := &folderSink{folder: e.folderOf(name.Org), layout: tffiles.LayoutOf(name), entries: len(h.Index), dryRun: e.run.DryRun}
+	if stack.Tool == catalog.Pulumi {
+		sink.layout = diy.LayoutOf(name, h)
 	}
-	return openPlain(ctx, e.store, caller, name, false)
+	sink.read = func(ctx context.Context, index int, report *StackReport) (stream.Entry, error) {
+		return e.read(ctx, h, index, report)
+	}
+	sink.found, err = sink.existing(ctx)
+	return stack, sink, err
 }
 
 // read returns an entry with its service secrets under the passphrase.
@@ -143,13 +174,8 @@ func (e *ejector) read(ctx context.Context, h stream.History, index int, report 
 
 func (e *ejector) rewriteConfig(ctx context.Context, stack *plainStack, h stream.History, report *StackReport) {
 	head := stack.versions[len(stack.versions)-1]
-	if !usesService(head) && head.State.SecretsProvider != "" {
-		return
-	}
-	if len(e.projects.Files(stack.Name)) == 0 {
-		if usesService(head) {
-			report.note("Pulumi.%s.yaml needs the passphrase's salt and secrets: run this again with --config-dir", stack.Name.Stack)
-		}
+	hasFiles := len(e.configs.projects.Files(stack.Name)) > 0
+	if !mayUseService(head) || (!hasFiles && !usesService(head) && e.Passphrase == "") {
 		return
 	}
 	key, err := e.key()
@@ -158,5 +184,14 @@ func (e *ejector) rewriteConfig(ctx context.Context, stack *plainStack, h stream
 		return
 	}
 	rewrite := configRewrite{reveal: h.Reveal, seal: key.Encrypt, salt: key.Salt(), dryRun: e.run.DryRun, done: func(string) bool { return false }}
-	rewrite.apply(ctx, e.projects, stack.Name, report)
+	rewrite.checkSalt = func(salt string) error {
+		if salt == rewrite.salt || !usesService(head) {
+			return nil
+		}
+		if _, err := passphrase.Open(e.Passphrase, salt); err != nil {
+			return errors.New("it is under another passphrase than the state that was written: use that one, or get the file back from git")
+		}
+		return nil
+	}
+	e.configs.rewrite(ctx, stack.Name, rewrite, "needs the passphrase's salt, and its secrets encrypted anew", report)
 }

@@ -41,7 +41,7 @@ func (r Run) record(ctx context.Context, s *store.Store, action audit.Action, de
 
 // selected returns the stacks that the pattern matches. To match none is a mistake that must not pass for success.
 func selected[Stack any](r Run, all []Stack, nameOf func(Stack) catalog.Name) ([]Stack, error) {
-	all = slices.DeleteFunc(all, func(stack Stack) bool { return !r.Pattern.Matches(nameOf(stack)) })
+	all = slices.DeleteFunc(slices.Clone(all), func(stack Stack) bool { return !r.Pattern.Matches(nameOf(stack)) })
 	if len(all) == 0 && !r.Pattern.All() {
 		return nil, fault.NotFound.Errorf("no stack matches %s", r.Pattern)
 	}
@@ -83,6 +83,13 @@ func auditFilter(r Run, stacks []catalog.Stack, wholeStore bool) (unwanted func(
 		wanted[stack.ID] = true
 	}
 	return func(entry audit.Entry) bool { return !everything && !wanted[entry.StackID] }
+}
+
+func namesOf[Stack any](stacks []Stack, nameOf func(Stack) catalog.Name) (names []catalog.Name) {
+	for _, stack := range stacks {
+		names = append(names, nameOf(stack))
+	}
+	return names
 }
 
 func nameOfRow(stack catalog.Stack) catalog.Name { return stack.Name }

@@ -24,13 +24,11 @@ type folderSink struct {
 	entries int
 	read    func(ctx context.Context, index int, report *StackReport) (stream.Entry, error)
 	dryRun  bool
+	// found is what [folderSink.existing] returned.
+	found []byte
 }
 
-func (s folderSink) write(ctx context.Context, report *StackReport) error {
-	existing, err := s.existing(ctx)
-	if err != nil {
-		return err
-	}
+func (s folderSink) write(ctx context.Context, report *StackReport) (err error) {
 	var current []byte
 	for i := range s.entries {
 		var kept []stream.File
@@ -43,7 +41,7 @@ func (s folderSink) write(ctx context.Context, report *StackReport) error {
 		}
 		report.Versions += min(1, len(kept))
 	}
-	if !bytes.Equal(existing, current) {
+	if !bytes.Equal(s.found, current) {
 		return s.put(report, append(s.layout.Beside, stream.File{Key: s.layout.Current, Content: current})...)
 	}
 	if report.Versions == 0 {

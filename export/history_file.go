@@ -50,8 +50,12 @@ func (t Transfer) Import(ctx context.Context, file io.Reader, origin stacks.Orig
 	if err := in.take(ctx, h); err != nil {
 		return report, err
 	}
-	if usesService(in.head) && hasSecretConfig(in.head) && report.Outcome == Copied {
-		report.note("the secrets in its config file open only at the source: `pulumi config refresh` writes them for this stack")
+	switch program := in.head.Program; {
+	case source.Tool != catalog.Pulumi || !mayUseService(in.head) || report.Outcome != Copied:
+	case program.HasSecrets():
+		report.note("the secrets in its config file open only at the source: `pulumi config refresh` writes those of the last update anew")
+	default:
+		report.note("any secrets in its config file open only at the source: read them there, and set them again here")
 	}
 	return report, nil
 }

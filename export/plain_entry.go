@@ -31,6 +31,9 @@ func (in *intake) add(ctx context.Context, entry stream.Entry, key string, curre
 	}
 	in.report.Problems = append(in.report.Problems, entry.Problems...)
 	isPulumi, v := in.stack.Tool == catalog.Pulumi, tidied(entry.Version)
+	if err := in.checkContinues(entry, current); err != nil {
+		return err
+	}
 	v.Source = &history.Source{Place: in.source.Place, Key: key}
 	if isPulumi && !v.Refused && in.stack.Head.ID == uuid.Nil && (v.Kind != history.KindCreate || entry.State == nil) {
 		first := stream.NewPulumiStack(pulumistate.Empty())
@@ -46,12 +49,37 @@ func (in *intake) add(ctx context.Context, entry stream.Entry, key string, curre
 		v.Number = 0
 	case v.Number == 0:
 		v.Number = next
+	case v.Number < next && in.known[key]: // from an older file
+		return nil
 	case v.Number < next || v.Number > highestNumber:
 		return fault.Conflict.Errorf("the source's version %d cannot follow version %d here", v.Number, next-1)
 	case v.Number > next:
 		in.stack.CompleteFrom = v.Number
 	}
 	return fault.Within(in.append(ctx, v, entry, current), "%s", v)
+}
+
+// checkContinues fails where a source without numbers has something else in the place of the stack that was adopted.
+func (in *intake) checkContinues(entry stream.Entry, current bool) error {
+	if in.before.Number == 0 || entry.Version.Number > 0 || entry.Version.Refused {
+		return nil
+	}
+	if in.stack.Tool == catalog.Pulumi && (in.unrelated || (current && entry.Version.Kind == history.KindCreate)) {
+		return fault.Conflict.Errorf("it has been removed and made anew there, and shares no history with the stack here: rename one of them")
+	}
+	had := in.before.Terraform
+	if had == nil || !current {
+		return nil
+	}
+	state, err := tfstate.Parse(entry.State)
+	if err != nil {
+		return err
+	}
+	if has := state.Summary(); has.Lineage != had.Lineage || has.Serial < had.Serial {
+		return fault.Conflict.Errorf("its state (lineage %q, serial %d) does not follow from the one here (%q, %d): if it is meant to replace that, "+
+			"use `statekeep import`", has.Lineage, has.Serial, had.Lineage, had.Serial)
+	}
+	return nil
 }
 
 var plainWord = regexp.MustCompile(`^[a-z-]{1,40}$`)
@@ -98,7 +126,7 @@ func (in *intake) append(ctx context.Context, v history.Version, entry stream.En
 	}
 	if !v.Refused {
 		if v.Follow(in.head); v.Program.Config == nil {
-			v.Program.CarryConfig(in.head.Program)
+			v.CarryConfig(in.head)
 		}
 	}
 	if !in.dryRun {

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,12 +25,19 @@ import (
 
 // An intake brings one plain history into a store. In a dry run it may have no store.
 type intake struct {
-	store  *store.Store
-	caller access.Caller
-	origin stacks.Origin
-	dryRun bool
-	source stream.Stack
-	report *StackReport
+	store   *store.Store
+	caller  access.Caller
+	origin  stacks.Origin
+	dryRun  bool
+	source  stream.Stack
+	report  *StackReport
+	earlier adopted
+
+	// before is the stack's head as it was found, and known has the source's keys for its versions. unrelated is set
+	// if the source has none of the updates that were adopted from it.
+	before    history.Version
+	known     map[string]bool
+	unrelated bool
 
 	// stack is as it will be, and head is its newest version so far.
 	stack  stacks.Stack
@@ -92,7 +100,7 @@ func (in *intake) find(ctx context.Context, h stream.History) (first int, err er
 		if len(h.Index) == 0 && row.Tool == catalog.Pulumi {
 			return 0, fault.Invalid.Errorf("the history has no versions")
 		}
-		return 0, name.Validate()
+		return 0, cmp.Or(name.Validate(), in.earlier.checkNew(in.source, h.Index))
 	}
 	if err != nil {
 		return 0, err
@@ -104,20 +112,20 @@ func (in *intake) find(ctx context.Context, h stream.History) (first int, err er
 	if i := slices.IndexFunc(versions, func(v history.Version) bool { return v.ID == in.stack.Head.ID }); i >= 0 {
 		in.head = versions[i]
 	}
-	in.exists, in.stack.Tags = true, tags
-	return firstNew(versions, in.stack.Head, in.source.Place, h.Index)
+	in.exists, in.stack.Tags, in.before = true, tags, in.head
+	return in.firstNew(versions, h.Index)
 }
 
 // firstNew fails unless all that has happened to the stack came from this source.
-func firstNew(versions []history.Version, head catalog.Head, place string, index []stream.Mark) (int, error) {
+func (in *intake) firstNew(versions []history.Version, index []stream.Mark) (int, error) {
 	var newest history.Version
-	known := map[string]bool{}
+	head, place, known, hadUpdates := in.stack.Head, in.source.Place, map[string]bool{}, false
 	for _, v := range versions {
 		if v.Source == nil {
 			continue
 		}
 		if known[v.Source.Key] = true; !v.Refused {
-			newest = v
+			newest, hadUpdates = v, hadUpdates || (v.Number > 0 && v.Kind != history.KindImport)
 		}
 	}
 	if len(index) == 0 {
@@ -127,6 +135,7 @@ func firstNew(versions []history.Version, head catalog.Head, place string, index
 	for next > 0 && !known[index[next-1].Key] {
 		next--
 	}
+	in.known, in.unrelated = known, hadUpdates && next == 0 && !known[current]
 	switch source := newest.Source; {
 	case head.Number == 0 && known[current]:
 		return len(index), nil

@@ -65,11 +65,12 @@ func openPlain(ctx context.Context, from *store.Store, caller access.Caller, nam
 
 // usesService also counts a first update that failed before it saved a state.
 func usesService(v history.Version) bool {
-	return !v.Refused && (v.State.SecretsStack != uuid.Nil || (v.State.SecretsProvider == "" && hasSecretConfig(v)))
+	return !v.Refused && (v.State.SecretsStack != uuid.Nil || (v.State.SecretsProvider == "" && v.Program.HasSecrets()))
 }
 
-func hasSecretConfig(v history.Version) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(v.Program.Config)), func(value history.ConfigValue) bool { return value.Secret })
+// mayUseService also counts a stack that has never saved a state, whose config file can have secrets all the same.
+func mayUseService(head history.Version) bool {
+	return usesService(head) || head.State.SecretsProvider == ""
 }
 
 func (p *plainStack) history() stream.History {

@@ -1,6 +1,9 @@
 package history
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // Follow makes v the successor of head, and flags what only a mistake or a deliberate step can have changed.
 func (v *Version) Follow(head Version) {
@@ -19,12 +22,20 @@ func (v *Version) Follow(head Version) {
 	}
 }
 
-// CarryConfig is for a version that no program made. Without the config before it, `pulumi config refresh` would empty
-// the user's file.
-func (p *Program) CarryConfig(before Program) {
+// CarryConfig is for a version that no program made, once it follows head. Without the config before it,
+// `pulumi config refresh` would empty the user's file. With secrets of another provider, it would ruin that.
+func (v *Version) CarryConfig(head Version) {
 	const environments = "stack.environments"
-	p.Config = before.Config
-	if listed, has := before.Environment[environments]; has && p.Environment == nil {
-		p.Environment = map[string]string{environments: listed}
+	if slices.Contains(v.Flags, FlagSecretsChanged) && head.Program.HasSecrets() {
+		return
 	}
+	v.Program.Config = head.Program.Config
+	if listed, has := head.Program.Environment[environments]; has && v.Program.Environment == nil {
+		v.Program.Environment = map[string]string{environments: listed}
+	}
+}
+
+// HasSecrets reports whether the config has any.
+func (p Program) HasSecrets() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(p.Config)), func(value ConfigValue) bool { return value.Secret })
 }

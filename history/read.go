@@ -51,6 +51,12 @@ func Newest(ctx context.Context, q catalog.Querier, keys *encryption.Keys, upTo 
 	return selectVersion(ctx, q, keys, `number > 0 AND number <= $2 ORDER BY number DESC LIMIT 1`, upTo)
 }
 
+// Oldest returns the first version from 1 on that is still kept. It is zero if there is none.
+func Oldest(ctx context.Context, q catalog.Querier, keys *encryption.Keys) (Version, error) {
+	version, _, err := selectVersion(ctx, q, keys, `number > 0 ORDER BY number LIMIT 1`)
+	return version, err
+}
+
 func selectVersion(ctx context.Context, q catalog.Querier, keys *encryption.Keys, condition string, args ...any) (Version, bool, error) {
 	found, err := selectVersions(ctx, q, keys, condition, args...)
 	if len(found) == 0 {

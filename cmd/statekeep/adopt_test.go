@@ -1,12 +1,14 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -134,6 +136,61 @@ func TestAdoptingADIYBackend(t *testing.T) {
 	env.succeeds(t, "verify")
 }
 
+func TestAStackIsNotAdoptedTwice(t *testing.T) {
+	t.Parallel()
+	env, s := empty(t)
+	diy := newFolder(t, nil)
+	deploy := func(stack, nanoseconds string) {
+		past := ".pulumi/history/shop/" + stack + "/" + stack + "-" + nanoseconds
+		diy.write(past+".history.json", recordOf(stack))
+		diy.write(past+".checkpoint.json", checkpointOf(stack, "x"))
+		diy.write(".pulumi/stacks/shop/"+stack+".json", checkpointOf(stack, "x"))
+	}
+	remove := func(stack string) {
+		require.NoError(t, errors.Join(os.RemoveAll(diy.path+"/.pulumi/history/shop/"+stack), os.Remove(diy.path+"/.pulumi/stacks/shop/"+stack+".json")))
+	}
+	for i, stack := range []string{"a", "b", "c", "d", "e"} {
+		deploy(stack, strconv.Itoa(i))
+	}
+	env.succeeds(t, "adopt", diy.path)
+	s.Post("/api/stacks/organization/shop/a/rename", `{"newName":"a2"}`).Is(http.StatusNoContent)
+	s.Do(http.MethodDelete, "/api/stacks/organization/shop/b?force=true", "").Is(http.StatusNoContent)
+	for _, stack := range []string{"c", "d", "e"} {
+		remove(stack)
+	}
+	deploy("c2", "2")
+	deploy("d", "9")
+	diy.write(".pulumi/stacks/shop/e.json", `{"version":3,"checkpoint":{}}`)
+
+	versions := s.Count("versions")
+	require.Regexp(t, `a: .*is called organization/shop/a2 here.*\n.*b: .*has been deleted here.*\n.*c2: .*is called organization/shop/c here.*\n`+
+		`.*d: .*made anew there.*\n.*e: .*made anew there`, env.reportsFailure(t, "adopt", diy.path))
+	require.Equal(t, versions, s.Count("versions"))
+}
+
+func TestAdoptingFromOrgsThatShareNamesAndHaveDamage(t *testing.T) {
+	t.Parallel()
+	source, infra := servertest.New(t, storetest.SQLite(t)), newFolder(t, nil)
+	for _, org := range []string{"acme", "beta"} {
+		source.Post("/api/stacks/"+org+"/shop", `{"stackName":"dev"}`).Is(http.StatusOK)
+		infra.write(org+"/Pulumi.yaml", "name: shop")
+		infra.write(org+"/Pulumi.dev.yaml", "config:\n  a:b:\n    secure: "+exporttest.Encrypt(source.Client, org+"/shop/dev", org))
+	}
+	env, s := empty(t)
+	env["PULUMI_ACCESS_TOKEN"] = servertest.Token
+	require.Equal(t, 2, strings.Count(env.succeeds(t, "adopt", source.URL, "--config-dir", infra.path), "was rewritten"))
+
+	for _, id := range []string{"a", "b"} {
+		exporttest.Begin(source.Client, "acme/shop/dev", id).Complete().Is(http.StatusNoContent)
+		if id == "a" {
+			source.Post("/api/stacks/acme/shop/dev/import", `{"version":3,"deployment":{}}`).Is(http.StatusOK)
+		}
+	}
+	require.NoError(t, source.Store.Blobs.Delete(t.Context(), source.StateKey(1)))
+	require.Contains(t, env.reportsFailure(t, "adopt", source.URL), "/export/1: the server answered 500")
+	require.Equal(t, []string{"state-lost"}, s.History("acme/shop/dev").Versions[2].Flags)
+}
+
 func TestAdoptingTerraformFiles(t *testing.T) {
 	t.Parallel()
 	state, location := exporttest.TerraformState, storetest.SQLite(t)
@@ -162,10 +219,17 @@ func TestAdoptingTerraformFiles(t *testing.T) {
 	}
 	s := servertest.New(t, location)
 	require.Equal(t, 3, s.Count("stacks"))
-	files.write("net/prod/terraform.tfstate", state(2))
-	at(location).succeeds(t, "adopt", files.path, "--stack", "net/*")
-	require.Equal(t, []string{"write  id-4 []", "write  id-5 []", "write  id-2 [serial-lowered]"}, summaryOf(s, "organization/net/prod"))
-	require.EqualValues(t, 6, s.Rollback("organization/net/prod", 1, false).Version.Terraform.Serial)
+	again := []string{"adopt", files.path, "--stack", "net/*"}
+	for _, other := range []string{state(2), strings.Replace(state(9), `"l"`, `"another"`, 1)} {
+		files.write("net/prod/terraform.tfstate", other)
+		require.Contains(t, at(location).reportsFailure(t, again...), "does not follow from the one here")
+	}
+	files.write("net/prod/terraform.tfstate", state(7))
+	files.write(".pulumi/stacks/net/other.json", checkpointOf("other", "x"))
+	require.Contains(t, at(location).succeeds(t, again...), "need --terraform")
+	at(location).succeeds(t, append(again, "--terraform")...)
+	require.Equal(t, []string{"write  id-4 []", "write  id-5 []", "write  id-7 []"}, summaryOf(s, "organization/net/prod"))
+	require.EqualValues(t, 8, s.Rollback("organization/net/prod", 1, false).Version.Terraform.Serial)
 }
 
 func TestAdoptingAnotherServer(t *testing.T) {
@@ -191,14 +255,14 @@ func TestAdoptingAnotherServer(t *testing.T) {
 	env["PULUMI_ACCESS_TOKEN"] = "wrong"
 	env.fails(t, exitFailed, "the token is not valid", "adopt", url)
 	env["PULUMI_ACCESS_TOKEN"] = servertest.Token
-	require.Contains(t, env.succeeds(t, "adopt", url), "Pulumi.dev.yaml open only at the source")
+	require.Regexp(t, "(?s)Pulumi.s7.yaml needs any secrets.*Pulumi.dev.yaml needs any secrets", env.succeeds(t, "adopt", url))
 	require.Equal(t, exporttest.Picture(t, source.Client, dev), exporttest.Picture(t, s.Client, dev))
 	require.Equal(t, many+1, s.Count("stacks"))
 	require.Len(t, s.History("many/p/s0").Versions, many)
 
 	secret := exporttest.Encrypt(source.Client, dev, "in the file")
 	config := "\xef\xbb\xbf# a comment\r\nconfig:\r\n  a:b:   {secure: " + secret + "}  # why\r\n  a:c: 0x10\r\n"
-	infra := newFolder(t, map[string]string{"shop/Pulumi.yaml": "name: shop\nstackConfigDir: c", "shop/c/Pulumi.dev.yaml": config})
+	infra := newFolder(t, map[string]string{"shop/Pulumi.yaml": "name: shop\nstackConfigDir: c", "shop/c/Pulumi.dev.yaml": config, "template/Pulumi.yaml": "name: {{ x }}"})
 	again := []string{"adopt", url, "--stack", dev, "--config-dir", infra.path}
 	require.Contains(t, env.succeeds(t, again...), "Pulumi.dev.yaml was rewritten")
 	require.NotContains(t, env.succeeds(t, again...), "rewritten")

@@ -23,7 +23,7 @@ func TestEjectAndExtractWriteTheSame(t *testing.T) {
 	env["PULUMI_CONFIG_PASSPHRASE"] = "correct horse"
 	env.succeeds(t, "eject", out.path, "--dry-run", "--freeze")
 	require.NoDirExists(t, out.path+"/.pulumi")
-	require.Contains(t, env.succeeds(t, "eject", out.path), "run this again with --config-dir")
+	require.Contains(t, env.succeeds(t, "eject", out.path), "--config-dir does that")
 	require.Contains(t, env.succeeds(t, "eject", out.path), "2 stacks unchanged")
 	require.Equal(t, exporttest.TerraformState(3), out.read("orgs/acme/terraform/net/prod.tfstate"))
 
@@ -46,8 +46,14 @@ func TestEjectAndExtractWriteTheSame(t *testing.T) {
 	plain, _ := opened.Decrypt(config[2])
 	require.Equal(t, "hush", string(plain))
 
+	env["PULUMI_CONFIG_PASSPHRASE"] = "another"
+	require.Contains(t, env.reportsFailure(t, "eject", t.TempDir(), "--config-dir", infra.path), "under another passphrase than the state")
+
+	env.succeeds(t, "unfreeze", network)
 	out.write("orgs/acme/terraform/net/prod.tfstate", exporttest.TerraformState(8))
-	require.Contains(t, env.reportsFailure(t, "eject", out.path), "it is not replaced")
+	out.write(".pulumi/stacks/shop/first.json", "{}")
+	require.Regexp(t, "(?s)also has organization/shop/first.*it is not replaced", env.reportsFailure(t, "eject", out.path, "--stack", network, "--freeze"))
+	require.Nil(t, s.History(network).Stack.Freeze)
 	back, server := empty(t)
 	back.succeeds(t, "adopt", out.path+"/orgs/acme/terraform", "--org", "acme")
 	require.Equal(t, []string{"write  id-1 []", "write  id-2 []", "write  id-3 []", "write  id-8 []"}, summaryOf(server, network))
@@ -90,6 +96,11 @@ func TestAHistoryGoesToAnotherServer(t *testing.T) {
 	require.Zero(t, imports("shop/copy", file).status)
 	target.Get("/api/stacks/organization/shop/copy/export/1").Is(http.StatusOK, "urn:pulumi:copy::shop", `"stack":"copy"`)
 	require.Contains(t, from.runWith(t, input{text: file}, "import", dev, "-", "--history").stderr, "a history of its own")
+
+	require.Contains(t, to.runWith(t, input{text: file}, "import", dev, "-").stderr, "import it with --history")
+	exporttest.Apply(source.Client, network, 4).Is(http.StatusOK)
+	require.Contains(t, imports(network, from.succeeds(t, "export", network, "--history")).stdout, "Imported 1 version")
+	require.Contains(t, imports(network, terraform).stdout, "has all of this history already")
 
 	from.succeeds(t, "gc", "--keep-versions", "1")
 	require.Zero(t, imports("shop/short", from.succeeds(t, "export", dev, "--history")).status)

@@ -17,7 +17,11 @@ import (
 	"github.com/statekeep/statekeep/internal/fault"
 )
 
-const updatesPerPage = 100
+const (
+	updatesPerPage = 100
+	// A version that fails this often with status 500 is taken for damaged.
+	triesOfAFailure = 4
+)
 
 func pathOf(name catalog.Name) string {
 	return "/api/stacks/" + url.PathEscape(name.Org) + "/" + url.PathEscape(name.Project) + "/" + url.PathEscape(name.Stack)
@@ -145,7 +149,10 @@ func (s *source) read(ctx context.Context, version history.Version, known stream
 		path += fmt.Sprint("/", version.Number)
 	}
 	text, err := s.client.Get(ctx, path)
-	if hasStatus(err, http.StatusNotFound, http.StatusGone) {
+	for tries := 1; tries < triesOfAFailure && hasStatus(err, http.StatusInternalServerError); tries++ {
+		text, err = s.client.Get(ctx, path)
+	}
+	if hasStatus(err, http.StatusNotFound, http.StatusGone, http.StatusInternalServerError) {
 		entry.Problems = []string{err.Error()}
 		return entry, nil
 	} else if err != nil {

@@ -3,6 +3,8 @@
 package historyfile
 
 import (
+	"bytes"
+
 	"github.com/statekeep/statekeep/export/stream"
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/catalog"
@@ -35,3 +37,6 @@ type line struct {
 	Secrets  string   `json:"secrets,omitempty"`
 	Problems []string `json:"problems,omitempty"`
 }
+
+// Is reports whether text starts like a history file.
+func Is(text []byte) bool { return bytes.HasPrefix(text, []byte(`{"statekeepHistory":`)) }

@@ -91,7 +91,7 @@ func (f *File) Rewrite(ciphertexts []string, salt string) error {
 	}
 	// The edit is to the text, so it is checked by reading it as the CLI will.
 	if check, err := parse(f.path, encoded); err != nil || !slices.Equal(check.Ciphertexts, ciphertexts) || check.Salt != salt {
-		return errors.New("it is written in a way that cannot be edited, as with a secret over several lines; it is unchanged")
+		return errors.New("it is written in a way that cannot be edited, as with a secret over several lines or an empty encryptionsalt; it is unchanged")
 	}
 	path, err := filepath.EvalSymlinks(f.path)
 	if err != nil {

@@ -21,9 +21,9 @@ type Projects map[string][]string
 
 var extensions = []string{".yaml", ".yml"}
 
-// Find returns the projects in a folder and below it.
-func Find(root string) (Projects, error) {
-	projects := Projects{}
+// Find returns the projects in a folder and below it, and says which project files it passed over, such as templates.
+func Find(root string) (projects Projects, passedOver []string, _ error) {
+	projects = Projects{}
 	err := fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -42,18 +42,19 @@ func Find(root string) (Projects, error) {
 			err = yaml.Unmarshal(textfile.Decode(text), &project)
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w", path, err)
+			passedOver = append(passedOver, fmt.Sprintf("%s was passed over: %v", filepath.Join(root, path), err))
+			return nil
 		}
 		projects[project.Name] = append(projects[project.Name], filepath.Join(root, filepath.Dir(path), project.ConfigDir))
 		return nil
 	})
 	if err == nil && len(projects) == 0 {
-		err = errors.New("there is no Pulumi.yaml in it or below it")
+		err = errors.New(strings.Join(append([]string{"there is no project in it or below it"}, passedOver...), "; "))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the config folder %s: %w", root, err)
+		return nil, nil, fmt.Errorf("the config folder %s: %w", root, err)
 	}
-	return projects, nil
+	return projects, passedOver, nil
 }
 
 // Files returns the paths of a stack's config files.

@@ -54,7 +54,7 @@ func (s source) isState(ctx context.Context) (bool, error) {
 	key := s.file.Key
 	_, inBucket := s.files.(*tree.Bucket)
 	switch {
-	case strings.Contains("/"+key, "/.terraform/"), strings.Contains(key, extension+historySuffix), strings.HasSuffix(key, ".backup"):
+	case strings.HasPrefix(key, ".pulumi/"), strings.Contains("/"+key, "/.terraform/"), strings.Contains(key, extension+historySuffix), strings.HasSuffix(key, ".backup"):
 		return false, nil
 	case strings.HasSuffix(key, extension) || !inBucket:
 		return strings.HasSuffix(key, extension), nil

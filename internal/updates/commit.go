@@ -61,7 +61,7 @@ func (s *Service) commitEdit(ctx context.Context, caller access.Caller, action a
 		if err != nil {
 			return version, err
 		}
-		version.Program.CarryConfig(head.Program)
+		version.CarryConfig(head)
 		detail := fmt.Sprintf("version %d", tx.Stack.Head.Number+1)
 		if version.State.Name != stack.Name {
 			detail += ", from " + stack.Name.String()

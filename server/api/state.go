@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/statekeep/statekeep/checkpoint"
+	"github.com/statekeep/statekeep/export/historyfile"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/stacks"
@@ -32,7 +33,13 @@ func (a adapter) export(x *web.Exchange) (err error) {
 }
 
 func (a adapter) importFile(x *web.Exchange) error {
-	body := func() ([]byte, error) { return x.File(a.StateLimit()) }
+	body := func() ([]byte, error) {
+		text, err := x.File(a.StateLimit())
+		if historyfile.Is(text) {
+			return nil, fault.Invalid.Errorf("this is a whole history, and not one state: import it with --history")
+		}
+		return text, err
+	}
 	return replyAs(x, committedOf)(a.Updates.ImportFile(x.Context(), x.Caller, x.StackName(), body, x.Origin()))
 }
 

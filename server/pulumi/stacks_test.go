@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statekeep/statekeep/export/exporttest"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
 )
@@ -200,4 +201,15 @@ func TestABatchDecryptsWholeOrNotAtAll(t *testing.T) {
 	require.JSONEq(t, fmt.Sprintf(`{"plaintexts":{%q:"",%q:"/w=="}}`, sealed[0], sealed[1]),
 		s.Post(dev+"/batch-decrypt", fmt.Sprintf(`{"ciphertexts":[%q,%q,%[1]q]}`, sealed[0], sealed[1])).Body)
 	s.Post(dev+"/batch-decrypt", fmt.Sprintf(`{"ciphertexts":[%q,"AAAA"]}`, sealed[0])).Fails(http.StatusBadRequest, "secret 2 of 2")
+}
+
+func TestConfigSecretsAreNotCarriedToAnotherProvider(t *testing.T) {
+	t.Parallel()
+	s := servertest.New(t, storetest.SQLite(t))
+	createStack(s, "dev")
+	exporttest.Begin(s.Client, devName, "a").Complete().Is(http.StatusNoContent)
+	s.Post(dev+"/import", s.Get(dev+"/export").Body).Is(http.StatusOK)
+	s.Get(dev+"/updates/latest").Is(http.StatusOK, "shop:password")
+	s.Post(dev+"/import", `{"version":3,"deployment":{"secrets_providers":{"type":"passphrase"}}}`).Is(http.StatusOK)
+	s.Get(dev + "/updates/latest").Is(http.StatusNotFound)
 }
