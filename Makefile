@@ -17,7 +17,7 @@ lint: $(LINT)
 	cd test && $(LINT) run
 
 bench:
-	go -C test run ./cmd/suite -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 3x
+	go -C test run ./cmd/suite -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 3x -timeout 1h
 
 $(LINT):
 	if command -v micromamba >/dev/null; then \

@@ -48,12 +48,18 @@ func match(before, after []Resource, ways ...func(Resource) identity) []int {
 		}
 		free := map[identity][]int{}
 		for j, r := range after {
-			if key := identify(r); !taken[j] && key != (identity{}) {
+			if taken[j] {
+				continue
+			}
+			if key := identify(r); key != (identity{}) {
 				free[key] = append(free[key], j)
 			}
 		}
 		for i, r := range before {
-			if candidates := free[identify(r)]; partners[i] == unmatched && len(candidates) > 0 {
+			if partners[i] != unmatched {
+				continue
+			}
+			if candidates := free[identify(r)]; len(candidates) > 0 {
 				partners[i], taken[candidates[0]], free[identify(r)] = candidates[0], true, candidates[1:]
 			}
 		}

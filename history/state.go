@@ -10,6 +10,7 @@ import (
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/delta"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/memory"
 	"github.com/statekeep/statekeep/internal/pack"
 )
 
@@ -62,6 +63,7 @@ func (h *History) rebuild(ctx context.Context, keys *encryption.Keys, want Conte
 		return nil, fault.Within(err, "its keyframe")
 	}
 	text, err := delta.Apply(base, changes, want.Size)
+	memory.Reclaim(want.Size) // the keyframe
 	if err != nil || pack.DigestOf(text) != want.Digest {
 		return nil, fault.Corrupt.Errorf("the stored delta is corrupt: it does not give the state that was committed")
 	}

@@ -21,7 +21,7 @@ func (s *State) Inventory() checkpoint.Inventory {
 		return outputs
 	}}
 	for b, i := range s.instances() {
-		id := i.Fields.Attributes.ID.Unquoted()
+		id := i.Fields.Attributes.Fields.ID.Unquoted()
 		properties := func() *checkpoint.Property { return readInstance(b, i, secrets()) }
 		r := checkpoint.Resource{
 			Address: b.Fields.addressOf(i), Type: b.Fields.Type, Name: b.Fields.Name, ID: id, Real: b.Fields.managed(),
@@ -31,7 +31,7 @@ func (s *State) Inventory() checkpoint.Inventory {
 			},
 		}
 		if checkpoint.IsPlaceholder(id) {
-			r.Birthmark = fmt.Sprintf("%x", sha256.Sum256(rawjson.Members(i.Text).Get("attributes")))
+			r.Birthmark = fmt.Sprintf("%x", sha256.Sum256(i.Fields.Attributes.Text))
 		}
 		inventory.Resources = append(inventory.Resources, r)
 	}

@@ -23,9 +23,9 @@ type instance = rawjson.Kept[instanceFields]
 
 type instanceFields struct {
 	Key        rawjson.Value `json:"index_key"`
-	Attributes struct {
+	Attributes rawjson.Kept[struct {
 		ID rawjson.Value `json:"id"`
-	} `json:"attributes"`
+	}] `json:"attributes"`
 	// Sensitive lists paths into the attributes.
 	Sensitive rawjson.Value `json:"sensitive_attributes"`
 }
