@@ -35,6 +35,8 @@ type Adoption struct {
 	Terraform bool
 	Fence     bool
 	ConfigDir string
+	// AcceptLoss goes on without the earlier versions that a server fails to serve.
+	AcceptLoss bool
 }
 
 type adopter struct {
@@ -100,6 +102,7 @@ func (a Adoption) list(ctx context.Context) ([]stream.Stack, io.Closer, error) {
 		if err != nil {
 			return nil, nil, err
 		}
+		server.AcceptLoss = a.AcceptLoss
 		found, err := server.Stacks(ctx, a.Org)
 		return found, server, err
 	}

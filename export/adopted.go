@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/statekeep/statekeep/export/stream"
@@ -10,7 +11,7 @@ import (
 	"github.com/statekeep/statekeep/internal/store"
 )
 
-// adopted holds a store's stacks, deleted ones too, by the key that their oldest version had at its source. That
+// adopted holds a store's stacks, deleted ones too, by the keys that their oldest and newest versions had at the source. That
 // recognises one which has since been renamed or removed on either side.
 type adopted struct {
 	byKey map[string][]adoptedStack
@@ -33,19 +34,27 @@ func findAdopted(ctx context.Context, in *store.Store, found []stream.Stack) (ad
 	}
 	stacks, err := catalog.AllStacks(ctx, in.Catalog)
 	for _, stack := range stacks {
-		keys, err := in.Ring.Keys(ctx, stack.ID)
-		var oldest history.Version
-		if err == nil {
-			oldest, err = history.Oldest(ctx, in.Catalog, keys)
-		}
+		ends, err := endsOf(ctx, in, stack)
 		if err != nil && !fault.IsDamage(err) {
 			return a, err
 		}
-		if source := oldest.Source; source != nil {
-			a.byKey[source.Key] = append(a.byKey[source.Key], adoptedStack{stack, source.Place})
+		for _, version := range ends {
+			if source := version.Source; source != nil && version.Number > 0 {
+				a.byKey[source.Key] = append(a.byKey[source.Key], adoptedStack{stack, source.Place})
+			}
 		}
 	}
 	return a, err
+}
+
+func endsOf(ctx context.Context, in *store.Store, stack catalog.Stack) ([]history.Version, error) {
+	keys, err := in.Ring.Keys(ctx, stack.ID)
+	if err != nil {
+		return nil, err
+	}
+	oldest, err := history.Oldest(ctx, in.Catalog, keys)
+	newest, _, newestErr := history.ByID(ctx, in.Catalog, keys, stack.Head.ID)
+	return []history.Version{oldest, newest}, cmp.Or(err, newestErr)
 }
 
 // checkNew fails for a stack that is here under another name: two stacks would manage the same resources.

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -86,10 +84,11 @@ func writeBackup(ctx context.Context, run Run, from *store.Store, manifest archi
 	if err != nil {
 		return err
 	}
-	stacks, err := stillHere(ctx, from, chosen.stacks, report)
-	if err != nil {
-		return err
+	stacks := chosen.stacks
+	if len(stacks) == 0 { // as for a job that points at the wrong store
+		return errors.New("this store has no stack to back up")
 	}
+	manifest.Bounds, report.Notes = chosen.bounds, chosen.notes()
 	writer := archive.NewWriter(file, source.Ring().StoreKeys(), manifest)
 	report.Stacks, err = inParallel(ctx, run, "backing up", stacks, func(ctx context.Context, listed catalog.Stack, report *StackReport) error {
 		var c *contents
@@ -127,20 +126,6 @@ func writeBackup(ctx context.Context, run Run, from *store.Store, manifest archi
 	}
 	report.Size, err = writer.Finish(accounts, omitted, source.Ring())
 	return err
-}
-
-// stillHere leaves out the stacks that have moved, whose old states would pass for current ones. A backup of nothing
-// is refused, since that is what a job does that points at the wrong store.
-func stillHere(ctx context.Context, from *store.Store, stacks []catalog.Stack, report *BackupReport) ([]catalog.Stack, error) {
-	moves, err := catalog.Moves(ctx, from.Catalog)
-	for _, move := range moves {
-		stacks = slices.DeleteFunc(stacks, func(stack catalog.Stack) bool { return move.Pattern.Matches(stack.Name) })
-		report.Notes = append(report.Notes, fmt.Sprintf("%s has moved to store %s: back it up there", cmp.Or(move.Pattern.String(), "everything"), move.Target))
-	}
-	if err == nil && len(stacks) == 0 {
-		err = errors.New(strings.Join(append([]string{"this store has no stack to back up"}, report.Notes...), "; "))
-	}
-	return stacks, err
 }
 
 func writeAudit(ctx context.Context, run Run, source sealedStore, stacks []catalog.Stack, writer *archive.Writer) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/statekeep/statekeep/export/stackconfig"
@@ -42,7 +43,7 @@ func findConfigs(folder string, names []catalog.Name, report *Report) (c configs
 	return c, err
 }
 
-var errOtherKey = errors.New("it has secrets that do not open with this stack's key, so it is unchanged")
+var errOtherKey = errors.New("none of its secrets opens with this stack's key, so it is unchanged")
 
 // rewrite applies c to each of a stack's files. Without any, it notes what such a file needs.
 func (all configs) rewrite(ctx context.Context, name catalog.Name, c configRewrite, needs string, report *StackReport) {
@@ -84,8 +85,11 @@ func (c configRewrite) applyTo(ctx context.Context, path string) (changed bool, 
 	if err != nil {
 		return false, err
 	}
-	if len(slices.DeleteFunc(todo, secrets.Has)) > 0 {
+	switch closed := len(slices.DeleteFunc(todo, secrets.Has)); {
+	case closed > 0 && closed == len(file.Ciphertexts):
 		return false, errOtherKey
+	case closed > 0:
+		return false, fmt.Errorf("%d of its secrets do not open with this stack's key, so it is unchanged", closed)
 	}
 	next, sealed := slices.Clone(file.Ciphertexts), map[string]string{}
 	for old, plain := range secrets {

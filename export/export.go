@@ -14,9 +14,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/google/uuid"
-
-	"github.com/statekeep/statekeep/export/stream"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
@@ -46,43 +43,6 @@ func selected[Stack any](r Run, all []Stack, nameOf func(Stack) catalog.Name) ([
 		return nil, fault.NotFound.Errorf("no stack matches %s", r.Pattern)
 	}
 	return all, nil
-}
-
-// A selection is the stacks of a source that a run is about.
-type selection struct {
-	stacks []catalog.Stack
-	others map[uuid.UUID]catalog.Name
-}
-
-func selectedIn(ctx context.Context, r Run, source stream.Sealed) (s selection, _ error) {
-	all, err := source.Stacks(ctx)
-	if err != nil {
-		return s, err
-	}
-	s.others = map[uuid.UUID]catalog.Name{}
-	for _, stack := range all {
-		if !r.Pattern.Matches(stack.Name) {
-			s.others[stack.ID] = stack.Name
-		}
-	}
-	s.stacks, err = selected(r, all, nameOfRow)
-	return s, err
-}
-
-// checkSecrets notes a stack whose secrets would not open without one that is left out.
-func (s selection) checkSecrets(c *contents, report *StackReport) {
-	if keeper, leftOut := s.others[c.head.State.SecretsStack]; leftOut {
-		report.problem("its secrets are under the key of %s, which --stack leaves out", keeper)
-	}
-}
-
-// auditFilter returns the test for entries that do not go with the stacks. Those about no stack go with a whole store.
-func auditFilter(r Run, stacks []catalog.Stack, wholeStore bool) (unwanted func(audit.Entry) bool) {
-	wanted, everything := map[uuid.UUID]bool{uuid.Nil: wholeStore}, wholeStore && r.Pattern.All()
-	for _, stack := range stacks {
-		wanted[stack.ID] = true
-	}
-	return func(entry audit.Entry) bool { return !everything && !wanted[entry.StackID] }
 }
 
 func namesOf[Stack any](stacks []Stack, nameOf func(Stack) catalog.Name) (names []catalog.Name) {

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,7 +57,11 @@ func Migrate(ctx context.Context, run Run, from *store.Store, to Migration) (rep
 	if err != nil {
 		return report, err
 	}
-	if _, err := selectedIn(ctx, run, m.source); err != nil { // before a store is made for nothing
+	all, err := m.source.Stacks(ctx)
+	if err == nil {
+		_, err = selected(run, all, nameOfRow) // before a store is made for nothing
+	}
+	if err != nil {
 		return report, err
 	}
 	notItself := to.Destination
@@ -71,6 +76,9 @@ func Migrate(ctx context.Context, run Run, from *store.Store, to Migration) (rep
 	if m.target.filling.Origin != migrationFrom(from) {
 		return report, fault.Conflict.Errorf("the target has stacks of its own, and a migration needs an empty store. To add stacks to " +
 			"one that is in use, see `statekeep backup restore --stack`")
+	}
+	if m.target.Store != nil {
+		m.source.movingTo = m.target.ID
 	}
 	if err := m.target.choose(ctx, m.source); err != nil {
 		return report, err
@@ -121,16 +129,12 @@ func (m *migrator) mayGoOn(report Report) bool {
 // arrived reports whether an earlier run has moved the stack, and fails if this one could not.
 func (m *migrator) arrived(ctx context.Context, listed catalog.Stack, report *StackReport) (bool, error) {
 	report.describe(listed)
-	moves, err := catalog.Moves(ctx, m.from.Catalog)
-	if err != nil {
-		return false, err
-	}
-	covering := slices.IndexFunc(moves, func(move catalog.Move) bool { return move.Pattern.Matches(listed.Name) })
-	if covering >= 0 && (m.target.Store == nil || moves[covering].Target != m.target.ID) {
-		return false, catalog.CheckNotMoved(ctx, m.from.Catalog, listed.Name)
+	moved := catalog.CheckNotMoved(ctx, m.from.Catalog, listed.Name) // if so, to this target: no other is chosen
+	if moved != nil && !errors.Is(moved, fault.Restricted) {
+		return false, moved
 	}
 	present, err := m.target.has(ctx, listed)
-	if present && covering < 0 {
+	if present && moved == nil {
 		return false, fault.Conflict.Errorf("the target has a copy of it already, which may be out of date: migrate into an empty store")
 	}
 	if present {
@@ -198,7 +202,7 @@ func (m *migrator) finish(ctx context.Context, began time.Time, report *MigrateR
 			return err
 		}
 	}
-	report.Notes = m.target.keyNotes(m.source)
+	report.Notes = append(m.target.chosen.notes(), m.target.keyNotes(m.source)...)
 	if err := m.handOverNames(ctx); err != nil {
 		return err
 	}
@@ -211,11 +215,23 @@ func (m *migrator) finish(ctx context.Context, began time.Time, report *MigrateR
 func (m *migrator) handOverNames(ctx context.Context) error {
 	switch filling, pattern := &m.target.filling, m.run.Pattern; {
 	case pattern.All():
-		filling.Only = nil
+		filling.Only = m.target.chosen.bounds.Only
 	case filling.Unfinished:
 		filling.Only = []catalog.Pattern{pattern}
 	case len(filling.Only) > 0 && !slices.Contains(filling.Only, pattern):
 		filling.Only = append(filling.Only, pattern)
 	}
 	return m.target.saveFilling(ctx)
+}
+
+// ClaimNames lets a store that has taken over only some names give out all others too.
+func ClaimNames(ctx context.Context, run Run, s *store.Store) (claimed bool, _ error) {
+	err := s.Catalog.Write(ctx, func(tx *catalog.Tx) error {
+		filling, err := catalog.ReadFilling(ctx, tx)
+		if claimed, filling.Only = len(filling.Only) > 0, nil; err != nil || !claimed || run.DryRun {
+			return err
+		}
+		return cmp.Or(catalog.SetFilling(ctx, tx, filling), audit.Record(ctx, tx, audit.Entry{Actor: run.Actor, Action: audit.Migrate, Detail: "claimed all names"}))
+	})
+	return claimed, err
 }

@@ -62,8 +62,12 @@ func stopTarget(ctx context.Context, run Run, from *store.Store, to Destination,
 	if err != nil {
 		return err
 	}
+	inherited, err := catalog.Moves(ctx, from.Catalog)
+	if err != nil {
+		return err
+	}
 	return other.Catalog.AddMove(ctx, catalog.Move{Target: from.ID, Pattern: move.Pattern}, func(tx *catalog.Tx) error {
-		err := cmp.Or(checkNoWriters(ctx, tx, move.Pattern), checkNotMovedOn(ctx, tx, from.ID), checkUnchanged(ctx, tx, move.Pattern, originals))
+		err := cmp.Or(checkNoWriters(ctx, tx, move.Pattern), checkNotMovedOn(ctx, tx, from.ID, inherited), checkUnchanged(ctx, tx, move.Pattern, originals))
 		if err == nil && run.DryRun {
 			return errDryRun
 		}
@@ -71,9 +75,9 @@ func stopTarget(ctx context.Context, run Run, from *store.Store, to Destination,
 	})
 }
 
-func checkNotMovedOn(ctx context.Context, q catalog.Querier, source uuid.UUID) error {
+func checkNotMovedOn(ctx context.Context, q catalog.Querier, source uuid.UUID, inherited []catalog.Move) error {
 	moves, err := catalog.Moves(ctx, q)
-	if i := slices.IndexFunc(moves, func(move catalog.Move) bool { return move.Target != source }); i >= 0 {
+	if i := slices.IndexFunc(moves, func(move catalog.Move) bool { return move.Target != source && !slices.Contains(inherited, move) }); i >= 0 {
 		return fault.Conflict.Errorf("the target has moved on to store %s: undo that first", moves[i].Target)
 	}
 	return err
@@ -104,8 +108,8 @@ func checkUnchanged(ctx context.Context, q catalog.Querier, pattern catalog.Patt
 	if err != nil {
 		return err
 	}
-	filling, err := catalog.ReadFilling(ctx, q)
-	finished := !filling.Unfinished && (len(filling.Only) == 0 || slices.Contains(filling.Only, pattern))
+	// A stack can also be absent because it never arrived.
+	purged, err := audit.StacksWith(ctx, q, audit.PurgeStack)
 	changed := map[string]bool{}
 	for id, now := range copies {
 		if pattern.Matches(now.Name) && !reflect.DeepEqual(now, originals[id]) {
@@ -113,7 +117,7 @@ func checkUnchanged(ctx context.Context, q catalog.Querier, pattern catalog.Patt
 		}
 	}
 	for id, was := range originals {
-		if finished && pattern.Matches(was.Name) && !reflect.DeepEqual(was, copies[id]) {
+		if now, present := copies[id]; (present || slices.Contains(purged, id)) && pattern.Matches(was.Name) && !reflect.DeepEqual(was, now) {
 			changed[was.Name.String()] = true
 		}
 	}

@@ -65,7 +65,7 @@ func (in *intake) checkContinues(entry stream.Entry, current bool) error {
 		return nil
 	}
 	if in.stack.Tool == catalog.Pulumi && (in.unrelated || (current && entry.Version.Kind == history.KindCreate)) {
-		return fault.Conflict.Errorf("it has been removed and made anew there, and shares no history with the stack here: rename one of them")
+		return fault.Conflict.Errorf("it shares no history with the stack here, so it was pruned or made anew there: rename one of them")
 	}
 	had := in.before.Terraform
 	if had == nil || !current {

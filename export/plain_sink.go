@@ -143,7 +143,8 @@ func (in *intake) firstNew(versions []history.Version, index []stream.Mark) (int
 		return next, nil
 	case source == nil:
 		return 0, fault.Conflict.Errorf("a stack of that name is here already, with a history of its own: rename or remove one of them")
-	case source.Key == current, source.Place != place && known[current]: // the latter is an older copy
+	// The second is the same state with its history pruned, and the third an older copy of the source.
+	case source.Key == current, string(newest.State.Digest) == current, source.Place != place && known[current]:
 		return len(index), nil
 	case source.Place != place && next == 0:
 		return 0, fault.Conflict.Errorf("a stack of that name is here already, and came from %s", source.Place)

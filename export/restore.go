@@ -70,7 +70,7 @@ func (b *Backup) Restore(ctx context.Context, run Run, to Destination, addToLive
 			return report, err
 		}
 	}
-	report.Notes = t.keyNotes(b)
+	report.Notes = append(t.chosen.notes(), t.keyNotes(b)...)
 	report.Tokens, err = t.finish(ctx, b)
 	return report, err
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -28,6 +29,8 @@ type sealedStore struct {
 	store *store.Store
 	// withRunning adds what a running update has saved, as the version that cancelling it would give.
 	withRunning bool
+	// movingTo is the store whose stacks still count as this one's.
+	movingTo uuid.UUID
 }
 
 func (s sealedStore) Stacks(ctx context.Context) ([]catalog.Stack, error) {
@@ -38,6 +41,12 @@ func (s sealedStore) Stacks(ctx context.Context) ([]catalog.Stack, error) {
 }
 
 func (s sealedStore) Ring() encryption.Detached { return s.store.Ring.Detached() }
+
+func (s sealedStore) Bounds(ctx context.Context) (catalog.Bounds, error) {
+	bounds, err := catalog.ReadBounds(ctx, s.store.Catalog)
+	bounds.Moves = slices.DeleteFunc(bounds.Moves, func(move catalog.Move) bool { return move.Target == s.movingTo })
+	return bounds, err
+}
 
 func (s sealedStore) Accounts(ctx context.Context) (access.Accounts, error) {
 	return access.ReadAccounts(ctx, s.store.Catalog)

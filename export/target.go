@@ -180,7 +180,14 @@ func (t *target) finish(ctx context.Context, source stream.Sealed) (tokens []str
 		if err := audit.Record(ctx, tx, audit.Entry{Actor: t.run.Actor, Action: t.action, Detail: "finished " + t.filling.Origin}); err != nil {
 			return err
 		}
-		t.filling.Unfinished = false
+		for _, move := range t.chosen.bounds.Moves {
+			if err := catalog.CopyMove(ctx, tx, move); err != nil {
+				return err
+			}
+		}
+		if t.filling.Unfinished = false; t.filling.Only == nil {
+			t.filling.Only = t.chosen.bounds.Only
+		}
 		return catalog.SetFilling(ctx, tx, t.filling)
 	})
 }

@@ -34,6 +34,7 @@ func adoptCommand(p process) *cobra.Command {
 	})
 	cmd.Flags().StringVar(&from.Org, "org", "", "put the stacks in this `ORG`; --stack is matched against the new names")
 	cmd.Flags().BoolVar(&from.Terraform, "terraform", false, "take the Terraform states from a place that also holds a Pulumi backend")
+	cmd.Flags().BoolVar(&from.AcceptLoss, "accept-loss", false, "go on without the earlier versions that a server fails to serve")
 	cmd.Flags().BoolVar(&from.Fence, "fence", false, "leave a lock on each DIY stack that says where it went")
 	cmd.Flags().StringVar(&from.ConfigDir, "config-dir", "", "rewrite the service secrets in the Pulumi.<stack>.yaml files below `DIR`")
 	cmd.PreRunE = func(*cobra.Command, []string) error {

@@ -166,6 +166,16 @@ func TestAStackIsNotAdoptedTwice(t *testing.T) {
 	require.Regexp(t, `a: .*is called organization/shop/a2 here.*\n.*b: .*has been deleted here.*\n.*c2: .*is called organization/shop/c here.*\n`+
 		`.*d: .*made anew there.*\n.*e: .*made anew there`, env.reportsFailure(t, "adopt", diy.path))
 	require.Equal(t, versions, s.Count("versions"))
+
+	deploy("pruned", "20")
+	env.succeeds(t, "adopt", diy.path, "--stack", "shop/pruned")
+	require.NoError(t, os.RemoveAll(diy.path+"/.pulumi/history/shop/pruned"))
+	require.Contains(t, env.succeeds(t, "adopt", diy.path, "--stack", "shop/pruned"), "1 stack unchanged")
+
+	state := exporttest.TerraformState
+	env.succeeds(t, "adopt", newFolder(t, map[string]string{"net/old.tfstate.backup": state(1), "net/old.tfstate": state(2)}).path)
+	renamed := newFolder(t, map[string]string{"net/new.tfstate.backup": state(2), "net/new.tfstate": state(3)})
+	require.Contains(t, env.reportsFailure(t, "adopt", renamed.path), "is called organization/net/old here")
 }
 
 func TestAdoptingFromOrgsThatShareNamesAndHaveDamage(t *testing.T) {
@@ -188,6 +198,8 @@ func TestAdoptingFromOrgsThatShareNamesAndHaveDamage(t *testing.T) {
 	}
 	require.NoError(t, source.Store.Blobs.Delete(t.Context(), source.StateKey(1)))
 	require.Contains(t, env.reportsFailure(t, "adopt", source.URL), "/export/1: the server answered 500")
+	require.Empty(t, s.History("acme/shop/dev").Versions)
+	env.reportsFailure(t, "adopt", source.URL, "--accept-loss")
 	require.Equal(t, []string{"state-lost"}, s.History("acme/shop/dev").Versions[2].Flags)
 }
 

@@ -38,6 +38,8 @@ func migrateCommand(p process) *cobra.Command {
 	cmd.Flags().BoolVar(&migration.AcceptLoss, "accept-loss", false, "go on without what is damaged")
 	undo := cmd.Flags().Bool("undo", false, "make the source take writes again, and the target refuse them")
 	targetLost := cmd.Flags().Bool("target-lost", false, "with --undo, do not look at the target: it is gone for good")
+	claim := cmd.Flags().Bool("claim-names", false, "move nothing, and let this store give out the names that a partial migration left behind")
+	cmd.MarkFlagsMutuallyExclusive("claim-names", "undo")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if *targetLost && !*undo {
 			return usageError{errors.New("--target-lost needs --undo")}
@@ -46,6 +48,11 @@ func migrateCommand(p process) *cobra.Command {
 	}
 
 	return onStore(cmd, p, store.Options{}, func(ctx context.Context, source *store.Store, by upkeep.Operator, _ []string) (report migrateReport, err error) {
+		if report.claim = *claim; *claim {
+			report.DryRun = flags.dryRun
+			report.Claimed, err = export.ClaimNames(ctx, flags.run(by), source)
+			return report, err
+		}
 		if target.SharesCatalog(source.Location) && !*targetLost {
 			return report, usageError{errors.New("the target is the source: even to move only the blobs, name an empty --to-data or --to-database")}
 		}
@@ -67,17 +74,24 @@ func migrateCommand(p process) *cobra.Command {
 type migrateReport struct {
 	export.MigrateReport
 
-	Target string `json:"target"`
-	undo   bool
+	Target      string `json:"target"`
+	Claimed     bool   `json:"claimed,omitempty"`
+	undo, claim bool
 }
 
 func writeMigration(w io.Writer, report migrateReport) {
-	if !report.undo && (report.Moved || report.DryRun) {
+	if !report.undo && !report.claim && (report.Moved || report.DryRun) {
 		writeTransfer(w, report.Report, "Each object was read back from the target and compared.")
 	} else {
 		writeList(w, "Problems:", report.Problems())
 	}
 	switch {
+	case report.claim && !report.Claimed:
+		fmt.Fprintln(w, "This store has every name already.")
+	case report.claim && report.DryRun:
+		fmt.Fprintln(w, "This was a dry run. This store would give out every name.")
+	case report.claim:
+		fmt.Fprintln(w, "This store now gives out every name. A stack that stayed behind reads as empty here.")
 	case report.undo && !report.Undone:
 		fmt.Fprintln(w, "Nothing has moved from this store.")
 	case report.undo && report.DryRun:

@@ -33,7 +33,7 @@ func TestAMigratedStoreOnlyAnswersReads(t *testing.T) {
 		require.Equal(t, location.Key == "", err == nil, "only a default key file is copied")
 		require.Contains(t, env.reportsFailure(t, migrateTo(storetest.SQLite(t))...), "moved to https://new.example")
 
-		env.fails(t, exitFailed, "everything has moved to store", "backup", "create", t.TempDir())
+		env.fails(t, exitFailed, "everything has moved to https://new.example", "backup", "create", t.TempDir())
 
 		const moved = "moved to https://new.example"
 		tf := s.WithPassword(servertest.Token)
@@ -144,6 +144,8 @@ func TestAStackDoesNotLeaveWithoutTheKeyToItsSecrets(t *testing.T) {
 	} {
 		require.Contains(t, env.reportsFailure(t, append(command, only...)...), "under the key of "+dev)
 	}
+	env.succeeds(t, migrateTo(storetest.SQLite(t), "--stack", dev)...)
+	require.Contains(t, env.reportsFailure(t, "backup", "create", t.TempDir()), "under the key of "+dev)
 }
 
 func TestADryRunMakesNoTables(t *testing.T) {
@@ -153,4 +155,38 @@ func TestADryRunMakesNoTables(t *testing.T) {
 	env.succeeds(t, migrateTo(target, "--dry-run")...)
 	_, err := catalog.OpenPostgres(t.Context(), target.Database, catalog.Options{OnlyExisting: true})
 	require.ErrorIs(t, err, catalog.ErrNoCatalog)
+}
+
+func TestWhatIsElsewhereNeverReadsAsEmptyAfterAnotherHop(t *testing.T) {
+	t.Parallel()
+	env, s := populated(t, storetest.SQLite(t))
+	exporttest.Apply(s.Client, "zeta/net/prod", 1).Is(http.StatusOK)
+	part := storetest.SQLite(t)
+	env.succeeds(t, migrateTo(part, "--stack", "acme/*/*")...)
+	env.succeeds(t, "keys", "rotate")
+	require.Equal(t, 3, s.Count("stack_keys WHERE generation = 2"), "all but the one that moved")
+
+	for elsewhere, from := range map[string]store.Location{network: s.Location, "zeta/net/prod": part} {
+		restored, migrated := storetest.SQLite(t), storetest.SQLite(t)
+		at(restored).succeeds(t, "backup", "restore", at(from).backUp(t), "--backup-key", from.KeyURL())
+		at(from).succeeds(t, migrateTo(migrated)...)
+		for _, location := range []store.Location{restored, migrated} {
+			there := servertest.New(t, location)
+			there.WithPassword(servertest.Token).Get("/tf/" + elsewhere).Is(http.StatusPreconditionFailed)
+			exporttest.Apply(there.Client, elsewhere, 1).Is(http.StatusPreconditionFailed)
+		}
+		at(from).succeeds(t, migrateTo(migrated, "--undo")...)
+	}
+	at(part).succeeds(t, "migrate", "--claim-names")
+	exporttest.Apply(servertest.New(t, part).Client, "brand/new/stack", 1).Is(http.StatusOK)
+}
+
+func TestAStackThatWasLeftOutDoesNotBarTheWayBack(t *testing.T) {
+	t.Parallel()
+	env, s := populated(t, storetest.SQLite(t))
+	target := storetest.SQLite(t)
+	s.Exec(`DELETE FROM stack_keys WHERE stack_id IN (SELECT id FROM stacks WHERE tool = 'terraform')`)
+	require.Contains(t, env.reportsFailure(t, migrateTo(target, "--accept-loss")...), "now refuses writes")
+	env.succeeds(t, migrateTo(target, "--accept-loss", "--undo")...)
+	require.Zero(t, s.Count("moves"))
 }

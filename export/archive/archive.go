@@ -63,9 +63,10 @@ type Manifest struct {
 	ID    uuid.UUID `json:"id"`
 	Store uuid.UUID `json:"store"`
 	// AsOf is when the backup began. It has all that was acknowledged before then.
-	AsOf    time.Time `json:"asOf"`
-	Pattern string    `json:"pattern,omitempty"`
-	Stacks  []Listed  `json:"stacks"`
+	AsOf    time.Time      `json:"asOf"`
+	Pattern string         `json:"pattern,omitempty"`
+	Stacks  []Listed       `json:"stacks"`
+	Bounds  catalog.Bounds `json:"bounds,omitzero"`
 	// Omitted names the stacks that were too damaged in the store to be backed up.
 	Omitted []string `json:"omitted,omitempty"`
 

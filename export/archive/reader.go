@@ -115,6 +115,9 @@ func (r *Reader) Bundle(_ context.Context, listed catalog.Stack) (stream.Bundle,
 // Ring implements [stream.Sealed].
 func (r *Reader) Ring() encryption.Detached { return r.ring }
 
+// Bounds implements [stream.Sealed].
+func (r *Reader) Bounds(context.Context) (catalog.Bounds, error) { return r.Manifest.Bounds, nil }
+
 // Accounts implements [stream.Sealed].
 func (r *Reader) Accounts(context.Context) (access.Accounts, error) {
 	return readPart[access.Accounts](r, r.Manifest.Accounts, "its accounts")

@@ -28,6 +28,9 @@ const (
 
 // A Client talks to one server. It waits when that says 429 or 503, for as long as it is told to.
 type Client struct {
+	// AcceptLoss takes a version that fails with status 500 for lost.
+	AcceptLoss bool
+
 	url, token string
 	http       *retryablehttp.Client
 }

@@ -17,11 +17,7 @@ import (
 	"github.com/statekeep/statekeep/internal/fault"
 )
 
-const (
-	updatesPerPage = 100
-	// A version that fails this often with status 500 is taken for damaged.
-	triesOfAFailure = 4
-)
+const updatesPerPage = 100
 
 func pathOf(name catalog.Name) string {
 	return "/api/stacks/" + url.PathEscape(name.Org) + "/" + url.PathEscape(name.Project) + "/" + url.PathEscape(name.Stack)
@@ -72,6 +68,7 @@ type updateInfo struct {
 type update struct {
 	updateInfo
 
+	UpdateID    string
 	Info        *updateInfo
 	RequestedBy struct{ GithubLogin, Name string }
 }
@@ -79,6 +76,7 @@ type update struct {
 func (u update) version() history.Version {
 	info := cmp.Or(u.Info, &u.updateInfo)
 	return history.Version{
+		Source: &history.Source{Key: cmp.Or(u.UpdateID, fmt.Sprintf("%d@%d", cmp.Or(u.Version, info.Version), info.StartTime))},
 		Number: cmp.Or(u.Version, info.Version), Kind: info.Kind, Result: info.Result, Author: cmp.Or(u.RequestedBy.GithubLogin, u.RequestedBy.Name),
 		StartedAt: time.Unix(info.StartTime, 0), EndedAt: time.Unix(max(info.StartTime, info.EndTime), 0), Changes: info.ResourceChanges,
 		Program: history.Program{Message: info.Message, Environment: info.Environment, Config: info.Config},
@@ -118,6 +116,7 @@ func (s *source) open(ctx context.Context) (h stream.History, _ error) {
 	info, err := call[stackInfo](ctx, s.client, http.MethodGet, pathOf(s.name), nil)
 	if len(versions) == 0 {
 		versions = []history.Version{stream.NewPulumiStack(pulumistate.Empty()).Version}
+		versions[0].Source = &history.Source{Key: "new"}
 	}
 	switch newest, running := versions[len(versions)-1], info.CurrentOperation; {
 	case err != nil:
@@ -128,7 +127,7 @@ func (s *source) open(ctx context.Context) (h stream.History, _ error) {
 		return h, fault.Conflict.Errorf("it is at version %d there, which its history does not show as finished: try again", info.Version)
 	}
 	for _, v := range versions {
-		h.Index = append(h.Index, stream.Mark{Key: fmt.Sprintf("%d@%d", v.Number, v.StartedAt.Unix())})
+		h.Index = append(h.Index, stream.Mark{Key: v.Source.Key})
 	}
 	var last stream.Secrets
 	h.Tags, h.Read = info.Tags, func(ctx context.Context, index int) (stream.Entry, error) {
@@ -149,10 +148,11 @@ func (s *source) read(ctx context.Context, version history.Version, known stream
 		path += fmt.Sprint("/", version.Number)
 	}
 	text, err := s.client.Get(ctx, path)
-	for tries := 1; tries < triesOfAFailure && hasStatus(err, http.StatusInternalServerError); tries++ {
-		text, err = s.client.Get(ctx, path)
+	failed := hasStatus(err, http.StatusInternalServerError)
+	if failed && !s.client.AcceptLoss {
+		return entry, fmt.Errorf("%w; try again, or if that version is damaged for good, add --accept-loss", err)
 	}
-	if hasStatus(err, http.StatusNotFound, http.StatusGone, http.StatusInternalServerError) {
+	if failed || hasStatus(err, http.StatusNotFound, http.StatusGone) {
 		entry.Problems = []string{err.Error()}
 		return entry, nil
 	} else if err != nil {

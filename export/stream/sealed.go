@@ -22,6 +22,7 @@ type Sealed interface {
 	Bundle(ctx context.Context, listed catalog.Stack) (Bundle, error)
 	// Ring opens the keys of every bundle that has been returned.
 	Ring() encryption.Detached
+	Bounds(ctx context.Context) (catalog.Bounds, error)
 	Accounts(ctx context.Context) (access.Accounts, error)
 	// Audit yields pages of the log that hold at least its entries from a time on.
 	Audit(ctx context.Context, from time.Time) iter.Seq2[[]audit.Entry, error]

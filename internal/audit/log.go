@@ -95,3 +95,8 @@ func Since(ctx context.Context, q catalog.Querier, from time.Time) (all []Entry,
 	}
 	return all, nil
 }
+
+// StacksWith returns the stacks that an action has been taken on. It reads the whole log.
+func StacksWith(ctx context.Context, q catalog.Querier, action Action) ([]uuid.UUID, error) {
+	return catalog.Values[uuid.UUID](ctx, q, `SELECT DISTINCT stack_id FROM audit_entries WHERE action = $1 AND stack_id IS NOT NULL`, action)
+}

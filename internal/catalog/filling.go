@@ -58,7 +58,8 @@ func CheckVacant(ctx context.Context, q Querier, name Name) error {
 	case f.Unfinished:
 		return f.errUnfinished()
 	case len(f.Only) > 0 && !slices.ContainsFunc(f.Only, func(p Pattern) bool { return p.Matches(name) }):
-		return fault.Restricted.Errorf("Stack %s is not this store's: %s has brought only %s so far.", name, f.Origin, strings.Trim(fmt.Sprint(f.Only), "[]"))
+		return fault.Restricted.Errorf("Stack %s is not this store's: %s has brought only %s so far. If no other store will serve "+
+			"the rest, `statekeep migrate --claim-names` ends that.", name, f.Origin, strings.Trim(fmt.Sprint(f.Only), "[]"))
 	}
 	return CheckNotMoved(ctx, q, name)
 }

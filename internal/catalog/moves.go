@@ -10,13 +10,13 @@ import (
 	"github.com/statekeep/statekeep/internal/fault"
 )
 
-// A Move says that some stacks now live in another store, and may not change here.
+// A Move says that some stacks now live in another store, and may not change here. Its JSON is stored format, in backups.
 type Move struct {
-	Target  uuid.UUID
-	Pattern Pattern
+	Target  uuid.UUID `json:"target"`
+	Pattern Pattern   `json:"pattern"`
 	// URL is where the target is served, if that is known.
-	URL string
-	At  time.Time
+	URL string    `json:"url,omitempty"`
+	At  time.Time `json:"at"`
 }
 
 // Moves returns every move.
@@ -51,9 +51,33 @@ func (db *DB) AddMove(ctx context.Context, move Move, check func(*Tx) error) err
 		if err := check(tx); err != nil {
 			return err
 		}
-		return tx.Exec(ctx, `INSERT INTO moves (target, pattern, url, at) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
-			move.Target, move.Pattern.text, move.URL, tx.Now)
+		move.At = tx.Now
+		return CopyMove(ctx, tx, move)
 	})
+}
+
+// CopyMove records a move as it is, in a store that takes no writes yet.
+func CopyMove(ctx context.Context, tx *Tx, move Move) error {
+	return tx.Exec(ctx, `INSERT INTO moves (target, pattern, url, at) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
+		move.Target, move.Pattern.text, move.URL, move.At)
+}
+
+// Bounds say which names are other stores'. They go wherever the store's stacks go, or there those names would read as
+// empty. Their JSON is stored format, in backups.
+type Bounds struct {
+	Moves []Move `json:"moves,omitempty"`
+	// Only is that of the store's [Filling].
+	Only []Pattern `json:"only,omitempty"`
+}
+
+// ReadBounds returns the store's bounds.
+func ReadBounds(ctx context.Context, q Querier) (Bounds, error) {
+	moves, err := Moves(ctx, q)
+	if err != nil {
+		return Bounds{}, err
+	}
+	filling, err := ReadFilling(ctx, q)
+	return Bounds{moves, filling.Only}, err
 }
 
 // RemoveMove lets the stacks of a move change again.

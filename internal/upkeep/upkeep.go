@@ -45,11 +45,12 @@ func (s *Service) record(ctx context.Context, by Operator, action audit.Action, 
 	return audit.RecordAlone(ctx, s.DB, audit.Entry{Actor: by.Actor, Action: action, Detail: detail})
 }
 
-// eachStack visits every stack, deleted ones too. One that is purged meanwhile is no error.
+// eachStack visits every stack, deleted ones too. One that is purged meanwhile is no error, nor is one that
+// refuses a change because it has moved to another store.
 func (s *Service) eachStack(ctx context.Context, by Operator, step string, visit func(catalog.Stack) error) error {
 	all, err := catalog.AllStacks(ctx, s.DB)
 	for i := 0; err == nil && i < len(all); i++ {
-		if err = fault.Within(visit(all[i]), "stack %s", all[i].Name); errors.Is(err, fault.Gone) {
+		if err = fault.Within(visit(all[i]), "stack %s", all[i].Name); errors.Is(err, fault.Gone) || errors.Is(err, fault.Restricted) {
 			err = nil
 		}
 		by.Advance(step, i+1, len(all))
