@@ -189,6 +189,8 @@ func TestAMigrationWaitsAndLosesNoAcknowledgedWrite(t *testing.T) {
 		var writers sync.WaitGroup
 		acknowledged := map[string]*int{net: new(3), "acme/net/new": new(0), "acme/net/newer": new(0)}
 		for stack, count := range acknowledged {
+			exporttest.Apply(s.Client, stack, 50).Is(http.StatusOK)
+			*count++
 			writers.Go(func() {
 				for exporttest.Apply(s.Client, stack, 100+*count).Status == http.StatusOK {
 					*count++
