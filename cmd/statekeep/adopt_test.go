@@ -19,6 +19,7 @@ import (
 
 	"github.com/statekeep/statekeep/export/exporttest"
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
 )
@@ -51,7 +52,12 @@ func (f folder) read(name string) string {
 
 func empty(t *testing.T) (environment, *servertest.Server) {
 	t.Helper()
-	s := servertest.New(t, storetest.SQLite(t))
+	return emptyAt(t, storetest.SQLite(t))
+}
+
+func emptyAt(t *testing.T, location store.Location) (environment, *servertest.Server) {
+	t.Helper()
+	s := servertest.New(t, location)
 	return both(s), s
 }
 
@@ -82,58 +88,60 @@ func summaryOf(s *servertest.Server, stack string) (lines []string) {
 
 func TestAdoptingADIYBackend(t *testing.T) {
 	t.Parallel()
-	const past = ".pulumi/history/shop/dev/dev-170000000000000000"
-	env, s := empty(t)
-	diy := newFolder(t, map[string]string{
-		".pulumi/stacks/shop/dev.json.gz":                    servertest.Gzip(checkpointOf("dev", "edited")),
-		".pulumi/stacks/shop/dev.json.bak":                   "skipped",
-		".pulumi/stacks/shop/dev.pulumi-tags":                `{"version":1,"tags":{"team":"core"}}`,
-		past + "1.history.json":                              recordOf("renamed"),
-		past + "1.checkpoint.json":                           checkpointOf("before", "one"),
-		past + "2.history.json.zst":                          string(zstd.EncodeTo(nil, []byte(recordOf("alone")))),
-		past + "3.history.json":                              utf16(t, recordOf("broken")),
-		past + "3.checkpoint.json":                           checkpointOf("dev", "three")[:50],
-		".pulumi/stacks/ancient.json":                        `{"version":3,"checkpoint":{"latest":{}}}`,
-		".pulumi/history/ancient/ancient-12.checkpoint.json": checkpointOf("ancient", "destroyed"),
-		".pulumi/stacks/shop/new.json":                       `{"version":0,"checkpoint":{"stack":"organization/shop/new"}}`,
-		".pulumi/stacks/shop/busy.json":                      checkpointOf("busy", "x"),
-		".pulumi/locks/organization/shop/busy/1.json":        "{}",
-		".pulumi/stacks/shop/cut.json":                       checkpointOf("cut", "x")[:50],
-		".pulumi/history/shop/cut/cut-1.checkpoint.json":     checkpointOf("cut", "stale"),
-	})
-	adopt := []string{"adopt", "file://" + diy.path, "--fence"}
-	env.reportsFailure(t, append(adopt, "--dry-run")...)
-	require.Zero(t, s.Count("stacks")+s.Count("objects"))
-	said := env.reportsFailure(t, adopt...)
-	require.Regexp(t, `(?s)busy: it is locked there.*cut: .pulumi/stacks/shop/cut.json.*dev: `+past+`3.checkpoint.json`, said)
-	require.Equal(t, []string{"update renamed one []", "update alone one [state-lost]", "update broken one [state-lost]", "import The state  edited []"}, summaryOf(s, dev))
-	require.Contains(t, s.Get("/api/stacks/"+dev+"/export/1").Body, "urn:pulumi:dev::")
-	s.Get("/api/stacks/"+dev+"/updates/latest").Is(http.StatusOK, `"a:number":{"string":"3","secret":false,"object":true}`,
-		`"a:secret":{"string":"v1:n:c","secret":true,"object":false}`, `"a:object":{"string":"{\"list\":[{\"secure\":\"v1:n:d\"}]}","secret":true,"object":true}`)
-	require.Equal(t, map[string]string{"team": "core"}, s.History(dev).Stack.Tags)
-	require.Equal(t, 2, s.History("organization/shop/ancient").Stack.Version)
-	require.Zero(t, s.History("organization/shop/new").Stack.Version)
-	require.Equal(t, 3, s.Count("stacks"))
-	require.Contains(t, diy.read(".pulumi/locks/organization/shop/dev/statekeep.json"), "moved to http://127.0.0.1:8642 as "+dev)
-	require.NoFileExists(t, diy.path+"/.pulumi/locks/organization/shop/cut/statekeep.json")
+	storetest.Each(t, func(t *testing.T, location store.Location) {
+		const past = ".pulumi/history/shop/dev/dev-170000000000000000"
+		env, s := emptyAt(t, location)
+		diy := newFolder(t, map[string]string{
+			".pulumi/stacks/shop/dev.json.gz":                    servertest.Gzip(checkpointOf("dev", "edited")),
+			".pulumi/stacks/shop/dev.json.bak":                   "skipped",
+			".pulumi/stacks/shop/dev.pulumi-tags":                `{"version":1,"tags":{"team":"core"}}`,
+			past + "1.history.json":                              recordOf("renamed"),
+			past + "1.checkpoint.json":                           checkpointOf("before", "one"),
+			past + "2.history.json.zst":                          string(zstd.EncodeTo(nil, []byte(recordOf("alone")))),
+			past + "3.history.json":                              utf16(t, recordOf("broken")),
+			past + "3.checkpoint.json":                           checkpointOf("dev", "three")[:50],
+			".pulumi/stacks/ancient.json":                        `{"version":3,"checkpoint":{"latest":{}}}`,
+			".pulumi/history/ancient/ancient-12.checkpoint.json": checkpointOf("ancient", "destroyed"),
+			".pulumi/stacks/shop/new.json":                       `{"version":0,"checkpoint":{"stack":"organization/shop/new"}}`,
+			".pulumi/stacks/shop/busy.json":                      checkpointOf("busy", "x"),
+			".pulumi/locks/organization/shop/busy/1.json":        "{}",
+			".pulumi/stacks/shop/cut.json":                       checkpointOf("cut", "x")[:50],
+			".pulumi/history/shop/cut/cut-1.checkpoint.json":     checkpointOf("cut", "stale"),
+		})
+		adopt := []string{"adopt", "file://" + diy.path, "--fence"}
+		env.reportsFailure(t, append(adopt, "--dry-run")...)
+		require.Zero(t, s.Count("stacks")+s.Count("objects"))
+		said := env.reportsFailure(t, adopt...)
+		require.Regexp(t, `(?s)busy: it is locked there.*cut: .pulumi/stacks/shop/cut.json.*dev: `+past+`3.checkpoint.json`, said)
+		require.Equal(t, []string{"update renamed one []", "update alone one [state-lost]", "update broken one [state-lost]", "import The state  edited []"}, summaryOf(s, dev))
+		require.Contains(t, s.Get("/api/stacks/"+dev+"/export/1").Body, "urn:pulumi:dev::")
+		s.Get("/api/stacks/"+dev+"/updates/latest").Is(http.StatusOK, `"a:number":{"string":"3","secret":false,"object":true}`,
+			`"a:secret":{"string":"v1:n:c","secret":true,"object":false}`, `"a:object":{"string":"{\"list\":[{\"secure\":\"v1:n:d\"}]}","secret":true,"object":true}`)
+		require.Equal(t, map[string]string{"team": "core"}, s.History(dev).Stack.Tags)
+		require.Equal(t, 2, s.History("organization/shop/ancient").Stack.Version)
+		require.Zero(t, s.History("organization/shop/new").Stack.Version)
+		require.Equal(t, 3, s.Count("stacks"))
+		require.Contains(t, diy.read(".pulumi/locks/organization/shop/dev/statekeep.json"), "moved to http://127.0.0.1:8642 as "+dev)
+		require.NoFileExists(t, diy.path+"/.pulumi/locks/organization/shop/cut/statekeep.json")
 
-	adopt = []string{"adopt", diy.path, "--stack", dev}
-	require.Contains(t, env.succeeds(t, adopt...), "1 stack unchanged")
-	update := func(n string) {
-		diy.write(past+n+".history.json", recordOf("later"))
-		diy.write(past+n+".checkpoint.json", checkpointOf("dev", n))
-		diy.write(".pulumi/stacks/shop/dev.json", checkpointOf("dev", n))
-	}
-	update("4")
-	require.Contains(t, env.succeeds(t, adopt...), "Copied 1 version of 1 stack")
-	env.succeeds(t, "rollback", dev, "--to=1", "--yes")
-	require.Contains(t, env.succeeds(t, adopt...), "1 stack unchanged")
-	update("5")
-	require.Contains(t, env.reportsFailure(t, adopt...), "changed both here and there since version 5")
-	namesake := newFolder(t, map[string]string{".pulumi/stacks/shop/dev.json": checkpointOf("dev", "other")})
-	require.Contains(t, env.reportsFailure(t, "adopt", namesake.path), "came from "+diy.path)
-	env.succeeds(t, "adopt", namesake.path, "--org", "other")
-	env.succeeds(t, "verify")
+		adopt = []string{"adopt", diy.path, "--stack", dev}
+		require.Contains(t, env.succeeds(t, adopt...), "1 stack unchanged")
+		update := func(n string) {
+			diy.write(past+n+".history.json", recordOf("later"))
+			diy.write(past+n+".checkpoint.json", checkpointOf("dev", n))
+			diy.write(".pulumi/stacks/shop/dev.json", checkpointOf("dev", n))
+		}
+		update("4")
+		require.Contains(t, env.succeeds(t, adopt...), "Copied 1 version of 1 stack")
+		env.succeeds(t, "rollback", dev, "--to=1", "--yes")
+		require.Contains(t, env.succeeds(t, adopt...), "1 stack unchanged")
+		update("5")
+		require.Contains(t, env.reportsFailure(t, adopt...), "changed both here and there since version 5")
+		namesake := newFolder(t, map[string]string{".pulumi/stacks/shop/dev.json": checkpointOf("dev", "other")})
+		require.Contains(t, env.reportsFailure(t, "adopt", namesake.path), "came from "+diy.path)
+		env.succeeds(t, "adopt", namesake.path, "--org", "other")
+		env.succeeds(t, "verify")
+	})
 }
 
 func TestAStackIsNotAdoptedTwice(t *testing.T) {
@@ -246,45 +254,47 @@ func TestAdoptingTerraformFiles(t *testing.T) {
 
 func TestAdoptingAnotherServer(t *testing.T) {
 	t.Parallel()
-	source := servertest.New(t, storetest.SQLite(t))
-	exporttest.Populate(source.Client)
-	const many = 101 // more than a page of stacks, and of updates
-	for i := range many {
-		source.Post("/api/stacks/many/p", fmt.Sprintf(`{"stackName":"s%d"}`, i)).Is(http.StatusOK)
-		source.Post("/api/stacks/many/p/s0/import", `{"version":3,"deployment":{}}`).Is(http.StatusOK)
-	}
-	var limited sync.Map
-	url := servertest.Proxy(t, func(w http.ResponseWriter, r *http.Request) string {
-		if _, again := limited.LoadOrStore(r.URL.String(), true); !again {
-			w.Header().Set("Retry-After", "0")
-			w.WriteHeader(http.StatusTooManyRequests)
-			return ""
+	storetest.Each(t, func(t *testing.T, location store.Location) {
+		source := servertest.New(t, storetest.SQLite(t))
+		exporttest.Populate(source.Client)
+		const many = 101 // more than a page of stacks, and of updates
+		for i := range many {
+			source.Post("/api/stacks/many/p", fmt.Sprintf(`{"stackName":"s%d"}`, i)).Is(http.StatusOK)
+			source.Post("/api/stacks/many/p/s0/import", `{"version":3,"deployment":{}}`).Is(http.StatusOK)
 		}
-		return source.URL
+		var limited sync.Map
+		url := servertest.Proxy(t, func(w http.ResponseWriter, r *http.Request) string {
+			if _, again := limited.LoadOrStore(r.URL.String(), true); !again {
+				w.Header().Set("Retry-After", "0")
+				w.WriteHeader(http.StatusTooManyRequests)
+				return ""
+			}
+			return source.URL
+		})
+		env, s := emptyAt(t, location)
+		env.fails(t, exitFailed, "set PULUMI_ACCESS_TOKEN", "adopt", url)
+		env["PULUMI_ACCESS_TOKEN"] = "wrong"
+		env.fails(t, exitFailed, "the token is not valid", "adopt", url)
+		env["PULUMI_ACCESS_TOKEN"] = servertest.Token
+		require.Regexp(t, "(?s)Pulumi.s7.yaml needs any secrets.*Pulumi.dev.yaml needs any secrets", env.succeeds(t, "adopt", url))
+		require.Equal(t, exporttest.Picture(t, source.Client, dev), exporttest.Picture(t, s.Client, dev))
+		require.Equal(t, many+1, s.Count("stacks"))
+		require.Len(t, s.History("many/p/s0").Versions, many)
+
+		secret := exporttest.Encrypt(source.Client, dev, "in the file")
+		config := "\xef\xbb\xbf# a comment\r\nconfig:\r\n  a:b:   {secure: " + secret + "}  # why\r\n  a:c: 0x10\r\n"
+		infra := newFolder(t, map[string]string{"shop/Pulumi.yaml": "name: shop\nstackConfigDir: c", "shop/c/Pulumi.dev.yaml": config, "template/Pulumi.yaml": "name: {{ x }}"})
+		again := []string{"adopt", url, "--stack", dev, "--config-dir", infra.path}
+		require.Contains(t, env.succeeds(t, again...), "Pulumi.dev.yaml was rewritten")
+		require.NotContains(t, env.succeeds(t, again...), "rewritten")
+		rewritten := regexp.MustCompile(`secure: ([^}]+)`).FindStringSubmatch(infra.read("shop/c/Pulumi.dev.yaml"))[1]
+		require.Equal(t, strings.Replace(config, secret, rewritten, 1), infra.read("shop/c/Pulumi.dev.yaml"))
+		s.Post("/api/stacks/"+dev+"/decrypt", `{"ciphertext":"`+rewritten+`"}`).Is(http.StatusOK, "aW4gdGhlIGZpbGU=")
+
+		running := exporttest.Begin(source.Client, dev, "c")
+		require.Contains(t, env.reportsFailure(t, again...), "it is locked there")
+		running.Complete().Is(http.StatusNoContent)
+		require.Contains(t, env.succeeds(t, again...), "Copied 1 version")
+		require.Equal(t, exporttest.Picture(t, source.Client, dev), exporttest.Picture(t, s.Client, dev))
 	})
-	env, s := empty(t)
-	env.fails(t, exitFailed, "set PULUMI_ACCESS_TOKEN", "adopt", url)
-	env["PULUMI_ACCESS_TOKEN"] = "wrong"
-	env.fails(t, exitFailed, "the token is not valid", "adopt", url)
-	env["PULUMI_ACCESS_TOKEN"] = servertest.Token
-	require.Regexp(t, "(?s)Pulumi.s7.yaml needs any secrets.*Pulumi.dev.yaml needs any secrets", env.succeeds(t, "adopt", url))
-	require.Equal(t, exporttest.Picture(t, source.Client, dev), exporttest.Picture(t, s.Client, dev))
-	require.Equal(t, many+1, s.Count("stacks"))
-	require.Len(t, s.History("many/p/s0").Versions, many)
-
-	secret := exporttest.Encrypt(source.Client, dev, "in the file")
-	config := "\xef\xbb\xbf# a comment\r\nconfig:\r\n  a:b:   {secure: " + secret + "}  # why\r\n  a:c: 0x10\r\n"
-	infra := newFolder(t, map[string]string{"shop/Pulumi.yaml": "name: shop\nstackConfigDir: c", "shop/c/Pulumi.dev.yaml": config, "template/Pulumi.yaml": "name: {{ x }}"})
-	again := []string{"adopt", url, "--stack", dev, "--config-dir", infra.path}
-	require.Contains(t, env.succeeds(t, again...), "Pulumi.dev.yaml was rewritten")
-	require.NotContains(t, env.succeeds(t, again...), "rewritten")
-	rewritten := regexp.MustCompile(`secure: ([^}]+)`).FindStringSubmatch(infra.read("shop/c/Pulumi.dev.yaml"))[1]
-	require.Equal(t, strings.Replace(config, secret, rewritten, 1), infra.read("shop/c/Pulumi.dev.yaml"))
-	s.Post("/api/stacks/"+dev+"/decrypt", `{"ciphertext":"`+rewritten+`"}`).Is(http.StatusOK, "aW4gdGhlIGZpbGU=")
-
-	running := exporttest.Begin(source.Client, dev, "c")
-	require.Contains(t, env.reportsFailure(t, again...), "it is locked there")
-	running.Complete().Is(http.StatusNoContent)
-	require.Contains(t, env.succeeds(t, again...), "Copied 1 version")
-	require.Equal(t, exporttest.Picture(t, source.Client, dev), exporttest.Picture(t, s.Client, dev))
 }

@@ -250,24 +250,26 @@ func TestBackupsInAFolder(t *testing.T) {
 
 func TestADrillSaysWhatItProved(t *testing.T) {
 	t.Parallel()
-	env, s := populated(t, storetest.SQLite(t))
-	s.Post("/api/stacks/organization/shop", `{"stackName":"new"}`).Is(http.StatusOK)
-	s.Post("/api/stacks/organization/shop", `{"stackName":"own","state":{"version":3,"deployment":{"secrets_providers":{"type":"passphrase"},"resources":[
+	storetest.Each(t, func(t *testing.T, location store.Location) {
+		env, s := populated(t, location)
+		s.Post("/api/stacks/organization/shop", `{"stackName":"new"}`).Is(http.StatusOK)
+		s.Post("/api/stacks/organization/shop", `{"stackName":"own","state":{"version":3,"deployment":{"secrets_providers":{"type":"passphrase"},"resources":[
 		{"urn":"urn:pulumi:own::shop::t::r","type":"t","inputs":{"p":{"4dabf18193072939515e22adb298388d":"1b47061264138c4ac30d75fd1eb44270","ciphertext":"v1:a:b"}}}]}}}`).Is(http.StatusOK)
-	s.WithPassword(servertest.Token).Post("/tf/acme/net/tofu", `{"serial":9,"lineage":"l","encrypted_data":"AAAA"}`).Is(http.StatusOK)
+		s.WithPassword(servertest.Token).Post("/tf/acme/net/tofu", `{"serial":9,"lineage":"l","encrypted_data":"AAAA"}`).Is(http.StatusOK)
 
-	report := decode[export.DrillReport](t, env.succeeds(t, "drill", "--json"))
-	require.Positive(t, report.RestoreSeconds)
-	require.Equal(t, export.DrillReport{
-		Passed: true, At: report.At, AsOf: report.AsOf, RestoreSeconds: report.RestoreSeconds, Store: s.Store.ID.String(), Key: s.Location.KeyURL(),
-		Pattern: "*", Stacks: 6, Versions: 9, Served: 5, Secrets: 4, ClientSecrets: 1, ClientStates: 1,
-	}, report)
-	require.Zero(t, s.Count(`audit_entries WHERE action = 'backup.create'`), "no backup was kept")
+		report := decode[export.DrillReport](t, env.succeeds(t, "drill", "--json"))
+		require.Positive(t, report.RestoreSeconds)
+		require.Equal(t, export.DrillReport{
+			Passed: true, At: report.At, AsOf: report.AsOf, RestoreSeconds: report.RestoreSeconds, Store: s.Store.ID.String(), Key: s.Location.KeyURL(),
+			Pattern: "*", Stacks: 6, Versions: 9, Served: 5, Secrets: 4, ClientSecrets: 1, ClientStates: 1,
+		}, report)
+		require.Zero(t, s.Count(`audit_entries WHERE action = 'backup.create'`), "no backup was kept")
 
-	key := env.withOfflineKey(t)
-	require.Regexp(t, `(?s)PASSED.*Stacks: +`+dev+`.*Opened with: +age://age1.*1 current state read`, environment{}.succeeds(t, "drill", env.backUp(t), "--key", key, "--stack", dev))
-	require.Equal(t, 1, s.Count(`audit_entries WHERE action = 'backup.drill' AND detail LIKE 'passed: true%'`))
-	require.Contains(t, environment{}.reportsFailure(t, "drill", env.backUp(t), "--key", storetest.NewKey(t)), "wrong key")
+		key := env.withOfflineKey(t)
+		require.Regexp(t, `(?s)PASSED.*Stacks: +`+dev+`.*Opened with: +age://age1.*1 current state read`, environment{}.succeeds(t, "drill", env.backUp(t), "--key", key, "--stack", dev))
+		require.Equal(t, 1, s.Count(`audit_entries WHERE action = 'backup.drill' AND detail LIKE 'passed: true%'`))
+		require.Contains(t, environment{}.reportsFailure(t, "drill", env.backUp(t), "--key", storetest.NewKey(t)), "wrong key")
+	})
 }
 
 func TestARestoreNamesTheKeysThatTheNewStoreLacks(t *testing.T) {
