@@ -49,6 +49,16 @@ func Eject(ctx context.Context, run Run, from *store.Store, to Ejection) (Report
 	return eject(ctx, run, from, from.ID, to)
 }
 
+// Extract is [Eject] for a backup.
+func (b *Backup) Extract(ctx context.Context, run Run, e Ejection) (report Report, _ error) {
+	err := b.mounted(ctx, run, func(scratch *store.Store, absent []StackReport) (err error) {
+		report, err = eject(ctx, run, scratch, b.Manifest.Store, e)
+		report.Stacks = append(report.Stacks, slices.DeleteFunc(absent, func(stack StackReport) bool { return stack.Deleted })...)
+		return err
+	})
+	return report, err
+}
+
 // eject derives the salt from the store's ID, so that a second run writes the same bytes.
 func eject(ctx context.Context, run Run, from *store.Store, storeID uuid.UUID, to Ejection) (report Report, _ error) {
 	e := &ejector{Ejection: to, run: run, store: from, key: sync.OnceValues(func() (*passphrase.Key, error) {

@@ -6,19 +6,15 @@ import (
 	"io"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/statekeep/statekeep/blobstore"
-	"github.com/statekeep/statekeep/export/archive"
 	"github.com/statekeep/statekeep/export/stream"
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/catalog"
-	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/store"
-	"github.com/statekeep/statekeep/internal/upkeep"
 )
 
 // mounted calls use with a scratch catalog of the backup, whose objects are read from the backup itself. So whatever
@@ -97,46 +93,4 @@ func (b *backupBlobs) bundle(ctx context.Context, stack uuid.UUID) (stream.Bundl
 		b.recent[stack] = bundle
 	}
 	return bundle, err
-}
-
-// VerifyReport says what was checked of a backup.
-type VerifyReport struct {
-	upkeep.VerifyReport
-
-	File string    `json:"file"`
-	AsOf time.Time `json:"asOf"`
-	// Problems are those of the file, and the stacks that cannot be read at all.
-	Problems []string `json:"problems,omitempty"`
-}
-
-// Damaged reports whether anything is wrong.
-func (r VerifyReport) Damaged() bool { return len(r.Problems) > 0 || r.VerifyReport.Damaged() }
-
-// Verify checks every byte of the file, and all that verifying a store would.
-func (b *Backup) Verify(ctx context.Context, run Run) (VerifyReport, error) {
-	report := VerifyReport{File: b.Name, AsOf: b.Manifest.AsOf}
-	if _, err := selectedIn(ctx, run, b); err != nil {
-		return report, err
-	}
-	if err := archive.Check(b.file); fault.IsDamage(err) {
-		report.Problems = []string{err.Error()}
-	} else if err != nil {
-		return report, err
-	}
-	err := b.mounted(ctx, run, func(scratch *store.Store, absent []StackReport) (err error) {
-		report.Problems = append(report.Problems, Report{Stacks: absent}.Problems()...)
-		report.VerifyReport, err = scratch.Upkeep.VerifyOnly(ctx, run.Operator, run.Pattern)
-		return err
-	})
-	return report, err
-}
-
-// Extract is [Eject] for a backup.
-func (b *Backup) Extract(ctx context.Context, run Run, e Ejection) (report Report, _ error) {
-	err := b.mounted(ctx, run, func(scratch *store.Store, absent []StackReport) (err error) {
-		report, err = eject(ctx, run, scratch, b.Manifest.Store, e)
-		report.Stacks = append(report.Stacks, slices.DeleteFunc(absent, func(stack StackReport) bool { return stack.Deleted })...)
-		return err
-	})
-	return report, err
 }

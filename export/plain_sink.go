@@ -20,7 +20,6 @@ import (
 	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/stacks"
 	"github.com/statekeep/statekeep/internal/store"
-	"github.com/statekeep/statekeep/locks"
 )
 
 // An intake brings one plain history into a store. In a dry run it may have no store.
@@ -180,10 +179,10 @@ func (in *intake) commit(ctx context.Context, before stacks.Stack) error {
 		})
 	}
 	return in.store.Ledger.Write(ctx, in.stack.ID, func(tx *catalog.StackTx, record *ledger.Record) error {
-		switch lock, err := locks.Get(ctx, tx, tx.Stack.ID); {
+		switch free, err := before.StillFree(ctx, tx); {
 		case err != nil:
 			return err
-		case lock != nil || tx.Stack.Deleted() || tx.Stack.Name != before.Name || tx.Stack.Head.ID != before.Head.ID:
+		case !free:
 			return fault.Conflict.Errorf("it is being changed here: try again")
 		}
 		if err := (stacks.Stack{Stack: tx.Stack, Keys: before.Keys}).Admit(stacks.Edit); err != nil {

@@ -149,11 +149,7 @@ func (s sealedStore) foldAside(ctx context.Context, stack stacks.Stack, update u
 	if saved.State == nil {
 		return version, upload, nil
 	}
-	batches, err := journal.Events(ctx, s.store.Catalog, stack.Keys, update)
-	if err != nil {
-		return version, upload, err
-	}
-	events, err := pulumistate.ParseEvents(batches.Intact...)
+	events, err := s.store.Stacks.SentEvents(ctx, stack, update)
 	if upload.State = history.NewDocument(saved.State.Text()); events.Len() > 0 {
 		upload.Events, version.Changes = events.Text(), events.Changes()
 	}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/google/uuid"
+	"github.com/rs/zerolog"
 
 	"github.com/statekeep/statekeep/checkpoint/pulumistate"
 	"github.com/statekeep/statekeep/encryption"
@@ -95,4 +96,17 @@ func updateID(ctx context.Context, q catalog.Querier, stack Stack, update string
 	}
 	version, err := history.Get(ctx, q, stack.Keys, status.Stack, number)
 	return version.ID, err
+}
+
+// SentEvents returns the events of an update that is not folded yet, and decides no access. It passes over damaged
+// batches: a log is no reason to hold up a state.
+func (s *Service) SentEvents(ctx context.Context, stack Stack, update uuid.UUID) (pulumistate.Events, error) {
+	batches, err := journal.Events(ctx, s.db, stack.Keys, update)
+	if err != nil {
+		return pulumistate.Events{}, err
+	}
+	if batches.Damage != nil {
+		zerolog.Ctx(ctx).Error().Err(batches.Damage).Stringer("update", update).Msg("some of the update's events are lost")
+	}
+	return pulumistate.ParseEvents(batches.Intact...)
 }

@@ -60,6 +60,13 @@ func ReadStatus(ctx context.Context, q catalog.Querier, stack uuid.UUID) (status
 	return status, err
 }
 
+// StillFree reports whether the transaction finds the stack as s has it, and neither locked nor deleted. It is the fence
+// of a writer that holds no lock.
+func (s Stack) StillFree(ctx context.Context, tx *catalog.StackTx) (bool, error) {
+	lock, err := locks.Get(ctx, tx, tx.Stack.ID)
+	return lock == nil && !tx.Stack.Deleted() && tx.Stack.Name == s.Name && tx.Stack.Head.ID == s.Head.ID, err
+}
+
 // SealNote seals what Terraform says of its lock.
 func (s Stack) SealNote(info tfstate.LockInfo) ([]byte, error) {
 	return pack.Record(s.Keys, s.noteLabel(), info)

@@ -6,7 +6,6 @@ import (
 	"errors"
 
 	"github.com/google/uuid"
-	"github.com/rs/zerolog"
 
 	"github.com/statekeep/statekeep/checkpoint/pulumistate"
 	"github.com/statekeep/statekeep/encryption"
@@ -54,7 +53,7 @@ func (s *Service) commitFold(
 	cleanUp func(context.Context, *catalog.StackTx, journal.Update) error,
 ) error {
 	update := saved.Update
-	events, err := s.collectEvents(ctx, stack, update.ID)
+	events, err := s.stacks.SentEvents(ctx, stack, update.ID)
 	if err != nil {
 		return err
 	}
@@ -100,7 +99,7 @@ func (s *Service) commitFold(
 }
 
 func (s *Service) foldPreview(ctx context.Context, stack stacks.Stack, id uuid.UUID) error {
-	events, err := s.collectEvents(ctx, stack, id)
+	events, err := s.stacks.SentEvents(ctx, stack, id)
 	if err != nil {
 		return err
 	}
@@ -119,18 +118,6 @@ func markFolded(ctx context.Context, tx *catalog.StackTx, id, events uuid.UUID) 
 		return errDone
 	}
 	return journal.MarkFolded(ctx, tx, id, events)
-}
-
-// collectEvents passes over damaged batches: a log is no reason to hold up a state.
-func (s *Service) collectEvents(ctx context.Context, stack stacks.Stack, update uuid.UUID) (pulumistate.Events, error) {
-	batches, err := journal.Events(ctx, s.db, stack.Keys, update)
-	if err != nil {
-		return pulumistate.Events{}, err
-	}
-	if batches.Damage != nil {
-		zerolog.Ctx(ctx).Error().Err(batches.Damage).Stringer("update", update).Msg("some of the update's events are lost")
-	}
-	return pulumistate.ParseEvents(batches.Intact...)
 }
 
 // setAside ends an update that cannot be folded. Its version has the state from before it. What still opens of its

@@ -50,8 +50,8 @@ func (s *Service) asWriter(ctx context.Context, caller access.Caller, ref stacks
 // stillFree is the fence of a writer that holds no lock: the stack is as it was prepared, and nobody has locked or
 // restricted it.
 func stillFree(ctx context.Context, tx *catalog.StackTx, prepared stacks.Stack, intent stacks.Intent) error {
-	lock, err := locks.Get(ctx, tx, tx.Stack.ID)
-	if err == nil && (lock != nil || tx.Stack.Deleted() || tx.Stack.Name != prepared.Name || tx.Stack.Head.ID != prepared.Head.ID) {
+	free, err := prepared.StillFree(ctx, tx)
+	if err == nil && !free {
 		return errMoved
 	}
 	return cmp.Or(err, admit(tx, prepared, intent))
