@@ -5,7 +5,7 @@ LINT_PREFIX  := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/statekeep/golangci-lint-$
 LINT         := $(LINT_PREFIX)/bin/golangci-lint
 PLATFORMS    := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: test lint dist ship bench soak fuzz older
+.PHONY: test lint dist ship bench soak mutate fuzz older
 
 # Every test, with the real clients and servers. For some: make test ARGS='-run Rename'
 test:
@@ -31,6 +31,10 @@ bench:
 
 soak:
 	go -C test run ./cmd/suite -only ./soak -v -run 'Soak$$' -timeout 6h -args -kills $(or $(KILLS),1000) -seed $(or $(SEED),1)
+
+# Each fuzz target on seeded inputs, where fuzz takes random ones.
+mutate:
+	STATEKEEP_TEST_MUTATE=$(or $(FUZZTIME),1m) go test -count=1 -timeout 0 -run '^Fuzz' $$(grep -rl --include='*_test.go' '^func Fuzz' . | xargs -n1 dirname | sort -u)
 
 fuzz:
 	for file in $$(grep -rl --include='*_test.go' '^func Fuzz' .); do \

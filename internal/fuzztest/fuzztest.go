@@ -7,6 +7,10 @@ import (
 	"runtime/metrics"
 	"slices"
 	"testing"
+	"cmp"
+	"os"
+	"time"
+	"hash/crc32"
 
 	"github.com/stretchr/testify/require"
 )
@@ -21,6 +25,9 @@ const (
 	perByte   = 2000
 )
 
+// timeVariable gives each target that long for further mutants. They are always the same ones, as far as the time reaches.
+const timeVariable = "STATEKEEP_TEST_MUTATE"
+
 // Run fuzzes target, which must not panic.
 func Run(f *testing.F, samples [][]byte, target func(t *testing.T, input []byte)) {
 	f.Helper()
@@ -31,11 +38,30 @@ func Run(f *testing.F, samples [][]byte, target func(t *testing.T, input []byte)
 			f.Add(mutate(random, sample))
 		}
 	}
+	further, err := time.ParseDuration(cmp.Or(os.Getenv(timeVariable), "0"))
+	require.NoError(f, err, timeVariable)
+	share := further / time.Duration(len(samples)*(mutants+1))
 	f.Fuzz(func(t *testing.T, input []byte) {
-		before := allocated()
-		target(t, input)
-		require.Less(t, allocated()-before, allowance+perByte*uint64(len(input)), "bytes allocated")
+		check(t, target, input)
+		parents := append(slices.Clone(samples), input)
+		random := rand.New(rand.NewPCG(2, uint64(crc32.ChecksumIEEE([]byte(t.Name())))))
+		for began := time.Now(); time.Since(began) < share; {
+			check(t, target, mutate(random, parents[random.IntN(len(parents))]))
+		}
 	})
+}
+
+func check(t *testing.T, target func(*testing.T, []byte), input []byte) {
+	t.Helper()
+	before, passed := allocated(), false
+	defer func() {
+		if !passed { // also after a panic
+			t.Logf("the input was %q", input)
+		}
+	}()
+	target(t, input)
+	require.Less(t, allocated()-before, allowance+perByte*uint64(len(input)), "bytes allocated")
+	passed = !t.Failed()
 }
 
 // Texts returns samples that are text.
