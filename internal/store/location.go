@@ -28,13 +28,14 @@ const (
 
 // Validate says what is wrong with the location, without touching it.
 func (l Location) Validate() error {
+	if err := CheckKeyURL(l.Key); l.Key != "" && err != nil {
+		return fault.Within(err, "--key")
+	}
 	switch {
 	case !l.embedded() && !strings.HasPrefix(l.Database, "postgres://") && !strings.HasPrefix(l.Database, "postgresql://"):
 		return fault.Invalid.Errorf("--database must start with postgres://; leave it out to use SQLite in --data")
 	case l.Blobs != "" && l.Blobs != blobsInDatabase && FilePath(l.Blobs) == "" && !l.blobsInS3():
 		return fault.Invalid.Errorf(`--blobs must be s3://BUCKET, file://FOLDER or "database"`)
-	case l.Key != "" && CheckKeyURL(l.Key) != nil:
-		return fault.Within(CheckKeyURL(l.Key), "--key")
 	case l.Key == "" && (!l.embedded() || l.blobsInS3()):
 		return fault.Invalid.Errorf("a store in Postgres or S3 needs --key, since it outlives this machine. If the store exists, give the key " +
 			"that it has. For a new one, name a key in KMS or Vault, or make one with " +

@@ -63,7 +63,10 @@ func (v *visit) version(name string) (int, error) { return web.OptionalVersion(v
 
 // id reads an ID from the form or the query. It is nil if they have none, as for the head of a stack without a version.
 func (v *visit) id(name string) (uuid.UUID, error) {
-	return web.OptionalID(strings.TrimPrefix(v.field(name), uuid.Nil.String()))
+	if v.field(name) == uuid.Nil.String() {
+		return uuid.Nil, nil
+	}
+	return web.OptionalID(v.field(name))
 }
 
 func (v *visit) download() error {
