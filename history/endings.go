@@ -24,13 +24,12 @@ func (e Ending) Has(flag Flag) bool { return slices.Contains(strings.Fields(e.fl
 // UncleanEndings returns those that did not succeed, or have a flag.
 func UncleanEndings(ctx context.Context, q catalog.Querier) ([]Ending, error) {
 	return catalog.All(ctx, q, func(e *Ending) []any { return []any{&e.Stack, &e.Kind, &e.Result, &e.flags} }, `
-		SELECT stack_id, kind, result, flags FROM stacks JOIN versions ON versions.id = stacks.head_id
-		WHERE result <> $1 OR flags <> ''`, Succeeded)
+		SELECT stack_id, kind, result, flags FROM stacks JOIN versions ON versions.id = stacks.head_id WHERE head_unclean`)
 }
 
 // RefusedSinceHead returns the stacks that have refused a write since their newest version.
 func RefusedSinceHead(ctx context.Context, q catalog.Querier) ([]uuid.UUID, error) {
 	return catalog.Values[uuid.UUID](ctx, q, `
-		SELECT DISTINCT stack_id FROM stacks JOIN versions ON versions.stack_id = stacks.id AND number IS NULL
-		WHERE head_at IS NULL OR ended_at > head_at`)
+		SELECT DISTINCT stack_id FROM versions
+		WHERE number IS NULL AND ended_at > (SELECT COALESCE(head_at, 0) FROM stacks WHERE stacks.id = stack_id)`)
 }

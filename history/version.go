@@ -139,7 +139,10 @@ func (v Version) PulumiKind() Kind {
 
 // Head returns what a stack's row says of the version while it is the newest.
 func (v Version) Head() catalog.Head {
-	return catalog.Head{Number: v.Number, ID: v.ID, At: v.EndedAt, Resources: v.State.Resources, Encrypted: v.Encrypted()}
+	return catalog.Head{
+		Number: v.Number, ID: v.ID, At: v.EndedAt, Resources: v.State.Resources,
+		Encrypted: v.Encrypted(), Unclean: v.Result != Succeeded || len(v.AllFlags()) > 0,
+	}
 }
 
 // String names the version in messages.

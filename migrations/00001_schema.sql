@@ -37,6 +37,7 @@ CREATE TABLE stacks (
     head_at        BIGINT,
     head_resources BIGINT NOT NULL,
     head_encrypted BOOLEAN NOT NULL DEFAULT FALSE,
+    head_unclean   BOOLEAN NOT NULL DEFAULT FALSE,
     pins           TEXT   NOT NULL DEFAULT 'null',
     complete_from  BIGINT NOT NULL DEFAULT 0,
     former_name    TEXT   NOT NULL DEFAULT '',
@@ -47,6 +48,8 @@ CREATE TABLE stacks (
 CREATE UNIQUE INDEX stacks_by_name ON stacks (org, project, name) WHERE deleted_at IS NULL;
 CREATE INDEX deleted_stacks_by_name ON stacks (org, project, name) WHERE deleted_at IS NOT NULL;
 CREATE INDEX stacks_by_former_name ON stacks (former_name);
+CREATE INDEX stacks_by_project ON stacks (project, org, name) WHERE deleted_at IS NULL;
+CREATE INDEX marked_stacks ON stacks (id) WHERE head_unclean OR restrictions <> '{}';
 
 -- Names are bytes, so that both databases sort them alike.
 CREATE TABLE blobs (
@@ -231,6 +234,7 @@ CREATE TABLE versions (
     record        BYTEA  NOT NULL,
     UNIQUE (stack_id, number)
 );
+CREATE INDEX refused_writes ON versions (stack_id, ended_at) WHERE number IS NULL;
 CREATE INDEX versions_by_state_object ON versions (state_object);
 CREATE INDEX versions_by_events_object ON versions (events_object);
 

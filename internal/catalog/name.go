@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -36,6 +37,11 @@ func splitName(text string) []string {
 }
 
 func (n Name) String() string { return n.Org + "/" + n.Project + "/" + n.Stack }
+
+// Compare orders names by org, project and stack.
+func (n Name) Compare(other Name) int {
+	return cmp.Or(cmp.Compare(n.Org, other.Org), cmp.Compare(n.Project, other.Project), cmp.Compare(n.Stack, other.Stack))
+}
 
 // Validate says what is wrong with the name, if anything.
 func (n Name) Validate() error {

@@ -46,6 +46,8 @@ type Head struct {
 	Resources int       `json:"resources"`
 	// Encrypted is set if its client encrypted it, so that Resources says nothing.
 	Encrypted bool `json:"encrypted,omitempty"`
+	// Unclean is set if it did not succeed, or has a flag.
+	Unclean bool `json:"unclean,omitempty"`
 }
 
 // Deleted reports whether the stack has been deleted. Its history and keys remain until it is purged.
@@ -58,13 +60,13 @@ func (s *Stack) Pin(number int) {
 	}
 }
 
-const selectStacks = `SELECT id, org, project, name, tool, tags, head, head_id, head_at, head_resources, head_encrypted,
+const selectStacks = `SELECT id, org, project, name, tool, tags, head, head_id, head_at, head_resources, head_encrypted, head_unclean,
 	pins, complete_from, former_name, created_at, deleted_at, restrictions FROM stacks `
 
 func stackFields(s *Stack) []any {
 	return []any{
 		&s.ID, &s.Name.Org, &s.Name.Project, &s.Name.Stack, &s.Tool, JSON(&s.Tags),
-		&s.Head.Number, &s.Head.ID, &s.Head.At, &s.Head.Resources, &s.Head.Encrypted,
+		&s.Head.Number, &s.Head.ID, &s.Head.At, &s.Head.Resources, &s.Head.Encrypted, &s.Head.Unclean,
 		JSON(&s.Pins), &s.CompleteFrom, &s.FormerName, &s.CreatedAt, &s.DeletedAt, JSON(&s.Restrictions),
 	}
 }
@@ -98,36 +100,4 @@ func DeletedStacks(ctx context.Context, q Querier, name Name) ([]Stack, error) {
 // MovedStack returns a stack that was moved away from the name, and whether there is one.
 func MovedStack(ctx context.Context, q Querier, name Name) (Stack, bool, error) {
 	return One(ctx, q, stackFields, selectStacks+`WHERE former_name = $1 LIMIT 1`, name.String())
-}
-
-// AllStacks returns every stack of both tools, deleted ones too.
-func AllStacks(ctx context.Context, q Querier) ([]Stack, error) {
-	return All(ctx, q, stackFields, selectStacks+`ORDER BY org, project, name, created_at`)
-}
-
-// StackQuery selects a page of stacks. An empty Tool, Org or Project matches any.
-type StackQuery struct {
-	Tool         Tool
-	Org, Project string
-	After        Name
-	Limit        int
-}
-
-// ListStacks returns stacks that are not deleted, in the order of their names.
-func ListStacks(ctx context.Context, q Querier, query StackQuery) ([]Stack, error) {
-	return All(ctx, q, stackFields, selectStacks+`
-		WHERE deleted_at IS NULL AND ($1 = '' OR tool = $1) AND ($2 = '' OR org = $2) AND ($3 = '' OR project = $3)
-			AND (org, project, name) > ($4, $5, $6)
-		ORDER BY org, project, name LIMIT $7`,
-		query.Tool, query.Org, query.Project, query.After.Org, query.After.Project, query.After.Stack, query.Limit)
-}
-
-// Orgs returns every org that has a stack.
-func Orgs(ctx context.Context, q Querier) ([]string, error) {
-	return Values[string](ctx, q, `SELECT DISTINCT org FROM stacks WHERE deleted_at IS NULL`)
-}
-
-// RestrictedStacks returns the stacks that are held, frozen or protected.
-func RestrictedStacks(ctx context.Context, q Querier) ([]Stack, error) {
-	return All(ctx, q, stackFields, selectStacks+`WHERE deleted_at IS NULL AND restrictions <> '{}'`)
 }

@@ -68,11 +68,11 @@ func (tx *StackTx) Update(ctx context.Context, edit func(*Stack)) error {
 	err := tx.Exec(ctx, `
 		UPDATE stacks SET org = $2, project = $3, name = $4, tool = $5, tags = $6, head = $7, head_id = $8, head_at = $9,
 			head_resources = $10, pins = $11, complete_from = $12, former_name = $13, created_at = $14, deleted_at = $15,
-			restrictions = $16, head_encrypted = $17
+			restrictions = $16, head_encrypted = $17, head_unclean = $18
 		WHERE id = $1`,
 		s.ID, s.Name.Org, s.Name.Project, s.Name.Stack, s.Tool, JSON(&s.Tags), s.Head.Number, s.Head.ID, s.Head.At,
 		s.Head.Resources, JSON(&s.Pins), s.CompleteFrom, s.FormerName, s.CreatedAt, s.DeletedAt,
-		JSON(&s.Restrictions), s.Head.Encrypted)
+		JSON(&s.Restrictions), s.Head.Encrypted, s.Head.Unclean)
 	return explainDuplicate(err, s.Name)
 }
 

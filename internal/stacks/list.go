@@ -42,7 +42,7 @@ func (s *Service) page(ctx context.Context, caller access.Caller, filter Filter)
 			return Page{}, err
 		}
 	}
-	stacks, err := s.readable(ctx, caller, filter.StackQuery)
+	stacks, err := readable(ctx, s.db, caller, filter.StackQuery)
 	if err != nil {
 		return Page{}, err
 	}
@@ -58,10 +58,10 @@ func (s *Service) page(ctx context.Context, caller access.Caller, filter Filter)
 }
 
 // readable reads on until it has enough, since the last name of a page goes to the caller as the way to the next.
-func (s *Service) readable(ctx context.Context, caller access.Caller, query catalog.StackQuery) (readable []catalog.Stack, _ error) {
+func readable(ctx context.Context, q catalog.Querier, caller access.Caller, query catalog.StackQuery) (readable []catalog.Stack, _ error) {
 	const afterAMiss = 1000
 	for wanted := query.Limit; ; query.Limit = max(wanted, afterAMiss) {
-		stacks, err := catalog.ListStacks(ctx, s.db, query)
+		stacks, err := catalog.ListStacks(ctx, q, query)
 		for _, stack := range stacks {
 			if query.After = stack.Name; len(readable) < wanted && caller.Can(audit.ViewStack, stack.Name) {
 				readable = append(readable, stack)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -87,7 +86,7 @@ func (s *Service) Locked(ctx context.Context, caller access.Caller, pattern cata
 			page.Stacks = append(page.Stacks, stack)
 		}
 	}
-	slices.SortFunc(page.Stacks, func(a, b catalog.Stack) int { return strings.Compare(a.Name.String(), b.Name.String()) })
+	slices.SortFunc(page.Stacks, func(a, b catalog.Stack) int { return a.Name.Compare(b.Name) })
 	survey, err := s.survey(ctx, page)
 	survey.Stacks = slices.DeleteFunc(survey.Stacks, func(o Overview) bool { return o.Lock == nil })
 	return survey, err

@@ -3,6 +3,7 @@ package console_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -57,6 +58,33 @@ func TestWhatNeedsAttentionComesFirst(t *testing.T) {
 		require.Equal(t, "p/c-failed", listed(guest.Get("/")))
 		require.Contains(t, words(guest.Get("/")), "0 held")
 		require.Equal(t, "p/h-held", listed(browser.Get("/?q=held")))
+	})
+}
+
+func TestEachStackIsOnOnePageOfTheList(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		names := each(125, func(i int) string { return fmt.Sprintf("p/s%03d", i) })
+		for _, name := range names {
+			create(s, "acme/"+name)
+		}
+		// One is troubled twice over and sorts first, one sorts last, and a third is deleted.
+		for _, i := range []int{0, 123, 124} {
+			begin(s, "acme/"+names[i], "update").end("failed")
+		}
+		begin(s, "acme/"+names[0], "update")
+		s.Do(http.MethodDelete, "/api/stacks/acme/"+names[124], "").Is(http.StatusNoContent)
+		s.Clock.Advance(6 * time.Minute)
+		want := slices.Concat(names[:1], names[123:124], names[1:123])
+
+		admin, guest := s.SignIn(servertest.Token), s.SignIn(s.NewToken("guest", access.Reader, "acme/p/*"))
+		for query, browser := range map[string]servertest.Client{"/?page=": admin, "/?q=acme&page=": admin, "/?q=&page=": guest} {
+			for number, from := range map[string]int{"": 0, "-1": 0, "2": 50, "3": 100, "9223372036854775807": 100} {
+				page := browser.Get(query + number)
+				require.Equal(t, want[from:min(from+50, len(want))], strings.Fields(listed(page)), query+number)
+				require.Regexp(t, `124 stacks .* of 3`, words(page), query+number)
+			}
+		}
+		require.Contains(t, words(admin.Get("/?only=last+update+failed")), "2 stacks")
 	})
 }
 

@@ -41,20 +41,22 @@ var (
 )
 
 func (v *visit) stacks() error {
-	all, err := v.Stacks.Triage(v.Context(), v.Caller, v.Query("q"), v.Updates.LockOverdue())
+	pages := paging[stacks.Standing]{items: stacksPerPage}
+	triage, err := v.Stacks.Triage(v.Context(), v.Caller, stacks.TriageQuery{Text: v.Query("q"), Overdue: v.Updates.LockOverdue(), Enough: pages.reach(v)})
 	if err != nil {
 		return err
 	}
-	list, shown := stackList{}, all
+	list, shown := stackList{}, slices.Concat(triage.Troubled, triage.Sound)
+	pages.unread = triage.MoreSound
 	for _, concern := range stacks.Concerns {
-		having := slices.DeleteFunc(slices.Clone(all), func(s stacks.Standing) bool { return !slices.Contains(s.Concerns, concern) })
+		having := slices.DeleteFunc(slices.Clone(triage.Troubled), func(s stacks.Standing) bool { return !slices.Contains(s.Concerns, concern) })
 		t := tally{concern, len(having), v.Query("only") == string(concern), with("", "q", v.Query("q"), "only", string(concern))}
 		if t.Chosen {
-			shown, t.Link = having, with(t.Link, "only", "")
+			shown, pages.unread, t.Link = having, 0, with(t.Link, "only", "")
 		}
 		list.Tallies = append(list.Tallies, t)
 	}
-	list.Stacks = paging[stacks.Standing]{items: stacksPerPage}.page(v, shown)
+	list.Stacks = pages.page(v, shown)
 	return stacksPage.show(v, "Stacks", list)
 }
 

@@ -41,7 +41,7 @@ func grown(b *testing.B, newStore storage, count int) servertest.Client {
 // BenchmarkScale times requests among 10,000 stacks and versions, beside the same among 10.
 func BenchmarkScale(b *testing.B) {
 	eachStorage(b, func(b *testing.B, newStore storage) {
-		many, few := grown(b, newStore, 10_000), grown(b, newStore, 10)
+		many, onePage, few := grown(b, newStore, 10_000), grown(b, newStore, 50), grown(b, newStore, 10)
 		get := func(path string) func(servertest.Client) work {
 			return func(server servertest.Client) work { return timed(func() { server.Get(path).Is(http.StatusOK) }) }
 		}
@@ -56,13 +56,16 @@ func BenchmarkScale(b *testing.B) {
 			}
 		}
 		for name, request := range map[string]func(servertest.Client) work{
-			"a page of 10 stacks":            get(client.Root + "/stacks?limit=10"),
-			"Pulumi's list of one project":   get("/api/user/stacks?project=shop"),
-			"a page of 10 versions":          get(pulumiPath + "/updates?page=1&pageSize=10"),
-			"the console's page of stacks":   console("/"),
-			"the console's page of versions": console("/stacks/" + stack),
+			"a page of 10 stacks":          get(client.Root + "/stacks?limit=10"),
+			"Pulumi's list of one project": get("/api/user/stacks?project=shop"),
+			"a page of 10 versions":        get(pulumiPath + "/updates?page=1&pageSize=10"),
 		} {
 			compare(b, name, typical(5, request(many)), typical(5, request(few)), quickPairs())
+		}
+		// The console draws 50 rows, so only a store of 50 tells the cost of a large store from that of a longer page.
+		for name, path := range map[string]string{"the console's page of stacks": "/", "the console's page of versions": "/stacks/" + stack} {
+			compare(b, name, typical(5, console(path)(many)), typical(5, console(path)(few)), quickPairs())
+			compare(b, name+", beside 50", typical(5, console(path)(many)), typical(5, console(path)(onePage)), quickPairs())
 		}
 		compare(b, "starting an update", start(many), start(few), quickPairs()) // last, since each adds a version
 	})

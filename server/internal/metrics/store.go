@@ -47,7 +47,7 @@ func (c storeCollector) Collect(into chan<- prometheus.Metric) {
 type facts struct {
 	now         time.Time
 	locks       []locks.Lock
-	restricted  []catalog.Stack
+	marked      []catalog.Stack
 	outcomes    []upkeep.Outcome
 	undelivered time.Time
 }
@@ -57,7 +57,7 @@ func (c storeCollector) read(ctx context.Context) (f facts, err error) {
 		f.locks, err = locks.All(ctx, c.db)
 	}
 	if err == nil {
-		f.restricted, err = catalog.RestrictedStacks(ctx, c.db)
+		f.marked, err = catalog.MarkedStacks(ctx, c.db)
 	}
 	if err == nil {
 		f.outcomes, err = upkeep.Outcomes(ctx, c.db)
@@ -83,7 +83,7 @@ func (f facts) oldestLock() float64 {
 }
 
 func (f facts) count(applies func(catalog.Restrictions) bool) (count float64) {
-	for _, stack := range f.restricted {
+	for _, stack := range f.marked {
 		if applies(stack.Restrictions) {
 			count++
 		}

@@ -1,3 +1,3 @@
 config:
   shop:password:
-    secure: AQAAAAFq7KeHrzvJtb0wvo9A418NIW6b+z41R82cpAQmGCy5iy3eEIUTNDY=
+    secure: AQAAAAGH+kmmNhMXbA/uhjv/SazBrRTKLZG+SzF2J0+pAazezlwxCeUSmFg=

@@ -1,3 +1,3 @@
 config:
   shop:password:
-    secure: AQAAAAGPBL3Hy4zuE7aZAJQSJxNskiKt1bVv6+f97+r1HDesmiZsC8sau4w=
+    secure: AQAAAAHHgzdajSqWiTcDsB/CcC1YQv+Q9zJ7KTdAxrATfjJLUJB9l1dqFbo=
