@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -133,6 +134,44 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 		writes.write().Is(http.StatusOK)
 	}
 	writes.requireAllKept(binary, location)
+}
+
+func TestAFullDiskLosesNothingOfAnUpdate(t *testing.T) {
+	binary, inside := withOwnMounts(t)
+	if !inside {
+		return
+	}
+	d := newDisk(t)
+	location := store.Location{Data: filepath.Join(d.path, "data")}
+	pulumi, s := servertest.NewClient(t, binarytest.NewServer(t, binary, location).URL), &stack{name: "disk", pulumi: true}
+	pulumi.Post("/api/stacks/organization/soak", `{"stackName":"disk"}`).Is(http.StatusOK)
+	var acknowledged []string
+	failedFolds := 0
+	for spare := int64(0); spare < 160<<10; spare += 16 << 10 {
+		begun := servertest.Decode[struct{ UpdateID, Token string }](pulumi.Post(s.address()+"/begin-update", `{"updateKind":"update","journalVersion":2}`))
+		path, lease := s.address()+"/update/"+begun.UpdateID, pulumi.With("Authorization", "update-token "+begun.Token)
+		empty := d.fill(spare)
+		for sequence := 1; ; sequence++ {
+			mark := fmt.Sprint(spare, ".", sequence)
+			if saved := lease.Do(http.MethodPatch, path+"/journalentries", journalOf(mark, sequence)); saved.Status != http.StatusNoContent {
+				saved.Fails(http.StatusServiceUnavailable, "full")
+				break
+			}
+			acknowledged = append(acknowledged, mark)
+		}
+		empty()
+		empty = d.fill(spare / 4) // for the fold to get a part of the way
+		if ended := lease.Post(path+"/complete", `{"status":"failed"}`); ended.Status != http.StatusNoContent {
+			ended.Fails(http.StatusServiceUnavailable, "full")
+			failedFolds++
+		}
+		empty()
+		lease.Post(path+"/complete", `{"status":"failed"}`).Is(http.StatusNoContent)
+		require.Subset(t, strings.Fields(contentIn(pulumi.Get(s.address()+"/export").Is(http.StatusOK).Body)), acknowledged)
+	}
+	require.NotEmpty(t, acknowledged)
+	require.Positive(t, failedFolds)
+	(&binarytest.Program{T: t, Path: binary, Env: binarytest.Settings(location)}).Run("verify")
 }
 
 func TestAReadOnlyDiskLosesNothing(t *testing.T) {

@@ -42,7 +42,7 @@ func TestWhatPassesALimitIsRefusedInLittleMemory(t *testing.T) {
 	compressor, err := zstd.NewWriter(nil)
 	require.NoError(t, err)
 	gzipBomb, zstdBomb := strings.Repeat(servertest.Gzip(spaces), 512), strings.Repeat(string(compressor.EncodeAll([]byte(spaces), nil)), 512)
-	deep := `{"a":` + strings.Repeat("[", 500_000)
+	deep := `{"a":` + strings.Repeat("[", 500_000) + strings.Repeat("]", 500_000) + "}"
 	for _, route := range []struct {
 		client       servertest.Client
 		method, path string
@@ -57,7 +57,7 @@ func TestWhatPassesALimitIsRefusedInLittleMemory(t *testing.T) {
 		patient.With("Content-Encoding", "gzip").Do(route.method, route.path, gzipBomb).Fails(http.StatusRequestEntityTooLarge, "limit")
 		patient.With("Content-Encoding", "gzip").Do(route.method, route.path, gzipBomb[:500_000]).Fails(http.StatusRequestEntityTooLarge, "limit")
 		patient.Do(route.method, route.path, spaces[:limit+1]).Fails(http.StatusRequestEntityTooLarge, "limit")
-		patient.Do(route.method, route.path, deep).Is(http.StatusBadRequest)
+		patient.Do(route.method, route.path, deep).Fails(http.StatusBadRequest, "nests deeper")
 
 		stream := &endless{}
 		if response := route.client.Stream(route.method, route.path, stream); response.Err == nil { // or the server has hung up

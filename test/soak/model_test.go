@@ -33,6 +33,8 @@ type request struct {
 	Holder, Mark string
 	// Head is the version that a rollback was planned at, and To the one that it goes back to.
 	Head, To int
+	// Unconfirmed is set for the end of an update whose last checkpoint was not acknowledged.
+	Unconfirmed bool
 }
 
 type result string
@@ -40,6 +42,8 @@ type result string
 const (
 	done    result = "done"
 	refused result = "refused"
+	// failed is for an update that ends as failed, because its last checkpoint did not get through.
+	failed result = "failed"
 	// unknown is for a request that failed or went unanswered. It may take effect at any later time, or never.
 	unknown result = "unknown"
 )
@@ -128,6 +132,8 @@ func (m model) step(r request, a answer) (bool, model) {
 	switch {
 	case a.Result == done:
 		return allowed && seen == a.Seen, next
+	case a.Result == failed:
+		return allowed && r.Unconfirmed, next
 	case a.Result == unknown && allowed:
 		return true, next
 	case a.Result == unknown:

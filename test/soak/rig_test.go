@@ -2,15 +2,12 @@ package soak_test
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"regexp"
-	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -109,23 +106,4 @@ func (b *bucket) stall(ctx context.Context, length time.Duration) (over <-chan s
 	context.AfterFunc(ctx, cancel)
 	b.stalledUntil.Store(new(ctx.Done()))
 	return ctx.Done()
-}
-
-// usage is what the witness holds.
-type usage struct{ goroutines, files, heapTarget float64 }
-
-func (u usage) String() string {
-	return fmt.Sprintf("%.0f goroutines, %.0f open files, next collection at %.0f MB", u.goroutines, u.files, u.heapTarget/1e6)
-}
-
-func (r *rig) usage() usage {
-	scraped := r.metrics.Get("/metrics").Is(http.StatusOK).Body
-	gauge := func(name string) float64 {
-		line := regexp.MustCompile(`(?m)^` + name + ` (\S+)`).FindStringSubmatch(scraped)
-		require.NotNil(r.t, line, name)
-		value, err := strconv.ParseFloat(line[1], 64)
-		require.NoError(r.t, err)
-		return value
-	}
-	return usage{gauge("go_goroutines"), gauge("process_open_fds"), gauge("go_memstats_next_gc_bytes")}
 }

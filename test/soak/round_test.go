@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/anishathalye/porcupine"
@@ -31,10 +32,12 @@ type round struct {
 	tally  tally
 	// progress gets a value for each request. Faults go by it, and not by the clock.
 	progress chan struct{}
+	// outages goes up when one begins and when it ends, so it is odd during one.
+	outages atomic.Int64
 }
 
 // play returns the stacks that it used.
-func (r *round) play(faults func()) (stacks []*stack) {
+func (r *round) play(kills int) (stacks []*stack) {
 	ctx, stop := context.WithCancel(r.t.Context())
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -61,7 +64,9 @@ func (r *round) play(faults func()) (stacks []*stack) {
 	chores := tally{}
 	running.Go(func() { r.doChores(ctx, chores) })
 
-	faults()
+	for range kills {
+		r.strike()
+	}
 	stop()
 	running.Wait()
 	for _, replica := range replicas {
@@ -76,13 +81,14 @@ func (r *round) play(faults func()) (stacks []*stack) {
 	return stacks
 }
 
-// doChores collects with no grace at all, so that nothing is safe merely by being new. Outages may fail a chore.
+// doChores collects with no grace at all, so that nothing is safe merely by being new. Only an outage while it runs may fail a chore.
 func (r *round) doChores(ctx context.Context, done tally) {
 	for ctx.Err() == nil {
 		for _, chore := range []string{"gc --grace 0s", "keys rotate"} {
+			before := r.outages.Load()
 			if err := r.operator.Start(strings.Fields(chore)...).Wait(); err == nil {
 				done[chore]++
-			} else if r.bucket == nil {
+			} else if before%2 == 0 && before == r.outages.Load() {
 				r.t.Errorf("%s failed with no outage: %v", chore, err)
 			}
 		}
@@ -98,20 +104,10 @@ func (r *round) letPass(requests int) {
 // strike kills a server, now and then in the midst of a wider fault.
 func (r *round) strike() {
 	heal := func() {}
-	switch roll := r.random.IntN(20); {
-	case r.bucket == nil:
-	case roll < 1:
-		require.NoError(r.t, r.postgres.Crash(r.t.Context()))
-		r.tally["Postgres crashes"]++
-	case roll < 4:
-		over := r.bucket.stall(r.t.Context(), time.Duration(100+r.random.IntN(900))*time.Millisecond)
-		heal = func() { <-over }
-		r.tally["bucket stalls"]++
-	case roll < 7:
-		r.bucket.dropping.Store(true)
-		r.letPass(10)
-		heal = func() { r.bucket.dropping.Store(false) }
-		r.tally["spells of dropped replies"]++
+	if roll := r.random.IntN(20); r.bucket != nil && roll < 7 {
+		r.outages.Add(1)
+		end := r.beginOutage(roll)
+		heal = func() { end(); r.outages.Add(1) }
 	}
 	victim := r.victims[r.random.IntN(len(r.victims))]
 	victim.Kill()
@@ -119,6 +115,24 @@ func (r *round) strike() {
 	heal()
 	victim.Start()
 	r.letPass(40)
+}
+
+func (r *round) beginOutage(roll int) (end func()) {
+	switch {
+	case roll < 1:
+		require.NoError(r.t, r.postgres.Crash(r.t.Context()))
+		r.tally["Postgres crashes"]++
+		return func() {}
+	case roll < 4:
+		over := r.bucket.stall(r.t.Context(), time.Duration(100+r.random.IntN(900))*time.Millisecond)
+		r.tally["bucket stalls"]++
+		return func() { <-over }
+	default:
+		r.bucket.dropping.Store(true)
+		r.letPass(10)
+		r.tally["spells of dropped replies"]++
+		return func() { r.bucket.dropping.Store(false) }
+	}
 }
 
 // versionsOf returns the content of each version, as the model has them.

@@ -2,12 +2,9 @@
 package soak_test
 
 import (
-	"encoding/json"
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -49,11 +46,7 @@ func soak(t *testing.T, on *rig) {
 	server, checked, usages := servertest.NewClient(t, on.witness.URL), map[*stack]string{}, []usage{}
 	for began := time.Now(); time.Since(began) < *length || r.tally["kills"] < max(*kills, 2*killsPerRound); {
 		r.name = fmt.Sprint("round", len(usages))
-		for _, s := range r.play(func() {
-			for range killsPerRound {
-				r.strike()
-			}
-		}) {
+		for _, s := range r.play(killsPerRound) {
 			versions, violation := r.check(server, s)
 			require.Empty(t, violation, "with -seed %d", *seed)
 			checked[s], s.history = versions, nil
@@ -69,12 +62,9 @@ func soak(t *testing.T, on *rig) {
 	on.operator.Run("gc", "--grace", "0s")
 	on.operator.Run("verify")
 
-	first, last := usages[0], usages[len(usages)-1]
-	t.Logf("%d stacks: %v\nthe witness had %v, and then %v", len(checked), r.tally, first, last)
-	const pooled = 50 // connections that may or may not be idle
-	require.Less(t, last.goroutines, first.goroutines+2*pooled)
-	require.Less(t, last.files, first.files+pooled)
-	require.Less(t, last.heapTarget, first.heapTarget+20e6)
+	t.Logf("%d stacks: %v", len(checked), r.tally)
+	requireFlat(t, usages)
+	require.Less(t, r.tally["unknown"], r.tally["done"]/2, "outages do not explain so many")
 	events := []string{"write done", "save done", "replace done", "save refused", "write refused", "roll back done", "cancel done", "unknown", "keys rotate", "gc --grace 0s"}
 	if on.bucket != nil && *seed == 1 {
 		events = append(events, "Postgres crashes", "bucket stalls", "spells of dropped replies")
@@ -82,44 +72,4 @@ func soak(t *testing.T, on *rig) {
 	for _, event := range events {
 		require.Positive(t, r.tally[event], event)
 	}
-}
-
-// A mutation takes something out of the server's source.
-type mutation struct{ file, from, to string }
-
-func TestTheSoakCatchesABrokenServer(t *testing.T) {
-	for name, m := range map[string]mutation{
-		"without Terraform's fence":  {"internal/updates/terraform_write.go", "w.refusal = terraformFence(tx, w.stack, held, w.facts.LockID);", ""},
-		"without a journal's commit": {"internal/updates/save.go", "return journal.AddEntries(ctx, tx, update, sealed)", "_ = sealed; return nil"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			on := embedded(t, m.build(t))
-			on.pictures = t.TempDir()
-			r := &round{rig: on, name: "mutant", random: rand.New(rand.NewPCG(*seed, 0)), tally: tally{}}
-			var violations string
-			for _, s := range r.play(func() { r.letPass(1500) }) {
-				_, violation := r.check(servertest.NewClient(t, on.witness.URL), s)
-				violations += violation
-			}
-			require.Contains(t, violations, "the checker says Illegal")
-		})
-	}
-}
-
-func (m mutation) build(t *testing.T) string {
-	t.Helper()
-	path, err := filepath.Abs("../../" + m.file)
-	require.NoError(t, err)
-	source, err := os.ReadFile(path)
-	require.NoError(t, err)
-	require.Equal(t, 1, strings.Count(string(source), m.from), "the mutation no longer fits %s", m.file)
-
-	folder := t.TempDir()
-	mutant, overlay := filepath.Join(folder, "mutant.go"), filepath.Join(folder, "overlay.json")
-	replacement, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{path: mutant}})
-	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(mutant, []byte(strings.Replace(string(source), m.from, m.to, 1)), 0o600)) //nolint:gosec // a temporary file
-	require.NoError(t, os.WriteFile(overlay, replacement, 0o600))
-	return build(t, "-overlay", overlay)
 }

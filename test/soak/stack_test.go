@@ -88,6 +88,8 @@ func resultOf(r servertest.Response) result {
 		return done
 	case r.Status == http.StatusConflict, r.Status == http.StatusForbidden:
 		return refused
+	case r.Status == http.StatusBadRequest && strings.Contains(r.Body, "last checkpoint was not saved"):
+		return failed
 	}
 	return result(fmt.Sprintf("%s %d: %s", surprise, r.Status, r.Body))
 }

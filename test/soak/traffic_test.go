@@ -158,16 +158,17 @@ func (u *user) update() {
 	u.stack.mutex.Lock()
 	u.stack.latest = mine
 	u.stack.mutex.Unlock()
-	content := contentIn(string(begun.Deployment))
+	content, end := contentIn(string(begun.Deployment)), request{Verb: complete, Holder: holder}
 	for sequence := range 1 + u.random.IntN(4) {
 		mark, server := u.mark(), u.server().With("Authorization", mine.lease)
 		if content = contentOf(append(strings.Fields(content), mark)...); journal == 0 {
-			u.ask(request{Verb: replace, Holder: holder, Mark: content}, server, http.MethodPatch, mine.path+"/checkpoint", checkpointOf(content))
+			got, _ = u.ask(request{Verb: replace, Holder: holder, Mark: content}, server, http.MethodPatch, mine.path+"/checkpoint", checkpointOf(content))
+			end.Unconfirmed = got != done
 		} else {
 			u.ask(request{Verb: save, Holder: holder, Mark: mark}, server, http.MethodPatch, mine.path+"/journalentries", journalOf(mark, sequence+1))
 		}
 	}
-	u.ask(request{Verb: complete, Holder: holder}, u.server().With("Authorization", mine.lease), http.MethodPost, mine.path+"/complete", `{"status":"succeeded"}`)
+	u.ask(end, u.server().With("Authorization", mine.lease), http.MethodPost, mine.path+"/complete", `{"status":"succeeded"}`)
 }
 
 func (u *user) cancel() {
