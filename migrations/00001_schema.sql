@@ -252,6 +252,7 @@ CREATE TABLE updates (
     number          BIGINT  NOT NULL DEFAULT 0, -- the version that a real update will become
     journal_version BIGINT  NOT NULL DEFAULT 0,
     journal_batches BIGINT  NOT NULL DEFAULT 0,
+    sent_bytes      BIGINT  NOT NULL DEFAULT 0, -- of its journal and events, as text
     tickets         BIGINT  NOT NULL DEFAULT 0, -- checkpoint requests that have arrived
     working_ticket  BIGINT  NOT NULL DEFAULT 0,
     watch           TEXT    NOT NULL DEFAULT '{}', -- what the guard has seen of it

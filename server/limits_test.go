@@ -188,3 +188,26 @@ func TestLargeDownloadsQueueAndHoldUpNoWriter(t *testing.T) {
 	reads.Wait()
 	awaitMetric(t, s, "statekeep_state_memory_bytes", 0)
 }
+
+func TestALargeJournalWaitsForMemoryToo(t *testing.T) {
+	const size = 16 << 20 // more than a connection buffers
+	s := newServer(t, func(s *servertest.Server) { s.Config.MaxStateMemory = 4 * size }, withMetrics(t))
+	createStack(s.Client, dev)
+	begun := servertest.Decode[struct{ UpdateID, Token string }](s.Post(devPath+"/begin-update", `{"updateKind":"update","journalVersion":2}`))
+	path, lease := devPath+"/update/"+begun.UpdateID, s.With("Authorization", "update-token "+begun.Token)
+	for i := 1; i <= 32; i++ {
+		lease.Do(http.MethodPatch, path+"/journalentries", fmt.Sprintf(`{"entries":[{"version":2,"kind":1,"sequenceID":%d,"operationID":%[1]d,`+
+			`"state":{"urn":"urn:pulumi:dev::shop::t::r%[1]d","type":"t","id":%q}}]}`, i, strings.Repeat("a", size/32))).Is(http.StatusNoContent)
+	}
+	holder := dial(t, s, "GET "+devPath+"/export HTTP/1.1\r\nHost: a\r\nAuthorization: token "+servertest.Token+"\r\n\r\n")
+	_, err := holder.Read(make([]byte, 1))
+	require.NoError(t, err)
+
+	var read sync.WaitGroup
+	read.Go(func() { assert.Greater(t, len(s.Get(devPath+"/export").Body), size) })
+	awaitMetric(t, s, "statekeep_requests_waiting", 1)
+	lease.Post(path+"/complete", `{"status":"succeeded"}`).Is(http.StatusNoContent)
+	require.NoError(t, holder.Close())
+	read.Wait()
+	awaitMetric(t, s, "statekeep_state_memory_bytes", 0)
+}

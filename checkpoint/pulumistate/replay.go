@@ -51,7 +51,7 @@ func Replay(base *State, batches [][]byte, stamp Stamp) (Replayed, error) {
 
 	members := rawjson.Members(r.base.Text).Set("manifest", manifest.Text())
 	return Replayed{
-		State:    assemble(base.text, schemaFor(features), features, body.over(members)),
+		State:    assemble(base.text, schemaFor(features), features, body, members),
 		Dangling: r.dangling,
 		Vanished: r.vanished,
 		Holes:    len(entries) > 0 && entries[len(entries)-1].Fields.SequenceID > int64(len(entries)),

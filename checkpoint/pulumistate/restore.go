@@ -107,5 +107,5 @@ func (s *State) mergedWith(other *State, body deployment) *State {
 	if len(features) > 0 {
 		version = NewestSchema
 	}
-	return assemble(s.text, version, features, body.over(rawjson.Members(s.Deployment.Text)))
+	return assemble(s.text, version, features, body, rawjson.Members(s.Deployment.Text))
 }

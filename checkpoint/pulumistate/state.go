@@ -60,7 +60,7 @@ type snippetFields struct {
 
 // Empty returns the state of a new stack.
 func Empty() *State {
-	return assemble(nil, PlainSchema, nil, rawjson.Kept[deployment]{Text: rawjson.Value("{}")})
+	return assemble(nil, PlainSchema, nil, deployment{}, rawjson.Members(nil))
 }
 
 // Parse reads a state. It refuses only what no CLI could load; [State.Summary] reports what is merely wrong.
@@ -115,28 +115,24 @@ func (s *State) body() deployment { return s.Deployment.Fields }
 
 // withBody returns the state with a changed body.
 func (s *State) withBody(body deployment) *State {
-	return assemble(s.text, s.Version, s.Features, body.over(rawjson.Members(s.Deployment.Text)))
+	return assemble(s.text, s.Version, s.Features, body, rawjson.Members(s.Deployment.Text))
 }
 
-// over writes the deployment's parts into members, whose other fields stay.
-func (d deployment) over(members *rawjson.Object) rawjson.Kept[deployment] {
+// assemble builds a state of body, keeping the other members of its deployment, and any unknown ones of the envelope in previous.
+func assemble(previous []byte, version int, features []string, body deployment, members *rawjson.Object) *State {
 	members.
-		Set("secrets_providers", d.Secrets.Text).
-		Set("resources", rawjson.Array(d.Resources)).
-		Set("pending_operations", rawjson.Array(d.Pending)).
-		Set("snippets", rawjson.Array(d.Snippets)).
-		Set("extensions", d.Extensions.Text)
-	return rawjson.Kept[deployment]{Fields: d, Text: members.Text()}
-}
-
-// assemble builds a state, keeping any unknown members of the envelope in previous.
-func assemble(previous []byte, version int, features []string, body rawjson.Kept[deployment]) *State {
-	text := rawjson.Members(previous).
+		Set("secrets_providers", body.Secrets.Text).
+		SetPieces("resources", rawjson.ArrayPieces(body.Resources)).
+		Set("pending_operations", rawjson.Array(body.Pending)).
+		Set("snippets", rawjson.Array(body.Snippets)).
+		Set("extensions", body.Extensions.Text)
+	whole := rawjson.Members(previous).
 		Set("version", rawjson.Encode(version)).
 		Set("features", listOrNil(features)).
-		Set("deployment", body.Text).
-		Text()
-	return &State{text: text, envelope: envelope{Version: version, Features: features, Deployment: body}}
+		SetPieces("deployment", members.Pieces())
+	text := whole.Text()
+	kept := rawjson.Kept[deployment]{Fields: body, Text: whole.Get("deployment")}
+	return &State{text: text, envelope: envelope{Version: version, Features: features, Deployment: kept}}
 }
 
 func listOrNil[T any](list []T) rawjson.Value {

@@ -13,7 +13,11 @@ type member struct {
 	name   string
 	quoted Value // the name as it was written
 	value  Value
+	pieces Pieces // in place of value
 }
+
+// Pieces are a value's text in parts, so that a large one is copied once however deep it lies. Nil is no value.
+type Pieces []Value
 
 // Members splits an object. It takes only text that has been through [Decode]; nil gives an empty object.
 func Members(text Value) *Object {
@@ -32,7 +36,7 @@ func readObject(decoder *jsontext.Decoder, text Value, passValue func()) *Object
 		name := nextToken(decoder).String()
 		middle := decoder.InputOffset()
 		passValue()
-		object.members = append(object.members, member{name, between(text, start, middle), between(text, middle, decoder.InputOffset())})
+		object.members = append(object.members, member{name: name, quoted: between(text, start, middle), value: between(text, middle, decoder.InputOffset())})
 	}
 	nextToken(decoder)
 	return object
@@ -63,7 +67,7 @@ func (o *Object) find(name string) *member {
 // Empty reports whether the object has no members.
 func (o *Object) Empty() bool { return len(o.members) == 0 }
 
-// Get returns a member's value, or nil.
+// Get returns a member's value, or nil. One that was set in pieces is there after [Object.Text], as a part of that.
 func (o *Object) Get(name string) Value {
 	if m := o.find(name); m != nil {
 		return m.value
@@ -77,10 +81,19 @@ func (o *Object) Set(name string, value Value) *Object {
 	case value == nil:
 		o.members = slices.DeleteFunc(o.members, func(m member) bool { return m.name == name })
 	case m != nil:
-		m.value = value
+		m.value, m.pieces = value, nil
 	default:
 		o.members = append(o.members, member{name: name, quoted: Encode(name), value: value})
 	}
+	return o
+}
+
+// SetPieces is Set for a value in pieces.
+func (o *Object) SetPieces(name string, pieces Pieces) *Object {
+	if pieces == nil {
+		return o.Set(name, nil)
+	}
+	o.Set(name, Value{}).find(name).pieces = pieces
 	return o
 }
 
@@ -89,30 +102,54 @@ func (o *Object) Text() Value {
 	size := len("{}")
 	for _, m := range o.members {
 		size += len(m.quoted) + len(":,") + len(m.value)
+		for _, piece := range m.pieces {
+			size += len(piece)
+		}
 	}
 	text := append(make(Value, 0, size), '{')
 	for i, m := range o.members {
 		if i > 0 {
 			text = append(text, ',')
 		}
-		text = append(append(append(text, m.quoted...), ':'), m.value...)
+		text = append(append(text, m.quoted...), ':')
+		start := len(text)
+		text = append(text, m.value...)
+		for _, piece := range m.pieces {
+			text = append(text, piece...)
+		}
+		if m.pieces != nil {
+			o.members[i].value, o.members[i].pieces = slices.Clip(text[start:]), nil
+		}
 	}
 	return append(text, '}')
 }
 
+var comma = Value(",")
+
+// Pieces is Text without the copy.
+func (o *Object) Pieces() Pieces {
+	pieces := Pieces{Value("{")}
+	for i, m := range o.members {
+		if i > 0 {
+			pieces = append(pieces, comma)
+		}
+		pieces = append(append(pieces, m.quoted, Value(":"), m.value), m.pieces...)
+	}
+	return append(pieces, Value("}"))
+}
+
 // Array joins the items' texts into an array. No items give nil, which [Object.Set] leaves out.
-func Array[T any](items []Kept[T]) Value {
+func Array[T any](items []Kept[T]) Value { return slices.Concat(ArrayPieces(items)...) }
+
+// ArrayPieces is Array without the copy.
+func ArrayPieces[T any](items []Kept[T]) Pieces {
 	if len(items) == 0 {
 		return nil
 	}
-	size := len("[")
+	pieces := append(make(Pieces, 0, 2*len(items)+1), Value("["))
 	for _, item := range items {
-		size += len(item.Text) + len(",")
+		pieces = append(pieces, item.Text, comma)
 	}
-	text := append(make(Value, 0, size), '[')
-	for _, item := range items {
-		text = append(append(text, item.Text...), ',')
-	}
-	text[len(text)-1] = ']'
-	return text
+	pieces[len(pieces)-1] = Value("]")
+	return pieces
 }

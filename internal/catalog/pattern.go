@@ -31,6 +31,9 @@ func ParsePattern(text string) (Pattern, error) {
 	return Pattern{strings.Join(parts, "/")}, nil
 }
 
+// WholeOrg selects every stack of an org.
+func WholeOrg(org string) Pattern { return Pattern{org + "/*/*"} }
+
 // Matches reports whether the pattern selects the name.
 func (p Pattern) Matches(name Name) bool {
 	matches, _ := path.Match(p.text, name.String()) // it has no syntax other than *

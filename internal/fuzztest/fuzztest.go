@@ -2,15 +2,15 @@
 package fuzztest
 
 import (
+	"cmp"
+	"hash/crc32"
 	"math/rand/v2"
+	"os"
 	"regexp"
 	"runtime/metrics"
 	"slices"
 	"testing"
-	"cmp"
-	"os"
 	"time"
-	"hash/crc32"
 
 	"github.com/stretchr/testify/require"
 )

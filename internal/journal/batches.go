@@ -14,29 +14,36 @@ import (
 )
 
 // A Batch is journal entries or events, sealed ahead of the transaction that stores them.
-type Batch []byte
+type Batch struct {
+	sealed []byte
+	size   int
+}
 
 // SealEntries prepares a journal batch for [AddEntries].
 func SealEntries(keys *encryption.Keys, update uuid.UUID, entries []byte) Batch {
-	return pack.Column(keys, encryption.Label{Kind: encryption.KindJournalBatch, ID: update}, entries)
+	return Batch{pack.Column(keys, encryption.Label{Kind: encryption.KindJournalBatch, ID: update}, entries), len(entries)}
 }
 
 // SealEvents prepares an event batch for [AddEvents].
 func SealEvents(keys *encryption.Keys, update uuid.UUID, events []byte) Batch {
-	return pack.Column(keys, encryption.Label{Kind: encryption.KindEventBatch, ID: update}, events)
+	return Batch{pack.Column(keys, encryption.Label{Kind: encryption.KindEventBatch, ID: update}, events), len(events)}
 }
 
 // AddEntries appends to the journal of u, which was read in this transaction.
 func AddEntries(ctx context.Context, tx *catalog.StackTx, u Update, batch Batch) error {
-	if err := tx.Exec(ctx, `UPDATE updates SET journal_batches = $2 WHERE id = $1`, u.ID, u.Batches+1); err != nil {
+	err := tx.Exec(ctx, `UPDATE updates SET journal_batches = $2, sent_bytes = sent_bytes + $3 WHERE id = $1`, u.ID, u.Batches+1, batch.size)
+	if err != nil {
 		return err
 	}
-	return tx.Exec(ctx, `INSERT INTO journal_batches (update_id, number, entries) VALUES ($1, $2, $3)`, u.ID, u.Batches+1, []byte(batch))
+	return tx.Exec(ctx, `INSERT INTO journal_batches (update_id, number, entries) VALUES ($1, $2, $3)`, u.ID, u.Batches+1, batch.sealed)
 }
 
 // AddEvents appends to an update's events.
 func AddEvents(ctx context.Context, tx *catalog.StackTx, update uuid.UUID, batch Batch) error {
-	return tx.Exec(ctx, `INSERT INTO event_batches (update_id, id, events) VALUES ($1, $2, $3)`, update, uuid.New(), []byte(batch))
+	if err := tx.Exec(ctx, `UPDATE updates SET sent_bytes = sent_bytes + $2 WHERE id = $1`, update, batch.size); err != nil {
+		return err
+	}
+	return tx.Exec(ctx, `INSERT INTO event_batches (update_id, id, events) VALUES ($1, $2, $3)`, update, uuid.New(), batch.sealed)
 }
 
 // Batches are the batches of an update that open.
@@ -71,6 +78,7 @@ func Events(ctx context.Context, q catalog.Querier, keys *encryption.Keys, updat
 func open(keys *encryption.Keys, label encryption.Label, sealed [][]byte) (batches Batches, _ error) {
 	for i, column := range sealed {
 		content, err := pack.OpenColumn(keys, label, column)
+		sealed[i] = nil // to be freed before the rest is open
 		if errors.Is(err, fault.Unavailable) {
 			return batches, err
 		} else if err != nil {

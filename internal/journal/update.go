@@ -45,6 +45,7 @@ type Update struct {
 	EndedAt        time.Time
 
 	Batches    int
+	SentBytes  int64     // of its journal and its events, as text
 	Checkpoint uuid.UUID // the working object
 	Events     uuid.UUID // a finished preview's events
 
@@ -84,12 +85,12 @@ func Get(ctx context.Context, q catalog.Querier, stack, id uuid.UUID) (Update, e
 	fields := func(u *Update) []any {
 		return []any{
 			&u.ID, &u.Kind, &u.DryRun, &u.Status, &u.Result, &u.User, &u.Token, &u.TokenID, &u.LeaseHash, &u.Number, &u.JournalVersion,
-			&u.StartedAt, &u.EndedAt, &u.Batches, &u.Checkpoint, &u.Tickets, &u.Checkpoints, &u.Events, catalog.JSON(&u.Watch),
+			&u.StartedAt, &u.EndedAt, &u.Batches, &u.SentBytes, &u.Checkpoint, &u.Tickets, &u.Checkpoints, &u.Events, catalog.JSON(&u.Watch),
 		}
 	}
 	update, found, err := catalog.One(ctx, q, fields, `
 		SELECT id, kind, dry_run, status, result, user_name, token_name, token_id, lease_hash, number, journal_version,
-			started_at, ended_at, journal_batches, working_object, tickets, working_ticket, events_object, watch
+			started_at, ended_at, journal_batches, sent_bytes, working_object, tickets, working_ticket, events_object, watch
 		FROM updates WHERE id = $1 AND stack_id = $2`, id, stack)
 	if err == nil && !found {
 		err = fault.NotFound.Errorf("the stack has no update %s", id)

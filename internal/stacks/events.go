@@ -119,6 +119,9 @@ func updateID(ctx context.Context, q catalog.Querier, stack Stack, update string
 // SentEvents returns the events of an update that is not folded yet, and decides no access. It passes over damaged
 // batches: a log is no reason to hold up a state.
 func (s *Service) SentEvents(ctx context.Context, stack Stack, update uuid.UUID) (pulumistate.Events, error) {
+	if err := s.awaitSent(ctx, stack, update); err != nil {
+		return pulumistate.Events{}, err
+	}
 	batches, err := journal.Events(ctx, s.db, stack.Keys, update)
 	if err != nil {
 		return pulumistate.Events{}, err

@@ -13,6 +13,7 @@ import (
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/journal"
+	"github.com/statekeep/statekeep/internal/memory"
 )
 
 // Saved is what a real update has saved so far.
@@ -66,6 +67,9 @@ func (s *Service) VanishedWith(ctx context.Context, stack Stack, update uuid.UUI
 
 func (s *Service) readSaved(ctx context.Context, stack Stack, update uuid.UUID) (Saved, error) {
 	saved := Saved{Stack: stack}
+	if err := s.awaitSent(ctx, stack, update); err != nil {
+		return saved, err
+	}
 	err := s.db.Snapshot(ctx, func(q catalog.Querier) (err error) {
 		if saved.Stack.Stack, err = catalog.StackByID(ctx, q, stack.ID); err != nil {
 			return err
@@ -80,6 +84,15 @@ func (s *Service) readSaved(ctx context.Context, stack Stack, update uuid.UUID) 
 		return cmp.Or(err, saved.Journal.Damage)
 	})
 	return saved, err
+}
+
+// awaitSent waits for the memory to open an update's journal and events, which it cannot do inside a snapshot.
+func (s *Service) awaitSent(ctx context.Context, stack Stack, id uuid.UUID) error {
+	update, err := journal.Get(ctx, s.db, stack.ID, id)
+	if err != nil || update.Status == journal.Folded {
+		return err
+	}
+	return memory.Await(ctx, update.SentBytes)
 }
 
 func (s *Service) rebuild(ctx context.Context, saved *Saved) (err error) {

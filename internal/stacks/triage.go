@@ -28,7 +28,7 @@ type Triage struct {
 }
 
 // Triage sorts the stacks that the caller may read. It reads all rows only for a search, or for a caller who may not
-// read every stack, because only then does counting take that.
+// read every org in full, because only then does counting take that.
 func (s *Service) Triage(ctx context.Context, caller access.Caller, query TriageQuery) (t Triage, _ error) {
 	if err := s.allowOverview(ctx, caller, audit.ListStacks); err != nil {
 		return t, err
@@ -51,8 +51,12 @@ func (s *Service) Triage(ctx context.Context, caller access.Caller, query Triage
 		if err != nil {
 			return err
 		}
+		orgs, err := catalog.Orgs(ctx, q)
+		if err != nil {
+			return err
+		}
 		limit := count
-		if len(words) == 0 && caller.CanOn(audit.ViewStack, catalog.Pattern{}) {
+		if len(words) == 0 && !slices.ContainsFunc(orgs, func(org string) bool { return !caller.CanOn(audit.ViewStack, catalog.WholeOrg(org)) }) {
 			limit = min(count, query.Enough+len(t.Troubled))
 		}
 		stacks, err := readable(ctx, q, caller, catalog.StackQuery{Limit: limit})

@@ -15,6 +15,7 @@ import (
 	"github.com/statekeep/statekeep/internal/journal"
 	"github.com/statekeep/statekeep/internal/stacks"
 	"github.com/statekeep/statekeep/locks"
+	"github.com/statekeep/statekeep/internal/memory"
 )
 
 // fold turns a closed update into its version and frees the stack. Any number of servers may try at once.
@@ -40,7 +41,7 @@ func (s *Service) foldIfClosed(ctx context.Context, actor audit.Actor, stack sta
 		return err
 	}
 	err = s.commitFold(ctx, actor, stack, saved, journal.DropSaved)
-	if saved.Update.Checkpoint != uuid.Nil {
+	if update.Checkpoint != uuid.Nil {
 		s.history.Sweep(ctx, stack.ID)
 	}
 	return err
@@ -60,6 +61,7 @@ func (s *Service) commitFold(
 	if err != nil {
 		return err
 	}
+	memory.Reclaim(update.SentBytes) // the journal, as long as nothing below uses saved
 	err = s.history.Commit(ctx, stack.Keys, upload, func(tx *catalog.StackTx) (history.Version, error) {
 		if err := markFolded(ctx, tx, update.ID, uuid.Nil); err != nil {
 			return version, err
@@ -70,7 +72,7 @@ func (s *Service) commitFold(
 		if tx.Stack.Head.Number != update.Number-1 {
 			return version, fault.Corrupt.Errorf("stack %s moved to version %d while update %d held it", tx.Stack.Name, tx.Stack.Head.Number, update.Number)
 		}
-		if saved.State == nil {
+		if upload.State == nil {
 			base, err := history.Get(ctx, tx, stack.Keys, tx.Stack, tx.Stack.Head.Number)
 			if err := cmp.Or(err, base.Damage); err != nil {
 				return version, err

@@ -84,6 +84,8 @@ func TestEachStackIsOnOnePageOfTheList(t *testing.T) {
 				require.Regexp(t, `124 stacks .* of 3`, words(page), query+number)
 			}
 		}
+		create(s, "zeta/p/unseen")
+		require.Contains(t, words(s.SignIn(s.NewToken("staff", access.Reader, "acme/*/*")).Get("/")), "124 stacks")
 		require.Contains(t, words(admin.Get("/?only=last+update+failed")), "2 stacks")
 	})
 }

@@ -1,3 +1,3 @@
 config:
   shop:password:
-    secure: AQAAAAGH+kmmNhMXbA/uhjv/SazBrRTKLZG+SzF2J0+pAazezlwxCeUSmFg=
+    secure: AQAAAAFp25qdzBDr2jI+hXdXJ2zbo4213nJucxpD8pCUj7BjOO4r8Pb34yA=

@@ -1,3 +1,3 @@
 config:
   shop:password:
-    secure: AQAAAAHHgzdajSqWiTcDsB/CcC1YQv+Q9zJ7KTdAxrATfjJLUJB9l1dqFbo=
+    secure: AQAAAAEvEC7MF7Ym3l6LPPR6eq3o3m8aPEVKlKjDjA3y8EoNmEmyiInwcjo=
