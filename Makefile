@@ -27,14 +27,14 @@ ship:
 
 # All take hours. For some: make bench BENCH=CLI/600 ROUNDS=1
 bench:
-	go -C test run ./cmd/suite -only ./bench -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 6h -args -rounds $(or $(ROUNDS),3)
+	go -C test run ./cmd/suite -only ./bench -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 6h -args -rounds $(or $(ROUNDS),3) -profiles '$(abspath $(PROFILES))'
 
 soak:
 	go -C test run ./cmd/suite -only ./soak -v -run 'Soak$$' -timeout 6h -args -kills $(or $(KILLS),1000) -seed $(or $(SEED),1)
 
 # Each fuzz target on seeded inputs, where fuzz takes random ones.
 mutate:
-	STATEKEEP_TEST_MUTATE=$(or $(FUZZTIME),1m) go test -count=1 -timeout 0 -run '^Fuzz' $$(grep -rl --include='*_test.go' '^func Fuzz' . | xargs -n1 dirname | sort -u)
+	STATEKEEP_TEST_MUTATE=1m go test -count=1 -timeout 20m -run '^Fuzz' $$(grep -rl --include='*_test.go' '^func Fuzz' . | xargs -n1 dirname | sort -u)
 
 fuzz:
 	for file in $$(grep -rl --include='*_test.go' '^func Fuzz' .); do \
@@ -43,9 +43,9 @@ fuzz:
 		done; \
 	done
 
-# The first has no journal, and the second speaks its version 1.
+# Each with the version of the journal that it speaks, or 0 for checkpoints.
 older:
-	go -C test run ./cmd/suite -only ./older -args -older v3.163.0,v3.229.0
+	go -C test run ./cmd/suite -only ./older -args -older v3.163.0=0,v3.229.0=1
 
 $(LINT):
 	if command -v micromamba >/dev/null; then \

@@ -65,14 +65,22 @@ func readAll(t *testing.T, stack stream.Stack) (states [][]byte) {
 }
 
 func FuzzHistoryFile(f *testing.F) {
-	const limit = 1 << 20
-	// Without its salt, since deriving a key is slow on purpose.
-	sample := bytes.Replace(fixture(f, "dev.history"), []byte(`"salt"`), []byte(`"none"`), 1)
+	// Without its salt and what that opens, since deriving a key is slow on purpose.
+	sample := []byte(strings.NewReplacer(`"salt"`, `"none"`, `"secrets"`, `"none"`).Replace(string(fixture(f, "dev.history"))))
+	statesIn := func(t *testing.T, file []byte, limit int) [][]byte {
+		stack, err := historyfile.Read(bytes.NewReader(file), "", int64(limit))
+		if err != nil {
+			return nil
+		}
+		return readAll(t, stack)
+	}
 	fuzztest.Run(f, [][]byte{sample}, func(t *testing.T, file []byte) {
-		if stack, err := historyfile.Read(bytes.NewReader(file), "", limit); err == nil {
-			for _, state := range readAll(t, stack) {
-				require.LessOrEqual(t, len(state), limit)
-			}
+		limit := 1
+		for _, state := range statesIn(t, file, 1<<20) {
+			limit = max(limit, len(state)-1) // too little for the largest
+		}
+		for _, state := range statesIn(t, file, limit) {
+			require.LessOrEqual(t, len(state), limit)
 		}
 	})
 }

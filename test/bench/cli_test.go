@@ -1,7 +1,7 @@
 package bench_test
 
 import (
-	"bytes"
+	"compress/gzip"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -35,11 +36,12 @@ func program(resources int) fakecloud.Program {
 	return p
 }
 
-// A backend is where the CLI keeps its state. One without a server has no process.
+// A backend is where the CLI keeps its state.
 type backend struct {
 	url       string
-	process   *binarytest.Process
 	afterStep func()
+	// finalCPU returns the seconds that its server has spent. It is nil without one.
+	finalCPU func() float64
 }
 
 type contender struct {
@@ -51,25 +53,41 @@ func statekeepOn(newStore storage) func(*testing.B) backend {
 	return func(b *testing.B) backend {
 		b.Helper()
 		server, _ := serve(b, newStore(b))
-		return backend{url: server.URL, process: server.Process}
+		return backend{url: server.URL, finalCPU: func() float64 { server.Kill(); return server.CPUTime().Seconds() }}
 	}
 }
 
-// null folds between the steps, with Pulumi's own replayer and outside the timing.
+// null folds between the steps, with Pulumi's own replayer, and neither the time nor the CPU of that counts.
 func null(b *testing.B) backend {
 	b.Helper()
 	address := servertest.FreeAddress(b)
-	process, client := (&binarytest.Program{T: b, Path: nullBinary}).Start(address), servertest.NewClient(b, "http://"+address)
+	(&binarytest.Program{T: b, Path: nullBinary}).Start(address)
+	client := servertest.NewClient(b, "http://"+address)
 	require.Eventually(b, func() bool { return client.Get("/export").Err == nil }, time.Minute, 10*time.Millisecond)
-	state := []byte(client.Get("/export").Body)
-	return backend{url: client.URL, process: process, afterStep: func() {
-		lines := bytes.Split([]byte(client.Get("/journal").Is(http.StatusOK).Body), []byte("\n"))
-		folded, err := oracle.Replay(state, slices.DeleteFunc(lines, func(line []byte) bool { return len(line) == 0 }))
+	state, folding := []byte(client.Get("/export").Body), 0.0
+	cpu := func() float64 { return servertest.Decode[float64](client.Get("/cpu")) }
+	return backend{url: client.URL, finalCPU: func() float64 { return cpu() - folding }, afterStep: func() {
+		before := cpu()
+		folded, err := oracle.Replay(state, splitBatches(b, client.Get("/journal").Is(http.StatusOK).Body))
 		require.NoError(b, err)
 		state, err = json.Marshal(folded)
 		require.NoError(b, err)
 		client.Do(http.MethodPut, "/state", string(state)).Is(http.StatusOK)
+		folding += cpu() - before
 	}}
+}
+
+// splitBatches takes gzipped ones that follow each other.
+func splitBatches(b *testing.B, sent string) (batches [][]byte) {
+	b.Helper()
+	text, err := gzip.NewReader(strings.NewReader(sent))
+	require.NoError(b, err)
+	for decoder := json.NewDecoder(text); decoder.More(); {
+		var batch json.RawMessage
+		require.NoError(b, decoder.Decode(&batch))
+		batches = append(batches, batch)
+	}
+	return batches
 }
 
 var (
@@ -110,11 +128,10 @@ func cycle(b *testing.B, on backend, resources int) (seconds []float64) {
 	}
 	require.Equal(b, resources, p.Cloud.Creates())
 	require.Empty(b, p.Cloud.IDs())
-	if on.process == nil {
+	if on.finalCPU == nil {
 		return seconds
 	}
-	on.process.Kill()
-	return append(seconds, on.process.CPUTime().Seconds())
+	return append(seconds, on.finalCPU())
 }
 
 // BenchmarkCLI times the real CLI on each backend, beside the null one. Each runs once a round, in an order that alternates.

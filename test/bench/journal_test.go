@@ -24,39 +24,6 @@ import (
 	"github.com/statekeep/statekeep/test/services"
 )
 
-// creation is the journal's two entries for one resource of 3 KB.
-func creation(number int) string {
-	resource := fmt.Sprintf(formats["pulumi"].resource, number, properties(number))
-	return fmt.Sprintf(`{"version":2,"kind":0,"sequenceID":%d,"operationID":%d,"operation":{"type":"creating","resource":%s}},`+
-		`{"version":2,"kind":1,"sequenceID":%d,"operationID":%[2]d,"state":%[3]s}`, 2*number+1, number+1, resource, 2*number+2)
-}
-
-// A lease is an update that has begun on a new stack.
-type lease struct {
-	servertest.Client
-	path string
-}
-
-func begin(server servertest.Client, stack string) lease {
-	path := "/api/stacks/organization/shop/" + stack
-	begun := servertest.Decode[struct{ UpdateID, Token string }](server.Post(path+"/begin-update", `{"updateKind":"update","journalVersion":2}`))
-	return lease{server.With("Authorization", "update-token "+begun.Token), path + "/update/" + begun.UpdateID}
-}
-
-func beginOnNew(server servertest.Client, stack string) lease {
-	server.Post("/api/stacks/organization/shop", `{"stackName":"`+stack+`"}`).Is(http.StatusOK)
-	l := begin(server, stack)
-	l.Client = l.With("Content-Encoding", "gzip")
-	return l
-}
-
-func (l lease) save(batch string) error {
-	if response := l.Do(http.MethodPatch, l.path+"/journalentries", batch); response.Status != http.StatusNoContent {
-		return fmt.Errorf("status %d: %s %w", response.Status, response.Body, response.Err)
-	}
-	return nil
-}
-
 // batch is compressed, as the CLI sends it.
 var batch = servertest.Gzip(`{"entries":[` + creation(0) + `]}`)
 
@@ -151,15 +118,8 @@ func BenchmarkManyUpdates(b *testing.B) {
 
 // BenchmarkFolding gives how many times as long Pulumi's replayer takes, from the batches' text to the state's.
 func BenchmarkFolding(b *testing.B) {
-	const resources, inBatch = 10_000, 8
-	var batches [][]byte
-	for first := 0; first < resources; first += inBatch {
-		entries := make([]string, inBatch)
-		for i := range entries {
-			entries[i] = creation(first + i)
-		}
-		batches = append(batches, []byte(`{"entries":[`+strings.Join(entries, ",")+`]}`))
-	}
+	const resources = 10_000
+	batches := creations(resources, 8)
 	compare(b, "Pulumi's, beside ours", timed(func() {
 		state, err := oracle.Replay(pulumistate.Empty().Text(), batches)
 		require.NoError(b, err)

@@ -21,6 +21,17 @@ func BenchmarkMemory(b *testing.B) {
 		for _, tool := range []string{"pulumi", "terraform"} {
 			b.Run(tool, func(b *testing.B) { measureMemory(b, newStore, tool) })
 		}
+		b.Run("journal", func(b *testing.B) {
+			process, client := serve(b, newStore(b))
+			deployAndRead(b, client, 20*largeResources)()
+			size, err := client.Drain(pulumiPath + "1/export")
+			require.NoError(b, err)
+			report(b, "one state of %d MB: %.2f times its size", size/1e6, float64(process.PeakMemory())/float64(size))
+			b.Run("20 at once", func(b *testing.B) {
+				foldAtOnce(b, client, 20)
+				report(b, "20 folds at once: %.2f times the bound", float64(process.PeakMemory())/server.DefaultMaxStateMemory)
+			})
+		})
 	})
 }
 
@@ -81,4 +92,20 @@ func checkpointAndFold(server servertest.Client, stack, state string) error {
 		return fmt.Errorf("the update failed: %s %s", saved.Body, ended.Body)
 	}
 	return nil
+}
+
+// foldAtOnce gives so many updates a journal of a 200 MB state each, and then ends them together.
+func foldAtOnce(b *testing.B, server servertest.Client, count int) {
+	b.Helper()
+	var saves, folds errgroup.Group
+	batches, updates := gzippedCreations(20*largeResources), make([]lease, count)
+	for i := range updates {
+		updates[i] = beginOnNew(server, fmt.Sprint("folded", i))
+		saves.Go(func() error { return updates[i].save(batches...) })
+	}
+	require.NoError(b, saves.Wait())
+	for _, update := range updates {
+		folds.Go(update.complete)
+	}
+	require.NoError(b, folds.Wait())
 }

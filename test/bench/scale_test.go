@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
@@ -51,7 +52,7 @@ func BenchmarkScale(b *testing.B) {
 		start := func(server servertest.Client) work {
 			return func() float64 {
 				var update lease
-				defer func() { update.Post(update.path+"/complete", `{"status":"succeeded"}`).Is(http.StatusNoContent) }()
+				defer func() { require.NoError(b, update.complete()) }()
 				return timed(func() { update = begin(server, "dev") })()
 			}
 		}
@@ -66,6 +67,15 @@ func BenchmarkScale(b *testing.B) {
 		for name, path := range map[string]string{"the console's page of stacks": "/", "the console's page of versions": "/stacks/" + stack} {
 			compare(b, name, typical(5, console(path)(many)), typical(5, console(path)(few)), quickPairs())
 			compare(b, name+", beside 50", typical(5, console(path)(many)), typical(5, console(path)(onePage)), quickPairs())
+		}
+		for _, view := range []struct{ name, pattern, path string }{
+			{"for a reader of the org", "organization/*/*", "/"}, {"for a reader of one project", "shop/*", "/"}, {"in a search", "*", "/?q=dev"},
+		} {
+			page := func(server servertest.Client) work {
+				token := server.Post(client.Root+"/tokens", fmt.Sprintf(`{"name":%q,"role":"reader","on":%q}`, uuid.NewString(), view.pattern))
+				return typical(5, get(view.path)(server.SignIn(servertest.Decode[client.Token](token).Secret)))
+			}
+			compare(b, "the console's page of stacks "+view.name+", beside 50", page(many), page(onePage), quickPairs())
 		}
 		compare(b, "starting an update", start(many), start(few), quickPairs()) // last, since each adds a version
 	})

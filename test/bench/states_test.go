@@ -46,7 +46,9 @@ func BenchmarkExport(b *testing.B) {
 		}
 		compare(b, "export", export(server), export(servertest.NewClient(b, static.URL)), quickPairs())
 		fetch := func(from servertest.Client) work {
-			return typical(3, timed(func() { from.With("Accept-Encoding", "gzip").Get(pulumiPath + "/export").Is(http.StatusOK) }))
+			return typical(3, timed(func() {
+				require.Equal(b, "gzip", from.With("Accept-Encoding", "gzip").Get(pulumiPath+"/export").Is(http.StatusOK).Header.Get("Content-Encoding"))
+			}))
 		}
 		compare(b, "without the client's gunzip", fetch(server), fetch(servertest.NewClient(b, static.URL)), quickPairs())
 	})
@@ -86,14 +88,37 @@ func BenchmarkTerraform(b *testing.B) {
 	})
 }
 
+// deployAndRead returns what creates so many resources through a new stack's journal, and exports the state.
+func deployAndRead(b *testing.B, server servertest.Client, resources int) work {
+	b.Helper()
+	batches, stacks := gzippedCreations(resources), 0
+	return timed(func() {
+		stacks++
+		update := beginOnNew(server, fmt.Sprint("dev", stacks))
+		require.NoError(b, update.save(batches...))
+		require.NoError(b, update.complete())
+		size, err := server.Drain(fmt.Sprint(pulumiPath, stacks, "/export"))
+		require.NoError(b, err)
+		require.Greater(b, size, int64(resources*len(properties(0))))
+	})
+}
+
 // BenchmarkGrowth gives the time and the memory for 100 MB, beside those for 10 MB. In step would be 10.
 func BenchmarkGrowth(b *testing.B) {
 	eachStorage(b, func(b *testing.B, newStore storage) {
-		largeServer, large := serve(b, newStore(b))
-		smallServer, small := serve(b, newStore(b))
-		idle := smallServer.PeakMemory()
-		compare(b, "write and read", writeAndRead(b, large, terraformPath, formats["terraform"].state(10*largeResources, 0)),
-			writeAndRead(b, small, terraformPath, formats["terraform"].state(largeResources, 0)), 2**rounds)
-		report(b, "peak memory above idle: %.2f", float64(largeServer.PeakMemory()-idle)/float64(smallServer.PeakMemory()-idle))
+		for tool, use := range map[string]func(*testing.B, servertest.Client, int) work{
+			"pulumi": deployAndRead,
+			"terraform": func(b *testing.B, server servertest.Client, resources int) work {
+				return writeAndRead(b, server, terraformPath, formats["terraform"].state(resources, 0))
+			},
+		} {
+			b.Run(tool, func(b *testing.B) {
+				largeServer, large := serve(b, newStore(b))
+				smallServer, small := serve(b, newStore(b))
+				idle := smallServer.PeakMemory()
+				compare(b, "write and read", use(b, large, 10*largeResources), use(b, small, largeResources), *rounds)
+				report(b, "peak memory above idle: %.2f", float64(largeServer.PeakMemory()-idle)/float64(smallServer.PeakMemory()-idle))
+			})
+		}
 	})
 }

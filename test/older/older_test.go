@@ -17,20 +17,23 @@ import (
 )
 
 var (
-	versions = flag.String("older", "", "the `versions` of the Pulumi CLI to try, joined by commas")
-	built    = map[string]string{}
+	versions = flag.String("older", "", "the `versions` of the Pulumi CLI to try, each with = and its version of the journal, joined by commas")
+	built    []cli
 )
+
+type cli struct{ version, journal, path string }
 
 func TestMain(m *testing.M) {
 	if flag.Parse(); *versions == "" {
 		return
 	}
-	for version := range strings.SplitSeq(*versions, ",") {
+	for named := range strings.SplitSeq(*versions, ",") {
+		version, journal, _ := strings.Cut(named, "=")
 		path, err := tools.OlderPulumi(context.Background(), version)
 		if err != nil {
 			panic(err)
 		}
-		built[version] = path
+		built = append(built, cli{version, journal, path})
 	}
 	pulumitest.Main(m)
 }
@@ -38,15 +41,16 @@ func TestMain(m *testing.M) {
 // each gives test the same project twice: with an older CLI, and with the current one.
 func each(t *testing.T, test func(t *testing.T, s *servertest.Server, older, current *pulumitest.Project)) {
 	t.Helper()
-	for version, path := range built {
-		t.Run(version, func(t *testing.T) {
+	for _, c := range built {
+		t.Run(c.version, func(t *testing.T) {
 			servertest.Each(t, func(t *testing.T, s *servertest.Server) {
 				current := pulumitest.NewProject(t, s.URL)
-				older := &pulumitest.Project{Program: *current.Beside(path), Cloud: current.Cloud}
-				require.Equal(t, version+"\n", older.Run("version"))
+				older := &pulumitest.Project{Program: *current.Beside(c.path), Cloud: current.Cloud}
+				require.Equal(t, c.version+"\n", older.Run("version"))
 				older.Run("org", "set-default", "organization")
 				older.Run("stack", "init", "dev")
 				test(t, s, older, current)
+				require.Positive(t, s.Count(`updates WHERE NOT dry_run AND lease_hash IS NOT NULL AND journal_version = `+c.journal), "its own way to save")
 			})
 		})
 	}

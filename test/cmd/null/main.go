@@ -1,10 +1,9 @@
 // Command null is a Pulumi backend that acknowledges at once and keeps journals in memory, so its time is the limit
-// that the CLI itself sets. It has one stack, and leaves folding to whoever runs it: GET /journal takes the batches,
-// one to a line, and PUT /state sets the state.
+// that the CLI itself sets. It has one stack, and leaves folding to whoever runs it: GET /journal takes the batches as
+// they were sent, and PUT /state sets the state. GET /cpu gives the seconds of processor time that it has used.
 package main
 
 import (
-	"compress/gzip"
 	"fmt"
 	"io"
 	"log"
@@ -12,6 +11,7 @@ import (
 	"os"
 	"path"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -28,7 +28,7 @@ type backend struct {
 
 func (n *backend) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	const stack = `{"orgName":"organization","projectName":"shop","stackName":"dev"}`
-	body, err := read(r)
+	body, err := io.ReadAll(r.Body)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
@@ -53,24 +53,16 @@ func (n *backend) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		n.batches = append(n.batches, body)
 	case "journal":
 		for _, batch := range n.batches {
-			fmt.Fprintf(w, "%s\n", batch)
+			_, _ = w.Write(batch)
 		}
 		n.batches = nil
+	case "cpu":
+		var usage syscall.Rusage
+		_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // fails only for other arguments
+		fmt.Fprint(w, time.Duration(usage.Utime.Nano()+usage.Stime.Nano()).Seconds())
 	case "state":
 		n.state = body
 	default:
 		fmt.Fprint(w, "{}")
 	}
-}
-
-// read decompresses only what is kept.
-func read(r *http.Request) ([]byte, error) {
-	if path.Base(r.URL.Path) != "journalentries" {
-		return io.ReadAll(r.Body)
-	}
-	reader, err := gzip.NewReader(r.Body)
-	if err != nil {
-		return nil, err
-	}
-	return io.ReadAll(reader)
 }
