@@ -13,9 +13,9 @@ import (
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/journal"
+	"github.com/statekeep/statekeep/internal/memory"
 	"github.com/statekeep/statekeep/internal/stacks"
 	"github.com/statekeep/statekeep/locks"
-	"github.com/statekeep/statekeep/internal/memory"
 )
 
 // fold turns a closed update into its version and frees the stack. Any number of servers may try at once.
