@@ -189,25 +189,26 @@ func TestLargeDownloadsQueueAndHoldUpNoWriter(t *testing.T) {
 	awaitMetric(t, s, "statekeep_state_memory_bytes", 0)
 }
 
-func TestALargeJournalWaitsForMemoryToo(t *testing.T) {
+func TestAJournalAndItsBaseTakeTheirMemoryTogether(t *testing.T) {
 	const size = 16 << 20 // more than a connection buffers
-	s := newServer(t, func(s *servertest.Server) { s.Config.MaxStateMemory = 4 * size }, withMetrics(t))
+	s := newServer(t, withMetrics(t))
 	createStack(s.Client, dev)
+	s.Post(devPath+"/import", `{"version":3,"deployment":{"padding":"`+strings.Repeat("a", size)+`"}}`).Is(http.StatusOK)
+	both := len(s.Get(devPath + "/export").Body)
 	begun := servertest.Decode[struct{ UpdateID, Token string }](s.Post(devPath+"/begin-update", `{"updateKind":"update","journalVersion":2}`))
 	path, lease := devPath+"/update/"+begun.UpdateID, s.With("Authorization", "update-token "+begun.Token)
-	for i := 1; i <= 32; i++ {
-		lease.Do(http.MethodPatch, path+"/journalentries", fmt.Sprintf(`{"entries":[{"version":2,"kind":1,"sequenceID":%d,"operationID":%[1]d,`+
-			`"state":{"urn":"urn:pulumi:dev::shop::t::r%[1]d","type":"t","id":%q}}]}`, i, strings.Repeat("a", size/32))).Is(http.StatusNoContent)
+	for i := 1; i <= 8; i++ {
+		batch := fmt.Sprintf(`{"entries":[{"version":2,"kind":1,"sequenceID":%d,"operationID":%[1]d,`+
+			`"state":{"urn":"urn:pulumi:dev::shop::t::r%[1]d","type":"t","id":%q}}]}`, i, strings.Repeat("a", size/32))
+		lease.Do(http.MethodPatch, path+"/journalentries", batch).Is(http.StatusNoContent)
+		both += len(batch)
 	}
 	holder := dial(t, s, "GET "+devPath+"/export HTTP/1.1\r\nHost: a\r\nAuthorization: token "+servertest.Token+"\r\n\r\n")
 	_, err := holder.Read(make([]byte, 1))
 	require.NoError(t, err)
+	awaitMetric(t, s, "statekeep_state_memory_bytes", float64(both))
 
-	var read sync.WaitGroup
-	read.Go(func() { assert.Greater(t, len(s.Get(devPath+"/export").Body), size) })
-	awaitMetric(t, s, "statekeep_requests_waiting", 1)
 	lease.Post(path+"/complete", `{"status":"succeeded"}`).Is(http.StatusNoContent)
 	require.NoError(t, holder.Close())
-	read.Wait()
 	awaitMetric(t, s, "statekeep_state_memory_bytes", 0)
 }

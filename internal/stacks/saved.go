@@ -86,13 +86,20 @@ func (s *Service) readSaved(ctx context.Context, stack Stack, update uuid.UUID) 
 	return saved, err
 }
 
-// awaitSent waits for the memory to open an update's journal and events, which it cannot do inside a snapshot.
+// awaitSent waits for the memory to open an update's journal and events, which it cannot do inside a snapshot. It asks
+// for the journal's base at the same time, so as not to wait for that with the journal open.
 func (s *Service) awaitSent(ctx context.Context, stack Stack, id uuid.UUID) error {
 	update, err := journal.Get(ctx, s.db, stack.ID, id)
 	if err != nil || update.Status == journal.Folded {
 		return err
 	}
-	return memory.Await(ctx, update.SentBytes)
+	var base history.Version
+	if update.Batches > 0 {
+		if base, _, err = history.Newest(ctx, s.db, stack.Keys, update.Number-1); err != nil {
+			return err
+		}
+	}
+	return memory.Await(ctx, update.SentBytes+base.State.Size)
 }
 
 func (s *Service) rebuild(ctx context.Context, saved *Saved) (err error) {

@@ -161,11 +161,13 @@ func TestAFullDiskLosesNothingOfAnUpdate(t *testing.T) {
 		}
 		empty()
 		empty = d.fill(spare / 4) // for the fold to get a part of the way
-		if ended := lease.Post(path+"/complete", `{"status":"failed"}`); ended.Status != http.StatusNoContent {
+		ended := lease.Post(path+"/complete", `{"status":"failed"}`)
+		if empty(); ended.Status != http.StatusNoContent {
 			ended.Fails(http.StatusServiceUnavailable, "full")
-			failedFolds++
+			if closed := lease.Post(path+"/renew_lease", `{}`).Status == http.StatusForbidden; closed {
+				failedFolds++
+			}
 		}
-		empty()
 		lease.Post(path+"/complete", `{"status":"failed"}`).Is(http.StatusNoContent)
 		require.Subset(t, strings.Fields(contentIn(pulumi.Get(s.address()+"/export").Is(http.StatusOK).Body)), acknowledged)
 	}

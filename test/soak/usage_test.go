@@ -29,11 +29,12 @@ func (r *rig) usage() usage {
 	return usage{gauge("go_goroutines"), gauge("process_open_fds"), gauge("go_memstats_next_gc_bytes")}
 }
 
-// requireFlat compares the least that the witness held early and late. Idle connections come and go, and a leak raises that floor.
+// requireFlat compares the least that the witness held once it was warm, and at the end.
+// Idle connections come and go, and a leak raises that floor.
 func requireFlat(t *testing.T, usages []usage) {
 	t.Helper()
 	third := max(1, len(usages)/3)
-	early, late := floorOf(usages[:third]), floorOf(usages[len(usages)-third:])
+	early, late := floorOf(usages[third/2:third]), floorOf(usages[len(usages)-third:])
 	t.Logf("the witness had %v, and then %v", early, late)
 	slack := 8.0
 	if third < 10 { // too few to find the floor
