@@ -194,7 +194,7 @@ func TestFindingTheServer(t *testing.T) {
 	_, s := remote(t)
 	s.Post("/api/stacks/organization/shop", `{"stackName":"dev"}`).Is(http.StatusOK)
 	home := t.TempDir()
-	saved := fmt.Sprintf("\xef\xbb\xbf"+`{"current":%q,"accounts":{%[1]q:{"accessToken":%q}}}`, s.URL, servertest.Token)
+	saved := fmt.Sprintf(`{"current":%q,"accounts":{%[1]q:{"accessToken":%q}}}`, s.URL, servertest.Token)
 	require.NoError(t, os.WriteFile(filepath.Join(home, "credentials.json"), []byte(saved), 0o600))
 
 	for _, env := range []environment{

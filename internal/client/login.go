@@ -9,8 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/statekeep/statekeep/internal/textfile"
 )
 
 // Login is a server and a token for it.
@@ -88,7 +86,7 @@ func readPulumiCredentials(getenv func(string) string) (saved pulumiCredentials,
 		return saved, nil
 	}
 	if err == nil {
-		err = json.Unmarshal(textfile.Decode(text), &saved)
+		err = json.Unmarshal(text, &saved)
 	}
 	if err != nil {
 		return saved, fmt.Errorf("cannot read Pulumi's login from %s (%w): set STATEKEEP_URL and STATEKEEP_TOKEN", path, err)

@@ -1,51 +1,58 @@
-// Package textfile reads text as editors and shells really save it.
+// Package textfile reads files as people's editors and shells save them: with a byte order mark, or compressed.
+//
+// Decode only a person's file. What a program sends or writes is bytes, and stays as it is.
 package textfile
 
 import (
+	"bufio"
 	"bytes"
-	"slices"
+	"io"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-var utf8Mark = []byte("\xef\xbb\xbf")
+// newDecoder follows a byte order mark. Without one it changes no byte, not even invalid UTF-8.
+func newDecoder() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
 
-// Decode returns data as UTF-8 without a byte order mark. UTF-8 that has no mark comes back untouched.
-func Decode(data []byte) []byte {
-	encoding := utf16Of(data)
-	if encoding == nil {
-		return bytes.TrimPrefix(data, utf8Mark)
+// Decode returns a file that has a byte order mark as UTF-8 without the mark, and any other file as it is.
+func Decode(file []byte) []byte {
+	if markedEncoding(file) == encoding.Nop {
+		return file // The decoder would only copy the file, which may be a state of 500 MB.
 	}
-	decoded, err := encoding.NewDecoder().Bytes(data)
+	text, _, _ := transform.Bytes(newDecoder(), file) // The decoder has no errors: broken UTF-16 becomes U+FFFD.
+	return text
+}
+
+// NewReader is [Decode] for a stream, which may also be gzip or zstd.
+func NewReader(source io.Reader) (io.Reader, error) {
+	file := bufio.NewReader(source)
+	start, err := file.Peek(MagicSize)
+	if err != nil && err != io.EOF {
+		return nil, err
+	}
+	content, err := CompressionOf(start).NewReader(file)
 	if err != nil {
-		return data
+		return nil, err
 	}
-	return decoded
+	return transform.NewReader(content, newDecoder()), nil
 }
 
 // EncodeLike reverses [Decode]: it returns text in the encoding that original has.
 func EncodeLike(original, text []byte) ([]byte, error) {
-	if encoding := utf16Of(original); encoding != nil {
-		return encoding.NewEncoder().Bytes(text)
-	}
-	if bytes.HasPrefix(original, utf8Mark) {
-		return slices.Concat(utf8Mark, text), nil
-	}
-	return text, nil
+	return markedEncoding(original).NewEncoder().Bytes(text)
 }
 
-// utf16Of returns nil for UTF-8. UTF-16 without a mark is known by the zero byte in its first character, which in the
-// files that we read is ASCII.
-func utf16Of(data []byte) encoding.Encoding {
-	if len(data) < 2 {
-		return nil
-	}
-	switch start := string(data[:2]); {
-	case start == "\xfe\xff" || (start[0] == 0 && start[1] != 0):
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	case start == "\xff\xfe" || (start[0] != 0 && start[1] == 0):
+func markedEncoding(file []byte) encoding.Encoding {
+	switch {
+	case bytes.HasPrefix(file, []byte("\xef\xbb\xbf")):
+		return unicode.UTF8BOM
+	case bytes.HasPrefix(file, []byte("\xff\xfe")):
 		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+	case bytes.HasPrefix(file, []byte("\xfe\xff")):
+		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
+	default:
+		return encoding.Nop
 	}
-	return nil
 }

@@ -27,7 +27,11 @@ func TestAFileReadsHoweverItWasSaved(t *testing.T) {
 		require.NoError(t, err)
 		big, err := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(clean)
 		require.NoError(t, err)
-		for _, saved := range []string{"\xef\xbb\xbf" + clean, windows, little, big, little[2:], big[2:], servertest.Gzip(little), zstdOf(clean)} {
+		for _, unmarked := range []string{little[2:], big[2:]} {
+			s.Post(path+"/state", unmarked).Is(http.StatusBadRequest)
+		}
+		marked := "\xef\xbb\xbf" + clean
+		for _, saved := range []string{marked, windows, little, big, servertest.Gzip(little), zstdOf(clean)} {
 			s.Post(path+"/state", saved).Is(http.StatusOK)
 			require.Equal(t, clean, strings.ReplaceAll(s.Get(path+"/state").Body, "\r\n", ""))
 		}

@@ -173,14 +173,16 @@ func TestAwkwardValuesComeBackUnchangedByEveryRoute(t *testing.T) {
 	})
 }
 
-func TestAStateSavedOnWindowsReadsLikeACleanOne(t *testing.T) {
+func TestAClientsRequestIsNeverTranscoded(t *testing.T) {
 	s := servertest.New(t, storetest.SQLite(t))
 	createStack(s, "dev")
 	clean := stateOf("a")
-	for _, saved := range []string{"\xef\xbb\xbf" + clean, "\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00"} {
-		s.Post(dev+"/import", saved).Is(http.StatusOK)
-		require.Equal(t, clean, s.Get(dev+"/export").Body)
+	utf16 := strings.Join(strings.Split(clean, ""), "\x00") + "\x00"
+	for _, body := range []string{"\xef\xbb\xbf" + clean, "\xff\xfe" + utf16, utf16} {
+		s.Post(dev+"/import", body).Is(http.StatusBadRequest)
+		s.With("Content-Encoding", "gzip").Post(dev+"/import", servertest.Gzip(body)).Is(http.StatusBadRequest)
 	}
+	require.Empty(t, s.History(devName).Versions)
 }
 
 func TestAnUnsoundOrForeignStateIsStoredAndFlagged(t *testing.T) {

@@ -32,10 +32,11 @@ func (b *Backend) StateLimit() Limit {
 }
 
 func (l Limit) exceeded() error {
-	return fault.TooLarge.Errorf("the request is larger than the limit of %s%s", humanize.IBytes(uint64(max(0, l.bytes))), l.hint)
+	size := humanize.IBytes(uint64(max(0, l.bytes)))
+	return fault.TooLarge.Errorf("the request is larger than the limit of %s%s", size, l.hint)
 }
 
-// Body reads the request's text, and decompresses it.
+// Body reads a client's request, and undoes its Content-Encoding.
 func (x *Exchange) Body(limit Limit) ([]byte, error) {
 	sent, err := x.SentBody(limit)
 	if err != nil {
@@ -52,7 +53,7 @@ func (x *Exchange) SentBody(limit Limit) ([]byte, error) {
 	sent, err := x.receive(limit)
 	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return nil, fault.Unavailable.Wrap(err, "the upload was too slow") // the clients try again only after a 5xx
+		return nil, fault.Unavailable.Wrap(err, "the upload was too slow") // The clients try again only after a 5xx.
 	case err != nil && fault.KindOf(err) == fault.Internal:
 		return nil, fault.Unavailable.Wrap(err, "the upload was cut short")
 	}
@@ -65,23 +66,25 @@ func (x *Exchange) MayQueue() bool {
 }
 
 func (x *Exchange) receive(limit Limit) ([]byte, error) {
-	size, most := x.Request.ContentLength, x.Request.ContentLength
-	if (size >= 0 && size <= smallBody) || limit.bytes <= smallBody {
-		return readAtMost(x.Request.Body, size, limit)
+	if !x.MayQueue() || limit.bytes <= smallBody {
+		return readAtMost(x.Request.Body, x.Request.ContentLength, limit)
 	}
-	look := int64(len(textfile.ZstdMagic))
-	if size < 0 { // it may turn out to be small
-		look, most = smallBody, limit.bytes
+	size := x.Request.ContentLength
+	largest := size
+	peek := int64(textfile.MagicSize)
+	if size < 0 { // A body of unknown length may turn out to be small, and then it must not wait.
+		largest = limit.bytes
+		peek = smallBody
 	}
-	start, err := io.ReadAll(io.LimitReader(x.Request.Body, look))
-	if err != nil || int64(len(start)) < look {
+	start, err := io.ReadAll(io.LimitReader(x.Request.Body, peek))
+	if err != nil || int64(len(start)) < peek {
 		return start, err
 	}
-	from := &x.backend.Gate.text
-	if bytes.HasPrefix(start, textfile.GzipMagic) || bytes.HasPrefix(start, textfile.ZstdMagic) {
-		from = &x.backend.Gate.compressed
+	from := &x.backend.Gate.compressed
+	if textfile.CompressionOf(start) == textfile.Uncompressed {
+		from = &x.backend.Gate.text
 	}
-	held, err := x.reserve(from, most)
+	held, err := x.reserve(from, largest)
 	if err != nil {
 		return nil, err
 	}
@@ -121,35 +124,40 @@ func (x *Exchange) Form() (url.Values, error) {
 	return form, nil
 }
 
-// DecodeBody turns what [Exchange.SentBody] read into text.
-func (x *Exchange) DecodeBody(sent []byte, limit Limit) (text []byte, err error) {
+// DecodeBody undoes the Content-Encoding of what [Exchange.SentBody] read. It changes no byte of the content.
+func (x *Exchange) DecodeBody(sent []byte, limit Limit) ([]byte, error) {
 	switch encoding := strings.ToLower(x.Request.Header.Get("Content-Encoding")); encoding {
 	case "gzip", "x-gzip":
-		text, err = x.gunzip(sent, limit)
+		return x.decompress(textfile.Gzip, sent, limit)
 	case "", "identity":
-		if text = sent; bytes.HasPrefix(sent, textfile.GzipMagic) {
-			err = fault.Invalid.Errorf(`the body is gzip: send it with "Content-Encoding: gzip"`)
+		if textfile.CompressionOf(sent) == textfile.Gzip {
+			return nil, fault.Invalid.Errorf(`the body is gzip: send it with "Content-Encoding: gzip"`)
 		}
+		return sent, nil
 	default:
-		err = fault.Invalid.Errorf("the Content-Encoding %.50q is not supported: use gzip or none", encoding)
+		return nil, fault.Invalid.Errorf("the Content-Encoding %.50q is not supported: use gzip or none", encoding)
 	}
-	return textfile.Decode(text), err
 }
 
-// File is [Exchange.Body] for a file that someone sends as it lay on their disk, which may be compressed.
-func (x *Exchange) File(limit Limit) (text []byte, _ error) {
-	sent, err := x.SentBody(limit)
-	switch {
-	case err != nil:
+// File is [Exchange.Body] for a person's file as it lay on their disk: maybe compressed, maybe with a byte order mark.
+func (x *Exchange) File(limit Limit) ([]byte, error) {
+	file, err := x.SentBody(limit)
+	if err != nil {
 		return nil, err
-	case bytes.HasPrefix(sent, textfile.GzipMagic):
-		text, err = x.gunzip(sent, limit)
-	case bytes.HasPrefix(sent, textfile.ZstdMagic):
-		text, err = x.unzstd(sent, limit)
-	default:
-		return x.DecodeBody(sent, limit)
 	}
-	return textfile.Decode(text), err
+	if format := textfile.CompressionOf(file); format != textfile.Uncompressed {
+		file, err = x.decompress(format, file, limit)
+	} else {
+		file, err = x.DecodeBody(file, limit)
+	}
+	if err != nil {
+		return nil, err
+	}
+	text := textfile.Decode(file)
+	if int64(len(text)) > limit.bytes { // UTF-16 can grow by half.
+		return nil, limit.exceeded()
+	}
+	return text, nil
 }
 
 // Read decodes the request's JSON.
