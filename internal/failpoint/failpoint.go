@@ -8,7 +8,7 @@ const (
 	// Tag is the build tag that compiles the bugs in.
 	Tag = "failpoints"
 	// Variable is the environment variable that holds the active bug's name.
-	Variable = "STATEKEEP_TEST_FAILPOINT"
+	Variable = "FAILPOINT"
 )
 
 // A Name identifies a bug.
