@@ -65,8 +65,8 @@ func TestNamingAnotherStacksKeyOpensNothing(t *testing.T) {
 	for range 2 {
 		writer.Post("/api/stacks/"+mine+"/import", withSecrets(s, "mine", encrypt(s), encrypt(s))).Is(http.StatusOK)
 	}
-	comparison := func(c servertest.Client) client.Diff {
-		return servertest.Decode[client.Comparison](c.Get(stacksAPI + mine + "/diff?from=1")).Diff
+	comparison := func(c servertest.Client) client.Comparison {
+		return servertest.Decode[client.Comparison](c.Get(stacksAPI + mine + "/diff?from=1"))
 	}
 	require.Empty(t, comparison(s.Client).Outputs, "the admin may learn that the values are equal")
 	require.NotEmpty(t, comparison(writer).Outputs)

@@ -25,13 +25,18 @@ func blameCommand(p process) *cobra.Command {
 	}
 	report := addReport(cmd, p)
 	return onStack(cmd, p, func(ctx context.Context, server *client.Client, stack string) error {
-		resource, bar := cmd.Flags().Arg(1), &progress{terminal: p.stderr}
-		blame, err := server.Blame(ctx, stack, resource, func(done, total int) { bar.show("reading versions", done, total) })
-		if bar.clear(); err != nil {
+		resource := cmd.Flags().Arg(1)
+		bar := &progress{terminal: p.stderr}
+		blame, err := server.Blame(ctx, stack, resource, func(done, total int) {
+			bar.show("reading versions", done, total)
+		})
+		bar.clear()
+		if err != nil {
 			return err
 		}
 		if len(blame.Entries) == 0 {
-			return fmt.Errorf("no version of %s has a resource with the address, name or ID %q: `statekeep search` finds one by a part of those", stack, resource)
+			return fmt.Errorf("no version of %s has a resource with the address, name or ID %q: "+
+				"`statekeep search` finds one by a part of those", stack, resource)
 		}
 		return show(report, blame, func(w io.Writer) { writeBlame(w, blame) })
 	})
@@ -40,7 +45,8 @@ func blameCommand(p process) *cobra.Command {
 func writeBlame(w io.Writer, blame client.Blame) {
 	rows := [][]string{{"VERSION", "KIND", "WHO", "WHEN", "COMMIT", "CHANGE", "RESOURCE", "DETAIL"}}
 	for _, entry := range blame.Entries {
-		v, number := entry.Version, strconv.Itoa(entry.Version.Number)
+		v := entry.Version
+		number := strconv.Itoa(v.Number)
 		if entry.Since < v.Number-1 {
 			number = fmt.Sprintf("%d-%d", entry.Since+1, v.Number)
 		}
@@ -49,7 +55,8 @@ func writeBlame(w io.Writer, blame client.Blame) {
 			rows = append(rows, slices.Concat(made, []string{"unknown", "-", entry.Unreadable}))
 		}
 		for _, change := range entry.Changes {
-			rows = append(rows, slices.Concat(made, []string{change.Action, change.Address, cmp.Or(pathsOf(change.Properties), change.ID)}))
+			detail := cmp.Or(pathsOf(change.Properties), change.ID)
+			rows = append(rows, slices.Concat(made, []string{change.Action, change.Address, detail}))
 		}
 	}
 	writeTable(w, rows)

@@ -13,7 +13,7 @@ import (
 	"github.com/statekeep/statekeep/internal/client"
 )
 
-// byPosition completes each argument with a function of its own. nil leaves one to the shell, as a file's name.
+// byPosition completes each argument with a function of its own. A nil function lets the shell offer files.
 func byPosition(functions ...cobra.CompletionFunc) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		switch {
@@ -26,27 +26,35 @@ func byPosition(functions ...cobra.CompletionFunc) cobra.CompletionFunc {
 	}
 }
 
+// An offerFunc asks a server for all that could follow args.
+type offerFunc func(ctx context.Context, server *client.Client, args []string) []cobra.Completion
+
 // fromServer offers nothing if the server is slow or out of reach: a shell is no place for that error.
-func fromServer(p process, ask func(ctx context.Context, server *client.Client, args []string) []cobra.Completion) cobra.CompletionFunc {
-	const patience = 3 * time.Second
-	return func(cmd *cobra.Command, args []string, typed string) (offers []cobra.Completion, _ cobra.ShellCompDirective) {
+func fromServer(p process, ask offerFunc) cobra.CompletionFunc {
+	const (
+		patience  = 3 * time.Second
+		directive = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+	)
+	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		ctx, cancel := context.WithTimeout(cmd.Context(), patience)
 		defer cancel()
-		if server, err := connect(ctx, p); err == nil {
-			offers = slices.DeleteFunc(ask(ctx, server, args), func(offer string) bool { return !strings.HasPrefix(offer, typed) })
+		server, err := connect(ctx, p)
+		if err != nil {
+			return nil, directive
 		}
-		return offers, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+		offers := ask(ctx, server, args)
+		return slices.DeleteFunc(offers, func(offer string) bool { return !strings.HasPrefix(offer, typed) }), directive
 	}
 }
 
 func completeStack(p process, deleted bool) cobra.CompletionFunc {
 	return fromServer(p, func(ctx context.Context, server *client.Client, _ []string) (names []cobra.Completion) {
 		list, _ := server.Stacks(ctx, "", deleted)
-		for _, stack := range list.Stacks {
-			if short, inDefault := strings.CutPrefix(stack.Name, catalog.DefaultOrg+"/"); inDefault {
+		for _, s := range list.Stacks {
+			if short, inDefault := strings.CutPrefix(s.Name, catalog.DefaultOrg+"/"); inDefault {
 				names = append(names, short)
 			}
-			names = append(names, stack.Name)
+			names = append(names, s.Name)
 		}
 		return names
 	})
@@ -64,7 +72,8 @@ func completeVersion(p process) cobra.CompletionFunc {
 		}
 		history, _ := server.History(ctx, name.String(), offered)
 		for _, v := range history.Versions {
-			numbers = append(numbers, cobra.CompletionWithDesc(strconv.Itoa(v.Number), v.Kind+", "+timeText(v.StartedAt)+", "+count(v.Resources, "resource")))
+			description := v.Kind + ", " + timeText(v.StartedAt) + ", " + count(v.Resources, "resource")
+			numbers = append(numbers, cobra.CompletionWithDesc(strconv.Itoa(v.Number), description))
 		}
 		return numbers
 	})

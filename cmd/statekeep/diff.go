@@ -16,12 +16,16 @@ func diffCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff STACK FROM [TO]",
 		Short: "Compare two versions",
-		Long: "Show the resources and outputs that differ between two versions. TO is the newest unless it is given.\n" +
+		Long: "Show the resources and outputs that differ between two versions. " +
+			"TO is the newest unless it is given.\n" +
 			"Secrets are masked. Long values are shortened, except with --json.",
 		Example: "  statekeep diff shop/prod 41 42",
 		Args: cobra.MatchAll(cobra.RangeArgs(2, 3), func(_ *cobra.Command, args []string) error {
-			if err := from.Set(args[1]); err != nil || len(args) == 2 {
+			if err := from.Set(args[1]); err != nil {
 				return err
+			}
+			if len(args) == 2 {
+				return nil
 			}
 			return to.Set(args[2])
 		}),
@@ -35,7 +39,11 @@ func diffCommand(p process) *cobra.Command {
 		}
 		return show(report, comparison, func(w io.Writer) {
 			fmt.Fprintf(w, "%s, from version %d to %d:\n\n", stack, comparison.From, comparison.To)
-			writeDiff(w, comparison.Diff)
+			writeDiff(w, client.Diff{
+				Resources: comparison.Resources,
+				Outputs:   comparison.Outputs,
+				Opaque:    comparison.Opaque,
+			})
 		})
 	})
 }
@@ -54,27 +62,30 @@ func writeDiff(w io.Writer, diff client.Diff) {
 	counts := map[string]int{}
 	for _, change := range diff.Resources {
 		counts[change.Action]++
-		fmt.Fprintln(w, actionMarks[change.Action], describeResource(change.Resource))
+		fmt.Fprintln(w, actionMarks[change.Action], describeResource(change.Address, change.ID))
 		writeProperties(w, change.Properties)
 	}
 	if len(diff.Outputs) > 0 {
 		fmt.Fprintln(w, "~ outputs")
 		writeProperties(w, diff.Outputs)
 	}
-	fmt.Fprintf(w, "\nResources: %d added, %d removed, %d changed.\n", counts["added"], counts["removed"], counts["changed"])
+	fmt.Fprintf(w, "\nResources: %d added, %d removed, %d changed.\n",
+		counts["added"], counts["removed"], counts["changed"])
 }
 
-func describeResource(r client.Resource) string {
-	if r.ID == "" {
-		return printable(r.Address, "")
+func describeResource(address, id string) string {
+	if id == "" {
+		return printable(address, "")
 	}
-	return printable(r.Address+" ("+r.ID+")", "")
+	return printable(address+" ("+id+")", "")
 }
 
 func writeProperties(w io.Writer, changes []client.PropertyChange) {
 	for _, c := range changes {
+		before := shorten(c.Before, c.After)
+		after := shorten(c.After, c.Before)
 		var line string
-		switch before, after := shorten(c.Before, c.After), shorten(c.After, c.Before); {
+		switch {
 		case c.Note != "":
 			line = fmt.Sprintf("~ %s: %s", c.Path, c.Note)
 		case c.Before == nil:
@@ -90,7 +101,10 @@ func writeProperties(w io.Writer, changes []client.PropertyChange) {
 
 // shorten cuts a long value down to the place where it starts to differ from other.
 func shorten(value, other json.RawMessage) string {
-	const width, lead = 100, 20
+	const (
+		width = 100
+		lead  = 20 // This much is shown before the first difference.
+	)
 	text, otherText := []rune(string(value)), []rune(string(other))
 	if max(len(text), len(otherText)) <= width {
 		return string(text)

@@ -13,8 +13,10 @@ func exportCommand(p process) *cobra.Command {
 		Use:   "export STACK",
 		Short: "Write a state to standard output",
 		Long: "Write a stack's current state, an earlier version or a refused write to standard output.\n" +
-			"With --history it writes every version, for `statekeep import --history`, and service secrets under " + passphraseVariable + ".",
-		Example: "  statekeep export shop/prod --version 12 > state.json\n  statekeep export shop/prod --history > prod.history",
+			"With --history it writes every version, for `statekeep import --history`, " +
+			"and service secrets under " + passphraseVariable + ".",
+		Example: "  statekeep export shop/prod --version 12 > state.json\n" +
+			"  statekeep export shop/prod --history > prod.history",
 	}
 	version := addVersion(cmd, p, "version", "export version `N`")
 	refused := cmd.Flags().String("refused", "", "export the refused write with this `ID`")

@@ -14,7 +14,8 @@ func freezeCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "freeze STACK --reason TEXT",
 		Short: "Stop all changes to a stack",
-		Long: "Stop all changes to a stack, and show the reason to whoever tries one. Previews, plans and rollbacks go on,\n" +
+		Long: "Stop all changes to a stack, and show the reason to whoever tries one. " +
+			"Previews, plans and rollbacks go on,\n" +
 			"and a run that holds the lock may finish.",
 		Example: "  statekeep freeze shop/prod --reason 'CI has the wrong credentials; ask in #platform'",
 	}
@@ -25,13 +26,19 @@ func freezeCommand(p process) *cobra.Command {
 	}, func(w io.Writer, stack client.Stack) {
 		fmt.Fprintf(w, "%s is frozen.\n", stack.Name)
 		if stack.Lock != nil {
-			fmt.Fprintf(w, "One run may still finish: %s. `statekeep unlock %s` stops it.\n", describeLock(*stack.Lock), stack.Name)
+			fmt.Fprintf(w, "One run may still finish: %s. `statekeep unlock %s` stops it.\n",
+				describeLock(*stack.Lock), stack.Name)
 		}
 	})
 }
 
 func unfreezeCommand(p process) *cobra.Command {
-	cmd := &cobra.Command{Use: "unfreeze STACK", Short: "End a freeze", Long: "End a freeze.", Example: "  statekeep unfreeze shop/prod"}
+	cmd := &cobra.Command{
+		Use:     "unfreeze STACK",
+		Short:   "End a freeze",
+		Long:    "End a freeze.",
+		Example: "  statekeep unfreeze shop/prod",
+	}
 	return askingAbout(cmd, p, func(ctx context.Context, server *client.Client, stack string) (client.Stack, error) {
 		return server.Unfreeze(ctx, stack)
 	}, func(w io.Writer, stack client.Stack) {

@@ -34,8 +34,10 @@ func writeHistory(w io.Writer, history client.History) {
 		if v.Number == 0 {
 			number = "-"
 		}
+		flags := cmp.Or(strings.Join(v.Flags, ","), "-")
 		rows = append(rows, []string{
-			number, v.Kind, v.Result, authorOf(v), timeText(v.StartedAt), commitOf(v), resourcesOf(v), cmp.Or(strings.Join(v.Flags, ","), "-"), detailOf(v),
+			number, v.Kind, v.Result, authorOf(v), timeText(v.StartedAt),
+			commitOf(v), resourcesOf(v), flags, detailOf(v),
 		})
 	}
 	writeTableOr(w, rows, history.Stack.Name+" has no versions yet.")
@@ -81,7 +83,8 @@ func detailOf(v client.Version) string {
 	return strings.Join(details, ", ")
 }
 
-// interleave puts each refused write among the versions by its time. The versions keep their order, whatever the clock did.
+// interleave puts each refused write among the versions by its time. The versions keep their order,
+// whatever the clock did.
 func interleave(versions, refused []client.Version) []client.Version {
 	all := slices.Clone(versions)
 	for _, write := range refused {

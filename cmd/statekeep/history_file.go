@@ -21,28 +21,37 @@ func exportHistory(ctx context.Context, p process, server *client.Client, stack 
 	}
 	defer file.Close()
 	bar := &progress{terminal: p.stderr}
-	checked, err := historyfile.Check(ctx, io.TeeReader(file, p.stdout), passphrase, func(done, total int) { bar.show("exporting", done, total) })
-	if bar.clear(); err != nil {
+	checked, err := historyfile.Check(ctx, io.TeeReader(file, p.stdout), passphrase, func(done, total int) {
+		bar.show("exporting", done, total)
+	})
+	bar.clear()
+	if err != nil {
 		return fmt.Errorf("the history is incomplete, so do not use it: %w", err)
 	}
 	writeList(p.stderr, "Problems:", checked.Problems)
-	fmt.Fprintf(p.stderr, "Exported %s of %s, and checked each against its digest.\n", count(checked.Versions, "version"), stack)
+	fmt.Fprintf(p.stderr, "Exported %s of %s, and checked each against its digest.\n",
+		count(checked.Versions, "version"), stack)
 	if len(checked.Problems) > 0 {
 		return errIncomplete
 	}
 	return nil
 }
 
-func importHistory(ctx context.Context, p process, server *client.Client, stack string, file io.Reader, dryRun bool, to *report) error {
+func importHistory(
+	ctx context.Context, p process, server *client.Client, stack string, file io.Reader, dryRun bool, to *report,
+) error {
 	sent := &counted{Reader: file, bar: &progress{terminal: p.stderr}}
 	imported, err := server.ImportHistory(ctx, stack, p.getenv(passphraseVariable), sent, dryRun)
 	if err != nil {
 		return err
 	}
-	if err := show(to, imported, func(w io.Writer) { writeImportedHistory(w, imported) }); err != nil || len(imported.Problems) == 0 {
+	if err := show(to, imported, func(w io.Writer) { writeImportedHistory(w, imported) }); err != nil {
 		return err
 	}
-	return errIncomplete
+	if len(imported.Problems) > 0 {
+		return errIncomplete
+	}
+	return nil
 }
 
 // counted shows how much has been read.
@@ -55,7 +64,8 @@ type counted struct {
 func (c *counted) Read(into []byte) (int, error) {
 	n, err := c.Reader.Read(into)
 	c.bytes += n
-	if c.bar.show("KiB sent", c.bytes>>10, unknownTotal); err != nil {
+	c.bar.show("KiB sent", c.bytes>>10, unknownTotal)
+	if err != nil {
 		c.bar.clear()
 	}
 	return n, err
@@ -70,7 +80,8 @@ func writeImportedHistory(w io.Writer, imported client.ImportedHistory) {
 		fmt.Fprintf(w, "%s has all of this history already.\n", imported.Stack)
 	} else {
 		fmt.Fprintf(w, "%s %s of %s into %s, with %s under its key.\n",
-			verb, count(imported.Versions, "version"), printable(imported.From, ""), imported.Stack, count(imported.Secrets, "secret"))
+			verb, count(imported.Versions, "version"), printable(imported.From, ""),
+			imported.Stack, count(imported.Secrets, "secret"))
 	}
 	writeList(w, "Notes:", imported.Notes)
 	writeList(w, "Problems:", imported.Problems)

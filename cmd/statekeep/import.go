@@ -18,14 +18,18 @@ func importCommand(p process) *cobra.Command {
 		Use:   "import STACK FILE",
 		Short: "Make a file the stack's next version",
 		Long: "Make a file the stack's next version, without asking. FILE is - for standard input.\n" +
-			"It takes a Terraform state, a Pulumi export or a DIY backend's checkpoint, also as gzip or zstd, with a BOM or in UTF-16.\n" +
+			"It takes a Terraform state, a Pulumi export or a DIY backend's checkpoint, " +
+			"also as gzip or zstd, with a BOM or in UTF-16.\n" +
 			"The plain secrets of a --show-secrets export are encrypted with the stack's key.\n" +
-			"With --history, FILE is from `statekeep export --history` and makes a new stack; " + passphraseVariable + " opens its secrets.",
-		Example:           "  statekeep import shop/prod state.json\n  statekeep export network/prod --refused ID | statekeep import network/prod -",
+			"With --history, FILE is from `statekeep export --history` and makes a new stack; " +
+			passphraseVariable + " opens its secrets.",
+		Example: "  statekeep import shop/prod state.json\n" +
+			"  statekeep export network/prod --refused ID | statekeep import network/prod -",
 		Args:              cobra.ExactArgs(2),
 		ValidArgsFunction: byPosition(completeStack(p, false), nil),
 	}
-	report, history := addReport(cmd, p), cmd.Flags().Bool("history", false, "import every version in the file")
+	report := addReport(cmd, p)
+	history := cmd.Flags().Bool("history", false, "import every version in the file")
 	dryRun := cmd.Flags().Bool("dry-run", false, "with --history, check the file and store nothing")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if *dryRun && !*history {
@@ -34,7 +38,8 @@ func importCommand(p process) *cobra.Command {
 		return nil
 	}
 	return onStack(cmd, p, func(ctx context.Context, server *client.Client, stack string) error {
-		path, source := cmd.Flags().Arg(1), p.stdin
+		path := cmd.Flags().Arg(1)
+		source := p.stdin
 		if path == "-" {
 			path = "standard input"
 		} else {
@@ -43,12 +48,14 @@ func importCommand(p process) *cobra.Command {
 				return err
 			}
 			defer file.Close()
-			if source, err = contentOf(file); err != nil {
+			source, err = contentOf(file)
+			if err != nil {
 				return err
 			}
 		}
 		if *history {
-			return fault.Within(importHistory(ctx, p, server, stack, source, *dryRun, report), "importing %s", path)
+			err := importHistory(ctx, p, server, stack, source, *dryRun, report)
+			return fault.Within(err, "importing %s", path)
 		}
 		imported, err := server.Import(ctx, stack, source)
 		if err != nil {
@@ -60,7 +67,8 @@ func importCommand(p process) *cobra.Command {
 
 // contentOf returns a reader that knows its size, unless file is a pipe.
 func contentOf(file *os.File) (io.Reader, error) {
-	switch info, err := file.Stat(); {
+	info, err := file.Stat()
+	switch {
 	case err != nil:
 		return nil, err
 	case info.IsDir():

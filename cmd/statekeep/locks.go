@@ -15,9 +15,10 @@ import (
 
 func locksCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "locks [PATTERN]",
-		Short:   "List who holds each lock",
-		Long:    "List who holds each lock. A healthy Pulumi update sends a heartbeat about every three minutes; Terraform sends none.",
+		Use:   "locks [PATTERN]",
+		Short: "List who holds each lock",
+		Long: "List who holds each lock. " +
+			"A healthy Pulumi update sends a heartbeat about every three minutes; Terraform sends none.",
 		Example: "  statekeep locks",
 	}
 	report := addReport(cmd, p)
@@ -34,11 +35,15 @@ func writeLocks(w io.Writer, list client.StackList) {
 	since := func(t time.Time) string { return max(0, list.Now.Sub(t)).Round(time.Second).String() }
 	rows := [][]string{{"STACK", "HOLDER", "FROM", "OPERATION", "AGE", "HEARTBEAT", "ID"}}
 	for _, s := range list.Stacks {
-		lock, heartbeat := s.Lock, "-"
+		lock := s.Lock
+		heartbeat := "-"
 		if s.Tool == string(catalog.Pulumi) {
 			heartbeat = since(lock.HeartbeatAt) + " ago"
 		}
-		rows = append(rows, []string{s.Name, withWho(lock.User, lock.Who), lock.Address, cmp.Or(lock.Operation, "-"), since(lock.TakenAt), heartbeat, lock.ID})
+		rows = append(rows, []string{
+			s.Name, withWho(lock.User, lock.Who), lock.Address, cmp.Or(lock.Operation, "-"),
+			since(lock.TakenAt), heartbeat, lock.ID,
+		})
 	}
 	writeTableOr(w, rows, "Nothing is locked.")
 }
@@ -56,6 +61,7 @@ func describeLock(lock client.Lock) string {
 	if lock.Who != "" {
 		who = lock.Who + ", as " + who
 	}
-	text := fmt.Sprintf("%s by %s (from %s) since %s, lock %s", cmp.Or(lock.Operation, "an operation"), who, lock.Address, timeText(lock.TakenAt), lock.ID)
+	text := fmt.Sprintf("%s by %s (from %s) since %s, lock %s",
+		cmp.Or(lock.Operation, "an operation"), who, lock.Address, timeText(lock.TakenAt), lock.ID)
 	return printable(text, "")
 }

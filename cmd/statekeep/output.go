@@ -36,7 +36,7 @@ func show[T any](r *report, result T, asText func(io.Writer)) error {
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(result)
 	}
-	text := bufio.NewWriter(r.out) // keeps the first error for Flush
+	text := bufio.NewWriter(r.out) // The buffer keeps the first error for Flush.
 	asText(text)
 	return text.Flush()
 }
@@ -105,12 +105,20 @@ func writeList(w io.Writer, title string, items []string) {
 	}
 }
 
+// writeWarnings writes what the server says is left to do after a command that has succeeded.
+func writeWarnings(w io.Writer, warnings []string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(w, "Warning:", printable(warning, ""))
+	}
+}
+
 func count(n int, noun string) string { return english.Plural(n, noun, "") }
 
 // ranges writes ascending numbers as "1-4, 7".
 func ranges(numbers []int) string {
 	var parts []string
-	for first, i := 0, 0; i < len(numbers); i++ {
+	first := 0
+	for i := range numbers {
 		if i+1 < len(numbers) && numbers[i+1] == numbers[i]+1 {
 			continue
 		}
@@ -118,7 +126,8 @@ func ranges(numbers []int) string {
 		if i > first {
 			part += "-" + strconv.Itoa(numbers[i])
 		}
-		parts, first = append(parts, part), i+1
+		parts = append(parts, part)
+		first = i + 1
 	}
 	return cmp.Or(strings.Join(parts, ", "), "none")
 }

@@ -19,7 +19,12 @@ func unpinCommand(p process) *cobra.Command {
 }
 
 func setPinCommand(p process, verb, summary string, pinned bool) *cobra.Command {
-	cmd := &cobra.Command{Use: verb + " STACK --version N", Short: summary, Long: summary + ".", Example: "  statekeep " + verb + " shop/prod --version 12"}
+	cmd := &cobra.Command{
+		Use:     verb + " STACK --version N",
+		Short:   summary,
+		Long:    summary + ".",
+		Example: "  statekeep " + verb + " shop/prod --version 12",
+	}
 	version := addVersion(cmd, p, "version", "the version `N`")
 	cobra.CheckErr(cmd.MarkFlagRequired("version"))
 	return askingAbout(cmd, p, func(ctx context.Context, server *client.Client, stack string) (client.Stack, error) {

@@ -23,10 +23,16 @@ func (p *progress) show(step string, done, total int) {
 	}
 	if step != p.step {
 		p.clear()
-		p.step, p.bar = step, progressbar.NewOptions(total, progressbar.OptionSetWriter(p.terminal), progressbar.OptionSetDescription(step),
-			progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+		p.step = step
+		p.bar = progressbar.NewOptions(total,
+			progressbar.OptionSetWriter(p.terminal),
+			progressbar.OptionSetDescription(step),
+			progressbar.OptionShowCount(),
+			progressbar.OptionThrottle(100*time.Millisecond),
+			progressbar.OptionClearOnFinish(),
+		)
 	}
-	_ = p.bar.Set(done) // a bar that cannot be drawn is no reason to stop
+	_ = p.bar.Set(done) // A bar that cannot be drawn is no reason to stop.
 }
 
 func (p *progress) clear() {

@@ -12,9 +12,10 @@ import (
 
 func purgeCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "purge STACK",
-		Short:   "Destroy a deleted stack's history and keys",
-		Long:    "Destroy a deleted stack's history and keys. This cannot be undone.\nIts blobs go with the first `statekeep gc` after the grace period.",
+		Use:   "purge STACK",
+		Short: "Destroy a deleted stack's history and keys",
+		Long: "Destroy a deleted stack's history and keys. This cannot be undone.\n" +
+			"Its blobs go with the first `statekeep gc` after the grace period.",
 		Example: "  statekeep purge shop/test --yes",
 
 		ValidArgsFunction: byPosition(completeStack(p, true)),

@@ -42,7 +42,8 @@ func addRole(cmd *cobra.Command) *roleFlags {
 	cmd.Long += roleHelp + patternHelp + "\nA lone * is every stack of every org."
 	cmd.Flags().Var(&flags.role, "role", "the `ROLE`")
 	cmd.Flags().Var(&flags.on, "on", "the `PATTERN` of the stacks that the role is on")
-	cobra.CheckErr(cmp.Or(cmd.MarkFlagRequired("role"), cmd.MarkFlagRequired("on")))
+	cobra.CheckErr(cmd.MarkFlagRequired("role"))
+	cobra.CheckErr(cmd.MarkFlagRequired("on"))
 	return flags
 }
 

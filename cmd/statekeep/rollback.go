@@ -28,14 +28,17 @@ func rollbackCommand(p process) *cobra.Command {
 		Use:   "rollback STACK --to N",
 		Short: "Go back to an earlier version's state",
 		Long: "Show what going back to version N would change, ask, and add a version with that state.\n" +
-			"It changes the state only, and nothing in the cloud. It works on a held or frozen stack, and fails on a locked one.",
+			"It changes the state only, and nothing in the cloud. " +
+			"It works on a held or frozen stack, and fails on a locked one.",
 		Example: "  statekeep rollback shop/prod --to 41 --reason 'refreshed in the wrong account'\n" +
 			"  statekeep rollback shop/prod --to 41 --only-missing --dry-run",
 	}
 	var flags rollbackFlags
-	to, report := addVersion(cmd, p, "to", "go back to version `N`"), addReport(cmd, p)
+	to := addVersion(cmd, p, "to", "go back to version `N`")
+	report := addReport(cmd, p)
 	cobra.CheckErr(cmd.MarkFlagRequired("to"))
-	cmd.Flags().BoolVar(&flags.onlyMissing, "only-missing", false, "put back only the resources that are missing, and leave later work alone")
+	cmd.Flags().BoolVar(&flags.onlyMissing, "only-missing", false,
+		"put back only the resources that are missing, and leave later work alone")
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "show what would change, and stop")
 	cmd.Flags().BoolVar(&flags.yes, "yes", false, "do not ask")
 	cmd.Flags().StringVar(&flags.reason, "reason", "", "the `TEXT` to record with the new version")
@@ -60,14 +63,16 @@ func rollbackCommand(p process) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return show(report, rollbackReport{plan, &result}, func(w io.Writer) { writeCommitted(w, "\nRolled back.", result) })
+		done := rollbackReport{Plan: plan, Result: &result}
+		return show(report, done, func(w io.Writer) { writeCommitted(w, "\nRolled back.", result) })
 	})
 }
 
 func (f rollbackFlags) confirm(p process, plan client.RollbackPlan) error {
-	switch lock := plan.Stack.Lock; {
-	case lock != nil:
-		return fmt.Errorf("the stack is locked, so nothing was rolled back: wait, or if that run is dead, run `statekeep unlock %s`", plan.Stack.Name)
+	switch {
+	case plan.Stack.Lock != nil:
+		return fmt.Errorf("the stack is locked, so nothing was rolled back: "+
+			"wait, or if that run is dead, run `statekeep unlock %s`", plan.Stack.Name)
 	case f.yes:
 		return nil
 	}
@@ -78,7 +83,8 @@ func writePlan(w io.Writer, plan client.RollbackPlan) {
 	stack := plan.Stack
 	switch {
 	case plan.Needless && plan.OnlyMissing:
-		fmt.Fprintf(w, "Nothing that version %d of %s had is missing, so there is nothing to do.\n", plan.To, stack.Name)
+		fmt.Fprintf(w, "Nothing that version %d of %s had is missing, so there is nothing to do.\n",
+			plan.To, stack.Name)
 	case plan.Needless:
 		fmt.Fprintf(w, "%s is at version %d, so there is nothing to do.\n", stack.Name, plan.To)
 	default:
@@ -86,7 +92,8 @@ func writePlan(w io.Writer, plan client.RollbackPlan) {
 		if plan.OnlyMissing {
 			verb = "Putting back what is missing from"
 		}
-		fmt.Fprintf(w, "%s is at version %d. %s version %d changes its state, and nothing in the cloud:\n\n", stack.Name, stack.Version, verb, plan.To)
+		fmt.Fprintf(w, "%s is at version %d. %s version %d changes its state, and nothing in the cloud:\n\n",
+			stack.Name, stack.Version, verb, plan.To)
 		writeDiff(w, plan.Diff)
 	}
 	var unmanaged []string
@@ -95,7 +102,7 @@ func writePlan(w io.Writer, plan client.RollbackPlan) {
 		if r.Successor != "" {
 			fate = "gives way to the ID " + r.Successor
 		}
-		unmanaged = append(unmanaged, describeResource(r.Resource)+" "+fate)
+		unmanaged = append(unmanaged, describeResource(r.Address, r.ID)+" "+fate)
 	}
 	writeList(w, "\nIf these still exist in the cloud, nothing will manage them:", unmanaged)
 	writeList(w, "\nTake care:", plan.Warnings)
@@ -103,6 +110,9 @@ func writePlan(w io.Writer, plan client.RollbackPlan) {
 		fmt.Fprintln(w, "\nThis lifts the hold.")
 	} else if stack.Hold != nil {
 		fmt.Fprintf(w, "\nThe hold stays: too much of version %d would still be missing.\n", stack.Hold.Good)
+	}
+	if stack.Interrupted != nil {
+		fmt.Fprintf(w, "\n%s\n", stack.Interrupted.Message)
 	}
 	if stack.Lock != nil {
 		fmt.Fprintf(w, "\nLocked: %s.\n", describeLock(*stack.Lock))

@@ -22,13 +22,18 @@ func rootCommand(p process) *cobra.Command {
 	root.SetErr(p.stderr)
 	addGroup(root, "Commands that work on the store:",
 		serveCommand(p), adminTokenCommand(p), keysCommand(p), verifyCommand(p), gcCommand(p), recoverCommand(p))
-	addGroup(root, "Commands that move whole histories:", backupCommand(p), drillCommand(p), migrateCommand(p), adoptCommand(p), ejectCommand(p))
+	addGroup(root, "Commands that move whole histories:",
+		backupCommand(p), drillCommand(p), migrateCommand(p), adoptCommand(p), ejectCommand(p))
 	addGroup(root, "Commands that look at a server's stacks:",
-		stacksCommand(p), locksCommand(p), historyCommand(p), diffCommand(p), blameCommand(p), searchCommand(p), exportCommand(p))
+		stacksCommand(p), locksCommand(p), historyCommand(p), diffCommand(p),
+		blameCommand(p), searchCommand(p), exportCommand(p))
 	addGroup(root, "Commands that change a server's stacks:",
-		rollbackCommand(p), importCommand(p), acceptCommand(p), freezeCommand(p), unfreezeCommand(p), unlockCommand(p),
-		pinCommand(p), unpinCommand(p), protectCommand(p), unprotectCommand(p), undeleteCommand(p), purgeCommand(p))
-	addGroup(root, "Commands that administer a server:", tokenCommand(p), grantCommand(p), trustCommand(p), webhookCommand(p), auditCommand(p))
+		rollbackCommand(p), importCommand(p), acceptCommand(p),
+		freezeCommand(p), unfreezeCommand(p), unlockCommand(p),
+		pinCommand(p), unpinCommand(p),
+		protectCommand(p), unprotectCommand(p), undeleteCommand(p), purgeCommand(p))
+	addGroup(root, "Commands that administer a server:",
+		tokenCommand(p), grantCommand(p), trustCommand(p), webhookCommand(p), auditCommand(p))
 	root.AddCommand(healthCommand(p), versionCommand(p))
 	addCobraCommands(root)
 	return root
@@ -51,7 +56,7 @@ func addCobraCommands(root *cobra.Command) {
 	}
 }
 
-// checkFlags completes a command's flags from the environment, and says what is wrong with them.
+// checkFlags completes a command's flags from the environment, and reports every mistake in them at once.
 func checkFlags(cmd *cobra.Command, getenv func(string) string) error {
 	return errors.Join(readSettings(cmd.Flags(), getenv), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 }
@@ -64,15 +69,18 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	}
 }
 
-// withSubcommands completes a command that does nothing by itself. Without an example, it takes its first subcommand's.
+// withSubcommands completes a command that does nothing by itself. A command without an example takes
+// that of its first subcommand.
 func withSubcommands(cmd *cobra.Command, subcommands ...*cobra.Command) *cobra.Command {
 	var names []string
 	for _, subcommand := range subcommands {
 		names = append(names, subcommand.Name())
 	}
-	cmd.Example, cmd.Args = cmp.Or(cmd.Example, subcommands[0].Example), cobra.ArbitraryArgs
+	cmd.Example = cmp.Or(cmd.Example, subcommands[0].Example)
+	cmd.Args = cobra.ArbitraryArgs
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		if other, _, err := cmd.Root().Find(args); len(args) > 0 && err == nil {
+		other, _, err := cmd.Root().Find(args)
+		if len(args) > 0 && err == nil {
 			return usageError{fmt.Errorf("%q is a command of its own: run `%s`", args[0], other.CommandPath())}
 		}
 		return usageError{errors.New("say " + english.WordSeries(names, "or"))}

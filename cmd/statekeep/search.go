@@ -17,7 +17,8 @@ func searchCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "search TEXT",
 		Short: "Find the stacks that hold a resource",
-		Long: "Find the resources that have TEXT in their ID, name or type, in the current state of every stack. Case does not matter.\n" +
+		Long: "Find the resources that have TEXT in their ID, name or type, in the current state of every stack. " +
+			"Case does not matter.\n" +
 			"It opens each state, so --stack makes it quicker." + patternHelp,
 		Example:           "  statekeep search i-0abc123\n  statekeep search aws_s3_bucket --stack '*/*/prod'",
 		Args:              cobra.ExactArgs(1),
@@ -28,14 +29,20 @@ func searchCommand(p process) *cobra.Command {
 	report := addReport(cmd, p)
 	return onServer(cmd, p, func(ctx context.Context, server *client.Client) error {
 		bar := &progress{terminal: p.stderr}
-		found, err := server.Search(ctx, cmd.Flags().Arg(0), string(pattern), func(done int) { bar.show("searching stacks", done, unknownTotal) })
-		if bar.clear(); err != nil {
+		found, err := server.Search(ctx, cmd.Flags().Arg(0), string(pattern), func(done int) {
+			bar.show("searching stacks", done, unknownTotal)
+		})
+		bar.clear()
+		if err != nil {
+			return err
+		}
+		if err := show(report, found, func(w io.Writer) { writeFound(w, found) }); err != nil {
 			return err
 		}
 		if slices.ContainsFunc(found.Skipped, func(s client.Skipped) bool { return s.Damaged }) {
-			err = errors.New("some stacks are damaged, and were not searched: run `statekeep verify`")
+			return errors.New("some stacks are damaged, and were not searched: run `statekeep verify`")
 		}
-		return cmp.Or(show(report, found, func(w io.Writer) { writeFound(w, found) }), err)
+		return nil
 	})
 }
 

@@ -19,7 +19,7 @@ import (
 // These have no flag, because other users of a machine can read a command line.
 const (
 	adminTokenVariable   = "STATEKEEP_ADMIN_TOKEN"
-	clientSecretVariable = "STATEKEEP_OIDC_CLIENT_SECRET" //nolint:gosec // its name
+	clientSecretVariable = "STATEKEEP_OIDC_CLIENT_SECRET" //nolint:gosec // This is only its name.
 )
 
 const defaultListen = "127.0.0.1:8642"
@@ -43,8 +43,9 @@ func addServeSettings(flags *pflag.FlagSet, getenv func(string) string) *serveSe
 			Policy:     updates.Policy{Guard: updates.DefaultGuard(), LockOverdue: updates.DefaultLockOverdue},
 		},
 		config: server.Config{
-			MaxStateSize: server.DefaultMaxStateSize, MaxStateMemory: server.DefaultMaxStateMemory,
-			SignOn: identity.Client{Secret: strings.TrimSpace(getenv(clientSecretVariable))},
+			MaxStateSize:   server.DefaultMaxStateSize,
+			MaxStateMemory: server.DefaultMaxStateMemory,
+			SignOn:         identity.Client{Secret: strings.TrimSpace(getenv(clientSecretVariable))},
 		},
 	}
 	for _, define := range []func(*pflag.FlagSet){s.defineServing, s.definePolicy, s.defineSignOn} {
@@ -56,46 +57,60 @@ func addServeSettings(flags *pflag.FlagSet, getenv func(string) string) *serveSe
 func (s *serveSettings) defineServing(f *pflag.FlagSet) {
 	f.StringVar(&s.listen, "listen", defaultListen, "the `ADDRESS` to listen on")
 	f.StringVar(&s.metricsListen, "metrics-listen", "", "the `ADDRESS` at which to serve /metrics; by default, none")
-	f.StringVar(&s.tlsCert, "tls-cert", "", "the PEM `FILE` of a certificate and its chain, which is read again when it changes")
+	f.StringVar(&s.tlsCert, "tls-cert", "",
+		"the PEM `FILE` of a certificate and its chain, which is read again when it changes")
 	f.StringVar(&s.tlsKey, "tls-key", "", "the PEM `FILE` of that certificate's key")
-	f.StringVar(&s.config.PublicURL, "public-url", "", "the `URL` that clients use, where a proxy adds https or a path prefix")
-	f.Var((*networks)(&s.config.TrustedProxies), "trusted-proxies", "the `NETWORKS` of the proxies whose X-Forwarded headers count")
+	f.StringVar(&s.config.PublicURL, "public-url", "",
+		"the `URL` that clients use, where a proxy adds https or a path prefix")
+	f.Var((*networks)(&s.config.TrustedProxies), "trusted-proxies",
+		"the `NETWORKS` of the proxies whose X-Forwarded headers count")
 	f.BoolVar(&s.noInit, "no-init", false, "fail where there is no store, and do not make one")
-	f.Var((*byteSize)(&s.config.MaxStateSize), "max-state-size", "the largest state or journal batch to accept in a request, after decompression")
-	f.Var((*byteSize)(&s.config.MaxStateMemory), "max-state-memory", "the memory that requests with large states may take together; more of them wait")
-	f.Var((*networks)(&s.options.WebhookTargets), "webhook-allow", "the private or link-local `NETWORKS` that webhooks may reach")
+	f.Var((*byteSize)(&s.config.MaxStateSize), "max-state-size",
+		"the largest state or journal batch to accept in a request, after decompression")
+	f.Var((*byteSize)(&s.config.MaxStateMemory), "max-state-memory",
+		"the memory that requests with large states may take together; more of them wait")
+	f.Var((*networks)(&s.options.WebhookTargets), "webhook-allow",
+		"the private or link-local `NETWORKS` that webhooks may reach")
 	f.BoolVar(&s.config.NoWebhooks, "no-webhooks", false, "send no webhooks from this server, as on a copy of a store")
 	f.StringVar(&s.logLevel, "log-level", "info", "the least `LEVEL` to log: debug, info, warn or error")
 }
 
 func (s *serveSettings) definePolicy(f *pflag.FlagSet) {
 	policy := &s.options.Policy
-	f.Var((*period)(&policy.TerraformLockLimit), "terraform-lock-limit", "the age at which another client may take a Terraform lock; by default, never")
+	f.Var((*period)(&policy.TerraformLockLimit), "terraform-lock-limit",
+		"the age at which another client may take a Terraform lock; by default, never")
 	f.Var((*period)(&policy.LockOverdue), "lock-overdue", "the age at which a lock counts as held for too long")
-	guard := &policy.Guard
-	f.StringVar((*string)(&guard.Mode), "guard", string(guard.Mode), "the `MODE` for a refresh that drops too much: hold, warn or off")
-	f.IntVar(&guard.Percent, "guard-percent", guard.Percent, "too much is `N` percent of the real resources, if that is also --guard-count or more")
-	f.IntVar(&guard.Count, "guard-count", guard.Count, "too much is `N` real resources, if that is also --guard-percent or more")
-	f.IntVar(&guard.All, "guard-all", guard.All, "too much is also all of `N` or more")
+	limits := &policy.Guard
+	f.StringVar((*string)(&limits.Mode), "guard", string(limits.Mode),
+		"the `MODE` for a refresh that drops too much: hold, warn or off")
+	f.IntVar(&limits.Percent, "guard-percent", limits.Percent,
+		"too much is `N` percent of the real resources, if that is also --guard-count or more")
+	f.IntVar(&limits.Count, "guard-count", limits.Count,
+		"too much is `N` real resources, if that is also --guard-percent or more")
+	f.IntVar(&limits.All, "guard-all", limits.All, "too much is also all of `N` or more")
 }
 
 func (s *serveSettings) defineSignOn(f *pflag.FlagSet) {
 	client := &s.config.SignOn
 	client.Scopes = []string{"email", "profile"}
 	f.StringVar(&client.Issuer, "oidc-issuer", "", "the `URL` of the identity provider at which people sign in")
-	f.StringVar(&client.ID, "oidc-client-id", "", "this server's client `ID` there; its secret, if any, is $"+clientSecretVariable)
+	f.StringVar(&client.ID, "oidc-client-id", "",
+		"this server's client `ID` there; its secret, if any, is $"+clientSecretVariable)
 	f.Var((*words)(&client.Scopes), "oidc-scopes", "the `SCOPES` to ask for besides openid")
-	f.StringVar(&client.UserClaim, "oidc-user-claim", "email", "the `CLAIM` that names a person; people must not be able to change it")
+	f.StringVar(&client.UserClaim, "oidc-user-claim", "email",
+		"the `CLAIM` that names a person; people must not be able to change it")
 	f.StringVar(&client.GroupsClaim, "oidc-groups-claim", "groups", "the `CLAIM` that lists a person's groups")
 }
 
 func (s *serveSettings) validate() error {
-	switch guard, signOn := s.options.Policy.Guard, s.config.SignOn; {
-	case !slices.Contains([]updates.GuardMode{updates.GuardHold, updates.GuardWarn, updates.GuardOff}, guard.Mode):
-		return fmt.Errorf("--guard must be hold, warn or off, not %q", guard.Mode)
-	case guard.Percent < 1 || guard.Percent > 100:
+	limits := s.options.Policy.Guard
+	signOn := s.config.SignOn
+	switch {
+	case !slices.Contains([]updates.GuardMode{updates.GuardHold, updates.GuardWarn, updates.GuardOff}, limits.Mode):
+		return fmt.Errorf("--guard must be hold, warn or off, not %q", limits.Mode)
+	case limits.Percent < 1 || limits.Percent > 100:
 		return errors.New("--guard-percent must be from 1 to 100")
-	case guard.Count < 1 || guard.All < 1:
+	case limits.Count < 1 || limits.All < 1:
 		return errors.New("--guard-count and --guard-all must be 1 or more")
 	case s.options.Policy.LockOverdue == 0:
 		return errors.New("--lock-overdue must be above zero")
@@ -103,18 +118,28 @@ func (s *serveSettings) validate() error {
 		return errors.New("--tls-cert and --tls-key go together")
 	case (signOn.Issuer == "") != (signOn.ID == ""):
 		return errors.New("--oidc-issuer and --oidc-client-id go together")
-	case signOn.Issuer != "" && identity.ValidateIssuer(signOn.Issuer) != nil:
-		return fault.Within(identity.ValidateIssuer(signOn.Issuer), "--oidc-issuer")
+	}
+	if signOn.Issuer != "" {
+		if err := identity.ValidateIssuer(signOn.Issuer); err != nil {
+			return fault.Within(err, "--oidc-issuer")
+		}
 	}
 	return checkServerURL("--public-url", s.config.PublicURL)
 }
 
 // checkServerURL accepts a flag that is not set.
 func checkServerURL(flag, address string) error {
-	parsed, err := url.Parse(address)
-	if address != "" && (err != nil || (parsed.Scheme != "http" && parsed.Scheme != "https") || parsed.Host == "" ||
-		parsed.User != nil || parsed.RawQuery != "" || parsed.Fragment != "") {
+	if address != "" && !isServerURL(address) {
 		return fmt.Errorf("%s must look like https://state.example.com or https://example.com/state", flag)
 	}
 	return nil
+}
+
+func isServerURL(address string) bool {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return false
+	}
+	isHTTP := parsed.Scheme == "http" || parsed.Scheme == "https"
+	return isHTTP && parsed.Host != "" && parsed.User == nil && parsed.RawQuery == "" && parsed.Fragment == ""
 }

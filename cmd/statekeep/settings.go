@@ -12,7 +12,7 @@ import (
 	"github.com/statekeep/statekeep/internal/store"
 )
 
-// settingMark is the annotation of flags that a variable can set too. Flags such as --yes must never be.
+// settingMark is the annotation of flags that a variable can set too. A flag such as --yes must never have it.
 const settingMark = "setting"
 
 func variableOf(flag *pflag.Flag) string {
@@ -31,25 +31,31 @@ func addSettings(flags *pflag.FlagSet, define func(*pflag.FlagSet)) {
 }
 
 // readSettings fills from the environment the settings that no flag has set.
-func readSettings(flags *pflag.FlagSet, getenv func(string) string) (err error) {
+func readSettings(flags *pflag.FlagSet, getenv func(string) string) error {
+	var mistakes []error
 	flags.VisitAll(func(flag *pflag.Flag) {
 		_, isSetting := flag.Annotations[settingMark]
-		if value := strings.TrimSpace(getenv(variableOf(flag))); isSetting && !flag.Changed && value != "" {
-			if invalid := flag.Value.Set(value); invalid != nil {
-				err = errors.Join(err, fmt.Errorf("%s: %w", variableOf(flag), invalid))
-			}
+		value := strings.TrimSpace(getenv(variableOf(flag)))
+		if !isSetting || flag.Changed || value == "" {
+			return
+		}
+		if err := flag.Value.Set(value); err != nil {
+			mistakes = append(mistakes, fmt.Errorf("%s: %w", variableOf(flag), err))
 		}
 	})
-	return err
+	return errors.Join(mistakes...)
 }
 
 func addStoreSettings(flags *pflag.FlagSet, getenv func(string) string) *store.Location {
 	var location store.Location
 	addSettings(flags, func(f *pflag.FlagSet) {
-		f.StringVar(&location.Data, "data", defaultDataFolder(getenv), "the `DIR` of the embedded catalog, blobs and key file")
+		f.StringVar(&location.Data, "data", defaultDataFolder(getenv),
+			"the `DIR` of the embedded catalog, blobs and key file")
 		f.StringVar(&location.Database, "database", "", "a postgres:// `URL`, in place of SQLite in --data")
-		f.StringVar(&location.Blobs, "blobs", "", "an s3:// or file:// `URL` or \"database\", in place of --data (SQLite) or the database (Postgres)")
-		f.StringVar(&location.Key, "key", "", "a file://, awskms://, gcpkms://, hashivault:// or age:// `URL`, in place of a key file made in --data")
+		f.StringVar(&location.Blobs, "blobs", "",
+			"an s3:// or file:// `URL` or \"database\", in place of --data (SQLite) or the database (Postgres)")
+		f.StringVar(&location.Key, "key", "",
+			"a file://, awskms://, gcpkms://, hashivault:// or age:// `URL`, in place of a key file made in --data")
 	})
 	return &location
 }
@@ -57,7 +63,8 @@ func addStoreSettings(flags *pflag.FlagSet, getenv func(string) string) *store.L
 // defaultDataFolder is empty for a user who has no home.
 func defaultDataFolder(getenv func(string) string) string {
 	var base string
-	switch home := getenv("HOME"); {
+	home := getenv("HOME")
+	switch {
 	case runtime.GOOS == "windows":
 		base = getenv("LocalAppData")
 	case filepath.IsAbs(getenv("XDG_DATA_HOME")):

@@ -20,24 +20,28 @@ func stacksCommand(p process) *cobra.Command {
 		Long:    "List the stacks of both tools, and say which are held, frozen, locked or protected.",
 		Example: "  statekeep stacks\n  statekeep stacks 'shop/*' --deleted",
 	}
-	deleted, report := cmd.Flags().Bool("deleted", false, "list deleted stacks instead, with their IDs"), addReport(cmd, p)
+	deleted := cmd.Flags().Bool("deleted", false, "list deleted stacks instead, with their IDs")
+	report := addReport(cmd, p)
 	return onPattern(cmd, p, func(ctx context.Context, server *client.Client, pattern string) error {
 		list, err := server.Stacks(ctx, pattern, *deleted)
 		if err != nil {
 			return err
 		}
-		return show(report, list, func(w io.Writer) {
-			rows := [][]string{{"STACK", "TOOL", "VERSION", "RESOURCES", "UPDATED", "STATUS"}}
-			for _, s := range list.Stacks {
-				resources := strconv.Itoa(s.Resources)
-				if s.Encrypted {
-					resources = "encrypted"
-				}
-				rows = append(rows, []string{s.Name, s.Tool, strconv.Itoa(s.Version), resources, timeText(s.UpdatedAt), statusOf(s)})
-			}
-			writeTableOr(w, rows, "There are no such stacks.")
-		})
+		return show(report, list, func(w io.Writer) { writeStacks(w, list) })
 	})
+}
+
+func writeStacks(w io.Writer, list client.StackList) {
+	rows := [][]string{{"STACK", "TOOL", "VERSION", "RESOURCES", "UPDATED", "STATUS"}}
+	for _, s := range list.Stacks {
+		resources := strconv.Itoa(s.Resources)
+		if s.Encrypted {
+			resources = "encrypted"
+		}
+		row := []string{s.Name, s.Tool, strconv.Itoa(s.Version), resources, timeText(s.UpdatedAt), statusOf(s)}
+		rows = append(rows, row)
+	}
+	writeTableOr(w, rows, "There are no such stacks.")
 }
 
 func statusOf(s client.Stack) string {
@@ -45,13 +49,17 @@ func statusOf(s client.Stack) string {
 		return fmt.Sprintf("deleted %s, ID %s", timeText(s.DeletedAt), s.ID)
 	}
 	var marks []string
-	for _, mark := range []struct {
-		name    string
-		applies bool
-	}{{"held", s.Hold != nil || s.Restored != nil}, {"frozen", s.Freeze != nil}, {"locked", s.Lock != nil}, {"protected", s.Protected}} {
-		if mark.applies {
-			marks = append(marks, mark.name)
-		}
+	if s.Held() {
+		marks = append(marks, "held")
+	}
+	if s.Freeze != nil {
+		marks = append(marks, "frozen")
+	}
+	if s.Lock != nil {
+		marks = append(marks, "locked")
+	}
+	if s.Protected {
+		marks = append(marks, "protected")
 	}
 	return cmp.Or(strings.Join(marks, ","), "-")
 }
@@ -62,12 +70,16 @@ func writeObstacles(w io.Writer, s client.Stack) {
 		fmt.Fprintf(w, "\nLocked: %s.\n", describeLock(*s.Lock))
 	}
 	if f := s.Freeze; f != nil {
-		fmt.Fprintf(w, "\nFrozen by %s since %s: %s\n`statekeep unfreeze %s` ends that.\n", printable(f.User, ""), timeText(f.Since), printable(f.Reason, ""), s.Name)
+		fmt.Fprintf(w, "\nFrozen by %s since %s: %s\n`statekeep unfreeze %s` ends that.\n",
+			printable(f.User, ""), timeText(f.Since), printable(f.Reason, ""), s.Name)
 	}
 	if s.Hold != nil {
 		fmt.Fprintf(w, "\n%s\n", s.Hold.Message)
 	}
 	if s.Restored != nil {
 		fmt.Fprintf(w, "\n%s\n", s.Restored.Message)
+	}
+	if s.Interrupted != nil {
+		fmt.Fprintf(w, "\n%s\n", s.Interrupted.Message)
 	}
 }

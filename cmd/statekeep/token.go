@@ -28,28 +28,37 @@ func tokenCreateCommand(p process) *cobra.Command {
 		Example: "  statekeep token create shop-ci --role writer --on 'shop/*' --expires 90d",
 		Args:    cobra.ExactArgs(1),
 	}
-	granted, lifetime := addRole(cmd), new(period)
+	granted := addRole(cmd)
+	lifetime := new(period)
 	cmd.Flags().Var(lifetime, "expires", "how long it lasts; by default, until it is revoked")
 	seconds := func() float64 { return time.Duration(*lifetime).Seconds() }
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		if cmd.Flags().Changed("expires") && (seconds() < 1 || seconds() > math.MaxUint32) {
-			return usageError{errors.New("--expires must be from a second to 136 years; leave it out for a token that does not expire")}
+			return usageError{errors.New("--expires must be from a second to 136 years; " +
+				"leave it out for a token that does not expire")}
 		}
 		return nil
 	}
 	return asking(cmd, p, func(ctx context.Context, server *client.Client, args []string) (client.Token, error) {
-		return server.CreateToken(ctx, client.TokenRequest{Name: args[0], Role: string(granted.role), On: string(granted.on), ExpiresIn: uint32(seconds())})
+		return server.CreateToken(ctx, client.TokenRequest{
+			Name:      args[0],
+			Role:      string(granted.role),
+			On:        string(granted.on),
+			ExpiresIn: uint32(seconds()),
+		})
 	}, func(w io.Writer, token client.Token) {
-		fmt.Fprintf(p.stderr, "The token %s is %s. Expires: %s. It is shown only this once.\n", token.Name, rolesText(token.Grants), expiryText(token))
+		fmt.Fprintf(p.stderr, "The token %s is %s. Expires: %s. It is shown only this once.\n",
+			token.Name, rolesText(token.Grants), expiryText(token))
 		fmt.Fprintln(w, token.Secret)
 	})
 }
 
 func tokenListCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "list",
-		Short:   "List tokens, and when each was last used",
-		Long:    "List the tokens that you may revoke, with those of running CI jobs and of browsers. Last use is kept to the minute.",
+		Use:   "list",
+		Short: "List tokens, and when each was last used",
+		Long: "List the tokens that you may revoke, with those of running CI jobs and of browsers. " +
+			"Last use is kept to the minute.",
 		Example: "  statekeep token list",
 		Args:    cobra.NoArgs,
 	}
@@ -58,7 +67,10 @@ func tokenListCommand(p process) *cobra.Command {
 	}, func(w io.Writer, list client.TokenList) {
 		rows := [][]string{{"NAME", "KIND", "USER", "ROLES", "EXPIRES", "LAST USED", "NOTE"}}
 		for _, t := range list.Tokens {
-			rows = append(rows, []string{t.Name, t.Kind, t.User, rolesText(t.Grants), expiryText(t), timeOrNever(t.LastUsedAt), cmp.Or(t.Note, "-")})
+			rows = append(rows, []string{
+				t.Name, t.Kind, t.User, rolesText(t.Grants),
+				expiryText(t), timeOrNever(t.LastUsedAt), cmp.Or(t.Note, "-"),
+			})
 		}
 		writeTableOr(w, rows, "There are no tokens.")
 	})
@@ -73,18 +85,22 @@ func expiryText(token client.Token) string {
 
 func tokenRevokeCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "revoke NAME",
-		Short:   "End a token at once",
-		Long:    "End a token at once, on every server. An update that it started can save no more, and keeps what it has saved.",
+		Use:   "revoke NAME",
+		Short: "End a token at once",
+		Long: "End a token at once, on every server. " +
+			"An update that it started can save no more, and keeps what it has saved.",
 		Example: "  statekeep token revoke shop-ci",
 		Args:    cobra.ExactArgs(1),
 	}
 	return asking(cmd, p, func(ctx context.Context, server *client.Client, args []string) (client.Revoked, error) {
-		return server.RevokeToken(ctx, args[0])
+		revoked, err := server.RevokeToken(ctx, args[0])
+		writeWarnings(p.stderr, revoked.Warnings)
+		return revoked, err
 	}, writeRevoked)
 }
 
 func writeRevoked(w io.Writer, revoked client.Revoked) {
 	writeList(w, "Revoked:", revoked.Tokens)
-	writeList(w, "These stacks are still locked by runs that can now save nothing; `statekeep unlock STACK` frees one:", revoked.Locked)
+	writeList(w, "These stacks are still locked by runs that can now save nothing; "+
+		"`statekeep unlock STACK` frees one:", revoked.Locked)
 }

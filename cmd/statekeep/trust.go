@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -48,19 +47,26 @@ func trustAddCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "add NAME --issuer URL --audience TEXT --claim NAME=VALUE --role ROLE --on PATTERN",
 		Short: "Give a role to the jobs whose tokens match",
-		Long: "Give a role to the CI jobs whose OIDC tokens have the issuer, the audience and every claim. In a claim's value,\n" +
-			"* stands for any text. One claim must say whose job it is. A job has the roles of all the rules that it matches.",
-		Example: "  statekeep trust add shop-deploy --issuer https://token.actions.githubusercontent.com --audience https://state.example.com \\\n" +
+		Long: "Give a role to the CI jobs whose OIDC tokens have the issuer, the audience and every claim. " +
+			"In a claim's value,\n" +
+			"* stands for any text. One claim must say whose job it is. " +
+			"A job has the roles of all the rules that it matches.",
+		Example: "  statekeep trust add shop-deploy --issuer https://token.actions.githubusercontent.com " +
+			"--audience https://state.example.com \\\n" +
 			"    --claim repository=acme/shop --claim ref=refs/heads/main --role writer --on 'shop/*'",
 		Args: cobra.ExactArgs(1),
 	}
-	granted, request := addRole(cmd), client.TrustRequest{Claims: map[string]string{}}
+	granted := addRole(cmd)
+	request := client.TrustRequest{Claims: map[string]string{}}
 	cmd.Flags().StringVar(&request.Issuer, "issuer", "", "the `URL` in the tokens' claim iss")
 	cmd.Flags().StringVar(&request.Audience, "audience", "", "the `TEXT` in their claim aud")
 	cmd.Flags().Var(claimsFlag(request.Claims), "claim", "a `NAME=VALUE` that they must have; give it once for each")
-	cobra.CheckErr(cmp.Or(cmd.MarkFlagRequired("issuer"), cmd.MarkFlagRequired("audience")))
+	cobra.CheckErr(cmd.MarkFlagRequired("issuer"))
+	cobra.CheckErr(cmd.MarkFlagRequired("audience"))
 	return asking(cmd, p, func(ctx context.Context, server *client.Client, args []string) (client.Trust, error) {
-		request.Name, request.Role, request.On = args[0], string(granted.role), string(granted.on)
+		request.Name = args[0]
+		request.Role = string(granted.role)
+		request.On = string(granted.on)
 		return server.AddTrust(ctx, request)
 	}, func(w io.Writer, t client.Trust) {
 		fmt.Fprintf(w, "Jobs with %s are %s.\n", printable(claimsFlag(t.Claims).String(), ""), rolesText(t.Grants))
@@ -68,13 +74,20 @@ func trustAddCommand(p process) *cobra.Command {
 }
 
 func trustListCommand(p process) *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List trust rules", Long: "List the trust rules that you are admin of.", Example: "  statekeep trust list", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List trust rules",
+		Long:    "List the trust rules that you are admin of.",
+		Example: "  statekeep trust list",
+		Args:    cobra.NoArgs,
+	}
 	return asking(cmd, p, func(ctx context.Context, server *client.Client, _ []string) (client.TrustList, error) {
 		return server.Trusts(ctx)
 	}, func(w io.Writer, list client.TrustList) {
 		rows := [][]string{{"NAME", "ISSUER", "AUDIENCE", "CLAIMS", "ROLES"}}
 		for _, t := range list.Rules {
-			rows = append(rows, []string{t.Name, t.Issuer, t.Audience, claimsFlag(t.Claims).String(), rolesText(t.Grants)})
+			claims := claimsFlag(t.Claims).String()
+			rows = append(rows, []string{t.Name, t.Issuer, t.Audience, claims, rolesText(t.Grants)})
 		}
 		writeTableOr(w, rows, "There are no trust rules.")
 	})
@@ -89,7 +102,9 @@ func trustRemoveCommand(p process) *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	return asking(cmd, p, func(ctx context.Context, server *client.Client, args []string) (client.Revoked, error) {
-		return server.RemoveTrust(ctx, args[0])
+		revoked, err := server.RemoveTrust(ctx, args[0])
+		writeWarnings(p.stderr, revoked.Warnings)
+		return revoked, err
 	}, func(w io.Writer, revoked client.Revoked) {
 		fmt.Fprintf(w, "Removed the trust rule %s.\n", cmd.Flags().Arg(0))
 		writeRevoked(w, revoked)

@@ -39,10 +39,10 @@ const day = 24 * time.Hour
 func (p *period) Type() string { return "duration" }
 
 func (p *period) String() string {
-	if *p == 0 {
+	d := time.Duration(*p)
+	switch {
+	case d == 0:
 		return "0"
-	}
-	switch d := time.Duration(*p); {
 	case d%day == 0:
 		return fmt.Sprintf("%dd", d/day)
 	case d%time.Hour == 0:
@@ -55,15 +55,24 @@ func (p *period) String() string {
 }
 
 func (p *period) Set(text string) error {
-	duration, err := time.ParseDuration(text)
-	if days, inDays := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); strings.HasSuffix(text, "d") && inDays == nil {
-		duration, err = time.Duration(days)*day, nil
-	}
+	duration, err := parsePeriod(text)
 	if err != nil || duration < 0 {
 		return fmt.Errorf("%q is not a duration such as 90d or 36h", text)
 	}
 	*p = period(duration)
 	return nil
+}
+
+func parsePeriod(text string) (time.Duration, error) {
+	number, inDays := strings.CutSuffix(text, "d")
+	if !inDays {
+		return time.ParseDuration(text)
+	}
+	days, err := strconv.ParseUint(number, 10, 16)
+	if err != nil {
+		return 0, err
+	}
+	return time.Duration(days) * day, nil
 }
 
 // moment is a flag such as 2026-01-31, 2026-01-31T08:00:00Z, or 36h for that long ago.
@@ -96,9 +105,11 @@ func (w *words) String() string { return strings.Join(*w, ",") }
 func (w *words) Type() string { return "list" }
 
 func (w *words) Set(text string) error {
-	*w = strings.Fields(strings.ReplaceAll(text, ",", " "))
+	*w = splitWords(text)
 	return nil
 }
+
+func splitWords(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }
 
 // networks is a flag such as 10.0.0.0/8,192.0.2.7. Given again, it adds to itself.
 type networks []netip.Prefix
@@ -108,19 +119,23 @@ func (n *networks) String() string { return strings.Trim(fmt.Sprint(*n), "[]") }
 func (n *networks) Type() string { return "networks" }
 
 func (n *networks) Set(text string) error {
-	var items words
-	_ = items.Set(text) // takes any text
-	for _, item := range items {
-		network, err := netip.ParsePrefix(item)
-		if address, notOne := netip.ParseAddr(item); notOne == nil {
-			network, err = address.Unmap().Prefix(address.Unmap().BitLen())
-		}
+	for _, item := range splitWords(text) {
+		network, err := parseNetwork(item)
 		if err != nil {
 			return fmt.Errorf("%q is not an address or a network such as 10.0.0.0/8", item)
 		}
 		*n = append(*n, network)
 	}
 	return nil
+}
+
+// parseNetwork takes a lone address for a network of one.
+func parseNetwork(text string) (netip.Prefix, error) {
+	if address, err := netip.ParseAddr(text); err == nil {
+		address = address.Unmap()
+		return address.Prefix(address.BitLen())
+	}
+	return netip.ParsePrefix(text)
 }
 
 // patternFlag is a flag such as 'shop/*'.

@@ -20,7 +20,7 @@ type build struct {
 	Version  string `json:"version"`
 	Go       string `json:"go"`
 	Platform string `json:"platform"`
-	// Schema and BlobFormat are the newest that it opens.
+	// Schema and BlobFormat are the newest that this build opens.
 	Schema     int64 `json:"schema"`
 	BlobFormat int   `json:"blobFormat"`
 }
@@ -30,17 +30,28 @@ func thisBuild() build {
 	if info, known := debug.ReadBuildInfo(); known {
 		module = info.Main.Version
 	}
-	return build{cmp.Or(release, module, "(devel)"), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH, migrations.Newest, store.BlobFormat}
+	return build{
+		Version:    cmp.Or(release, module, "(devel)"),
+		Go:         runtime.Version(),
+		Platform:   runtime.GOOS + "/" + runtime.GOARCH,
+		Schema:     migrations.Newest,
+		BlobFormat: store.BlobFormat,
+	}
 }
 
 func versionCommand(p process) *cobra.Command {
-	cmd := &cobra.Command{Use: "version", Short: "Say which build this is, and which stores it opens", Example: "  statekeep version --json", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use:     "version",
+		Short:   "Say which build this is, and which stores it opens",
+		Example: "  statekeep version --json",
+		Args:    cobra.NoArgs,
+	}
 	report := addReport(cmd, p)
 	cmd.RunE = func(*cobra.Command, []string) error {
 		b := thisBuild()
 		return show(report, b, func(w io.Writer) {
-			fmt.Fprintf(w, "statekeep %s, built with %s for %s\nIt opens catalogs up to schema %d, and blobs up to format %d.\n",
-				b.Version, b.Go, b.Platform, b.Schema, b.BlobFormat)
+			fmt.Fprintf(w, "statekeep %s, built with %s for %s\n", b.Version, b.Go, b.Platform)
+			fmt.Fprintf(w, "It opens catalogs up to schema %d, and blobs up to format %d.\n", b.Schema, b.BlobFormat)
 		})
 	}
 	return cmd

@@ -13,32 +13,37 @@ import (
 )
 
 func webhookCommand(p process) *cobra.Command {
-	return withSubcommands(&cobra.Command{Use: "webhook", Short: "Tell a chat tool or another service what happens"},
-		webhookAddCommand(p), webhookListCommand(p),
-		onWebhook(p, "remove", "Remove a webhook, and the events that it has yet to take", (*client.Client).RemoveWebhook, "Removed the webhook %s."),
-		onWebhook(p, "test", "Send a webhook a ping", (*client.Client).TestWebhook, "A ping for %s is queued. `statekeep webhook list` shows how it went."),
-		onWebhook(p, "pause", "Keep a webhook from hearing of events", (*client.Client).PauseWebhook, "The webhook %s is paused."),
-		onWebhook(p, "resume", "Let a webhook send again, as after a restore", (*client.Client).ResumeWebhook, "The webhook %s sends again."))
+	cmd := &cobra.Command{Use: "webhook", Short: "Tell a chat tool or another service what happens"}
+	subcommands := []*cobra.Command{webhookAddCommand(p), webhookListCommand(p)}
+	for _, action := range webhookActions {
+		subcommands = append(subcommands, action.command(p))
+	}
+	return withSubcommands(cmd, subcommands...)
 }
 
 func webhookAddCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "add NAME URL",
 		Short: "Add a webhook",
-		Long: "Add a webhook. The secret that signs its deliveries is printed alone on standard output, and only this once.\n\n" +
-			"The events about a stack are update.finished, guard.tripped and lock.overdue. A webhook on all stacks also gets\n" +
+		Long: "Add a webhook. " +
+			"The secret that signs its deliveries is printed alone on standard output, and only this once.\n\n" +
+			"The events about a stack are update.finished, guard.tripped and lock.overdue. " +
+			"A webhook on all stacks also gets\n" +
 			"backup.failed, drill.failed and verify.failed." + patternHelp,
-		Example: "  statekeep webhook add alerts https://chat.example.com/hooks/… --event guard.tripped,lock.overdue,backup.failed",
-		Args:    cobra.ExactArgs(2),
+		Example: "  statekeep webhook add alerts https://chat.example.com/hooks/… " +
+			"--event guard.tripped,lock.overdue,backup.failed",
+		Args: cobra.ExactArgs(2),
 	}
 	var request client.WebhookRequest
 	cmd.Flags().Var((*patternFlag)(&request.On), "on", "the `PATTERN` of the stacks to hear of; by default, all")
 	cmd.Flags().StringSliceVar(&request.Events, "event", nil, "the `EVENTS` to hear of; by default, all")
 	return asking(cmd, p, func(ctx context.Context, server *client.Client, args []string) (client.Webhook, error) {
-		request.Name, request.URL = args[0], strings.TrimSpace(args[1])
+		request.Name = args[0]
+		request.URL = strings.TrimSpace(args[1])
 		return server.AddWebhook(ctx, request)
 	}, func(w io.Writer, hook client.Webhook) {
-		fmt.Fprintf(p.stderr, "The webhook %s gets %s. Its signing secret is shown only this once.\n", hook.Name, strings.Join(hook.Events, ", "))
+		fmt.Fprintf(p.stderr, "The webhook %s gets %s. Its signing secret is shown only this once.\n",
+			hook.Name, strings.Join(hook.Events, ", "))
 		fmt.Fprintln(w, hook.Secret)
 	})
 }
@@ -62,15 +67,56 @@ func webhookListCommand(p process) *cobra.Command {
 			} else if h.LastError != "" {
 				status = "failing: " + h.LastError
 			}
-			rows = append(rows, []string{h.Name, h.Target, h.On, strings.Join(h.Events, ","), timeOrNever(h.DeliveredAt), strconv.Itoa(h.Waiting), status})
+			rows = append(rows, []string{
+				h.Name, h.Target, h.On, strings.Join(h.Events, ","),
+				timeOrNever(h.DeliveredAt), strconv.Itoa(h.Waiting), status,
+			})
 		}
 		writeTableOr(w, rows, "There are no webhooks.")
 	})
 }
 
-func onWebhook(p process, verb, summary string, change func(*client.Client, context.Context, string) (client.Named, error), done string) *cobra.Command {
-	cmd := &cobra.Command{Use: verb + " NAME", Short: summary, Long: summary + ".", Example: "  statekeep webhook " + verb + " alerts", Args: cobra.ExactArgs(1)}
+// A webhookAction is a subcommand that takes only a webhook's name.
+type webhookAction struct {
+	verb, summary string
+	send          func(*client.Client, context.Context, string) (client.Named, error)
+	// done is what the command prints, with %s for the name.
+	done string
+}
+
+var webhookActions = []webhookAction{{
+	verb:    "remove",
+	summary: "Remove a webhook, and the events that it has yet to take",
+	send:    (*client.Client).RemoveWebhook,
+	done:    "Removed the webhook %s.",
+}, {
+	verb:    "test",
+	summary: "Send a webhook a ping",
+	send:    (*client.Client).TestWebhook,
+	done:    "A ping for %s is queued. `statekeep webhook list` shows how it went.",
+}, {
+	verb:    "pause",
+	summary: "Keep a webhook from hearing of events",
+	send:    (*client.Client).PauseWebhook,
+	done:    "The webhook %s is paused.",
+}, {
+	verb:    "resume",
+	summary: "Let a webhook send again, as after a restore",
+	send:    (*client.Client).ResumeWebhook,
+	done:    "The webhook %s sends again.",
+}}
+
+func (a webhookAction) command(p process) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     a.verb + " NAME",
+		Short:   a.summary,
+		Long:    a.summary + ".",
+		Example: "  statekeep webhook " + a.verb + " alerts",
+		Args:    cobra.ExactArgs(1),
+	}
 	return asking(cmd, p, func(ctx context.Context, server *client.Client, args []string) (client.Named, error) {
-		return change(server, ctx, args[0])
-	}, func(w io.Writer, hook client.Named) { fmt.Fprintf(w, done+"\n", hook.Name) })
+		hook, err := a.send(server, ctx, args[0])
+		writeWarnings(p.stderr, hook.Warnings)
+		return hook, err
+	}, func(w io.Writer, hook client.Named) { fmt.Fprintf(w, a.done+"\n", hook.Name) })
 }

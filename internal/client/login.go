@@ -31,7 +31,11 @@ type pulumiCredentials struct {
 // FindLogin looks in STATEKEEP_URL and STATEKEEP_TOKEN, then in Pulumi's variables, then in Pulumi's current login.
 // A token of Pulumi's is used only for the server that Pulumi would send it to.
 func FindLogin(getenv func(string) string) (Login, error) {
-	login := Login{URL: getenv("STATEKEEP_URL"), Token: strings.TrimSpace(getenv("STATEKEEP_TOKEN")), Source: "STATEKEEP_URL"}
+	login := Login{
+		URL:    getenv("STATEKEEP_URL"),
+		Token:  strings.TrimSpace(getenv("STATEKEEP_TOKEN")),
+		Source: "STATEKEEP_URL",
+	}
 	if login.URL != "" && login.Token != "" {
 		return login, nil
 	}
@@ -44,16 +48,19 @@ func FindLogin(getenv func(string) string) (Login, error) {
 		pulumi = Login{URL: saved.Current, Source: "Pulumi's current login"}
 	}
 	if login.URL == "" {
-		login.URL, login.Source = pulumi.URL, pulumi.Source
+		login.URL = pulumi.URL
+		login.Source = pulumi.Source
 	}
 	if login.URL == "" {
-		return Login{}, fmt.Errorf("no server is set, nor in %s: run `pulumi login`, or set STATEKEEP_URL and STATEKEEP_TOKEN", credentialsPath(getenv))
+		return Login{}, fmt.Errorf(
+			"no server is set, nor in %s: run `pulumi login`, or set STATEKEEP_URL and STATEKEEP_TOKEN",
+			credentialsPath(getenv))
 	}
 	address := strings.TrimRight(login.URL, "/")
 	if address == strings.TrimRight(pulumi.URL, "/") {
 		login.Token = cmp.Or(login.Token, strings.TrimSpace(getenv("PULUMI_ACCESS_TOKEN")))
 	}
-	login.Token = cmp.Or(login.Token, saved.tokenFor(address), saved.tokenFor(address+"/"))
+	login.Token = cmp.Or(login.Token, saved.tokenFor(address))
 	return login, nil
 }
 
@@ -63,33 +70,41 @@ func PulumiToken(getenv func(string) string, url string) (string, error) {
 		return token, nil
 	}
 	saved, err := readPulumiCredentials(getenv)
-	token := cmp.Or(saved.tokenFor(url), saved.tokenFor(url+"/"))
-	if err == nil && token == "" {
-		err = fmt.Errorf("there is no token for %s: set PULUMI_ACCESS_TOKEN, or run `pulumi login` there", withoutCredentials(url))
+	if err != nil {
+		return "", err
 	}
-	return token, err
+	token := saved.tokenFor(url)
+	if token == "" {
+		return "", fmt.Errorf("there is no token for %s: set PULUMI_ACCESS_TOKEN, or run `pulumi login` there",
+			withoutCredentials(url))
+	}
+	return token, nil
 }
 
+// tokenFor also finds a login that was made with a slash at the end of url.
 func (c pulumiCredentials) tokenFor(url string) string {
-	return cmp.Or(c.Accounts[url].Token, c.Tokens[url])
+	return cmp.Or(c.Accounts[url].Token, c.Tokens[url], c.Accounts[url+"/"].Token, c.Tokens[url+"/"])
 }
 
 func credentialsPath(getenv func(string) string) string {
-	folder := cmp.Or(getenv("PULUMI_CREDENTIALS_PATH"), getenv("PULUMI_HOME"), filepath.Join(getenv("HOME"), ".pulumi"))
+	defaultHome := filepath.Join(getenv("HOME"), ".pulumi")
+	folder := cmp.Or(getenv("PULUMI_CREDENTIALS_PATH"), getenv("PULUMI_HOME"), defaultHome)
 	return filepath.Join(folder, "credentials.json")
 }
 
-func readPulumiCredentials(getenv func(string) string) (saved pulumiCredentials, _ error) {
+func readPulumiCredentials(getenv func(string) string) (pulumiCredentials, error) {
+	const unreadable = "cannot read Pulumi's login from %s (%w): set STATEKEEP_URL and STATEKEEP_TOKEN"
+	var saved pulumiCredentials
 	path := credentialsPath(getenv)
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return saved, nil
 	}
-	if err == nil {
-		err = json.Unmarshal(text, &saved)
-	}
 	if err != nil {
-		return saved, fmt.Errorf("cannot read Pulumi's login from %s (%w): set STATEKEEP_URL and STATEKEEP_TOKEN", path, err)
+		return saved, fmt.Errorf(unreadable, path, err)
+	}
+	if err := json.Unmarshal(text, &saved); err != nil {
+		return saved, fmt.Errorf(unreadable, path, err)
 	}
 	return saved, nil
 }

@@ -2,42 +2,40 @@ package client
 
 import (
 	"context"
+	"fmt"
 	"io"
-	"net/http"
 	"net/url"
-	"strconv"
 )
 
 // PassphraseHeader holds, percent-encoded, the passphrase that a history's service secrets travel under.
 const PassphraseHeader = "Statekeep-Passphrase"
 
-// ImportedHistory says what a history added to a stack.
-type ImportedHistory struct {
-	Stack string `json:"stack"`
-	Tool  string `json:"tool"`
-	// From is the stack's name in the file.
-	From      string   `json:"from"`
-	DryRun    bool     `json:"dryRun"`
-	Unchanged bool     `json:"unchanged"`
-	Versions  int      `json:"versions"`
-	Secrets   int      `json:"secrets"`
-	Problems  []string `json:"problems,omitempty"`
-	Notes     []string `json:"notes,omitempty"`
-}
-
-func (c *Client) withPassphrase(passphrase string) *Client {
-	with := *c
-	with.passphrase = url.PathEscape(passphrase)
-	return &with
+// Export writes a state: a version, a refused write, or if both are zero the current one.
+func (c *Client) Export(ctx context.Context, name string, version int, refused string, into io.Writer) error {
+	state, err := c.GetState(ctx, name, GetStateParams{Version: unlessZero(version), Refused: refused})
+	if err != nil {
+		return err
+	}
+	defer state.Close()
+	if _, err := io.Copy(into, state); err != nil {
+		return fmt.Errorf("the state is incomplete, so do not use it: %w", err)
+	}
+	return nil
 }
 
 // ExportHistory returns a file with every version of a stack.
-func (c *Client) ExportHistory(ctx context.Context, stack, passphrase string) (io.ReadCloser, error) {
-	return c.withPassphrase(passphrase).send(ctx, http.MethodGet, pathOf(stack)+"/history", nil)
+func (c *Client) ExportHistory(ctx context.Context, name, passphrase string) (io.ReadCloser, error) {
+	return c.GetHistoryFile(ctx, name, GetHistoryFileParams{StatekeepPassphrase: encodePassphrase(passphrase)})
 }
 
-// ImportHistory makes a stack of such a file.
-func (c *Client) ImportHistory(ctx context.Context, stack, passphrase string, file io.Reader, dryRun bool) (ImportedHistory, error) {
-	path := pathOf(stack) + "/history?dryRun=" + strconv.FormatBool(dryRun)
-	return call[ImportedHistory](ctx, c.withPassphrase(passphrase), http.MethodPost, path, file)
+// ImportHistory makes a stack of a file from [Client.ExportHistory].
+func (c *Client) ImportHistory(
+	ctx context.Context, name, passphrase string, file io.Reader, dryRun bool,
+) (ImportedHistory, error) {
+	params := PostHistoryFileParams{DryRun: dryRun, StatekeepPassphrase: encodePassphrase(passphrase)}
+	return c.PostHistoryFile(ctx, name, params, file)
+}
+
+func encodePassphrase(passphrase string) *string {
+	return unlessZero(url.PathEscape(passphrase))
 }

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/statekeep/statekeep/internal/access"
@@ -14,34 +13,56 @@ import (
 // grantedOn does not take a missing pattern for all stacks.
 func grantedOn(text string) (catalog.Pattern, error) {
 	if text == "" {
-		return catalog.Pattern{}, fault.Invalid.Errorf("say which stacks the role is on, with a pattern, or * for all")
+		return catalog.Pattern{}, fault.Invalid.Errorf(
+			"say which stacks the role is on, with a pattern, or * for all")
 	}
 	return catalog.ParsePattern(text)
 }
 
 func parseGrant(request client.Grant) (access.Grant, error) {
 	subject, err := access.ParseSubject(request.Subject)
-	pattern, invalid := grantedOn(request.On)
-	return access.Grant{Subject: subject, Role: access.Role(request.Role), Pattern: pattern}, cmp.Or(err, invalid)
+	if err != nil {
+		return access.Grant{}, err
+	}
+	pattern, err := grantedOn(request.On)
+	if err != nil {
+		return access.Grant{}, err
+	}
+	return access.Grant{Subject: subject, Role: access.Role(request.Role), Pattern: pattern}, nil
 }
 
 func grantOf(g access.Grant) client.Grant {
-	return client.Grant{Subject: string(g.Subject), Role: string(g.Role), On: g.Pattern.Shown(), CreatedBy: g.CreatedBy, CreatedAt: g.CreatedAt}
+	return client.Grant{
+		Subject:   string(g.Subject),
+		Role:      string(g.Role),
+		On:        g.Pattern.Shown(),
+		CreatedBy: g.CreatedBy,
+		CreatedAt: g.CreatedAt,
+	}
 }
 
 func (a adapter) addGrant(x *web.Exchange) error {
 	request, err := web.Read[client.Grant](x, web.SmallLimit)
-	grant, invalid := parseGrant(request)
-	if err := cmp.Or(err, invalid); err != nil {
+	if err != nil {
 		return err
 	}
-	return replyAs(x, grantOf)(a.Access.AddGrant(x.Context(), x.Caller, grant))
+	grant, err := parseGrant(request)
+	if err != nil {
+		return err
+	}
+	added, err := a.Access.AddGrant(x.Context(), x.Caller, grant)
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, grantOf(added))
 }
 
 func (a adapter) listGrants(x *web.Exchange) error {
-	return replyAs(x, func(all []access.Grant) client.GrantList {
-		return client.GrantList{Grants: convert(all, grantOf)}
-	})(a.Access.Grants(x.Context(), x.Caller))
+	grants, err := a.Access.Grants(x.Context(), x.Caller)
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, client.GrantList{Grants: convert(grants, grantOf)})
 }
 
 func (a adapter) removeGrant(x *web.Exchange) error {
@@ -49,24 +70,45 @@ func (a adapter) removeGrant(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	return replyAs(x, grantOf)(grant, a.Access.RemoveGrant(x.Context(), x.Caller, grant))
+	if err := a.Access.RemoveGrant(x.Context(), x.Caller, grant); err != nil {
+		return err
+	}
+	return web.Reply(x, client.RemovedGrant{
+		Subject: string(grant.Subject),
+		Role:    string(grant.Role),
+		On:      grant.Pattern.Shown(),
+	})
 }
 
 func tokenOf(t access.TokenInfo) client.Token {
 	return client.Token{
-		Name: t.Name, Kind: string(t.Kind), User: t.User, Note: t.Note, Grants: convert(t.Grants, grantOf),
-		CreatedBy: t.CreatedBy, CreatedAt: t.CreatedAt, ExpiresAt: t.ExpiresAt, Expired: t.Expired, LastUsedAt: t.LastUsedAt,
+		Name:       t.Name,
+		Kind:       string(t.Kind),
+		User:       t.User,
+		Note:       t.Note,
+		Grants:     convert(t.Grants, grantOf),
+		CreatedBy:  t.CreatedBy,
+		CreatedAt:  t.CreatedAt,
+		ExpiresAt:  t.ExpiresAt,
+		Expired:    t.Expired,
+		LastUsedAt: t.LastUsedAt,
 	}
 }
 
 func (a adapter) createToken(x *web.Exchange) error {
 	request, err := web.Read[client.TokenRequest](x, web.SmallLimit)
-	pattern, invalid := grantedOn(request.On)
-	if err := cmp.Or(err, invalid); err != nil {
+	if err != nil {
+		return err
+	}
+	pattern, err := grantedOn(request.On)
+	if err != nil {
 		return err
 	}
 	info, secret, err := a.Access.CreateToken(x.Context(), x.Caller, access.NewMachineToken{
-		Name: request.Name, Role: access.Role(request.Role), Pattern: pattern, Lifetime: time.Duration(request.ExpiresIn) * time.Second,
+		Name:     request.Name,
+		Role:     access.Role(request.Role),
+		Pattern:  pattern,
+		Lifetime: time.Duration(request.ExpiresIn) * time.Second,
 	})
 	if err != nil {
 		return err
@@ -77,9 +119,11 @@ func (a adapter) createToken(x *web.Exchange) error {
 }
 
 func (a adapter) listTokens(x *web.Exchange) error {
-	return replyAs(x, func(all []access.TokenInfo) client.TokenList {
-		return client.TokenList{Tokens: convert(all, tokenOf)}
-	})(a.Access.Tokens(x.Context(), x.Caller))
+	tokens, err := a.Access.Tokens(x.Context(), x.Caller)
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, client.TokenList{Tokens: convert(tokens, tokenOf)})
 }
 
 func revokedOf(r access.Revoked) client.Revoked {
@@ -87,31 +131,54 @@ func revokedOf(r access.Revoked) client.Revoked {
 }
 
 func (a adapter) revokeToken(x *web.Exchange) error {
-	return replyAs(x, revokedOf)(a.Access.RevokeToken(x.Context(), x.Caller, x.Var("name")))
+	revoked, err := a.Access.RevokeToken(x.Context(), x.Caller, x.Var("name"))
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, revokedOf(revoked))
 }
 
 func trustOf(t access.Trust) client.Trust {
 	return client.Trust{
-		Name: t.Name, Issuer: t.Issuer, Audience: t.Audience, Claims: t.Claims, Grants: convert(t.Grants, grantOf), CreatedBy: t.CreatedBy, CreatedAt: t.CreatedAt,
+		Name:      t.Name,
+		Issuer:    t.Issuer,
+		Audience:  t.Audience,
+		Claims:    t.Claims,
+		Grants:    convert(t.Grants, grantOf),
+		CreatedBy: t.CreatedBy,
+		CreatedAt: t.CreatedAt,
 	}
 }
 
 func (a adapter) addTrust(x *web.Exchange) error {
 	request, err := web.Read[client.TrustRequest](x, web.SmallLimit)
-	pattern, invalid := grantedOn(request.On)
-	if err := cmp.Or(err, invalid); err != nil {
+	if err != nil {
+		return err
+	}
+	pattern, err := grantedOn(request.On)
+	if err != nil {
 		return err
 	}
 	rule := access.Rule{Name: request.Name, Issuer: request.Issuer, Audience: request.Audience, Claims: request.Claims}
-	return replyAs(x, trustOf)(a.Access.AddTrust(x.Context(), x.Caller, rule, access.Role(request.Role), pattern))
+	trust, err := a.Access.AddTrust(x.Context(), x.Caller, rule, access.Role(request.Role), pattern)
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, trustOf(trust))
 }
 
 func (a adapter) listTrust(x *web.Exchange) error {
-	return replyAs(x, func(all []access.Trust) client.TrustList {
-		return client.TrustList{Rules: convert(all, trustOf)}
-	})(a.Access.Trusts(x.Context(), x.Caller))
+	trusts, err := a.Access.Trusts(x.Context(), x.Caller)
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, client.TrustList{Rules: convert(trusts, trustOf)})
 }
 
 func (a adapter) removeTrust(x *web.Exchange) error {
-	return replyAs(x, revokedOf)(a.Access.RemoveTrust(x.Context(), x.Caller, x.Var("name")))
+	revoked, err := a.Access.RemoveTrust(x.Context(), x.Caller, x.Var("name"))
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, revokedOf(revoked))
 }

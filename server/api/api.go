@@ -1,5 +1,5 @@
-// Package api serves Statekeep's own API, which its commands use. Package client declares the types, and openapi.yaml
-// describes the routes.
+// Package api serves Statekeep's own API, which its commands use. It reads each request, calls one use case, and puts
+// the result in the API's terms. openapi.yaml defines the routes and the types, which are generated in package client.
 package api
 
 import (
@@ -21,7 +21,9 @@ func Mount(router *mux.Router, backend *web.Backend) {
 	public := func(method, path string, serve func(*web.Exchange) error) {
 		router.Handle(client.Root+path, backend.Handler(serve, web.FailWithJSON)).Methods(method)
 	}
-	route := func(method, path string, serve func(*web.Exchange) error) { public(method, path, web.WithToken(serve)) }
+	route := func(method, path string, serve func(*web.Exchange) error) {
+		public(method, path, web.WithToken(serve))
+	}
 
 	public(http.MethodGet, "", identify)
 	public(http.MethodGet, "/openapi.yaml", describe)
@@ -79,18 +81,20 @@ var description []byte
 
 func describe(x *web.Exchange) error {
 	x.Header().Set("Content-Type", "application/yaml")
-	_, _ = x.Write(description) // a client that has left needs no answer
+	_, _ = x.Write(description) // A client that has left needs no answer.
 	return nil
 }
 
-// replyAs returns a function that takes what a use case returns, and answers with its result in the API's terms.
-func replyAs[From, To any](x *web.Exchange, translate func(From) To) func(From, error) error {
-	return func(result From, err error) error {
-		if err != nil {
-			return err
-		}
-		return web.Reply(x, translate(result))
+// pageSize reads the parameter limit. A limit that is absent or too high means largest.
+func pageSize(x *web.Exchange, largest int) (int, error) {
+	limit, err := x.QueryNumber("limit")
+	if err != nil {
+		return 0, err
 	}
+	if limit == 0 {
+		return largest, nil
+	}
+	return min(limit, largest), nil
 }
 
 func convert[From, To any](items []From, translate func(From) To) []To {

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"encoding/json"
 
 	"github.com/statekeep/statekeep/checkpoint"
@@ -16,13 +15,25 @@ func (a adapter) diff(x *web.Exchange) error {
 		return fault.Invalid.Errorf("say which version to compare from")
 	}
 	from, err := x.QueryNumber("from")
-	to, invalid := web.OptionalVersion(x.Query("to"))
-	if err := cmp.Or(err, invalid); err != nil {
+	if err != nil {
 		return err
 	}
-	return replyAs(x, func(c stacks.Comparison) client.Comparison {
-		return client.Comparison{From: c.From, To: c.To, Diff: diffOf(c.Diff)}
-	})(a.Stacks.Compare(x.Context(), x.Caller, x.StackName(), from, to))
+	to, err := web.OptionalVersion(x.Query("to"))
+	if err != nil {
+		return err
+	}
+	comparison, err := a.Stacks.Compare(x.Context(), x.Caller, x.StackName(), from, to)
+	if err != nil {
+		return err
+	}
+	diff := diffOf(comparison.Diff)
+	return web.Reply(x, client.Comparison{
+		From:      comparison.From,
+		To:        comparison.To,
+		Resources: diff.Resources,
+		Outputs:   diff.Outputs,
+		Opaque:    diff.Opaque,
+	})
 }
 
 func (a adapter) blame(x *web.Exchange) error {
@@ -30,23 +41,49 @@ func (a adapter) blame(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	return replyAs(x, blameOf)(a.Stacks.Blame(x.Context(), x.Caller, x.StackName(), x.Query("resource"), from))
+	page, err := a.Stacks.Blame(x.Context(), x.Caller, x.StackName(), x.Query("resource"), from)
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, client.Blame{
+		Entries: convert(page.Entries, blameEntryOf),
+		Next:    page.Next,
+		Newest:  page.Newest,
+	})
 }
 
-func blameOf(blame stacks.Blame) client.Blame {
-	return client.Blame{Next: blame.Next, Newest: blame.Newest, Entries: convert(blame.Entries, func(e stacks.BlameEntry) client.BlameEntry {
-		return client.BlameEntry{Version: versionOf(e.Version), Since: e.Since, Changes: convert(e.Changes, resourceChangeOf), Unreadable: e.Unreadable}
-	})}
+func blameEntryOf(e stacks.BlameEntry) client.BlameEntry {
+	return client.BlameEntry{
+		Version:    versionOf(e.Version),
+		Since:      e.Since,
+		Changes:    convert(e.Changes, resourceChangeOf),
+		Unreadable: e.Unreadable,
+	}
 }
 
 func diffOf(diff checkpoint.Diff) client.Diff {
-	return client.Diff{Resources: convert(diff.Resources, resourceChangeOf), Outputs: convert(diff.Outputs, propertyChangeOf), Opaque: diff.Opaque}
+	return client.Diff{
+		Resources: convert(diff.Resources, resourceChangeOf),
+		Outputs:   convert(diff.Outputs, propertyChangeOf),
+		Opaque:    diff.Opaque,
+	}
 }
 
 func resourceChangeOf(c checkpoint.ResourceChange) client.ResourceChange {
-	return client.ResourceChange{Resource: client.Resource(c.Label), Action: string(c.Action), Properties: convert(c.Properties, propertyChangeOf)}
+	return client.ResourceChange{
+		Address:    c.Address,
+		Type:       c.Type,
+		ID:         c.ID,
+		Action:     string(c.Action),
+		Properties: convert(c.Properties, propertyChangeOf),
+	}
 }
 
 func propertyChangeOf(c checkpoint.PropertyChange) client.PropertyChange {
-	return client.PropertyChange{Path: c.Path, Before: json.RawMessage(c.Before), After: json.RawMessage(c.After), Note: string(c.Note)}
+	return client.PropertyChange{
+		Path:   c.Path,
+		Before: json.RawMessage(c.Before),
+		After:  json.RawMessage(c.After),
+		Note:   string(c.Note),
+	}
 }

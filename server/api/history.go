@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -14,11 +13,18 @@ import (
 
 func (a adapter) versions(x *web.Exchange) error {
 	skip, err := x.QueryNumber("skip")
-	limit, invalid := x.QueryNumber("limit")
-	if err := cmp.Or(err, invalid); err != nil {
+	if err != nil {
 		return err
 	}
-	return replyAs(x, historyOf)(a.Stacks.Timeline(x.Context(), x.Caller, stacks.Ref{Name: x.StackName()}, skip, cmp.Or(limit, math.MaxInt32)))
+	limit, err := pageSize(x, math.MaxInt32)
+	if err != nil {
+		return err
+	}
+	timeline, err := a.Stacks.Timeline(x.Context(), x.Caller, stacks.Ref{Name: x.StackName()}, skip, limit)
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, historyOf(timeline))
 }
 
 func historyOf(timeline stacks.Timeline) client.History {
@@ -29,26 +35,47 @@ func historyOf(timeline stacks.Timeline) client.History {
 		}
 		versions[i].ResourceChange = timeline.Growth(i)
 	}
-	return client.History{Stack: stackOf(timeline.Stack), Versions: versions, Refused: convert(timeline.Refused, versionOf), More: timeline.Before != nil}
+	return client.History{
+		Stack:    stackOf(timeline.Stack),
+		Versions: versions,
+		Refused:  convert(timeline.Refused, versionOf),
+		More:     timeline.Before != nil,
+	}
 }
 
 func versionOf(v history.Version) client.Version {
 	version := client.Version{
-		ID: v.ID.String(), Number: v.Number, Kind: string(v.Kind), Result: string(v.Result), Author: v.Author,
-		StartedAt: v.StartedAt, EndedAt: v.EndedAt, Resources: v.State.Resources, Size: v.State.Size,
-		Flags: v.AllFlags(), Problem: v.State.Problem,
-		Message: v.Program.Message, Commit: v.Program.Environment["git.head"], Changes: v.Changes,
+		ID:        v.ID.String(),
+		Number:    v.Number,
+		Kind:      string(v.Kind),
+		Result:    string(v.Result),
+		Author:    v.Author,
+		StartedAt: v.StartedAt,
+		EndedAt:   v.EndedAt,
+		Resources: v.State.Resources,
+		Size:      v.State.Size,
+		Flags:     v.AllFlags(),
+		Problem:   v.State.Problem,
+		Message:   v.Program.Message,
+		Commit:    v.Program.Environment["git.head"],
+		Changes:   v.Changes,
 	}
 	if v.Damage != nil {
-		version.Flags, version.Problem = append(version.Flags, "damaged"), fault.Message(v.Damage)
+		version.Flags = append(version.Flags, "damaged")
+		version.Problem = fault.Message(v.Damage)
 	}
-	if t := v.Trip; t != nil {
-		version.Guard = &client.Trip{Dropped: t.Dropped, Of: t.Of, Pinned: t.Pinned}
+	if trip := v.Trip; trip != nil {
+		version.Guard = &client.Trip{Dropped: trip.Dropped, Of: trip.Of, Pinned: trip.Pinned}
 	}
-	if t := v.Terraform; t != nil {
+	if write := v.Terraform; write != nil {
 		version.Terraform = &client.TerraformWrite{
-			Serial: t.Serial, Lineage: t.Lineage, Program: t.Program, Encrypted: t.Encrypted,
-			LockID: t.LockID, Operation: t.Operation, Who: t.Who,
+			Serial:    write.Serial,
+			Lineage:   write.Lineage,
+			Program:   write.Program,
+			Encrypted: write.Encrypted,
+			LockID:    write.LockID,
+			Operation: write.Operation,
+			Who:       write.Who,
 		}
 	}
 	return version

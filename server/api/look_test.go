@@ -134,7 +134,8 @@ func TestSearchSaysWhereItCouldNotLook(t *testing.T) {
 		require.Len(t, found.Matches, want, text)
 		require.Equal(t, 52, found.Searched)
 	}
-	require.Equal(t, []client.Match{{Stack: dev, Resource: client.Resource{Address: urn + "Orders-DB", Type: "t", ID: "i-0abc"}}}, search("t", "shop/*").Matches)
+	orders := client.Match{Stack: dev, Address: urn + "Orders-DB", Type: "t", ID: "i-0abc"}
+	require.Equal(t, []client.Match{orders}, search("t", "shop/*").Matches)
 
 	write(s)
 	require.Empty(t, search("orders-db", "").Matches, "only current states count")

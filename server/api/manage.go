@@ -15,11 +15,16 @@ func (a adapter) accept(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	stack, lifted, err := a.Stacks.Accept(x.Context(), x.Caller, x.StackName(), stacks.Acceptance{RestoredOnly: restoredOnly})
+	acceptance := stacks.Acceptance{RestoredOnly: restoredOnly}
+	accepted, lifted, err := a.Stacks.Accept(x.Context(), x.Caller, x.StackName(), acceptance)
 	if err != nil {
 		return err
 	}
-	return web.Reply(x, client.Accepted{Stack: stackOf(stack), Lifted: holdOf(stack.Name, lifted.Hold), LiftedRestore: !lifted.RestoredAsOf.IsZero()})
+	return web.Reply(x, client.Accepted{
+		Stack:         stackOf(accepted),
+		Lifted:        holdOf(accepted.Name, lifted.Hold),
+		LiftedRestore: !lifted.RestoredAsOf.IsZero(),
+	})
 }
 
 func (a adapter) freeze(x *web.Exchange) error {
@@ -27,15 +32,28 @@ func (a adapter) freeze(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	return replyAs(x, stackOf)(a.Stacks.Freeze(x.Context(), x.Caller, x.StackName(), request.Reason))
+	frozen, err := a.Stacks.Freeze(x.Context(), x.Caller, x.StackName(), request.Reason)
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, stackOf(frozen))
 }
 
 func (a adapter) unfreeze(x *web.Exchange) error {
-	return replyAs(x, stackOf)(a.Stacks.Unfreeze(x.Context(), x.Caller, x.StackName()))
+	unfrozen, err := a.Stacks.Unfreeze(x.Context(), x.Caller, x.StackName())
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, stackOf(unfrozen))
 }
 
 func (a adapter) setProtected(x *web.Exchange) error {
-	return replyAs(x, stackOf)(a.Stacks.SetProtected(x.Context(), x.Caller, x.StackName(), x.Request.Method == http.MethodPut))
+	protected := x.Request.Method == http.MethodPut
+	changed, err := a.Stacks.SetProtected(x.Context(), x.Caller, x.StackName(), protected)
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, stackOf(changed))
 }
 
 func (a adapter) setPin(x *web.Exchange) error {
@@ -43,7 +61,12 @@ func (a adapter) setPin(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	return replyAs(x, stackOf)(a.Stacks.SetPin(x.Context(), x.Caller, x.StackName(), number, x.Request.Method == http.MethodPut))
+	pinned := x.Request.Method == http.MethodPut
+	changed, err := a.Stacks.SetPin(x.Context(), x.Caller, x.StackName(), number, pinned)
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, stackOf(changed))
 }
 
 func (a adapter) unlock(x *web.Exchange) error {
@@ -51,7 +74,8 @@ func (a adapter) unlock(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	broken, err := a.Updates.BreakLock(x.Context(), x.Caller, x.StackName(), updates.Break{SetAside: request.SetAsideJournal})
+	how := updates.Break{SetAside: request.SetAsideJournal}
+	broken, err := a.Updates.BreakLock(x.Context(), x.Caller, x.StackName(), how)
 	if err != nil {
 		return err
 	}
@@ -59,32 +83,40 @@ func (a adapter) unlock(x *web.Exchange) error {
 }
 
 func (a adapter) undelete(x *web.Exchange) error {
-	request, ref, err := readDeleted(x)
+	request, err := web.Read[client.DeletedRequest](x, web.SmallLimit)
 	if err != nil {
 		return err
 	}
-	as := ref.Name
+	id, err := web.OptionalID(request.ID)
+	if err != nil {
+		return err
+	}
+	as := x.StackName()
 	if request.As != "" {
-		if as, err = catalog.ParseName(request.As); err != nil {
+		as, err = catalog.ParseName(request.As)
+		if err != nil {
 			return err
 		}
 	}
-	return replyAs(x, stackOf)(a.Updates.Undelete(x.Context(), x.Caller, ref, as))
-}
-
-func (a adapter) purge(x *web.Exchange) error {
-	_, ref, err := readDeleted(x)
+	undeleted, err := a.Updates.Undelete(x.Context(), x.Caller, updates.DeletedRef{Name: x.StackName(), ID: id}, as)
 	if err != nil {
 		return err
 	}
-	return replyAs(x, stackOf)(a.Updates.Purge(x.Context(), x.Caller, ref))
+	return web.Reply(x, stackOf(undeleted))
 }
 
-func readDeleted(x *web.Exchange) (client.DeletedRequest, updates.DeletedRef, error) {
-	ref := updates.DeletedRef{Name: x.StackName()}
+func (a adapter) purge(x *web.Exchange) error {
 	request, err := web.Read[client.DeletedRequest](x, web.SmallLimit)
-	if err == nil {
-		ref.ID, err = web.OptionalID(request.ID)
+	if err != nil {
+		return err
 	}
-	return request, ref, err
+	id, err := web.OptionalID(request.ID)
+	if err != nil {
+		return err
+	}
+	purged, err := a.Updates.Purge(x.Context(), x.Caller, updates.DeletedRef{Name: x.StackName(), ID: id})
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, stackOf(purged))
 }

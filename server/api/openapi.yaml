@@ -1,3 +1,4 @@
+# internal/client is generated from this file: after a change, run `go generate ./internal/client`.
 openapi: 3.0.3
 info:
   title: Statekeep
@@ -52,6 +53,7 @@ paths:
   /v1/search:
     get:
       operationId: search
+      x-go-name: SearchPage
       summary: Find resources in the current states of a page of stacks
       parameters:
         - {name: text, in: query, required: true, schema: {type: string}, description: "Part of an ID, name or type, or the end of an address"}
@@ -78,6 +80,7 @@ paths:
       - $ref: "#/components/parameters/stack"
     get:
       operationId: history
+      x-go-name: ListVersions
       summary: List versions and refused writes, the newest first
       parameters:
         - {name: skip, in: query, schema: {type: integer, minimum: 0}, description: "Versions to pass over"}
@@ -92,6 +95,7 @@ paths:
       - $ref: "#/components/parameters/stack"
     get:
       operationId: diff
+      x-go-name: CompareVersions
       summary: Compare two versions
       parameters:
         - {name: from, in: query, required: true, schema: {type: integer, minimum: 0}, description: "For Pulumi, 0 is the state of the new stack"}
@@ -106,6 +110,7 @@ paths:
       - $ref: "#/components/parameters/stack"
     get:
       operationId: blame
+      x-go-name: BlamePage
       summary: List a page of the versions that touched a resource, the newest first
       parameters:
         - {name: resource, in: query, required: true, schema: {type: string}, description: "An address, a name or an ID"}
@@ -120,6 +125,7 @@ paths:
       - $ref: "#/components/parameters/stack"
     get:
       operationId: export
+      x-go-name: GetState
       summary: Return a state, by default the current one
       parameters:
         - {name: version, in: query, schema: {type: integer, minimum: 1}, description: "Return this version"}
@@ -147,6 +153,7 @@ paths:
       - {name: Statekeep-Passphrase, in: header, schema: {type: string}, description: "What service secrets travel under, percent-encoded"}
     get:
       operationId: exportHistory
+      x-go-name: GetHistoryFile
       summary: Return every version as one file
       description: docs/storage-format.md gives its layout. A stack that is being written is refused.
       responses:
@@ -154,6 +161,7 @@ paths:
         default: {$ref: "#/components/responses/Error"}
     post:
       operationId: importHistory
+      x-go-name: PostHistoryFile
       summary: Make a stack of such a file, or add what is new to one that an earlier file made
       parameters:
         - {name: dryRun, in: query, schema: {type: boolean}, description: "Read and check the file, and store nothing"}
@@ -170,6 +178,7 @@ paths:
       - $ref: "#/components/parameters/stack"
     get:
       operationId: planRollback
+      x-go-name: GetRollbackPlan
       summary: Say what a rollback would do
       parameters:
         - {name: to, in: query, required: true, schema: {type: integer, minimum: 1}, description: "The version to go back to"}
@@ -179,6 +188,7 @@ paths:
         default: {$ref: "#/components/responses/Error"}
     post:
       operationId: rollback
+      x-go-name: PostRollback
       summary: Carry out a plan
       description: >
         It answers 409 if the stack is locked, has moved since the plan, or would stay as it is.
@@ -195,9 +205,10 @@ paths:
       - $ref: "#/components/parameters/stack"
     post:
       operationId: accept
+      x-go-name: LiftHolds
       summary: Lift the holds, if there are any
       parameters:
-        - {name: restoredOnly, in: query, schema: {type: boolean}, description: "Leave a hold by the guard in place"}
+        - {name: restoredOnly, in: query, schema: {type: boolean}, description: "Lift only the hold of a restore"}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Accepted"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -208,6 +219,7 @@ paths:
       - $ref: "#/components/parameters/stack"
     put:
       operationId: freeze
+      x-go-name: PutFreeze
       summary: Stop all changes other than a rollback
       requestBody:
         required: true
@@ -301,6 +313,7 @@ paths:
   /v1/tokens:
     get:
       operationId: listTokens
+      x-go-name: Tokens
       summary: List the tokens that the caller may revoke
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/TokenList"}}}}
@@ -324,6 +337,7 @@ paths:
   /v1/grants:
     get:
       operationId: listGrants
+      x-go-name: Grants
       summary: List the grants that the caller is admin of
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/GrantList"}}}}
@@ -337,17 +351,19 @@ paths:
         default: {$ref: "#/components/responses/Error"}
     delete:
       operationId: removeGrant
+      x-go-name: DeleteGrant
       summary: Remove a grant, as it was given
       parameters:
         - {name: subject, in: query, required: true, schema: {type: string}}
         - {name: role, in: query, required: true, schema: {type: string}}
         - {name: "on", in: query, required: true, schema: {type: string}}
       responses:
-        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Grant"}}}}
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/RemovedGrant"}}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/trust:
     get:
       operationId: listTrust
+      x-go-name: Trusts
       summary: List the trust rules that the caller is admin of
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/TrustList"}}}}
@@ -371,6 +387,7 @@ paths:
   /v1/webhooks:
     get:
       operationId: listWebhooks
+      x-go-name: Webhooks
       summary: List the webhooks that the caller is admin of
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/WebhookList"}}}}
@@ -485,6 +502,7 @@ components:
         lock: {$ref: "#/components/schemas/Lock"}
         hold: {$ref: "#/components/schemas/Hold"}
         restored: {$ref: "#/components/schemas/Restored"}
+        interrupted: {$ref: "#/components/schemas/Interrupted"}
         freeze: {$ref: "#/components/schemas/Freeze"}
     Lock:
       type: object
@@ -502,8 +520,8 @@ components:
       description: A refresh dropped too many real resources
       required: [goodVersion, badVersion, dropped, of, since, message]
       properties:
-        goodVersion: {type: integer}
-        badVersion: {type: integer}
+        goodVersion: {type: integer, x-go-name: Good}
+        badVersion: {type: integer, x-go-name: Bad}
         dropped: {type: integer}
         of: {type: integer}
         since: {type: string, format: date-time}
@@ -514,6 +532,13 @@ components:
       required: [asOf, message]
       properties:
         asOf: {type: string, format: date-time}
+        message: {type: string}
+    Interrupted:
+      type: object
+      description: "`statekeep recover` cut off a run of the stack, which is held for that"
+      required: [since, message]
+      properties:
+        since: {type: string, format: date-time}
         message: {type: string}
     Freeze:
       type: object
@@ -575,8 +600,11 @@ components:
         startedAt: {type: string, format: date-time}
         endedAt: {type: string, format: date-time}
         resources: {type: integer}
-        resourceChange: {type: integer, description: "From the version before, in a history"}
-        size: {type: integer, description: "Bytes of the state"}
+        resourceChange:
+          type: integer
+          description: From the version before, in a history and where that is known
+          x-go-type-skip-optional-pointer: false
+        size: {type: integer, format: int64, description: "Bytes of the state"}
         flags: {type: array, items: {type: string}}
         problem: {type: string, description: "Explains the flags integrity and damaged"}
         guard: {$ref: "#/components/schemas/Trip"}
@@ -596,9 +624,9 @@ components:
       type: object
       required: [serial, lineage]
       properties:
-        serial: {type: integer}
+        serial: {type: integer, x-go-type: uint64}
         lineage: {type: string}
-        programVersion: {type: string}
+        programVersion: {type: string, x-go-name: Program}
         encrypted: {type: boolean}
         lockID: {type: string}
         operation: {type: string}
@@ -634,8 +662,8 @@ components:
       required: [path]
       properties:
         path: {type: string}
-        before: {nullable: true, description: "Absent if the value was added"}
-        after: {nullable: true, description: "Absent if the value was removed"}
+        before: {nullable: true, x-go-type: json.RawMessage, description: "Absent if the value was added"}
+        after: {nullable: true, x-go-type: json.RawMessage, description: "Absent if the value was removed"}
         note: {type: string, description: "What can be said of a secret"}
     Blame:
       type: object
@@ -709,6 +737,7 @@ components:
         stack: {$ref: "#/components/schemas/Stack"}
         lifted: {$ref: "#/components/schemas/Hold"}
         liftedRestore: {type: boolean}
+        liftedInterruption: {type: boolean}
     FreezeRequest:
       type: object
       required: [reason]
@@ -737,6 +766,18 @@ components:
         "on": {type: string, description: "A pattern, or * for all stacks"}
         createdBy: {type: string}
         createdAt: {type: string, format: date-time}
+    RemovedGrant:
+      type: object
+      required: [subject, role, "on"]
+      properties:
+        subject: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        "on": {type: string}
+        warnings: {$ref: "#/components/schemas/Warnings"}
+    Warnings:
+      type: array
+      description: Access was taken away here, and another store needs the same change
+      items: {type: string}
     GrantList:
       type: object
       required: [grants]
@@ -749,13 +790,13 @@ components:
         name: {type: string}
         role: {$ref: "#/components/schemas/Role"}
         "on": {type: string, description: "A pattern, or * for all stacks"}
-        expiresIn: {type: integer, description: "Seconds. Without it, the token lasts until it is revoked"}
+        expiresIn: {type: integer, x-go-type: uint32, description: "Seconds. Without it, the token lasts until it is revoked"}
     Token:
       type: object
       required: [name, kind, user, grants, createdBy, createdAt]
       properties:
         name: {type: string}
-        token: {type: string, description: "Only in the answer that makes it"}
+        token: {type: string, x-go-name: Secret, description: "Only in the answer that makes it"}
         kind: {type: string, enum: [machine, job, personal, session]}
         user: {type: string}
         note: {type: string}
@@ -776,6 +817,7 @@ components:
       properties:
         tokens: {type: array, items: {type: string}}
         locked: {type: array, items: {type: string}, description: "The stacks whose locks they leave behind"}
+        warnings: {$ref: "#/components/schemas/Warnings"}
     TrustRequest:
       type: object
       required: [name, issuer, audience, claims, role, "on"]
@@ -830,9 +872,11 @@ components:
         webhooks: {type: array, items: {$ref: "#/components/schemas/Webhook"}}
     Named:
       type: object
+      description: The webhook that was changed. Only removing and pausing can have warnings
       required: [name]
       properties:
         name: {type: string}
+        warnings: {$ref: "#/components/schemas/Warnings"}
     AuditEntry:
       type: object
       required: [id, at, action, user]

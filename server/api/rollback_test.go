@@ -58,8 +58,8 @@ func TestARollbackListsWhatItLeavesUnmanagedAndKeepsPendingOperations(t *testing
 
 	plan := s.Plan(dev, 1, false)
 	require.Equal(t, []client.Unmanaged{
-		{Resource: client.Resource{Address: urn + "replaced", Type: "t", ID: "3"}, Successor: "2"},
-		{Resource: client.Resource{Address: urn + "later", Type: "t", ID: "4"}},
+		{Address: urn + "replaced", Type: "t", ID: "3", Successor: "2"},
+		{Address: urn + "later", Type: "t", ID: "4"},
 	}, plan.Unmanaged)
 	require.Len(t, plan.Warnings, 2)
 	require.Equal(t, 2, s.History(dev).Stack.Version, "a plan changes nothing")

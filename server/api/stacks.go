@@ -1,8 +1,6 @@
 package api
 
 import (
-	"cmp"
-
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/fault"
@@ -13,21 +11,37 @@ import (
 const stacksPerPage = 500
 
 func (a adapter) getStack(x *web.Exchange) error {
-	return replyAs(x, stackOf)(a.Stacks.Overview(x.Context(), x.Caller, x.StackName()))
+	overview, err := a.Stacks.Overview(x.Context(), x.Caller, x.StackName())
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, stackOf(overview))
 }
 
 func (a adapter) listStacks(x *web.Exchange) error {
 	pattern, after, err := selection(x)
-	deleted, invalid := x.QueryFlag("deleted")
-	limit, unreadable := x.QueryNumber("limit")
-	if err := cmp.Or(err, invalid, unreadable); err != nil {
+	if err != nil {
 		return err
 	}
-	if deleted {
-		return replyAs(x, listOf)(a.Stacks.DeletedStacks(x.Context(), x.Caller, pattern))
+	deleted, err := x.QueryFlag("deleted")
+	if err != nil {
+		return err
 	}
-	filter := stacks.Filter{StackQuery: catalog.StackQuery{After: after, Limit: min(cmp.Or(limit, stacksPerPage), stacksPerPage)}, Pattern: pattern}
-	return replyAs(x, listOf)(a.Stacks.Survey(x.Context(), x.Caller, filter))
+	limit, err := pageSize(x, stacksPerPage)
+	if err != nil {
+		return err
+	}
+	var page stacks.Survey
+	if deleted {
+		page, err = a.Stacks.DeletedStacks(x.Context(), x.Caller, pattern)
+	} else {
+		filter := stacks.Filter{StackQuery: catalog.StackQuery{After: after, Limit: limit}, Pattern: pattern}
+		page, err = a.Stacks.Survey(x.Context(), x.Caller, filter)
+	}
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, listOf(page))
 }
 
 func (a adapter) listLocks(x *web.Exchange) error {
@@ -35,7 +49,11 @@ func (a adapter) listLocks(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	return replyAs(x, listOf)(a.Stacks.Locked(x.Context(), x.Caller, pattern))
+	locked, err := a.Stacks.Locked(x.Context(), x.Caller, pattern)
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, listOf(locked))
 }
 
 func (a adapter) search(x *web.Exchange) error {
@@ -47,17 +65,21 @@ func (a adapter) search(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	result := client.Found{Searched: len(found.Stacks), Next: cursorOf(found.Next)}
+	result := client.Found{Next: cursorOf(found.Next)}
 	for _, in := range found.Stacks {
+		name := in.Stack.String()
 		for _, label := range in.Resources {
-			result.Matches = append(result.Matches, client.Match{Stack: in.Stack.String(), Resource: client.Resource(label)})
+			match := client.Match{Stack: name, Address: label.Address, Type: label.Type, ID: label.ID}
+			result.Matches = append(result.Matches, match)
 		}
-		if in.Damage != nil {
-			in.Opaque = fault.Message(in.Damage)
-		}
-		if in.Opaque != "" {
-			result.Skipped = append(result.Skipped, client.Skipped{Stack: in.Stack.String(), Reason: in.Opaque, Damaged: in.Damage != nil})
-			result.Searched--
+		switch {
+		case in.Damage != nil:
+			skipped := client.Skipped{Stack: name, Reason: fault.Message(in.Damage), Damaged: true}
+			result.Skipped = append(result.Skipped, skipped)
+		case in.Opaque != "":
+			result.Skipped = append(result.Skipped, client.Skipped{Stack: name, Reason: in.Opaque})
+		default:
+			result.Searched++
 		}
 	}
 	return web.Reply(x, result)
@@ -65,9 +87,14 @@ func (a adapter) search(x *web.Exchange) error {
 
 // selection reads which stacks a request is about, and where its page starts.
 func selection(x *web.Exchange) (pattern catalog.Pattern, after catalog.Name, err error) {
-	if pattern, err = catalog.ParsePattern(x.Query("pattern")); err == nil && x.Query("after") != "" {
-		after, err = catalog.ParseName(x.Query("after"))
+	pattern, err = catalog.ParsePattern(x.Query("pattern"))
+	if err != nil {
+		return catalog.Pattern{}, catalog.Name{}, err
 	}
+	if x.Query("after") == "" {
+		return pattern, catalog.Name{}, nil
+	}
+	after, err = catalog.ParseName(x.Query("after"))
 	return pattern, after, err
 }
 
@@ -78,29 +105,47 @@ func cursorOf(next *catalog.Name) string {
 	return next.String()
 }
 
-func listOf(survey stacks.Survey) client.StackList {
-	return client.StackList{Stacks: convert(survey.Stacks, stackOf), Next: cursorOf(survey.Next), Now: survey.Now}
+func listOf(page stacks.Survey) client.StackList {
+	return client.StackList{Stacks: convert(page.Stacks, stackOf), Next: cursorOf(page.Next), Now: page.Now}
 }
 
 func stackOf(s stacks.Overview) client.Stack {
-	stack := client.Stack{
-		ID: s.ID.String(), Name: s.Name.String(), Tool: string(s.Tool), Version: s.Head.Number, Resources: s.Head.Resources, Encrypted: s.Head.Encrypted,
-		UpdatedAt: s.Head.At, DeletedAt: s.DeletedAt, Tags: s.Tags, Pins: s.Pins, Protected: s.Protected, Lock: lockOf(s.Lock), Hold: holdOf(s.Name, s.Hold),
+	described := client.Stack{
+		ID:        s.ID.String(),
+		Name:      s.Name.String(),
+		Tool:      string(s.Tool),
+		Version:   s.Head.Number,
+		Resources: s.Head.Resources,
+		Encrypted: s.Head.Encrypted,
+		UpdatedAt: s.Head.At,
+		DeletedAt: s.DeletedAt,
+		Tags:      s.Tags,
+		Pins:      s.Pins,
+		Protected: s.Protected,
+		Lock:      lockOf(s.Lock),
+		Hold:      holdOf(s.Name, s.Hold),
 	}
 	if !s.RestoredAsOf.IsZero() {
-		stack.Restored = &client.Restored{AsOf: s.RestoredAsOf, Message: stacks.ExplainRestored(s.Stack)}
+		described.Restored = &client.Restored{AsOf: s.RestoredAsOf, Message: stacks.ExplainRestored(s.Stack)}
 	}
 	if s.Freeze != nil {
-		stack.Freeze = &client.Freeze{User: s.Freeze.User, Since: s.Freeze.Since, Reason: s.FreezeReason}
+		described.Freeze = &client.Freeze{User: s.Freeze.User, Since: s.Freeze.Since, Reason: s.FreezeReason}
 	}
-	return stack
+	return described
 }
 
 func holdOf(name catalog.Name, hold *catalog.Hold) *client.Hold {
 	if hold == nil {
 		return nil
 	}
-	return &client.Hold{Good: hold.Good, Bad: hold.Bad, Dropped: hold.Dropped, Of: hold.Of, Since: hold.Since, Message: stacks.ExplainHold(name, *hold)}
+	return &client.Hold{
+		Good:    hold.Good,
+		Bad:     hold.Bad,
+		Dropped: hold.Dropped,
+		Of:      hold.Of,
+		Since:   hold.Since,
+		Message: stacks.ExplainHold(name, *hold),
+	}
 }
 
 func lockOf(lock *stacks.NamedLock) *client.Lock {
@@ -108,6 +153,12 @@ func lockOf(lock *stacks.NamedLock) *client.Lock {
 		return nil
 	}
 	return &client.Lock{
-		ID: lock.ID, Operation: lock.Operation, Who: lock.Who, User: lock.User, Address: lock.Address, TakenAt: lock.TakenAt, HeartbeatAt: lock.HeartbeatAt,
+		ID:          lock.ID,
+		Operation:   lock.Operation,
+		Who:         lock.Who,
+		User:        lock.User,
+		Address:     lock.Address,
+		TakenAt:     lock.TakenAt,
+		HeartbeatAt: lock.HeartbeatAt,
 	}
 }

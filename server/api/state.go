@@ -1,8 +1,6 @@
 package api
 
 import (
-	"cmp"
-
 	"github.com/google/uuid"
 
 	"github.com/statekeep/statekeep/checkpoint"
@@ -14,19 +12,19 @@ import (
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
-func (a adapter) export(x *web.Exchange) (err error) {
-	var which stacks.Which
-	switch version, refused := x.Query("version"), x.Query("refused"); {
-	case version != "" && refused != "":
+func (a adapter) export(x *web.Exchange) error {
+	if x.Query("version") != "" && x.Query("refused") != "" {
 		return fault.Invalid.Errorf("give either version or refused, not both")
-	case version != "":
-		which.Version, err = web.ParseVersion(version)
-	case refused != "":
-		which.Refused, err = web.OptionalID(refused)
 	}
+	version, err := web.OptionalVersion(x.Query("version"))
 	if err != nil {
 		return err
 	}
+	refused, err := web.OptionalID(x.Query("refused"))
+	if err != nil {
+		return err
+	}
+	which := stacks.Which{Version: version, Refused: refused}
 	state, err := a.Stacks.Export(x.Context(), x.Caller, stacks.Ref{Name: x.StackName()}, which, x.Origin())
 	if err != nil {
 		return err
@@ -42,22 +40,37 @@ func (a adapter) importFile(x *web.Exchange) error {
 		}
 		return text, err
 	}
-	return replyAs(x, committedOf)(a.Updates.ImportFile(x.Context(), x.Caller, x.StackName(), body, x.Origin()))
+	committed, err := a.Updates.ImportFile(x.Context(), x.Caller, x.StackName(), body, x.Origin())
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, committedOf(committed))
 }
 
 func (a adapter) planRollback(x *web.Exchange) error {
 	to, err := web.ParseVersion(x.Query("to"))
-	onlyMissing, invalid := x.QueryFlag("onlyMissing")
-	if err := cmp.Or(err, invalid); err != nil {
+	if err != nil {
 		return err
 	}
-	plan, err := a.Updates.PlanRollback(x.Context(), x.Caller, x.StackName(), updates.Rollback{To: to, OnlyMissing: onlyMissing, Origin: x.Origin()})
+	onlyMissing, err := x.QueryFlag("onlyMissing")
+	if err != nil {
+		return err
+	}
+	rollback := updates.Rollback{To: to, OnlyMissing: onlyMissing, Origin: x.Origin()}
+	plan, err := a.Updates.PlanRollback(x.Context(), x.Caller, x.StackName(), rollback)
 	if err != nil {
 		return err
 	}
 	return web.Reply(x, client.RollbackPlan{
-		Stack: stackOf(plan.Stack), Head: plan.Stack.Head.ID.String(), To: to, OnlyMissing: onlyMissing, Diff: diffOf(plan.Diff),
-		Unmanaged: convert(plan.Orphans, orphanOf), Warnings: plan.Warnings, Needless: plan.Needless, LiftsHold: plan.LiftsHold,
+		Stack:       stackOf(plan.Stack),
+		Head:        plan.Stack.Head.ID.String(),
+		To:          to,
+		OnlyMissing: onlyMissing,
+		Diff:        diffOf(plan.Diff),
+		Unmanaged:   convert(plan.Orphans, orphanOf),
+		Warnings:    plan.Warnings,
+		Needless:    plan.Needless,
+		LiftsHold:   plan.LiftsHold,
 	})
 }
 
@@ -71,11 +84,15 @@ func (a adapter) rollback(x *web.Exchange) error {
 		return fault.Invalid.Errorf(`"head" must be that of the rollback's plan, and %.50q is not an ID`, request.Head)
 	}
 	rollback := updates.Rollback{To: request.To, OnlyMissing: request.OnlyMissing, Origin: x.Origin()}
-	return replyAs(x, committedOf)(a.Updates.Rollback(x.Context(), x.Caller, x.StackName(), rollback, head, request.Reason))
+	committed, err := a.Updates.Rollback(x.Context(), x.Caller, x.StackName(), rollback, head, request.Reason)
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, committedOf(committed))
 }
 
 func orphanOf(o checkpoint.Orphan) client.Unmanaged {
-	return client.Unmanaged{Resource: client.Resource(o.Label), Successor: o.Successor}
+	return client.Unmanaged{Address: o.Address, Type: o.Type, ID: o.ID, Successor: o.Successor}
 }
 
 func committedOf(c updates.Committed) client.Committed {
