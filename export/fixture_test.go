@@ -8,10 +8,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/export"
+	"github.com/statekeep/statekeep/export/backup"
+	"github.com/statekeep/statekeep/export/eject"
 	"github.com/statekeep/statekeep/export/exporttest"
 	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
@@ -26,6 +27,8 @@ import (
 
 var newFixture = flag.String("new-fixture", "", "write a fixture of today's format into this `folder` of testdata")
 
+const dev, net = exporttest.Dev, exporttest.Net
+
 const fixturePassphrase = "for the fixture"
 
 func TestFixturesOpen(t *testing.T) {
@@ -39,43 +42,27 @@ func TestFixturesOpen(t *testing.T) {
 			require.NoError(t, err)
 			return string(content)
 		}
-		backup, err := export.OpenBackup(t.Context(), filepath.Join(folder, "store.backup"), "age://"+folder+"/identity.txt")
+		opened, err := backup.Open(t.Context(), filepath.Join(folder, "store.backup"), "age://"+folder+"/identity.txt")
 		require.NoError(t, err)
 		restored := servertest.New(t, storetest.SQLite(t))
-		report, err := backup.Restore(t.Context(), export.Run{}, destination(restored.Location, &storetest.Faults{}), false)
-		require.NoError(t, errors.Join(err, backup.Close()))
+		to := exporttest.Destination(restored.Location, &storetest.Faults{})
+		report, err := opened.Restore(t.Context(), export.Options{}, to, false)
+		require.NoError(t, errors.Join(err, opened.Close()))
 		require.Len(t, report.Tokens, 1)
 		require.Equal(t, 3, restored.Count(`audit_entries WHERE action = 'state.write' AND user_name = 'admin'`))
 		require.Equal(t, read("dev.txt")+read("net.txt"), pictureOf(t, restored, dev)+pictureOf(t, restored, net))
 
 		imported := servertest.New(t, storetest.SQLite(t))
-		_, err = imported.API().ImportHistory(t.Context(), dev, fixturePassphrase, strings.NewReader(read("dev.history")), false)
+		file := strings.NewReader(read("dev.history"))
+		_, err = imported.API().ImportHistory(t.Context(), dev, fixturePassphrase, file, false)
 		require.NoError(t, err)
 		require.Equal(t, read("dev.txt"), pictureOf(t, imported, dev))
 	}
 }
 
-func TestLostAccountsAreReported(t *testing.T) {
-	t.Parallel()
-	backup, err := export.OpenBackup(t.Context(), "testdata/format-1/store.backup", "age://testdata/format-1/identity.txt")
-	require.NoError(t, err)
-	defer backup.Close()
-	backup.Manifest.Team.ID, backup.Manifest.Audit[0].ID = uuid.New(), uuid.New()
-
-	verified, err := backup.Verify(t.Context(), export.Run{})
-	require.NoError(t, err)
-	require.Len(t, verified.Problems, 2)
-	to := destination(storetest.SQLite(t), &storetest.Faults{})
-	to.AcceptLoss = true
-	restored, err := backup.Restore(t.Context(), export.Run{}, to, false)
-	require.NoError(t, err)
-	require.Equal(t, verified.Problems, restored.Lost)
-	require.Contains(t, restored.Lost[0], "tokens, grants")
-}
-
-func pictureOf(t *testing.T, s *servertest.Server, stack string) string {
+func pictureOf(t *testing.T, s *servertest.Server, name string) string {
 	t.Helper()
-	return strings.Join(exporttest.Picture(t, s.Client, stack), "\n") + "\n"
+	return strings.Join(exporttest.Picture(t, s.Client, name), "\n") + "\n"
 }
 
 func TestWriteANewFixture(t *testing.T) {
@@ -86,21 +73,22 @@ func TestWriteANewFixture(t *testing.T) {
 	require.NoDirExists(t, folder)
 	// An age slot has no path in its URL.
 	identity, _ := storetest.NewAgeKey(t)
-	s := populated(t, store.Location{Data: t.TempDir(), Key: identity})
+	s := exporttest.Populated(t, store.Location{Data: t.TempDir(), Key: identity})
 	_, err := s.Store.Access.NewAdminToken(t.Context(), audit.Actor{})
 	require.NoError(t, err)
-	_, err = export.BackUp(t.Context(), export.Run{}, s.Store, filepath.Join(folder, "store.backup"), 0)
+	_, err = backup.Create(t.Context(), export.Options{}, s.Store, filepath.Join(folder, "store.backup"), 0)
 	require.NoError(t, err)
 
-	var history strings.Builder
+	var file strings.Builder
 	name, _ := catalog.ParseName(dev)
-	transfer := export.Transfer{Store: s.Store, Caller: access.Operator(audit.Actor{}), Name: name, Passphrase: fixturePassphrase}
-	require.NoError(t, transfer.Export(t.Context(), &history))
+	caller := access.Operator(audit.Actor{})
+	require.NoError(t, eject.NewExporter(s.Store).Export(t.Context(), caller, name, fixturePassphrase, &file))
 	key, err := os.ReadFile(strings.TrimPrefix(identity, "age://"))
 	require.NoError(t, err)
-	for file, content := range map[string]string{
-		"identity.txt": string(key), "dev.history": history.String(), "dev.txt": pictureOf(t, s, dev), "net.txt": pictureOf(t, s, net),
+	for base, content := range map[string]string{
+		"identity.txt": string(key), "dev.history": file.String(),
+		"dev.txt": pictureOf(t, s, dev), "net.txt": pictureOf(t, s, net),
 	} {
-		require.NoError(t, os.WriteFile(filepath.Join(folder, file), []byte(content), 0o600))
+		require.NoError(t, os.WriteFile(filepath.Join(folder, base), []byte(content), 0o600))
 	}
 }

@@ -1,13 +1,10 @@
 package export
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/statekeep/statekeep/internal/catalog"
-	"github.com/statekeep/statekeep/internal/fault"
 )
 
 // A Report says what was done with each stack, or in a dry run would be.
@@ -34,76 +31,82 @@ type StackReport struct {
 	Tool    catalog.Tool `json:"tool,omitempty"`
 	Deleted bool         `json:"deleted,omitempty"`
 	Outcome Outcome      `json:"outcome"`
-	// From and Address say where it came from, and where Terraform finds it now.
+	// From says where the stack came from, and Address where Terraform finds it now.
 	From     string `json:"from,omitempty"`
 	Address  string `json:"address,omitempty"`
 	Versions int    `json:"versions"`
 	Objects  int    `json:"objects,omitempty"`
 	Bytes    int64  `json:"bytes,omitempty"`
-	// Secrets counts those that were encrypted anew.
+	// Secrets counts the secrets that were encrypted anew.
 	Secrets int `json:"secrets,omitempty"`
 	// Problems are what is missing from the copy. Notes are what is left for a person to do or know.
 	Problems []string `json:"problems,omitempty"`
 	Notes    []string `json:"notes,omitempty"`
 }
 
-func (r *StackReport) describe(stack catalog.Stack) {
-	r.Stack, r.Tool, r.Deleted = stack.Name.String(), stack.Tool, stack.Deleted()
+// Describe says which stack the report is about.
+func (r *StackReport) Describe(row catalog.Stack) {
+	r.Stack = row.Name.String()
+	r.Tool = row.Tool
+	r.Deleted = row.Deleted()
 }
 
-func (r *StackReport) problem(format string, args ...any) {
+// Problemf adds a problem.
+func (r *StackReport) Problemf(format string, args ...any) {
 	r.Problems = append(r.Problems, fmt.Sprintf(format, args...))
 }
 
-func (r *StackReport) note(format string, args ...any) {
+// Notef adds a note.
+func (r *StackReport) Notef(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
 
-func (r *StackReport) conclude(err error) {
-	if err == nil {
-		r.Outcome = cmp.Or(r.Outcome, Copied)
-		return
-	}
-	r.problem("%v", err)
-	r.Outcome, r.Versions, r.Objects, r.Bytes, r.Secrets = Failed, 0, 0, 0, 0
-	if errors.Is(err, fault.Conflict) || errors.Is(err, fault.Restricted) {
-		r.Outcome = Skipped
-	}
+// CountObject counts one object of the given size.
+func (r *StackReport) CountObject(size int64) {
+	r.Objects++
+	r.Bytes += size
 }
 
 // Complete reports whether everything arrived.
 func (r Report) Complete() bool {
-	return !slices.ContainsFunc(r.Stacks, func(stack StackReport) bool { return len(stack.Problems) > 0 })
+	return !slices.ContainsFunc(r.Stacks, func(s StackReport) bool { return len(s.Problems) > 0 })
 }
 
 // Total adds up the counts of all stacks.
-func (r Report) Total() (total StackReport) {
+func (r Report) Total() StackReport {
+	var total StackReport
 	for _, s := range r.Stacks {
-		total.Versions, total.Objects, total.Bytes, total.Secrets = total.Versions+s.Versions, total.Objects+s.Objects, total.Bytes+s.Bytes, total.Secrets+s.Secrets
+		total.Versions += s.Versions
+		total.Objects += s.Objects
+		total.Bytes += s.Bytes
+		total.Secrets += s.Secrets
 	}
 	return total
 }
 
 // Count returns the number of stacks with an outcome.
-func (r Report) Count(outcome Outcome) (count int) {
-	for _, stack := range r.Stacks {
-		if stack.Outcome == outcome {
+func (r Report) Count(outcome Outcome) int {
+	count := 0
+	for _, s := range r.Stacks {
+		if s.Outcome == outcome {
 			count++
 		}
 	}
 	return count
 }
 
-// Problems returns those of all stacks, each with its stack's name.
-func (r Report) Problems() (all []string) {
-	for _, stack := range r.Stacks {
-		for _, problem := range stack.Problems {
-			all = append(all, stack.Stack+": "+problem)
+// Problems returns the problems of all stacks, each with its stack's name.
+func (r Report) Problems() []string {
+	var all []string
+	for _, s := range r.Stacks {
+		for _, problem := range s.Problems {
+			all = append(all, s.Stack+": "+problem)
 		}
 	}
 	return all
 }
 
-func (r Report) summary() string {
+// Summary is the report in one line, for the audit log.
+func (r Report) Summary() string {
 	return fmt.Sprintf("%d stacks, %d versions, complete: %t", r.Count(Copied), r.Total().Versions, r.Complete())
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/export"
+	"github.com/statekeep/statekeep/export/backup"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
@@ -61,7 +62,7 @@ func TestMetricsFollowTheStoreAndNameNoStack(t *testing.T) {
 		s.Exec(`UPDATE stacks SET restrictions = '{"hold":{}}' WHERE name = 'dev'`)
 		backUp := func(pattern string) {
 			selected, _ := catalog.ParsePattern(pattern)
-			_, err := export.BackUp(t.Context(), export.Run{Pattern: selected}, s.Store, t.TempDir(), 0)
+			_, err := backup.Create(t.Context(), export.Options{Pattern: selected}, s.Store, t.TempDir(), 0)
 			require.NoError(t, err)
 		}
 		backUp(dev)

@@ -4,51 +4,56 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
-	"github.com/statekeep/statekeep/export"
+	"github.com/statekeep/statekeep/export/backup"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/upkeep"
 )
 
-const backupFileHelp = "\n\nFILE is a path or an s3:// URL. A folder, or a prefix that ends in /, stands for its one store's newest backup."
+const backupFileHelp = "\n\nFILE is a path or an s3:// URL. " +
+	"A folder, or a prefix that ends in /, stands for its one store's newest backup."
 
 func backupCommand(p process) *cobra.Command {
-	cmd := &cobra.Command{Use: "backup", Short: "Create, check, restore or unpack a backup", Example: "  statekeep backup create /var/backups/statekeep/ --keep 14"}
-	return withSubcommands(cmd, backupCreateCommand(p), backupVerifyCommand(p), backupRestoreCommand(p), backupExtractCommand(p))
+	cmd := &cobra.Command{
+		Use:     "backup",
+		Short:   "Create, check, restore or unpack a backup",
+		Example: "  statekeep backup create /var/backups/statekeep/ --keep 14",
+	}
+	return withSubcommands(cmd,
+		backupCreateCommand(p), backupVerifyCommand(p), backupRestoreCommand(p), backupExtractCommand(p))
 }
 
 // onBackup makes cmd open the backup in its first argument, with no store.
 func onBackup[Report any](
 	cmd *cobra.Command, p process,
-	act func(ctx context.Context, backup *export.Backup, by upkeep.Operator, args []string) (Report, error), asText func(io.Writer, Report),
+	act func(ctx context.Context, opened *backup.Backup, by upkeep.Operator, args []string) (Report, error),
+	asText func(io.Writer, Report),
 ) *cobra.Command {
 	location := addStoreSettings(cmd.Flags(), p.getenv)
 	for _, unused := range []string{"data", "database", "blobs"} {
 		cobra.CheckErr(cmd.Flags().MarkHidden(unused))
 	}
 	return reporting(cmd, p, func(ctx context.Context, by upkeep.Operator, args []string) (report Report, _ error) {
-		backup, err := openBackup(ctx, args[0], *location, "--key")
+		opened, err := openBackup(ctx, args[0], *location, "--key")
 		if err != nil {
 			return report, err
 		}
-		defer backup.Close()
-		return act(ctx, backup, by, args)
+		defer opened.Close()
+		return act(ctx, opened, by, args)
 	}, asText)
 }
 
-func openBackup(ctx context.Context, file string, location store.Location, keyFlag string) (*export.Backup, error) {
-	if err := checkBackupKey(location, keyFlag); err != nil {
-		return nil, err
+// openBackup opens a backup with the key of a location. keyFlag is the flag that names that key.
+func openBackup(ctx context.Context, file string, location store.Location, keyFlag string) (*backup.Backup, error) {
+	keyURL, err := backup.KeyAt(location)
+	if err != nil {
+		return nil, askForKey(err, keyFlag)
 	}
-	return export.OpenBackup(ctx, file, location.KeyURL())
+	return backup.Open(ctx, file, keyURL)
 }
 
-func checkBackupKey(location store.Location, keyFlag string) error {
-	if _, err := os.Stat(location.KeyFile()); location.Key == "" && err != nil {
-		return usageError{fmt.Errorf("say which key opens the backup, with %s", keyFlag)}
-	}
-	return nil
+func askForKey(err error, keyFlag string) error {
+	return usageError{fmt.Errorf("%w, with %s", err, keyFlag)}
 }

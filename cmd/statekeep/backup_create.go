@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/statekeep/statekeep/export"
+	"github.com/statekeep/statekeep/export/backup"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/upkeep"
 )
@@ -18,33 +18,40 @@ func backupCreateCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "create FILE",
 		Short: "Write a backup, while servers run",
-		Long: "Write one sealed file with every stack and version, the keys, tokens, grants, trust, webhooks and the audit log.\n" +
+		Long: "Write one sealed file with every stack and version, the keys, tokens, grants, trust, webhooks and " +
+			"the audit log.\n" +
 			"Any of the store's keys opens it.\n" +
-			"FILE is a path or an s3:// URL. Given a folder, or a prefix that ends in /, it names the file by the time.",
-		Example: "  statekeep backup create before-upgrade.backup\n  statekeep backup create s3://backups/statekeep/ --keep 14",
-		Args:    cobra.ExactArgs(1),
+			"FILE is a path or an s3:// URL. Given a folder, or a prefix that ends in /, " +
+			"it names the file by the time.",
+		Example: "  statekeep backup create before-upgrade.backup\n" +
+			"  statekeep backup create s3://backups/statekeep/ --keep 14",
+		Args: cobra.ExactArgs(1),
 	}
-	flags, keep := addTransfer(cmd, true), cmd.Flags().Int("keep", 0, "leave only the newest `N` backups in the folder")
+	flags := addTransfer(cmd, true)
+	keep := cmd.Flags().Int("keep", 0, "leave only the newest `N` backups in the folder")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		if cmd.Flags().Changed("keep") && *keep < 1 {
 			return usageError{errors.New("--keep must be 1 or more")}
 		}
 		return nil
 	}
-	return onStore(cmd, p, store.Options{}, func(ctx context.Context, opened *store.Store, by upkeep.Operator, args []string) (export.BackupReport, error) {
-		warnOfOnlyKey(p, opened)
-		report, err := export.BackUp(ctx, flags.run(by), opened, args[0], *keep)
+
+	act := func(ctx context.Context, s *store.Store, by upkeep.Operator, args []string) (backup.CreateReport, error) {
+		warnOfOnlyKey(p, s)
+		report, err := backup.Create(ctx, flags.options(by), s, args[0], *keep)
 		return report, unlessIncomplete(report.Report, err)
-	}, writeBackup)
+	}
+	return onStore(cmd, p, store.Options{}, act, writeBackup)
 }
 
-func writeBackup(w io.Writer, report export.BackupReport) {
+func writeBackup(w io.Writer, report backup.CreateReport) {
 	writeTransfer(w, report.Report, "The seal of each object was checked, and the file was read back.")
 	wrote, removed := "Wrote", "Removed:"
 	if report.DryRun {
 		wrote, removed = "It would write", "It would remove:"
 	}
-	fmt.Fprintf(w, "%s %s (%s), as of %s.\n", wrote, printable(report.File, ""), humanize.IBytes(uint64(max(0, report.Size))), timeText(report.AsOf))
+	size := humanize.IBytes(uint64(max(0, report.Size)))
+	fmt.Fprintf(w, "%s %s (%s), as of %s.\n", wrote, printable(report.File, ""), size, timeText(report.AsOf))
 	writeList(w, "Any of these keys opens it:", report.Keys)
 	writeList(w, removed, report.Removed)
 }

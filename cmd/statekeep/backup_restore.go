@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/statekeep/statekeep/export"
+	"github.com/statekeep/statekeep/export/backup"
 	"github.com/statekeep/statekeep/internal/upkeep"
 )
 
@@ -16,46 +17,59 @@ func backupRestoreCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore FILE",
 		Short: "Fill an empty store from a backup, or add stacks to a live one",
-		Long: "Fill an empty store of any kind from a backup, or with --stack, add stacks to one that is in use. Nothing is overwritten.\n" +
-			"Each restored stack is held until `statekeep accept`. If it is interrupted, run it again." + backupFileHelp,
-		Example: "  statekeep backup restore /var/backups/statekeep/ --data /srv/statekeep --backup-key age:///media/safe/identity.txt\n" +
+		Long: "Fill an empty store of any kind from a backup, or with --stack, add stacks to one that is in use. " +
+			"Nothing is overwritten.\n" +
+			"Each restored stack is held until `statekeep accept`. If it is interrupted, run it again." +
+			backupFileHelp,
+		Example: "  statekeep backup restore /var/backups/statekeep/ --data /srv/statekeep " +
+			"--backup-key age:///media/safe/identity.txt\n" +
 			"  statekeep backup restore last.backup --stack shop/prod",
 		Args: cobra.ExactArgs(1),
 	}
-	location, flags := addStoreSettings(cmd.Flags(), p.getenv), addTransfer(cmd, true)
-	backupKey := cmd.Flags().String("backup-key", "", "the `URL` of the key that opens the backup, if that is not the store's")
-	acceptLoss := cmd.Flags().Bool("accept-loss", false, "restore what is intact of a damaged backup, and let the store serve")
-	return reporting(cmd, p, func(ctx context.Context, by upkeep.Operator, args []string) (report export.RestoreReport, _ error) {
+	location := addStoreSettings(cmd.Flags(), p.getenv)
+	flags := addTransfer(cmd, true)
+	backupKey := cmd.Flags().String("backup-key", "",
+		"the `URL` of the key that opens the backup, if that is not the store's")
+	acceptLoss := cmd.Flags().Bool("accept-loss", false,
+		"restore what is intact of a damaged backup, and let the store serve")
+
+	act := func(ctx context.Context, by upkeep.Operator, args []string) (backup.RestoreReport, error) {
 		if err := location.Validate(); err != nil {
-			return report, usageError{err}
+			return backup.RestoreReport{}, usageError{err}
 		}
 		keyAt := *location
 		keyAt.Key = cmp.Or(*backupKey, location.Key)
-		backup, err := openBackup(ctx, args[0], keyAt, "--backup-key")
+		opened, err := openBackup(ctx, args[0], keyAt, "--backup-key")
 		if err != nil {
-			return report, err
+			return backup.RestoreReport{}, err
 		}
-		defer backup.Close()
-		to := export.Destination{Open: opener(p, *location), SameKey: keyAt.KeyURL() == location.KeyURL(), AcceptLoss: *acceptLoss}
-		report, err = backup.Restore(ctx, flags.run(by), to, flags.pattern != "")
+		defer opened.Close()
+		to := export.Destination{
+			Open:       opener(p, *location),
+			SameKey:    keyAt.KeyURL() == location.KeyURL(),
+			AcceptLoss: *acceptLoss,
+		}
+		report, err := opened.Restore(ctx, flags.options(by), to, flags.pattern != "")
 		return report, unlessIncomplete(report.Report, err)
-	}, writeRestore)
+	}
+	return reporting(cmd, p, act, writeRestore)
 }
 
-func writeRestore(w io.Writer, report export.RestoreReport) {
+func writeRestore(w io.Writer, report backup.RestoreReport) {
 	fmt.Fprintf(w, "%s is a backup as of %s.\n\n", printable(report.File, ""), timeText(report.AsOf))
 	writeTransfer(w, report.Report, "Each object was read back and compared.")
 	writeList(w, "The backup is damaged:", report.Lost)
-	writeList(w, "All grants are as they were then, and these tokens work again, even if they were revoked since:", report.Tokens)
+	writeList(w, "All grants are as they were then, and these tokens work again, even if they were revoked since:",
+		report.Tokens)
 	writeList(w, "So do these trust rules:", report.Trust)
 	writeList(w, "These webhooks send nothing until `statekeep webhook resume`:", report.Webhooks)
 	switch {
 	case report.DryRun:
 	case report.Unfinished:
-		fmt.Fprintln(w, "The store serves nothing, since what it lacks would read as empty. Start over from another backup, "+
-			"or run this again with --accept-loss.")
+		fmt.Fprintln(w, "The store serves nothing, since what it lacks would read as empty. "+
+			"Start over from another backup, or run this again with --accept-loss.")
 	case report.Count(export.Copied) > 0:
-		fmt.Fprintf(w, "The stacks have their state as of %s, and are held. Check a preview or plan of each, and then run "+
-			"`statekeep accept PATTERN`.\n", timeText(report.AsOf))
+		fmt.Fprintf(w, "The stacks have their state as of %s, and are held. "+
+			"Check a preview or plan of each, and then run `statekeep accept PATTERN`.\n", timeText(report.AsOf))
 	}
 }

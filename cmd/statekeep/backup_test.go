@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/export"
+	"github.com/statekeep/statekeep/export/backup"
 	"github.com/statekeep/statekeep/export/exporttest"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
@@ -232,7 +232,7 @@ func TestBackupsInAFolder(t *testing.T) {
 	other, _ := populated(t, storetest.SQLite(t))
 	shelf := filepath.Join(t.TempDir(), "new") + "/"
 	create := func(e environment, args ...string) string {
-		return decode[export.BackupReport](t, e.succeeds(t, append([]string{"backup", "create", shelf, "--json"}, args...)...)).File
+		return decode[backup.CreateReport](t, e.succeeds(t, append([]string{"backup", "create", shelf, "--json"}, args...)...)).File
 	}
 	require.Contains(t, env.run(t, "backup", "create", shelf, "--dry-run").stderr, "the only key lies beside the data")
 	require.NoDirExists(t, shelf)
@@ -270,9 +270,9 @@ func TestADrillSaysWhatItProved(t *testing.T) {
 		{"urn":"urn:pulumi:own::shop::t::r","type":"t","inputs":{"p":{"4dabf18193072939515e22adb298388d":"1b47061264138c4ac30d75fd1eb44270","ciphertext":"v1:a:b"}}}]}}}`).Is(http.StatusOK)
 		s.WithPassword(servertest.Token).Post("/tf/acme/net/tofu", `{"serial":9,"lineage":"l","encrypted_data":"AAAA"}`).Is(http.StatusOK)
 
-		report := decode[export.DrillReport](t, env.succeeds(t, "drill", "--json"))
+		report := decode[backup.DrillReport](t, env.succeeds(t, "drill", "--json"))
 		require.Positive(t, report.RestoreSeconds)
-		require.Equal(t, export.DrillReport{
+		require.Equal(t, backup.DrillReport{
 			Passed: true, At: report.At, AsOf: report.AsOf, RestoreSeconds: report.RestoreSeconds, Store: s.Store.ID.String(), Key: s.Location.KeyURL(),
 			Pattern: "*", Stacks: 6, Versions: 9, Served: 5, Secrets: 4, ClientSecrets: 1, ClientStates: 1,
 		}, report)

@@ -7,13 +7,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
-	"strings"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
-	"github.com/statekeep/statekeep/export"
+	"github.com/statekeep/statekeep/export/backup"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/upkeep"
 	"github.com/statekeep/statekeep/server"
@@ -23,40 +21,60 @@ func drillCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "drill [FILE]",
 		Short: "Prove that a backup restores",
-		Long: "Restore a backup into a scratch store, serve that on loopback, and read every stack as its tool would.\n" +
-			"Without FILE, the store is backed up first. With it, only --key is needed; a store that is named records the verdict.\n" +
+		Long: "Restore a backup into a scratch store, serve that on loopback, " +
+			"and read every stack as its tool would.\n" +
+			"Without FILE, the store is backed up first. With it, only --key is needed; " +
+			"a store that is named records the verdict.\n" +
 			"The exit status is the verdict." + backupFileHelp,
-		Example: "  statekeep drill\n  statekeep drill s3://backups/statekeep/ --key age:///media/safe/identity.txt --json",
-		Args:    cobra.MaximumNArgs(1),
+		Example: "  statekeep drill\n" +
+			"  statekeep drill s3://backups/statekeep/ --key age:///media/safe/identity.txt --json",
+		Args: cobra.MaximumNArgs(1),
 	}
-	location, flags := addStoreSettings(cmd.Flags(), p.getenv), addTransfer(cmd, false)
-	return reporting(cmd, p, func(ctx context.Context, by upkeep.Operator, args []string) (report export.DrillReport, err error) {
-		drill := export.Drill{File: strings.Join(args, ""), Key: location.KeyURL(), Serve: func(scratch *store.Store) http.Handler {
-			return server.Handler(scratch, server.Config{MaxStateSize: server.DefaultMaxStateSize, Log: zerolog.Nop()})
-		}}
-		isSet := func(name string) bool {
-			return cmd.Flags().Changed(name) || p.getenv(variableOf(cmd.Flags().Lookup(name))) != ""
+	location := addStoreSettings(cmd.Flags(), p.getenv)
+	flags := addTransfer(cmd, false)
+	isSet := func(name string) bool {
+		return cmd.Flags().Changed(name) || p.getenv(variableOf(cmd.Flags().Lookup(name))) != ""
+	}
+	openLive := func(ctx context.Context, options store.Options) (*store.Store, error) {
+		live, err := openStore(ctx, p, *location, options)
+		if err != nil {
+			return nil, err
 		}
-		if drill.File == "" || slices.ContainsFunc([]string{"data", "database", "blobs"}, isSet) {
-			if drill.Live, err = openStore(ctx, p, *location, store.Options{}); err != nil {
-				return report, err
-			}
-			defer drill.Live.Close()
-			warnOfOnlyKey(p, drill.Live)
-		} else if err := checkBackupKey(*location, "--key"); err != nil {
-			return report, err
+		warnOfOnlyKey(p, live)
+		return live, nil
+	}
+
+	act := func(ctx context.Context, by upkeep.Operator, args []string) (backup.DrillReport, error) {
+		drill := backup.Drill{
+			Location:   *location,
+			StoreNamed: isSet("data") || isSet("database") || isSet("blobs"),
+			OpenLive:   openLive,
+			Serve:      drillHandler,
 		}
-		switch report, err = drill.Run(ctx, flags.run(by)); {
+		if len(args) > 0 {
+			drill.File = args[0]
+		}
+		report, err := drill.Run(ctx, flags.options(by))
+		switch {
+		case errors.Is(err, backup.ErrNoKey):
+			return report, askForKey(err, "--key")
+		case errors.Is(err, backup.ErrVerdictNotSaved):
+			return report, withReport{err}
 		case err != nil:
-			return report, withReport{fmt.Errorf("the verdict could not be recorded: %w", err)}
+			return report, err
 		case !report.Passed:
 			return report, withReport{errors.New("the drill failed")}
 		}
 		return report, nil
-	}, writeDrill)
+	}
+	return reporting(cmd, p, act, writeDrill)
 }
 
-func writeDrill(w io.Writer, report export.DrillReport) {
+func drillHandler(scratch *store.Store) http.Handler {
+	return server.Handler(scratch, server.Config{MaxStateSize: server.DefaultMaxStateSize, Log: zerolog.Nop()})
+}
+
+func writeDrill(w io.Writer, report backup.DrillReport) {
 	verdict := "FAILED"
 	if report.Passed {
 		verdict = "PASSED"
@@ -76,8 +94,10 @@ func writeDrill(w io.Writer, report export.DrillReport) {
 	}
 	writeList(w, "\nProven:", []string{
 		"Every byte of the backup matches its checksum.",
-		fmt.Sprintf("%s restored into an empty store, where %s opened and matched their digests.", count(report.Stacks, "stack"), count(report.Versions, "version")),
-		fmt.Sprintf("%s read from that store through the Pulumi or Terraform protocol, and matched the backup's manifest.", count(report.Served, "current state")),
+		fmt.Sprintf("%s restored into an empty store, where %s opened and matched their digests.",
+			count(report.Stacks, "stack"), count(report.Versions, "version")),
+		fmt.Sprintf("%s read from that store through the Pulumi or Terraform protocol, "+
+			"and matched the backup's manifest.", count(report.Served, "current state")),
 		fmt.Sprintf("%s in them decrypted through that protocol.", count(report.Secrets, "service secret")),
 	})
 	writeList(w, "\nNot proven:", []string{

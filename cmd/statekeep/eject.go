@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/statekeep/statekeep/export"
+	"github.com/statekeep/statekeep/export/eject"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/upkeep"
 )
@@ -27,44 +28,59 @@ func ejectCommand(p process) *cobra.Command {
 		Use:   "eject DIR",
 		Short: "Write every stack as files that need no server",
 		Long: "Write a folder that `pulumi login file://DIR` opens, and plain .tfstate files, with their histories.\n" +
-			"Service secrets are encrypted under PULUMI_CONFIG_PASSPHRASE. Terraform's secrets are in the clear, as in any .tfstate file.",
+			"Service secrets are encrypted under PULUMI_CONFIG_PASSPHRASE. " +
+			"Terraform's secrets are in the clear, as in any .tfstate file.",
 		Example: "  PULUMI_CONFIG_PASSPHRASE=… statekeep eject state --config-dir infra --freeze",
 		Args:    cobra.ExactArgs(1),
 	}
-	flags, ejection := addTransfer(cmd, true), addEjection(cmd, p)
+	flags := addTransfer(cmd, true)
+	configDir := addEjectConfigDir(cmd)
 	freeze := cmd.Flags().Bool("freeze", false, "freeze each stack here first, so that it changes only there")
-	return onStore(cmd, p, store.Options{}, func(ctx context.Context, opened *store.Store, by upkeep.Operator, args []string) (report ejectReport, _ error) {
-		to, err := ejection(args[0])
-		if to.Freeze, report.Folder = *freeze, to.Folder; err == nil {
-			report.Report, err = export.Eject(ctx, flags.run(by), opened, to)
+
+	act := func(ctx context.Context, from *store.Store, by upkeep.Operator, args []string) (ejectReport, error) {
+		to, err := ejectSettings(p, args[0], *configDir)
+		if err != nil {
+			return ejectReport{}, err
 		}
-		return report, unlessIncomplete(report.Report, err)
-	}, writeEjection)
+		to.Freeze = *freeze
+		report, err := eject.Run(ctx, flags.options(by), from, to)
+		return ejectReport{Report: report, Folder: to.Folder}, unlessIncomplete(report, err)
+	}
+	return onStore(cmd, p, store.Options{}, act, writeEjection)
 }
 
-// addEjection adds the flags that eject shares with extract, and returns what reads them.
-func addEjection(cmd *cobra.Command, p process) func(folder string) (export.Ejection, error) {
-	configDir := cmd.Flags().String("config-dir", "", "give the Pulumi.<stack>.yaml files below `DIR` the passphrase's salt and secrets")
-	return func(folder string) (to export.Ejection, err error) {
-		if strings.Contains(folder, "://") {
-			if folder = store.FilePath(folder); folder == "" {
-				return to, usageError{errors.New("DIR must be a folder on this machine")}
-			}
+func addEjectConfigDir(cmd *cobra.Command) *string {
+	return cmd.Flags().String("config-dir", "",
+		"give the Pulumi.<stack>.yaml files below `DIR` the passphrase's salt and secrets")
+}
+
+// ejectSettings returns the settings that eject shares with backup extract.
+func ejectSettings(p process, folder, configDir string) (eject.Settings, error) {
+	if strings.Contains(folder, "://") {
+		folder = store.FilePath(folder)
+		if folder == "" {
+			return eject.Settings{}, usageError{errors.New("DIR must be a folder on this machine")}
 		}
-		if to.Folder, err = filepath.Abs(folder); err != nil {
-			return to, err
-		}
-		to.ConfigDir = *configDir
-		to.Passphrase, err = pulumiPassphrase(p.getenv)
-		return to, err
 	}
+	folder, err := filepath.Abs(folder)
+	if err != nil {
+		return eject.Settings{}, err
+	}
+	secret, err := pulumiPassphrase(p.getenv)
+	if err != nil {
+		return eject.Settings{}, err
+	}
+	return eject.Settings{Folder: folder, Passphrase: secret, ConfigDir: configDir}, nil
 }
 
 // pulumiPassphrase reads what the Pulumi CLI would.
 func pulumiPassphrase(getenv func(string) string) (string, error) {
-	passphrase, path := getenv("PULUMI_CONFIG_PASSPHRASE"), getenv("PULUMI_CONFIG_PASSPHRASE_FILE")
-	if passphrase != "" || path == "" {
-		return passphrase, nil
+	if secret := getenv("PULUMI_CONFIG_PASSPHRASE"); secret != "" {
+		return secret, nil
+	}
+	path := getenv("PULUMI_CONFIG_PASSPHRASE_FILE")
+	if path == "" {
+		return "", nil
 	}
 	text, err := os.ReadFile(path)
 	return strings.TrimSpace(string(text)), err
@@ -73,6 +89,7 @@ func pulumiPassphrase(getenv func(string) string) (string, error) {
 func writeEjection(w io.Writer, report ejectReport) {
 	writeTransfer(w, report.Report, "Each file was read back.")
 	folder := printable(report.Folder, "")
-	fmt.Fprintf(w, "Pulumi:     pulumi login file://%s\nTerraform:  %s\nOther orgs: the same, below %s\n",
-		filepath.ToSlash(folder), filepath.Join(folder, "terraform", "PROJECT", "STACK.tfstate"), filepath.Join(folder, "orgs", "ORG"))
+	fmt.Fprintf(w, "Pulumi:     pulumi login file://%s\n", filepath.ToSlash(folder))
+	fmt.Fprintf(w, "Terraform:  %s\n", filepath.Join(folder, "terraform", "PROJECT", "STACK.tfstate"))
+	fmt.Fprintf(w, "Other orgs: the same, below %s\n", filepath.Join(folder, "orgs", "ORG"))
 }

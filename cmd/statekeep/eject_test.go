@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/export/exporttest"
-	"github.com/statekeep/statekeep/export/passphrase"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
@@ -43,10 +42,7 @@ func TestEjectAndExtractWriteTheSame(t *testing.T) {
 		require.Equal(t, storetest.ReadFolder(t, out.path), storetest.ReadFolder(t, extracted.path))
 		config := regexp.MustCompile(`^# mine\nencryptionsalt: "(.*)"\nconfig:\n  a:b:\n    secure: (.*)\n$`).FindStringSubmatch(infra.read("Pulumi.dev.yaml"))
 		require.Contains(t, out.read(".pulumi/stacks/shop/dev.json"), config[1])
-		opened, err := passphrase.Open("correct horse", config[1])
-		require.NoError(t, err)
-		plain, _ := opened.Decrypt(config[2])
-		require.Equal(t, "hush", string(plain))
+		require.Equal(t, "hush", exporttest.DecryptWithPassphrase(t, "correct horse", config[1], config[2]))
 
 		env["PULUMI_CONFIG_PASSPHRASE"] = "another"
 		require.Contains(t, env.reportsFailure(t, "eject", t.TempDir(), "--config-dir", infra.path), "under another passphrase than the state")

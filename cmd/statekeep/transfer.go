@@ -18,7 +18,7 @@ import (
 	"github.com/statekeep/statekeep/internal/upkeep"
 )
 
-// A transfer holds the flags of a command that moves whole histories.
+// A transfer holds the flags of a command that copies whole histories.
 type transfer struct {
 	pattern patternFlag
 	dryRun  bool
@@ -34,12 +34,12 @@ func addTransfer(cmd *cobra.Command, writes bool) *transfer {
 	return t
 }
 
-func (t *transfer) run(by upkeep.Operator) export.Run {
-	pattern, _ := catalog.ParsePattern(string(t.pattern)) // the flag has checked it
-	return export.Run{Operator: by, Pattern: pattern, DryRun: t.dryRun}
+func (t *transfer) options(by upkeep.Operator) export.Options {
+	pattern, _ := catalog.ParsePattern(string(t.pattern)) // The flag has checked the pattern.
+	return export.Options{Operator: by, Pattern: pattern, DryRun: t.dryRun}
 }
 
-func opener(p process, location store.Location) func(context.Context, store.Options) (*store.Store, error) {
+func opener(p process, location store.Location) export.Opener {
 	return func(ctx context.Context, options store.Options) (*store.Store, error) {
 		return openStore(ctx, p, location, options)
 	}
@@ -55,23 +55,26 @@ func unlessIncomplete(report export.Report, err error) error {
 	return err
 }
 
-// writeTransfer writes a table of the stacks, their problems and notes, and the totals. checked says what was proven of them.
+// writeTransfer writes a table of the stacks, their problems and notes, and the totals. checked says what was proven of
+// the copies.
 func writeTransfer(w io.Writer, report export.Report, checked string) {
 	const longestTable = 50
 	rows := [][]string{{"STACK", "TOOL", "OUTCOME", "VERSIONS"}}
 	var problems, notes, addresses []string
 	for _, s := range report.Stacks {
-		name, outcome := s.Stack, string(s.Outcome)
+		name := s.Stack
 		if s.Deleted {
 			name += " (deleted)"
 		}
+		outcome := string(s.Outcome)
 		if s.Outcome == export.Copied && report.DryRun {
 			outcome = "to copy"
 		}
 		if len(report.Stacks) <= longestTable || len(s.Problems) > 0 {
 			rows = append(rows, []string{name, cmp.Or(string(s.Tool), "-"), outcome, strconv.Itoa(s.Versions)})
 		}
-		problems, notes = append(problems, prefixed(name, s.Problems)...), append(notes, prefixed(name, s.Notes)...)
+		problems = append(problems, prefixed(name, s.Problems)...)
+		notes = append(notes, prefixed(name, s.Notes)...)
 		if s.Address != "" {
 			addresses = append(addresses, s.From+" -> "+s.Address)
 		}
@@ -93,13 +96,16 @@ func prefixed(name string, lines []string) (all []string) {
 }
 
 func totalsOf(report export.Report, checked string) string {
-	total, verb := report.Total(), "Copied"
+	total := report.Total()
+	copied := report.Count(export.Copied)
+	verb := "Copied"
 	if report.DryRun {
 		verb = "This was a dry run. It would copy"
 	}
-	parts := []string{fmt.Sprintf("%s %s of %s", verb, count(total.Versions, "version"), count(report.Count(export.Copied), "stack"))}
+	parts := []string{fmt.Sprintf("%s %s of %s", verb, count(total.Versions, "version"), count(copied, "stack"))}
 	if total.Objects > 0 {
-		parts[0] += fmt.Sprintf(" (%s, %s)", count(total.Objects, "object"), humanize.IBytes(uint64(max(0, total.Bytes))))
+		size := humanize.IBytes(uint64(max(0, total.Bytes)))
+		parts[0] += fmt.Sprintf(" (%s, %s)", count(total.Objects, "object"), size)
 	}
 	if total.Secrets > 0 {
 		parts = append(parts, count(total.Secrets, "secret")+" under a new key")
@@ -109,8 +115,9 @@ func totalsOf(report export.Report, checked string) string {
 			parts = append(parts, count(n, "stack")+" "+string(outcome))
 		}
 	}
-	if report.DryRun || report.Count(export.Copied) == 0 {
-		checked = ""
+	totals := strings.Join(parts, "; ") + "."
+	if report.DryRun || copied == 0 {
+		return totals
 	}
-	return strings.TrimSpace(strings.Join(parts, "; ") + ". " + checked)
+	return totals + " " + checked
 }

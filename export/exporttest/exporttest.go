@@ -1,4 +1,5 @@
-// Package exporttest fills a server with histories, and takes a picture of them that holds on any server.
+// Package exporttest fills a server with histories, takes a picture of them that holds on any server, and crashes the
+// jobs that copy them.
 package exporttest
 
 import (
@@ -15,6 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
+	"github.com/statekeep/statekeep/export/internal/passphrase"
+	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/server/servertest"
 )
@@ -125,4 +128,33 @@ func Picture(t testing.TB, c servertest.Client, stacks ...string) (lines []strin
 		}
 	}
 	return lines
+}
+
+// StatesOf returns the states in a stack's history, up to the first entry that cannot be read.
+func StatesOf(t *testing.T, source stream.Stack) (found [][]byte) {
+	t.Helper()
+	h, err := source.Open(t.Context())
+	if err != nil {
+		return nil
+	}
+	for i := range h.Index {
+		entry, err := h.Read(t.Context(), i)
+		if err != nil {
+			break
+		}
+		if entry.State != nil {
+			found = append(found, entry.State)
+		}
+	}
+	return found
+}
+
+// DecryptWithPassphrase opens a secret as Pulumi's passphrase provider would.
+func DecryptWithPassphrase(t *testing.T, secret, salt, encrypted string) string {
+	t.Helper()
+	key, err := passphrase.Open(secret, salt)
+	require.NoError(t, err)
+	plain, opens := key.Decrypt(encrypted)
+	require.True(t, opens)
+	return string(plain)
 }

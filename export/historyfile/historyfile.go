@@ -5,7 +5,7 @@ package historyfile
 import (
 	"bytes"
 
-	"github.com/statekeep/statekeep/export/stream"
+	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/pack"

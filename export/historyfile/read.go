@@ -10,8 +10,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/statekeep/statekeep/export/passphrase"
-	"github.com/statekeep/statekeep/export/stream"
+	"github.com/statekeep/statekeep/export/internal/passphrase"
+	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/pack"
@@ -23,37 +23,53 @@ type reader struct {
 	limit int64
 	head  header
 	key   *passphrase.Key
-	next  int
+	// entriesRead counts the lines after the header that have been read.
+	entriesRead int
 }
 
 // Read returns the stack in a file, which can be opened once. limit bounds each state.
-func Read(file io.Reader, secret string, limit int64) (stack stream.Stack, _ error) {
+func Read(file io.Reader, secret string, limit int64) (stream.Stack, error) {
 	text, err := textfile.NewReader(file)
 	if err != nil {
-		return stack, fault.Invalid.Errorf("the file's compression is broken: %v", err)
+		return stream.Stack{}, fault.Invalid.Errorf("the file's compression is broken: %v", err)
 	}
 	r := &reader{lines: bufio.NewScanner(text), limit: limit}
 	r.lines.Buffer(nil, int(2*limit))
-	first, err := r.nextLine()
-	switch {
-	case err != nil:
-		return stack, err
-	case json.Unmarshal(first, &r.head) != nil || r.head.Format == 0:
-		return stack, fault.Invalid.Errorf("this is not a file from `statekeep export --history`, or its first line is damaged")
-	case r.head.Format != format:
-		return stack, fault.Invalid.Errorf("the file has format %d and this server knows only %d: run a newer statekeep", r.head.Format, format)
-	case r.head.Tool != catalog.Pulumi && r.head.Tool != catalog.Terraform:
-		return stack, fault.Invalid.Errorf("the file is of the unknown tool %.50q", r.head.Tool)
-	case r.head.Salt != "" && secret == "":
-		return stack, errPassphrase
-	case r.head.Salt != "":
+	if err := r.readHeader(); err != nil {
+		return stream.Stack{}, err
+	}
+	if r.head.Salt != "" {
+		if secret == "" {
+			return stream.Stack{}, errPassphrase
+		}
 		if r.key, err = passphrase.Open(secret, r.head.Salt); err != nil {
-			return stack, err
+			return stream.Stack{}, err
 		}
 	}
-	return stream.Stack{Name: r.head.Stack, Tool: r.head.Tool, Place: r.head.Place, Open: func(context.Context) (stream.History, error) {
-		return stream.History{Tags: r.head.Tags, Index: r.head.Index, Notes: r.head.Notes, Read: r.read}, nil
-	}}, nil
+	return stream.Stack{Name: r.head.Stack, Tool: r.head.Tool, Place: r.head.Place, Open: r.open}, nil
+}
+
+func (r *reader) readHeader() error {
+	text, err := r.nextLine()
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(text, &r.head); err != nil || r.head.Format == 0 {
+		return fault.Invalid.Errorf(
+			"this is not a file from `statekeep export --history`, or its first line is damaged")
+	}
+	if r.head.Format != format {
+		return fault.Invalid.Errorf(
+			"the file has format %d and this server knows only %d: run a newer statekeep", r.head.Format, format)
+	}
+	if r.head.Tool != catalog.Pulumi && r.head.Tool != catalog.Terraform {
+		return fault.Invalid.Errorf("the file is of the unknown tool %.50q", r.head.Tool)
+	}
+	return nil
+}
+
+func (r *reader) open(context.Context) (stream.History, error) {
+	return stream.History{Tags: r.head.Tags, Index: r.head.Index, Notes: r.head.Notes, Read: r.read}, nil
 }
 
 func (r *reader) nextLine() ([]byte, error) {
@@ -63,50 +79,60 @@ func (r *reader) nextLine() ([]byte, error) {
 		}
 	}
 	if errors.Is(r.lines.Err(), bufio.ErrTooLong) {
-		return nil, r.tooLarge()
+		return nil, r.errTooLarge()
 	}
 	if r.head.Format == 0 {
 		return nil, fault.Invalid.Wrap(r.lines.Err(), "the file is empty")
 	}
-	return nil, fault.Invalid.Wrap(r.lines.Err(), "the file is cut short: it ends after %d of its %d entries", r.next, len(r.head.Index))
+	return nil, fault.Invalid.Wrap(r.lines.Err(),
+		"the file is cut short: it ends after %d of its %d entries", r.entriesRead, len(r.head.Index))
 }
 
-func (r *reader) tooLarge() error {
-	return fault.TooLarge.Errorf("a version is larger than the limit of %s; the server's --max-state-size sets it", humanize.IBytes(uint64(max(0, r.limit))))
+func (r *reader) errTooLarge() error {
+	return fault.TooLarge.Errorf("a version is larger than the limit of %s; the server's --max-state-size sets it",
+		humanize.IBytes(uint64(max(0, r.limit))))
 }
 
-func (r *reader) read(_ context.Context, index int) (entry stream.Entry, err error) {
+func (r *reader) errDamaged(index int) error {
+	return fault.Invalid.Errorf("the file is cut short or damaged, at entry %d of its %d", index+1, len(r.head.Index))
+}
+
+func (r *reader) read(_ context.Context, index int) (stream.Entry, error) {
+	l, err := r.skipTo(index)
+	if err != nil {
+		return stream.Entry{}, err
+	}
+	entry := stream.Entry{Version: l.Version, Problems: l.Problems}
+	if entry.State, err = r.decompress(l.State, index); err != nil {
+		return entry, err
+	}
+	hasState := entry.State != nil || l.Digest != ""
+	if hasState && pack.DigestOf(entry.State) != l.Digest {
+		return entry, r.errDamaged(index)
+	}
+	if entry.Events, err = r.decompress(l.Events, index); err != nil {
+		return entry, err
+	}
+	entry.Secrets, err = r.decrypt(l.Secrets, index)
+	return entry, err
+}
+
+// skipTo returns the line of an entry that has not been passed yet.
+func (r *reader) skipTo(index int) (l line, err error) {
 	var text []byte
-	for ; r.next <= index; r.next++ {
+	for r.entriesRead <= index {
 		if text, err = r.nextLine(); err != nil {
-			return entry, err
+			return line{}, err
 		}
+		r.entriesRead++
 	}
-	damaged := fault.Invalid.Errorf("the file is cut short or damaged, at entry %d of its %d", index+1, len(r.head.Index))
-	var l line
-	if json.Unmarshal(text, &l) != nil || l.Key != r.head.Index[index].Key {
-		return entry, damaged
+	if err := json.Unmarshal(text, &l); err != nil || l.Key != r.head.Index[index].Key {
+		return line{}, r.errDamaged(index)
 	}
-	entry = stream.Entry{Version: l.Version, Problems: l.Problems}
-	if entry.State, err = r.expand(l.State, damaged); err != nil {
-		return entry, err
-	}
-	if (entry.State != nil || l.Digest != "") && pack.DigestOf(entry.State) != l.Digest {
-		return entry, damaged
-	}
-	if entry.Events, err = r.expand(l.Events, damaged); err != nil || l.Secrets == "" {
-		return entry, err
-	}
-	if r.key == nil {
-		return entry, damaged
-	}
-	if secrets, opens := r.key.Decrypt(l.Secrets); !opens || json.Unmarshal(secrets, &entry.Secrets) != nil {
-		return entry, damaged
-	}
-	return entry, nil
+	return l, nil
 }
 
-func (r *reader) expand(compressed []byte, damaged error) ([]byte, error) {
+func (r *reader) decompress(compressed []byte, index int) ([]byte, error) {
 	if compressed == nil {
 		return nil, nil
 	}
@@ -115,12 +141,30 @@ func (r *reader) expand(compressed []byte, damaged error) ([]byte, error) {
 		return nil, err
 	}
 	defer decoder.Close()
-	switch text, err := io.ReadAll(io.LimitReader(decoder, r.limit+1)); {
-	case err != nil:
-		return nil, damaged
-	case int64(len(text)) > r.limit:
-		return nil, r.tooLarge()
-	default:
-		return text, nil
+	text, err := io.ReadAll(io.LimitReader(decoder, r.limit+1))
+	if err != nil {
+		return nil, r.errDamaged(index)
 	}
+	if int64(len(text)) > r.limit {
+		return nil, r.errTooLarge()
+	}
+	return text, nil
+}
+
+func (r *reader) decrypt(encrypted string, index int) (stream.Secrets, error) {
+	if encrypted == "" {
+		return nil, nil
+	}
+	if r.key == nil {
+		return nil, r.errDamaged(index)
+	}
+	text, opens := r.key.Decrypt(encrypted)
+	if !opens {
+		return nil, r.errDamaged(index)
+	}
+	var secrets stream.Secrets
+	if err := json.Unmarshal(text, &secrets); err != nil {
+		return nil, r.errDamaged(index)
+	}
+	return secrets, nil
 }

@@ -9,28 +9,31 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
-	"github.com/statekeep/statekeep/export/passphrase"
-	"github.com/statekeep/statekeep/export/stream"
+	"github.com/statekeep/statekeep/export/internal/passphrase"
+	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/pack"
 )
 
 // errPassphrase is the error for a history with service secrets and no passphrase.
-var errPassphrase = fault.Invalid.Errorf("this history has secrets that travel under a passphrase: set STATEKEEP_PASSPHRASE, " +
-	"or the header Statekeep-Passphrase")
+var errPassphrase = fault.Invalid.Errorf("this history has secrets that travel under a passphrase: " +
+	"set STATEKEEP_PASSPHRASE, or the header Statekeep-Passphrase")
 
-// Write writes a history that can be read in any order. One that lacks its passphrase or its current state is refused
-// before anything is written.
-func Write(ctx context.Context, into io.Writer, stack stream.Stack, h stream.History, secret string) (err error) {
-	head := header{Format: format, Stack: stack.Name, Tool: stack.Tool, Place: stack.Place, Tags: h.Tags, Index: h.Index, Notes: h.Notes}
+// Write writes a history, whose entries must be readable in any order. A history that lacks its passphrase or its
+// current state is refused before anything is written.
+func Write(ctx context.Context, into io.Writer, source stream.Stack, h stream.History, secret string) (err error) {
+	head := header{
+		Format: format,
+		Stack:  source.Name,
+		Tool:   source.Tool,
+		Place:  source.Place,
+		Tags:   h.Tags,
+		Index:  h.Index,
+		Notes:  h.Notes,
+	}
 	var key *passphrase.Key
 	if h.HasSecrets {
-		if secret == "" {
-			return errPassphrase
-		}
-		salt := make([]byte, passphrase.SaltSize)
-		rand.Read(salt)
-		if key, err = passphrase.New(secret, salt); err != nil {
+		if key, err = newKey(secret); err != nil {
 			return err
 		}
 		head.Salt = key.Salt()
@@ -40,6 +43,7 @@ func Write(ctx context.Context, into io.Writer, stack stream.Stack, h stream.His
 			return err
 		}
 	}
+
 	lines := json.NewEncoder(into)
 	if err := lines.Encode(head); err != nil {
 		return err
@@ -49,18 +53,37 @@ func Write(ctx context.Context, into io.Writer, stack stream.Stack, h stream.His
 		if err != nil {
 			return err
 		}
-		l := line{Key: mark.Key, Version: entry.Version, State: compress(entry.State), Events: compress(entry.Events), Problems: entry.Problems}
-		if entry.State != nil {
-			l.Digest = pack.DigestOf(entry.State)
-		}
-		if entry.Secrets != nil {
-			l.Secrets = key.Encrypt(mark.Key, rawjson.Encode(entry.Secrets))
-		}
-		if err := lines.Encode(l); err != nil {
+		if err := lines.Encode(lineOf(mark, entry, key)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func newKey(secret string) (*passphrase.Key, error) {
+	if secret == "" {
+		return nil, errPassphrase
+	}
+	salt := make([]byte, passphrase.SaltSize)
+	rand.Read(salt)
+	return passphrase.New(secret, salt)
+}
+
+func lineOf(mark stream.Mark, entry stream.Entry, key *passphrase.Key) line {
+	l := line{
+		Key:      mark.Key,
+		Version:  entry.Version,
+		State:    compress(entry.State),
+		Events:   compress(entry.Events),
+		Problems: entry.Problems,
+	}
+	if entry.State != nil {
+		l.Digest = pack.DigestOf(entry.State)
+	}
+	if entry.Secrets != nil {
+		l.Secrets = key.Encrypt(mark.Key, rawjson.Encode(entry.Secrets))
+	}
+	return l
 }
 
 func compress(text []byte) []byte {

@@ -12,12 +12,16 @@ import (
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
-type adapter struct{ *web.Backend }
+type adapter struct {
+	*web.Backend
+
+	files historyFiles
+}
 
 // Mount adds the API's routes to router.
 func Mount(router *mux.Router, backend *web.Backend) {
 	const stack = "/stacks/{org}/{project}/{stack}"
-	a := adapter{backend}
+	a := adapter{Backend: backend, files: newHistoryFiles(backend)}
 	public := func(method, path string, serve func(*web.Exchange) error) {
 		router.Handle(client.Root+path, backend.Handler(serve, web.FailWithJSON)).Methods(method)
 	}

@@ -1,48 +1,79 @@
 package api
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"net/url"
 
 	"github.com/statekeep/statekeep/export"
+	"github.com/statekeep/statekeep/export/adopt"
+	"github.com/statekeep/statekeep/export/eject"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
-func (a adapter) transfer(x *web.Exchange) (export.Transfer, error) {
-	passphrase, err := url.PathUnescape(x.Request.Header.Get(client.PassphraseHeader))
+// historyFiles serves whole histories, which travel as files.
+type historyFiles struct {
+	importer *adopt.Importer
+	exporter *eject.Exporter
+}
+
+func newHistoryFiles(backend *web.Backend) historyFiles {
+	return historyFiles{importer: adopt.NewImporter(backend.Store), exporter: eject.NewExporter(backend.Store)}
+}
+
+func passphraseOf(x *web.Exchange) (string, error) {
+	secret, err := url.PathUnescape(x.Request.Header.Get(client.PassphraseHeader))
 	if err != nil {
-		err = fault.Invalid.Errorf("the header %s must be percent-encoded", client.PassphraseHeader)
+		return "", fault.Invalid.Errorf("the header %s must be percent-encoded", client.PassphraseHeader)
 	}
-	return export.Transfer{Store: a.Store, Caller: x.Caller, Name: x.StackName(), Passphrase: passphrase}, err
+	return secret, nil
 }
 
 func (a adapter) exportHistory(x *web.Exchange) error {
-	transfer, err := a.transfer(x)
+	secret, err := passphraseOf(x)
 	if err != nil {
 		return err
 	}
-	return x.Stream("application/x-ndjson", func(body io.Writer) error { return transfer.Export(x.Context(), body) })
+	return x.Stream("application/x-ndjson", func(body io.Writer) error {
+		return a.files.exporter.Export(x.Context(), x.Caller, x.StackName(), secret, body)
+	})
 }
 
 func (a adapter) importHistory(x *web.Exchange) error {
-	transfer, err := a.transfer(x)
-	dryRun, invalid := x.QueryFlag("dryRun")
-	if err := cmp.Or(err, invalid); err != nil {
+	secret, err := passphraseOf(x)
+	if err != nil {
 		return err
 	}
-	report, err := transfer.Import(x.Context(), x.StreamedBody(a.StateLimit()), x.Origin(), a.MaxStateSize, dryRun)
+	dryRun, err := x.QueryFlag("dryRun")
+	if err != nil {
+		return err
+	}
+	report, err := a.files.importer.Import(x.Context(), x.Caller, adopt.Upload{
+		Name:         x.StackName(),
+		File:         x.StreamedBody(a.StateLimit()),
+		Passphrase:   secret,
+		Origin:       x.Origin(),
+		MaxStateSize: a.MaxStateSize,
+		DryRun:       dryRun,
+	})
 	if !errors.Is(err, fault.Forbidden) && !errors.Is(err, fault.TooLarge) {
-		_, _ = io.Copy(io.Discard, x.Request.Body) // a client that is still sending would see only a broken connection
+		// Otherwise a client that is still sending would see only a broken connection.
+		_, _ = io.Copy(io.Discard, x.Request.Body)
 	}
 	if err != nil {
 		return err
 	}
 	return web.Reply(x, client.ImportedHistory{
-		Stack: report.Stack, Tool: string(report.Tool), From: report.From, DryRun: dryRun, Unchanged: report.Outcome == export.Unchanged,
-		Versions: report.Versions, Secrets: report.Secrets, Problems: report.Problems, Notes: report.Notes,
+		Stack:     report.Stack,
+		Tool:      string(report.Tool),
+		From:      report.From,
+		DryRun:    dryRun,
+		Unchanged: report.Outcome == export.Unchanged,
+		Versions:  report.Versions,
+		Secrets:   report.Secrets,
+		Problems:  report.Problems,
+		Notes:     report.Notes,
 	})
 }

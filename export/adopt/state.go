@@ -1,0 +1,106 @@
+package adopt
+
+import (
+	"cmp"
+	"encoding/base64"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/checkpoint/pulumistate"
+	"github.com/statekeep/statekeep/checkpoint/tfstate"
+	"github.com/statekeep/statekeep/export/internal/stream"
+	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/stacks"
+)
+
+// describe returns the version with what follows from its state, and the state as it is to be stored.
+func (im *stackImport) describe(
+	v history.Version, entry stream.Entry, isCurrent bool,
+) (_ history.Version, state []byte, _ error) {
+	switch {
+	case entry.State == nil:
+		// The state before stands in for the one that is lost.
+		v.State = im.head.State
+		v.Flags = append(v.Flags, history.FlagStateLost)
+		// Without its state, nothing says which provider the secrets in the config are from.
+		v.Program.Config = nil
+		return v, nil, im.head.Damage
+	case im.target.Tool == catalog.Terraform:
+		return im.describeTerraform(v, entry.State)
+	case v.Refused:
+		return v, entry.State, nil
+	}
+	return im.describePulumi(v, entry, isCurrent)
+}
+
+func (im *stackImport) describeTerraform(v history.Version, text []byte) (history.Version, []byte, error) {
+	state, err := tfstate.Parse(text)
+	if err != nil {
+		return v, nil, err
+	}
+	var write history.TerraformWrite
+	if v.Terraform != nil {
+		write = *v.Terraform
+	}
+	write.Summary = state.Summary()
+	v.Terraform = &write
+	v.State = write.Content(im.target.Name)
+	return v, text, nil
+}
+
+func (im *stackImport) describePulumi(
+	v history.Version, entry stream.Entry, isCurrent bool,
+) (history.Version, []byte, error) {
+	state, err := pulumistate.Parse(entry.State)
+	if err != nil {
+		return v, nil, err
+	}
+	var keyOwner uuid.UUID
+	if entry.Secrets != nil {
+		problems, err := entry.CheckSecrets(state, isCurrent)
+		if err != nil {
+			return v, nil, err
+		}
+		im.report.Problems = append(im.report.Problems, problems...)
+		state, v.Program.Config, err = entry.Reseal(state, im.nextSealer())
+		if err != nil {
+			return v, nil, err
+		}
+		state = state.WithSecretsService(im.origin.ServiceFor(im.target.Name))
+		keyOwner = im.target.ID
+	}
+	// A state from before a rename has the old name in its URNs, and is served with the present one.
+	rowThen := im.target.Stack
+	if home, named := state.Home(); named {
+		rowThen.Name.Project = home.Project
+		rowThen.Name.Stack = home.Stack
+	}
+	v.Terraform = nil
+	v.State = stacks.DescribeWith(rowThen, state, keyOwner)
+	return v, state.Text(), nil
+}
+
+// nextSealer returns the sealer for one version. A secret that the version before had keeps its new ciphertext.
+func (im *stackImport) nextSealer() stream.Sealer {
+	previous := im.resealed
+	im.resealed = map[string]string{}
+	return func(old string, plain []byte) string {
+		ciphertext := cmp.Or(im.resealed[old], previous[old])
+		if ciphertext == "" {
+			ciphertext = im.encrypt(old, plain)
+			im.report.Secrets++
+		}
+		im.resealed[old] = ciphertext
+		return ciphertext
+	}
+}
+
+// encrypt is the [stream.Sealer] of the stack's own key.
+func (im *stackImport) encrypt(_ string, plain []byte) string {
+	return base64.StdEncoding.EncodeToString(im.target.Keys.EncryptSecret(plain))
+}
+
+func (im *stackImport) canDecrypt(ciphertext string) bool {
+	return stream.Decrypted([]string{ciphertext}, im.target.Keys.DecryptSecret).Has(ciphertext)
+}

@@ -1,0 +1,162 @@
+package cloud
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+
+	"github.com/statekeep/statekeep/checkpoint/pulumistate"
+	"github.com/statekeep/statekeep/export/internal/stream"
+	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+)
+
+func pathOf(name catalog.Name) string {
+	return fmt.Sprintf("/api/stacks/%s/%s/%s",
+		url.PathEscape(name.Org), url.PathEscape(name.Project), url.PathEscape(name.Stack))
+}
+
+type stackPage struct {
+	Stacks            []struct{ OrgName, ProjectName, StackName string }
+	ContinuationToken string
+}
+
+// Stacks returns every stack that the token may see. org, unless empty, takes the place of each one's own.
+func (c *Client) Stacks(ctx context.Context, org string) ([]stream.Stack, error) {
+	var found []stream.Stack
+	query := ""
+	for {
+		page, err := call[stackPage](ctx, c, http.MethodGet, "/api/user/stacks"+query, nil)
+		if err != nil {
+			return nil, err
+		}
+		for _, listed := range page.Stacks {
+			there := catalog.Name{Org: listed.OrgName, Project: listed.ProjectName, Stack: listed.StackName}
+			found = append(found, stream.Stack{
+				Name:  catalog.Name{Org: cmp.Or(org, there.Org), Project: there.Project, Stack: there.Stack},
+				Tool:  catalog.Pulumi,
+				Place: c.url + "/" + there.String(),
+				Open:  source{service: c, name: there}.open,
+			})
+		}
+		next := "?continuationToken=" + url.QueryEscape(page.ContinuationToken)
+		if page.ContinuationToken == "" || next == query {
+			return found, nil
+		}
+		query = next
+	}
+}
+
+// A source is one stack of a server.
+type source struct {
+	service *Client
+	name    catalog.Name
+}
+
+type stackInfo struct {
+	Tags             catalog.Tags
+	Version          int
+	CurrentOperation *struct{ Kind, Author string }
+}
+
+// checkIdle fails if the stack has an update that is running, or that is later than newest.
+func (info stackInfo) checkIdle(newest history.Version) error {
+	if running := info.CurrentOperation; running != nil {
+		return fault.Conflict.Errorf("it is locked there, by %s's %s: wait for that", running.Author, running.Kind)
+	}
+	if info.Version > newest.Number || newest.Result == "in-progress" {
+		return fault.Conflict.Errorf(
+			"it is at version %d there, which its history does not show as finished: try again", info.Version)
+	}
+	return nil
+}
+
+func (s source) open(ctx context.Context) (stream.History, error) {
+	versions, err := s.versions(ctx)
+	if err != nil {
+		return stream.History{}, err
+	}
+	if len(versions) == 0 {
+		creation := stream.NewPulumiStack(pulumistate.Empty()).Version
+		creation.Source = &history.Source{Key: "new"}
+		versions = []history.Version{creation}
+	}
+	// The stack is read after its versions, so that a listed update which still runs is noticed.
+	info, err := call[stackInfo](ctx, s.service, http.MethodGet, pathOf(s.name), nil)
+	if err != nil {
+		return stream.History{}, err
+	}
+	if err := info.checkIdle(versions[len(versions)-1]); err != nil {
+		return stream.History{}, err
+	}
+
+	h := stream.History{Tags: info.Tags}
+	for _, v := range versions {
+		h.Index = append(h.Index, stream.Mark{Key: v.Source.Key})
+	}
+	var lastSecrets stream.Secrets
+	h.Read = func(ctx context.Context, index int) (stream.Entry, error) {
+		entry, err := s.read(ctx, versions[index], lastSecrets)
+		lastSecrets = entry.Secrets
+		return entry, err
+	}
+	h.Reveal = func(ctx context.Context, ciphertexts []string) (stream.Secrets, error) {
+		return s.service.Decrypt(ctx, s.name, ciphertexts)
+	}
+	return h, nil
+}
+
+// read returns the entry of a version. It does not ask again for the secrets in known.
+func (s source) read(ctx context.Context, version history.Version, known stream.Secrets) (stream.Entry, error) {
+	entry := stream.Entry{Version: version}
+	route := pathOf(s.name) + "/export"
+	if version.Number > 0 {
+		route += "/" + strconv.Itoa(version.Number)
+	}
+	text, err := s.service.Get(ctx, route)
+	switch {
+	case hasStatus(err, http.StatusInternalServerError) && !s.service.AcceptLoss:
+		return entry, fmt.Errorf("%w; try again, or if that version is damaged for good, add --accept-loss", err)
+	case hasStatus(err, http.StatusInternalServerError, http.StatusNotFound, http.StatusGone):
+		entry.Problems = []string{err.Error()}
+		return entry, nil
+	case err != nil:
+		return entry, err
+	}
+	state, err := pulumistate.Parse(text)
+	if err != nil {
+		entry.Problems = []string{fmt.Sprintf("%s: %v", route, err)}
+		return entry, nil
+	}
+	entry.State = text
+	entry.Secrets, err = s.secretsOf(ctx, state, version, known)
+	return entry, err
+}
+
+// secretsOf returns nil for a state whose secrets the server holds no key to.
+func (s source) secretsOf(
+	ctx context.Context, state *pulumistate.State, version history.Version, known stream.Secrets,
+) (stream.Secrets, error) {
+	provider, usesService := state.SecretsService()
+	if !usesService {
+		return nil, nil
+	}
+	ciphertexts := stream.Ciphertexts(state, version.Program.Config)
+	secrets := known.Only(ciphertexts)
+	// A version from before a rename names the stack as it was called then.
+	nameThen := catalog.Name{Org: provider.Org, Project: provider.Project, Stack: provider.Stack}
+	for _, keyOwner := range slices.Compact([]catalog.Name{s.name, nameThen}) {
+		opened, err := s.service.Decrypt(ctx, keyOwner, secrets.Lacking(ciphertexts))
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(secrets, opened)
+	}
+	return secrets, nil
+}

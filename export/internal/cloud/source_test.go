@@ -1,0 +1,68 @@
+package cloud_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/statekeep/statekeep/export/internal/cloud"
+	"github.com/statekeep/statekeep/export/internal/stream"
+)
+
+// Pulumi Cloud nests an update's details, which Statekeep does not. This server also ignores paging, and has no batches.
+func TestAServerThatAnswersInOtherWays(t *testing.T) {
+	const stack = "/api/stacks/acme/shop/dev"
+	answers := map[string]string{
+		"/api/user/stacks": `{"stacks":[{"orgName":"acme","projectName":"shop","stackName":"dev"}],"continuationToken":null}`,
+		stack:              `{"version":7}`,
+		stack + "/updates": `{"updates":[{"version":7,"requestedBy":{"githubLogin":"ci"},"info":{"kind":"refresh","message":"m","result":"failed",
+			"config":{"a":{"string":"c2VhbGVk","secret":true}}}},{"version":6,"info":{"kind":"update"}}]}`,
+		stack + "/export/7": `{"version":3,"deployment":{"secrets_providers":{"type":"service","state":{"owner":"acme","project":"shop","stack":"dev"}}}}`,
+		stack + "/decrypt":  `{"plaintext":"aHVzaA=="}`,
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if answers[r.URL.Path] == "" {
+			w.WriteHeader(http.StatusNotFound)
+		}
+		_, _ = w.Write([]byte(answers[r.URL.Path]))
+	}))
+	defer server.Close()
+	client, err := cloud.New(server.URL, "token")
+	require.NoError(t, err)
+	stacks, err := client.Stacks(t.Context(), "")
+	require.NoError(t, err)
+	h, err := stacks[0].Open(t.Context())
+	require.NoError(t, err)
+	require.Len(t, h.Index, 2)
+
+	lost, err := h.Read(t.Context(), 0)
+	require.NoError(t, err)
+	require.Nil(t, lost.State)
+	require.Contains(t, lost.Problems[0], "/export/6")
+	entry, err := h.Read(t.Context(), 1)
+	require.NoError(t, err)
+	v := entry.Version
+	require.Equal(t, "version 7 refresh failed ci m", fmt.Sprint(v, " ", v.Kind, " ", v.Result, " ", v.Author, " ", v.Program.Message))
+	require.Equal(t, stream.Secrets{"c2VhbGVk": []byte("hush")}, entry.Secrets)
+}
+
+func TestAFailureThatPassesIsNotTakenForDamage(t *testing.T) {
+	var requests atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if requests.Add(1) != 3 {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+	}))
+	defer server.Close()
+	client, err := cloud.New(server.URL, "token")
+	require.NoError(t, err)
+	_, err = client.Get(t.Context(), "/passing")
+	require.NoError(t, err)
+	_, err = client.Get(t.Context(), "/lasting")
+	require.ErrorContains(t, err, "answered 500")
+	require.EqualValues(t, 6, requests.Load())
+}

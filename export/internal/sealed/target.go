@@ -1,0 +1,238 @@
+package sealed
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/statekeep/statekeep/encryption"
+	"github.com/statekeep/statekeep/export"
+	"github.com/statekeep/statekeep/export/internal/job"
+	"github.com/statekeep/statekeep/export/internal/stream"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/store"
+)
+
+// An Import is one restore or migration into a store.
+type Import struct {
+	export.Options
+
+	From stream.Sealed
+	To   export.Destination
+	// Action is [audit.Restore] or [audit.Migrate].
+	Action audit.Action
+	// Origin describes the import in words that tell it from any other. The store keeps them.
+	Origin string
+	// HoldAsOf, unless zero, holds each stack that arrives, as one whose state is of that time.
+	HoldAsOf time.Time
+}
+
+// A Target is the open destination of an import.
+type Target struct {
+	Import
+
+	// Store is nil in a dry run into a place that has no store yet.
+	Store *store.Store
+	// Filling is the import that gives the store its contents: this one, or for a store in use, an earlier one or none.
+	Filling catalog.Filling
+	// Selected is set by [Target.Select].
+	Selected Selection
+
+	copied  objectSizes
+	cleanup job.LedgerCleanup
+}
+
+// OpenTarget opens an import's destination. A store that has no stacks then serves nothing until [Target.Finish].
+// A store that has stacks is only added to.
+func OpenTarget(ctx context.Context, in Import) (*Target, error) {
+	options := store.Options{Create: true, DryRun: in.DryRun, Fill: in.Origin}
+	if in.To.SameKey {
+		options.Ring = in.From.Ring().Text()
+	}
+	t := &Target{Import: in, Filling: catalog.Filling{Origin: in.Origin, Pattern: in.Pattern, Unfinished: true}}
+	opened, err := in.To.Open(ctx, options)
+	if in.DryRun && errors.Is(err, store.ErrNoStore) {
+		return t, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	t.Store = opened
+	if err := t.begin(ctx); err != nil {
+		return nil, errors.Join(err, t.Close())
+	}
+	return t, nil
+}
+
+func (t *Target) begin(ctx context.Context) error {
+	present, err := catalog.AllStacks(ctx, t.Store.Catalog)
+	if err != nil {
+		return err
+	}
+	earlier, err := catalog.ReadFilling(ctx, t.Store.Catalog)
+	if err != nil {
+		return err
+	}
+	continues := earlier.Unfinished && (t.Pattern.All() || t.Pattern == earlier.Pattern)
+	finishedBefore := !earlier.Unfinished && earlier.Origin == t.Origin
+	switch {
+	case continues, len(present) == 0 && !finishedBefore:
+		return t.SaveFilling(ctx)
+	case earlier.Unfinished:
+		return fault.Conflict.Errorf(
+			"%s is unfinished here, and was of the stacks %q: finish that first, or use an empty place",
+			earlier.Origin, cmp.Or(earlier.Pattern.String(), "*"))
+	}
+	t.Filling = earlier
+	return nil
+}
+
+// SaveFilling writes Filling to the store.
+func (t *Target) SaveFilling(ctx context.Context) error {
+	if t.DryRun {
+		return nil
+	}
+	return saveFilling(ctx, t.Store.Catalog, t.Filling)
+}
+
+// Select lists the source's stacks, and sets Selected.
+func (t *Target) Select(ctx context.Context) error {
+	selected, err := Select(ctx, t.From, t.Pattern)
+	if err != nil {
+		return err
+	}
+	t.Selected = selected
+	if t.Store == nil {
+		return nil
+	}
+	present, err := catalog.AllStacks(ctx, t.Store.Catalog)
+	if err != nil {
+		return err
+	}
+	// A stack that is here already can lend its key, so it does not count as left out.
+	for _, row := range present {
+		delete(t.Selected.leftOut, row.ID)
+	}
+	return nil
+}
+
+// Has reports whether the stack is in the target already, and fails if it could not be added.
+func (t *Target) Has(ctx context.Context, row catalog.Stack) (bool, error) {
+	if t.Store == nil {
+		return false, nil
+	}
+	db := t.Store.Catalog
+	if err := catalog.CheckNotMoved(ctx, db, row.Name); err != nil {
+		return false, fault.Within(err, "the target")
+	}
+	_, err := catalog.StackByID(ctx, db, row.ID)
+	if err == nil {
+		return true, nil
+	}
+	if !errors.Is(err, fault.Gone) {
+		return false, err
+	}
+	_, taken, err := catalog.StackByName(ctx, db, row.Name)
+	if err != nil {
+		return false, err
+	}
+	if taken && !row.Deleted() {
+		return false, fault.Conflict.Errorf(
+			"another stack has its name in the target, and nothing is overwritten: rename or remove that one")
+	}
+	return false, nil
+}
+
+// CopyAudit copies the audit entries that go with the selected stacks: at least those from the given time on.
+func (t *Target) CopyAudit(ctx context.Context, from time.Time) error {
+	if t.DryRun {
+		return nil
+	}
+	filter := t.Selected.AuditFilter(t.Filling.Unfinished)
+	for page, err := range t.From.Audit(ctx, from) {
+		if t.isAcceptedLoss(err) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		if err := copyAudit(ctx, t.Store.Catalog, filter(page)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Target) isAcceptedLoss(err error) bool { return t.To.AcceptLoss && fault.IsDamage(err) }
+
+// Notes says what the import leaves behind: stacks that have moved, and keys that will not open a new store.
+func (t *Target) Notes() []string {
+	notes := t.Selected.Notes()
+	if lacking := t.lackingKeys(); len(lacking) > 0 {
+		notes = append(notes, "These keys do not open the new store or its backups. "+
+			"Add an offline one again, with `statekeep keys add URL`: "+strings.Join(lacking, ", "))
+	}
+	return notes
+}
+
+func (t *Target) lackingKeys() []string {
+	if !t.Filling.Unfinished || t.Store == nil {
+		return nil
+	}
+	var lacking []string
+	theirs := t.From.Ring().List()
+	ours := t.Store.Ring.List()
+	for _, slot := range theirs.Slots {
+		hasSlot := slices.ContainsFunc(ours.Slots, func(own encryption.Slot) bool { return own.URL == slot.URL })
+		isSharedKey := t.To.SameKey && slot.URL == theirs.Opener
+		if !hasSlot && !isSharedKey {
+			lacking = append(lacking, slot.URL)
+		}
+	}
+	return lacking
+}
+
+// Finish lets a new store serve, and returns the team that the store took over. It does nothing to a store in use.
+func (t *Target) Finish(ctx context.Context) (stream.Team, error) {
+	if !t.Filling.Unfinished {
+		return stream.Team{}, nil
+	}
+	team, err := t.From.Team(ctx)
+	if err != nil && !t.isAcceptedLoss(err) {
+		return team, err
+	}
+	if t.DryRun {
+		return team, nil
+	}
+	finished := t.Filling
+	finished.Unfinished = false
+	if finished.Only == nil {
+		finished.Only = t.Selected.Elsewhere.Only
+	}
+	err = finishImport(ctx, t.Store, finishedImport{
+		filling: finished,
+		moves:   t.Selected.Elsewhere.Moves,
+		team:    team,
+		// A restored store may be a copy beside one that is in use.
+		pauseWebhooks: t.Action == audit.Restore,
+		entry:         audit.Entry{Actor: t.Actor, Action: t.Action, Detail: "finished " + finished.Origin},
+	})
+	if err != nil {
+		return team, err
+	}
+	t.Filling = finished
+	return team, nil
+}
+
+// Close closes the store.
+func (t *Target) Close() error {
+	if t.Store == nil {
+		return nil
+	}
+	return t.Store.Close()
+}

@@ -1,0 +1,104 @@
+package stackconfig
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/statekeep/statekeep/export"
+	"github.com/statekeep/statekeep/export/internal/stream"
+	"github.com/statekeep/statekeep/internal/catalog"
+)
+
+// A Rekeying puts the service secrets in a stack's config files under the stack's new key.
+type Rekeying struct {
+	// Reveal decrypts with the old key, and Seal encrypts with the new one.
+	Reveal func(context.Context, []string) (stream.Secrets, error)
+	Seal   stream.Sealer
+	// IsDone, unless nil, reports whether a ciphertext is under the new key already.
+	IsDone func(ciphertext string) bool
+	// Salt, unless empty, goes in each file, even one without secrets.
+	Salt string
+	// CheckSalt, unless nil, judges a file that has a salt already.
+	CheckSalt func(salt string) error
+	// Need tells a person what a file needs, if none is found.
+	Need   string
+	DryRun bool
+}
+
+var errOtherKey = errors.New("none of its secrets opens with this stack's key, so it is unchanged")
+
+// Rekey rewrites each of a stack's files, and reports what became of them.
+func (f Folder) Rekey(ctx context.Context, name catalog.Name, r Rekeying, report *export.StackReport) {
+	paths := f.files(name)
+	switch {
+	case f.root == "":
+		report.Notef("Pulumi.%s.yaml %s: --config-dir does that", name.Stack, r.Need)
+	case len(paths) == 0:
+		report.Notef("Pulumi.%s.yaml %s, and was not found below %s", name.Stack, r.Need, f.root)
+	}
+	for _, path := range paths {
+		changed, err := r.applyTo(ctx, path)
+		switch {
+		case errors.Is(err, errOtherKey) && f.orgCounts[withoutOrg(name)] > 1:
+			report.Notef("%s was taken for another org's", path)
+		case err != nil:
+			report.Problemf("%s: %v", path, err)
+		case changed && r.DryRun:
+			report.Notef("%s would be rewritten", path)
+		case changed:
+			report.Notef("%s was rewritten: commit it", path)
+		}
+	}
+}
+
+func (r Rekeying) applyTo(ctx context.Context, path string) (changed bool, _ error) {
+	file, err := Read(path)
+	if err != nil {
+		return false, err
+	}
+	if file.Salt != "" && r.CheckSalt != nil {
+		return false, r.CheckSalt(file.Salt)
+	}
+	if !file.UsesService() {
+		return false, nil
+	}
+	pending := slices.Clone(file.Ciphertexts)
+	if r.IsDone != nil {
+		pending = slices.DeleteFunc(pending, r.IsDone)
+	}
+	if len(pending) == 0 && r.Salt == "" {
+		return false, nil
+	}
+
+	secrets, err := r.Reveal(ctx, pending)
+	if err != nil {
+		return false, err
+	}
+	unopened := len(secrets.Lacking(pending))
+	if unopened > 0 && unopened == len(file.Ciphertexts) {
+		return false, errOtherKey
+	}
+	if unopened > 0 {
+		return false, fmt.Errorf("%d of its secrets do not open with this stack's key, so it is unchanged", unopened)
+	}
+	if r.DryRun {
+		return true, nil
+	}
+	return true, file.Rewrite(r.resealed(file.Ciphertexts, secrets), r.Salt)
+}
+
+// resealed returns the ciphertexts, with each one that is in secrets under the new key.
+func (r Rekeying) resealed(ciphertexts []string, secrets stream.Secrets) []string {
+	byOld := map[string]string{}
+	for old, plain := range secrets {
+		byOld[old] = r.Seal(old, plain)
+	}
+	var all []string
+	for _, old := range ciphertexts {
+		all = append(all, cmp.Or(byOld[old], old))
+	}
+	return all
+}

@@ -1,0 +1,58 @@
+// Package tree reads and writes files that are not a store's own: in a folder, in a bucket, or in the table of a
+// Pulumi DIY backend.
+package tree
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/store"
+)
+
+// A Tree holds files by keys, whose parts are joined by "/".
+type Tree interface {
+	// List returns the files whose keys start with prefix, in the order of their keys.
+	List(ctx context.Context, prefix string) ([]File, error)
+	Open(ctx context.Context, file File) (io.ReadCloser, error)
+	// Create writes a file whole or not at all. It fails with [fs.ErrExist] if the key is taken.
+	Create(ctx context.Context, key string, content *io.SectionReader) error
+	Delete(ctx context.Context, key string) error
+	// String says where the tree is, without credentials.
+	String() string
+	io.Closer
+}
+
+// A File is one entry of a listing.
+type File struct {
+	Key      string
+	Modified time.Time
+	// Revision is set for a version that a bucket with versioning keeps.
+	Revision string
+}
+
+// Open returns the tree at a path, or at a file://, s3:// or postgres:// URL.
+func Open(ctx context.Context, address string) (Tree, error) {
+	scheme, _, isURL := strings.Cut(address, "://")
+	switch {
+	case !isURL:
+		return openFolder(address)
+	case scheme == "file":
+		address, _, _ = strings.Cut(address, "?") // The query has only Pulumi's options for writing.
+		return openFolder(store.FilePath(address))
+	case scheme == "s3":
+		return OpenBucket(ctx, address)
+	case scheme == "postgres" || scheme == "postgresql":
+		return openTable(ctx, address)
+	default:
+		return nil, fault.Invalid.Errorf("%.20s:// is not supported: copy its files to a folder, and name that", scheme)
+	}
+}
+
+// Bytes returns content for [Tree.Create].
+func Bytes(content []byte) *io.SectionReader {
+	return io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content)))
+}
