@@ -15,7 +15,7 @@ import (
 // starts with ".". A store that cannot be reached fails with [fault.Unavailable].
 type Store interface {
 	// Put stores an object whole or not at all. Once it returns nil, the object survives power loss.
-	// It never replaces one, and fails with [ErrExists] instead, perhaps because of its own retry.
+	// It never replaces an object, and fails with [ErrExists] instead. That object may be from Put's own first attempt.
 	Put(ctx context.Context, key string, body io.ReadSeeker) error
 	// Open reads an object. It fails with [fault.Missing] if there is none.
 	Open(ctx context.Context, key string) (io.ReadCloser, error)

@@ -35,10 +35,16 @@ func (s Series) List(ctx context.Context, store Store) (numbers []int, _ error) 
 // Prune deletes the members below a number.
 func (s Series) Prune(ctx context.Context, store Store, below int) error {
 	numbers, err := s.List(ctx, store)
-	for i := 0; err == nil && i < len(numbers); i++ {
-		if numbers[i] < below {
-			err = store.Delete(ctx, s.Key(numbers[i]))
+	if err != nil {
+		return err
+	}
+	for _, number := range numbers {
+		if number >= below {
+			continue
+		}
+		if err := store.Delete(ctx, s.Key(number)); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

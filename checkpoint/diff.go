@@ -57,10 +57,11 @@ const (
 )
 
 // Compare returns the difference between two states, in which the order of resources counts for nothing.
-func Compare(before, after Inventory) (diff Diff) {
-	if diff.Opaque = cmp.Or(before.Opaque, after.Opaque); diff.Opaque != "" {
-		return diff
+func Compare(before, after Inventory) Diff {
+	if why := cmp.Or(before.Opaque, after.Opaque); why != "" {
+		return Diff{Opaque: why}
 	}
+	var diff Diff
 	kept := make([]bool, len(after.Resources))
 	for i, partner := range match(before.Resources, after.Resources, exactly, byAddress) {
 		old := before.Resources[i]
@@ -78,7 +79,9 @@ func Compare(before, after Inventory) (diff Diff) {
 			diff.Resources = append(diff.Resources, ResourceChange{Label: r.Label(), Action: Added})
 		}
 	}
-	slices.SortStableFunc(diff.Resources, func(a, b ResourceChange) int { return strings.Compare(a.Address, b.Address) })
+	slices.SortStableFunc(diff.Resources, func(a, b ResourceChange) int {
+		return strings.Compare(a.Address, b.Address)
+	})
 	diff.Outputs = compareProperties(nil, "", before.outputs(), after.outputs())
 	return diff
 }
@@ -124,34 +127,40 @@ func compareValues(changes []PropertyChange, path string, before, after *Propert
 	switch {
 	case before.is('{') && after.is('{'):
 		for _, pair := range differingMembers(before, after) {
-			changes = compareProperties(changes, memberPath(path, cmp.Or(pair[0], pair[1]).Name), pair[0], pair[1])
+			changes = compareProperties(changes, memberPath(path, pair.name()), pair.before, pair.after)
 		}
 	case before.is('[') && after.is('['):
 		for i := range max(len(before.Children), len(after.Children)) {
 			changes = compareProperties(changes, path+"["+strconv.Itoa(i)+"]", before.Item(i), after.Item(i))
 		}
 	case before == nil || after == nil || !sameScalar(before, after):
-		changes = append(changes, PropertyChange{Path: path, Before: before.appendShown(nil), After: after.appendShown(nil)})
+		change := PropertyChange{Path: path, Before: before.appendShown(nil), After: after.appendShown(nil)}
+		changes = append(changes, change)
 	}
 	return changes
 }
 
-// differingMembers pairs the members of two objects by name, in order, and leaves out those that are plainly the same.
-func differingMembers(before, after *Property) (pairs [][2]*Property) {
-	members := make(map[string][2]*Property, len(before.Children))
-	for side, object := range []*Property{before, after} {
-		for _, child := range object.Children {
-			pair := members[child.Name]
-			pair[side] = child
-			members[child.Name] = pair
-		}
+// A memberPair is the members of one name in two objects. One of the two may be absent.
+type memberPair struct{ before, after *Property }
+
+func (p memberPair) name() string { return cmp.Or(p.before, p.after).Name }
+
+// differingMembers pairs the members of two objects by name, in order, and leaves out pairs that are plainly the same.
+func differingMembers(before, after *Property) []memberPair {
+	byName := make(map[string]memberPair, len(before.Children))
+	for _, child := range before.Children {
+		byName[child.Name] = memberPair{before: child}
 	}
-	for _, pair := range members {
-		if !identical(pair[0], pair[1]) {
+	for _, child := range after.Children {
+		byName[child.Name] = memberPair{before: byName[child.Name].before, after: child}
+	}
+	var pairs []memberPair
+	for _, pair := range byName {
+		if !identical(pair.before, pair.after) {
 			pairs = append(pairs, pair)
 		}
 	}
-	slices.SortFunc(pairs, func(a, b [2]*Property) int { return strings.Compare(cmp.Or(a[0], a[1]).Name, cmp.Or(b[0], b[1]).Name) })
+	slices.SortFunc(pairs, func(a, b memberPair) int { return strings.Compare(a.name(), b.name()) })
 	return pairs
 }
 

@@ -51,7 +51,7 @@ type Resource struct {
 	// Real marks something in a cloud that the stack owns: no provider, component or lookup.
 	Real bool
 
-	// Text and Provider are all that Properties reads, so it is not called where they are equal.
+	// Properties reads only Text and Provider, so a comparison skips the call where both are equal.
 	Text       rawjson.Value
 	Provider   string
 	Properties func() *Property
@@ -68,10 +68,11 @@ func (r Resource) Label() Label {
 	return Label{r.Address, r.Type, r.ID}
 }
 
-// Called returns the part of the inventory that has text as its address, with or without an index, its name or its ID.
+// Called returns the resources whose address, name or ID is text. An address may be given without its index.
 func (v Inventory) Called(text string) Inventory {
 	return v.filter(func(r Resource) bool {
-		return text == r.Address || text == r.Name || strings.HasPrefix(r.Address, text+"[") || (text == r.ID && text == r.Label().ID)
+		isAddress := text == r.Address || strings.HasPrefix(r.Address, text+"[")
+		return isAddress || text == r.Name || (text == r.ID && r.showsID())
 	})
 }
 
@@ -81,11 +82,21 @@ func (v Inventory) Containing(text string) Inventory {
 	text = strings.ToLower(text)
 	has := func(field string) bool { return strings.Contains(strings.ToLower(field), text) }
 	return v.filter(func(r Resource) bool {
-		endsAddress := strings.HasSuffix(strings.ToLower(r.Address), text) || strings.Contains(strings.ToLower(r.Address), text+"[")
-		return has(r.Name) || has(r.Type) || endsAddress || (has(r.ID) && r.ID == r.Label().ID)
+		address := strings.ToLower(r.Address)
+		endsAddress := strings.HasSuffix(address, text) || strings.Contains(address, text+"[")
+		return has(r.Name) || has(r.Type) || endsAddress || (has(r.ID) && r.showsID())
 	})
 }
 
+// showsID keeps a search from confirming a guess at a secret ID.
+func (r Resource) showsID() bool { return r.Label().ID == r.ID }
+
 func (v Inventory) filter(keep func(Resource) bool) Inventory {
-	return Inventory{Opaque: v.Opaque, Resources: slices.DeleteFunc(slices.Clone(v.Resources), func(r Resource) bool { return !keep(r) })}
+	filtered := Inventory{Opaque: v.Opaque}
+	for _, r := range v.Resources {
+		if keep(r) {
+			filtered.Resources = append(filtered.Resources, r)
+		}
+	}
+	return filtered
 }

@@ -8,7 +8,7 @@ type identity struct{ place, id string }
 func exactly(r Resource) identity   { return identity{r.Address, r.ID} }
 func byAddress(r Resource) identity { return identity{place: r.Address} }
 
-// sameThing has the ways to follow one thing in a cloud when it is renamed, moved or given another type.
+// sameThing has the ways to follow one thing in a cloud when it gets another name, parent or type.
 var sameThing = []func(Resource) identity{
 	exactly,
 	func(r Resource) identity { return byID(r, r.Type) },
@@ -16,7 +16,7 @@ var sameThing = []func(Resource) identity{
 	func(r Resource) identity { return byID(r, r.Name) },
 }
 
-// sameRole also takes for a resource whatever has replaced it.
+// sameRole also matches a resource with its replacement at the same address.
 var sameRole = append(slices.Clip(sameThing), byAddress)
 
 // byID needs a second trait, since an ID alone is not unique: a bucket's policy has the ID of the bucket.
@@ -36,9 +36,11 @@ func IsPlaceholder(id string) bool { return slices.Contains([]string{"", "-", "n
 
 const unmatched = -1
 
-// match returns, for each resource of before, its index in after. The earlier ways go first, and none is used twice.
+// match returns, for each resource of before, its index in after. The ways are tried in order, and no resource of
+// after is matched twice.
 func match(before, after []Resource, ways ...func(Resource) identity) []int {
-	partners, taken := make([]int, len(before)), make([]bool, len(after))
+	taken := make([]bool, len(after))
+	partners := make([]int, len(before))
 	for i := range partners {
 		partners[i] = unmatched
 	}
@@ -59,8 +61,11 @@ func match(before, after []Resource, ways ...func(Resource) identity) []int {
 			if partners[i] != unmatched {
 				continue
 			}
-			if candidates := free[identify(r)]; len(candidates) > 0 {
-				partners[i], taken[candidates[0]], free[identify(r)] = candidates[0], true, candidates[1:]
+			key := identify(r)
+			if candidates := free[key]; len(candidates) > 0 {
+				partners[i] = candidates[0]
+				taken[candidates[0]] = true
+				free[key] = candidates[1:]
 			}
 		}
 	}
@@ -85,10 +90,12 @@ func countUnmatched(before, after Inventory, ways []func(Resource) identity) (lo
 		return loss
 	}
 	for i, partner := range match(before.Resources, after.Resources, ways...) {
-		if before.Resources[i].Real {
-			if loss.Of++; partner == unmatched {
-				loss.Dropped++
-			}
+		if !before.Resources[i].Real {
+			continue
+		}
+		loss.Of++
+		if partner == unmatched {
+			loss.Dropped++
 		}
 	}
 	return loss
@@ -122,13 +129,14 @@ func Orphans(before, after Inventory) (orphans []Orphan) {
 type Gap struct {
 	// Missing holds indices into the earlier state's resources, in order.
 	Missing []int
-	// Moved gives the present address of each resource that only has another one now.
+	// Moved maps the earlier address of each renamed resource to its present one.
 	Moved map[string]string
 }
 
 // GapBetween passes over a resource whose address is in use: whatever is there now is later work.
 func GapBetween(earlier, current Inventory) Gap {
-	gap, inUse := Gap{Moved: map[string]string{}}, map[string]bool{}
+	gap := Gap{Moved: map[string]string{}}
+	inUse := map[string]bool{}
 	for _, r := range current.Resources {
 		inUse[r.Address] = true
 	}

@@ -70,7 +70,8 @@ func (p *Property) Item(index int) *Property {
 
 // Remove takes away the members of those names.
 func (p *Property) Remove(names ...string) {
-	p.Children = slices.DeleteFunc(p.Children, func(child *Property) bool { return slices.Contains(names, child.Name) })
+	isNamed := func(child *Property) bool { return slices.Contains(names, child.Name) }
+	p.Children = slices.DeleteFunc(p.Children, isNamed)
 }
 
 // RemoveEmpty takes away the members that say no more than their absence would.
@@ -93,7 +94,7 @@ func (p *Property) Sort() {
 	}
 }
 
-// Walk visits the property, and then the children that it has left.
+// Walk visits the property and all below it. A child that visit removes from its parent is not visited.
 func (p *Property) Walk(visit func(*Property)) {
 	if p == nil {
 		return
@@ -128,7 +129,8 @@ func (p *Property) appendShown(text rawjson.Value) rawjson.Value {
 			text = append(text, ',')
 		}
 		if p.is('{') {
-			text = append(append(text, rawjson.Encode(child.Name)...), ':')
+			text = append(text, rawjson.Encode(child.Name)...)
+			text = append(text, ':')
 		}
 		text = child.appendShown(text)
 	}

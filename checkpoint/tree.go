@@ -12,17 +12,23 @@ type Node struct {
 	Depth int
 }
 
-// Tree returns each resource once, below its parent and otherwise by name: a state's order changes from one update to the next.
+// Tree returns each resource once, below its parent. Siblings go by name, because a state's order changes from one
+// update to the next.
 func (v Inventory) Tree() (tree []Node) {
-	isResource, children := map[string]bool{}, map[string][]int{}
+	isResource := map[string]bool{}
+	children := map[string][]int{}
 	for i, r := range v.Resources {
-		isResource[r.Address], children[r.Parent] = true, append(children[r.Parent], i)
+		isResource[r.Address] = true
+		children[r.Parent] = append(children[r.Parent], i)
 	}
 	var addChildren func(parent string, depth int)
 	addChildren = func(parent string, depth int) {
 		below := children[parent]
-		slices.SortStableFunc(below, func(a, b int) int { return strings.Compare(v.Resources[a].Name, v.Resources[b].Name) })
-		delete(children, parent) // so that a cycle ends, and twins do not both get them
+		slices.SortStableFunc(below, func(a, b int) int {
+			return strings.Compare(v.Resources[a].Name, v.Resources[b].Name)
+		})
+		// This ends a cycle, and keeps two resources with one address from both getting the children.
+		delete(children, parent)
 		for _, i := range below {
 			r := v.Resources[i]
 			tree = append(tree, Node{r.Label(), r.Name, depth})
@@ -37,7 +43,7 @@ func (v Inventory) Tree() (tree []Node) {
 		}
 	}
 	for _, r := range v.Resources {
-		addChildren(r.Parent, 0) // what is left is its own ancestor
+		addChildren(r.Parent, 0) // Any resource that is still left is in a cycle of parents.
 	}
 	return tree
 }

@@ -29,36 +29,47 @@ func LoadCertificate(chainFile, keyFile string) (*Certificate, error) {
 	return c, err
 }
 
-// reload keeps the pair that it has if the files do not make one, as between the writes of a renewal. It reports each
-// state of the files once.
+// reload keeps the current pair if the files do not make a pair, as between the two writes of a renewal. It reports a
+// change or an error only once, until the files change again.
 func (c *Certificate) reload() (changed bool, _ error) {
 	chain, chainErr := os.ReadFile(c.chainFile)
 	key, keyErr := os.ReadFile(c.keyFile)
 	if c.current != nil && bytes.Equal(chain, c.chain) && bytes.Equal(key, c.key) {
 		return false, nil
 	}
-	c.chain, c.key = chain, key
+	c.chain = chain
+	c.key = key
 	if err := errors.Join(chainErr, keyErr); err != nil {
 		return false, err
 	}
 	pair, err := tls.X509KeyPair(textfile.Decode(chain), textfile.Decode(key))
 	if err != nil {
-		return false, fmt.Errorf("%s and %s are not a certificate and its unencrypted key, in PEM: %w", c.chainFile, c.keyFile, err)
+		return false, fmt.Errorf("%s and %s are not a certificate and its unencrypted key, in PEM: %w",
+			c.chainFile, c.keyFile, err)
 	}
 	c.current = &pair
 	return true, nil
 }
 
-// config offers only HTTP/1.1. On one HTTP/2 connection, an upload that waits for memory would hold up a lease's renewal.
+// config offers only HTTP/1.1. On a shared HTTP/2 connection, an upload that waits for memory would hold up the
+// renewal of a lease.
 func (c *Certificate) config(log zerolog.Logger) *tls.Config {
-	return &tls.Config{MinVersion: tls.VersionTLS12, NextProtos: []string{"http/1.1"}, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-		c.mutex.Lock()
-		defer c.mutex.Unlock()
-		if changed, err := c.reload(); err != nil {
-			log.Error().Err(err).Msg("the certificate was not reloaded, and the one before is still served")
-		} else if changed {
-			log.Info().Time("expires", c.current.Leaf.NotAfter).Msg("the certificate was reloaded")
-		}
-		return c.current, nil
-	}}
+	return &tls.Config{
+		MinVersion:     tls.VersionTLS12,
+		NextProtos:     []string{"http/1.1"},
+		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return c.newest(log), nil },
+	}
+}
+
+func (c *Certificate) newest(log zerolog.Logger) *tls.Certificate {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	changed, err := c.reload()
+	if err != nil {
+		log.Error().Err(err).Msg("the certificate was not reloaded, and the one before is still served")
+	}
+	if changed {
+		log.Info().Time("expires", c.current.Leaf.NotAfter).Msg("the certificate was reloaded")
+	}
+	return c.current
 }

@@ -15,17 +15,20 @@ import (
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
-// observe gives each request an ID, one log line and its metrics. The line holds no header, query or body: those carry secrets.
+// observe gives each request an ID, one log line and its metrics. The line holds no header, query or body, because
+// they carry secrets.
 func observe(router *mux.Router, config Config, measured *metrics.Set) http.Handler {
 	router.Use(noteRoute)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		visit, began := proxies(config.TrustedProxies).visitOf(r), time.Now()
+		began := time.Now()
+		visit := proxies(config.TrustedProxies).visitOf(r)
 		visit.RequestID = strings.ToLower(rand.Text()[:16])
 		w.Header().Set("X-Request-ID", visit.RequestID)
-		w.Header().Set("X-Pulumi-Request-ID", visit.RequestID) // the CLI quotes it after a 5xx
+		w.Header().Set("X-Pulumi-Request-ID", visit.RequestID) // The CLI quotes this one after a 5xx.
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		ctx := config.Log.With().Str("request", visit.RequestID).Logger().WithContext(web.WithVisit(r.Context(), visit))
+		log := config.Log.With().Str("request", visit.RequestID).Logger()
+		ctx := log.WithContext(web.WithVisit(r.Context(), visit))
 		answer := &statusRecorder{ResponseWriter: w, status: http.StatusOK, route: "other"}
 
 		defer func() {
@@ -34,7 +37,8 @@ func observe(router *mux.Router, config Config, measured *metrics.Set) http.Hand
 			if failure != nil && failure != http.ErrAbortHandler { //nolint:errorlint // net/http compares it so too
 				line.Str("panic", fmt.Sprint(failure)).Bytes("stack", debug.Stack())
 			}
-			line.Str("from", visit.Address).Str("method", r.Method).Str("path", r.URL.EscapedPath()).Dur("ms", time.Since(began))
+			line.Str("from", visit.Address).Str("method", r.Method).Str("path", r.URL.EscapedPath())
+			line.Dur("ms", time.Since(began))
 			if failure != nil {
 				measured.Request(answer.route, r.Method, http.StatusInternalServerError, time.Since(began))
 				line.Msg("request aborted")
@@ -50,7 +54,7 @@ func observe(router *mux.Router, config Config, measured *metrics.Set) http.Hand
 func noteRoute(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if answer, isRecorded := w.(*statusRecorder); isRecorded {
-			answer.route, _ = mux.CurrentRoute(r).GetPathTemplate() // every route has one
+			answer.route, _ = mux.CurrentRoute(r).GetPathTemplate() // Every route has a template.
 		}
 		next.ServeHTTP(w, r)
 	})
@@ -59,7 +63,7 @@ func noteRoute(next http.Handler) http.Handler {
 func levelOf(r *http.Request, status int, aborted bool) zerolog.Level {
 	switch {
 	case r.Context().Err() != nil && (aborted || status >= http.StatusInternalServerError):
-		return zerolog.WarnLevel // the client left
+		return zerolog.WarnLevel // The client left.
 	case aborted, status >= http.StatusInternalServerError:
 		return zerolog.ErrorLevel
 	case r.URL.Path == "/healthz", r.URL.Path == "/readyz":

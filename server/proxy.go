@@ -31,7 +31,7 @@ func (p proxies) visitOf(r *http.Request) web.Visit {
 			visit.Host = host[0]
 		}
 	}
-	// Each proxy appends its peer, so all to the left of the first stranger is that stranger's own invention.
+	// Each proxy appends its peer. So the last untrusted address is the client, who may have made up all before it.
 	for _, hop := range slices.Backward(forwarded(r, "X-Forwarded-For")) {
 		before := parseAddress(hop)
 		if !p.include(client) || !before.IsValid() {

@@ -24,7 +24,11 @@ import (
 func Run(t *testing.T, store blobstore.Store) {
 	t.Helper()
 	for name, test := range map[string]func(*testing.T, blobstore.Store){
-		"round trip": roundTrip, "absent key": absentKey, "failed upload": failedUpload, "listing": listing, "racing puts": racingPuts,
+		"round trip":    roundTrip,
+		"absent key":    absentKey,
+		"failed upload": failedUpload,
+		"listing":       listing,
+		"racing puts":   racingPuts,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, store) })
 	}
@@ -32,7 +36,8 @@ func Run(t *testing.T, store blobstore.Store) {
 
 func roundTrip(t *testing.T, store blobstore.Store) {
 	for _, size := range []int{0, 1, 1 << 20, 2<<20 + 1} {
-		key, content := fmt.Sprintf("trip/of/%d", size), make([]byte, size)
+		key := fmt.Sprintf("trip/of/%d", size)
+		content := make([]byte, size)
 		_, _ = rand.NewChaCha8([32]byte{}).Read(content)
 		require.NoError(t, store.Put(t.Context(), key, bytes.NewReader(content)))
 		require.True(t, bytes.Equal(content, storetest.ReadBlob(t, store, key)), key)
@@ -88,7 +93,7 @@ func listing(t *testing.T, store blobstore.Store) {
 	for object, err := range store.List(t.Context(), "many/") {
 		require.NoError(t, err)
 		require.EqualValues(t, len(object.Key), object.Size)
-		break // a listing must also be able to stop early
+		break // A listing must also be able to stop early.
 	}
 }
 

@@ -3,7 +3,6 @@ package database
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"io"
 	"iter"
@@ -33,23 +32,34 @@ func (s *Store) Put(ctx context.Context, key string, body io.ReadSeeker) error {
 		return err
 	}
 	return s.db.Write(ctx, func(tx *catalog.Tx) error {
-		isNew, err := tx.Changed(ctx, `INSERT INTO blobs (name, size) VALUES ($1, $2) ON CONFLICT DO NOTHING`, []byte(key), size)
-		if err != nil || !isNew {
-			return cmp.Or(err, blobstore.ErrExists)
+		isNew, err := tx.Changed(ctx,
+			`INSERT INTO blobs (name, size) VALUES ($1, $2) ON CONFLICT DO NOTHING`, []byte(key), size)
+		if err != nil {
+			return err
 		}
-		buffer := make([]byte, min(size, partSize))
-		for part, left := 0, size; left > 0; part, left = part+1, left-partSize {
-			content := buffer[:min(left, partSize)]
-			if _, err := io.ReadFull(body, content); err != nil {
-				return err
-			}
-			err := tx.Exec(ctx, `INSERT INTO blob_parts (name, part, content) VALUES ($1, $2, $3)`, []byte(key), part, content)
-			if err != nil {
-				return err
-			}
+		if !isNew {
+			return blobstore.ErrExists
 		}
-		return nil
+		return insertParts(ctx, tx, key, body, size)
 	})
+}
+
+func insertParts(ctx context.Context, tx *catalog.Tx, key string, body io.Reader, size int64) error {
+	buffer := make([]byte, min(size, partSize))
+	left := size
+	for part := 0; left > 0; part++ {
+		content := buffer[:min(left, partSize)]
+		if _, err := io.ReadFull(body, content); err != nil {
+			return err
+		}
+		err := tx.Exec(ctx,
+			`INSERT INTO blob_parts (name, part, content) VALUES ($1, $2, $3)`, []byte(key), part, content)
+		if err != nil {
+			return err
+		}
+		left -= partSize
+	}
+	return nil
 }
 
 // Open implements [blobstore.Store].
@@ -61,14 +71,20 @@ func (s *Store) Open(ctx context.Context, key string) (io.ReadCloser, error) {
 	if !found {
 		return nil, blobstore.Missing(key)
 	}
-	return io.NopCloser(&reader{left: size, fetch: func(part int) ([]byte, error) {
-		content, found, err := catalog.Value[[]byte](ctx, s.db,
-			`SELECT content FROM blob_parts WHERE name = $1 AND part = $2`, []byte(key), part)
-		if err == nil && !found {
-			err = blobstore.Missing(key)
-		}
-		return content, err
-	}}), nil
+	fetch := func(part int) ([]byte, error) { return s.readPart(ctx, key, part) }
+	return io.NopCloser(&reader{left: size, fetch: fetch}), nil
+}
+
+func (s *Store) readPart(ctx context.Context, key string, part int) ([]byte, error) {
+	content, found, err := catalog.Value[[]byte](ctx, s.db,
+		`SELECT content FROM blob_parts WHERE name = $1 AND part = $2`, []byte(key), part)
+	if err != nil {
+		return nil, err
+	}
+	if !found {
+		return nil, blobstore.Missing(key)
+	}
+	return content, nil
 }
 
 // reader holds no connection between parts, so a slow client cannot starve the pool.

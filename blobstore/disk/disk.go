@@ -60,18 +60,17 @@ func (s *Store) Open(_ context.Context, key string) (io.ReadCloser, error) {
 func (s *Store) List(_ context.Context, prefix string) iter.Seq2[blobstore.Object, error] {
 	return func(yield func(blobstore.Object, error) bool) {
 		err := fs.WalkDir(os.DirFS(s.root), path.Dir(prefix), func(key string, entry fs.DirEntry, err error) error {
-			var info fs.FileInfo
-			if err == nil {
-				info, err = entry.Info()
+			if err != nil {
+				return s.unlessAbsent(err)
 			}
-			switch {
-			case s.isAbsent(err):
+			if entry.IsDir() || strings.HasPrefix(entry.Name(), ".") || !strings.HasPrefix(key, prefix) {
 				return nil
-			case err != nil:
-				return err
-			case info.IsDir(), strings.HasPrefix(info.Name(), "."), !strings.HasPrefix(key, prefix):
-				return nil
-			case !yield(blobstore.Object{Key: key, Size: info.Size()}, nil):
+			}
+			info, err := entry.Info()
+			if err != nil {
+				return s.unlessAbsent(err)
+			}
+			if !yield(blobstore.Object{Key: key, Size: info.Size()}, nil) {
 				return fs.SkipAll
 			}
 			return nil
@@ -84,15 +83,20 @@ func (s *Store) List(_ context.Context, prefix string) iter.Seq2[blobstore.Objec
 
 // Delete implements [blobstore.Store].
 func (s *Store) Delete(_ context.Context, key string) error {
-	if err := os.Remove(s.path(key)); !s.isAbsent(err) {
-		return unavailable(err)
-	}
-	return nil
+	err := os.Remove(s.path(key))
+	return unavailable(s.unlessAbsent(err))
 }
 
 func (s *Store) path(key string) string { return filepath.Join(s.root, filepath.FromSlash(key)) }
 
-// isAbsent tells a file that is not there from a whole folder that is not.
+func (s *Store) unlessAbsent(err error) error {
+	if s.isAbsent(err) {
+		return nil
+	}
+	return err
+}
+
+// isAbsent reports whether err is about one missing file, and not about the store's whole folder being gone.
 func (s *Store) isAbsent(err error) bool {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return false

@@ -33,14 +33,14 @@ func unavailable(err error) error {
 }
 
 func hintFor(err error) string {
-	switch code := codeOf(err); {
-	case code == "NoSuchBucket":
+	switch {
+	case codeOf(err) == "NoSuchBucket":
 		return " (it does not exist: create it, or check its name)"
 	case statusOf(err) == http.StatusForbidden:
 		return " (check the credentials, and what they may do)"
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return " (its server speaks plain HTTP: add disableSSL=true to the URL)"
-	case strings.Contains(err.Error(), "get credentials"): // the SDK has no type for this
+	case strings.Contains(err.Error(), "get credentials"): // The SDK has no type for this error.
 		return " (there are no credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a profile or role)"
 	}
 	return ""

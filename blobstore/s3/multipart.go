@@ -14,8 +14,8 @@ const (
 	mostParts    = 10000
 )
 
-// PutLarge is [Store.Put] for an object that may be beyond the 5 GiB of a single request. Of two that race for a key,
-// both may succeed.
+// PutLarge is [Store.Put] for an object that may be beyond the 5 GiB of a single request. Two calls that race for one
+// key may both succeed.
 func (s *Store) PutLarge(ctx context.Context, key string, body *io.SectionReader) error {
 	if body.Size() <= smallestPart {
 		return s.Put(ctx, key, body)
@@ -24,7 +24,9 @@ func (s *Store) PutLarge(ctx context.Context, key string, body *io.SectionReader
 		return err
 	}
 	start := &sdk.CreateMultipartUploadInput{
-		Bucket: &s.address.Bucket, Key: s.key(key), ServerSideEncryption: types.ServerSideEncryption(s.address.Encryption),
+		Bucket:               &s.address.Bucket,
+		Key:                  s.key(key),
+		ServerSideEncryption: types.ServerSideEncryption(s.address.Encryption),
 	}
 	if s.address.EncryptionKey != "" {
 		start.SSEKMSKeyId = &s.address.EncryptionKey
@@ -33,25 +35,32 @@ func (s *Store) PutLarge(ctx context.Context, key string, body *io.SectionReader
 	if err != nil {
 		return unavailable(err)
 	}
-	if err = s.putParts(ctx, key, upload.UploadId, body); err != nil {
+	if err := s.putParts(ctx, key, upload.UploadId, body); err != nil {
 		_, abortErr := s.client.AbortMultipartUpload(context.WithoutCancel(ctx),
 			&sdk.AbortMultipartUploadInput{Bucket: &s.address.Bucket, Key: s.key(key), UploadId: upload.UploadId})
-		err = errors.Join(err, abortErr)
+		return unavailable(errors.Join(err, abortErr))
 	}
-	return unavailable(err)
+	return nil
 }
 
 func (s *Store) putParts(ctx context.Context, key string, upload *string, body *io.SectionReader) error {
 	var parts []types.CompletedPart
 	size := max(smallestPart, body.Size()/mostParts+1)
-	for number, offset := int32(1), int64(0); offset < body.Size(); number, offset = number+1, offset+size {
+	number := int32(0)
+	for offset := int64(0); offset < body.Size(); offset += size {
+		number++
 		part := io.NewSectionReader(body, offset, min(size, body.Size()-offset))
 		sum, err := contentMD5(part)
 		if err != nil {
 			return err
 		}
 		sent, err := s.client.UploadPart(ctx, &sdk.UploadPartInput{
-			Bucket: &s.address.Bucket, Key: s.key(key), UploadId: upload, PartNumber: &number, Body: part, ContentMD5: sum,
+			Bucket:     &s.address.Bucket,
+			Key:        s.key(key),
+			UploadId:   upload,
+			PartNumber: &number,
+			Body:       part,
+			ContentMD5: sum,
 		})
 		if err != nil {
 			return err
@@ -59,7 +68,10 @@ func (s *Store) putParts(ctx context.Context, key string, upload *string, body *
 		parts = append(parts, types.CompletedPart{ETag: sent.ETag, PartNumber: new(number)})
 	}
 	_, err := s.client.CompleteMultipartUpload(ctx, &sdk.CompleteMultipartUploadInput{
-		Bucket: &s.address.Bucket, Key: s.key(key), UploadId: upload, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
+		Bucket:          &s.address.Bucket,
+		Key:             s.key(key),
+		UploadId:        upload,
+		MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
 	})
 	return err
 }

@@ -60,7 +60,8 @@ func (s *Store) Put(ctx context.Context, key string, body io.ReadSeeker) error {
 	return unavailable(err)
 }
 
-// testConditions repeats a small write that has just succeeded. Some servers take the condition, and overwrite all the same.
+// testConditions repeats a small write that has just succeeded. Some servers accept the condition, and overwrite all
+// the same.
 func (s *Store) testConditions(ctx context.Context, input *sdk.PutObjectInput, body io.Seeker) {
 	const small = 4096
 	if size, err := body.Seek(0, io.SeekEnd); err != nil || size > small {
@@ -83,8 +84,10 @@ func contentMD5(body io.ReadSeeker) (*string, error) {
 	if _, err := io.Copy(sum, body); err != nil {
 		return nil, err
 	}
-	_, err := body.Seek(0, io.SeekStart)
-	return new(base64.StdEncoding.EncodeToString(sum.Sum(nil))), err
+	if _, err := body.Seek(0, io.SeekStart); err != nil {
+		return nil, err
+	}
+	return new(base64.StdEncoding.EncodeToString(sum.Sum(nil))), nil
 }
 
 func (s *Store) requireAbsent(ctx context.Context, key string) error {

@@ -30,13 +30,15 @@ func New(ctx context.Context, address Address) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{address: address, client: sdk.NewFromConfig(config, func(options *sdk.Options) {
-		options.BaseEndpoint, options.UsePathStyle = address.BaseEndpoint(options.BaseEndpoint), address.PathStyle
+	client := sdk.NewFromConfig(config, func(options *sdk.Options) {
+		options.BaseEndpoint = address.BaseEndpoint(options.BaseEndpoint)
+		options.UsePathStyle = address.PathStyle
 		options.UseAccelerate = address.Accelerate
 		options.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		options.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 		options.Retryer = retry.AddWithErrorCodes(options.Retryer, "ConditionalRequestConflict")
-	})}, nil
+	})
+	return &Store{address: address, client: client}, nil
 }
 
 // Client returns the SDK's client, which is set up to work with servers other than Amazon's too.
@@ -45,7 +47,7 @@ func (s *Store) Client() *sdk.Client { return s.client }
 // Open implements [blobstore.Store].
 func (s *Store) Open(ctx context.Context, key string) (io.ReadCloser, error) {
 	object, err := s.client.GetObject(ctx, &sdk.GetObjectInput{Bucket: &s.address.Bucket, Key: s.key(key)})
-	if codeOf(err) == "NoSuchKey" { // not any 404: that is also a missing bucket, or a proxy's
+	if codeOf(err) == "NoSuchKey" { // Any other 404 may be about the bucket, or come from a proxy.
 		return nil, blobstore.Missing(key)
 	}
 	if err != nil {
@@ -82,10 +84,11 @@ type Entry struct {
 	Modified time.Time
 }
 
-// Entries is [Store.List] with those details.
+// Entries is [Store.List] with the time at which each object was written.
 func (s *Store) Entries(ctx context.Context, prefix string) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		pages := sdk.NewListObjectsV2Paginator(s.client, &sdk.ListObjectsV2Input{Bucket: &s.address.Bucket, Prefix: s.key(prefix)})
+		input := &sdk.ListObjectsV2Input{Bucket: &s.address.Bucket, Prefix: s.key(prefix)}
+		pages := sdk.NewListObjectsV2Paginator(s.client, input)
 		for pages.HasMorePages() {
 			page, err := pages.NextPage(ctx)
 			if err != nil {
@@ -94,8 +97,14 @@ func (s *Store) Entries(ctx context.Context, prefix string) iter.Seq2[Entry, err
 			}
 			for _, object := range page.Contents {
 				key := strings.TrimPrefix(aws.ToString(object.Key), s.address.Prefix)
-				isFolder := key == "" || strings.HasSuffix(key, "/") // consoles make these
-				if !isFolder && !yield(Entry{blobstore.Object{Key: key, Size: aws.ToInt64(object.Size)}, aws.ToTime(object.LastModified)}, nil) {
+				if key == "" || strings.HasSuffix(key, "/") {
+					continue // Web consoles make such objects to stand for folders.
+				}
+				entry := Entry{
+					Object:   blobstore.Object{Key: key, Size: aws.ToInt64(object.Size)},
+					Modified: aws.ToTime(object.LastModified),
+				}
+				if !yield(entry, nil) {
 					return
 				}
 			}

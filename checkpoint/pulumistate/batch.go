@@ -35,12 +35,13 @@ func (b Batch) Vanished() (count int) {
 // BeginsChange reports whether the CLI will create, update or delete something once the batch is acknowledged.
 func (b Batch) BeginsChange() bool { return slices.ContainsFunc(b.entries, beginsChange) }
 
-// WithoutChanges returns what is true of the batch if it is refused: the changes that it announces never start. Their
-// entries stay, without their operations, so that the journal has no holes.
+// WithoutChanges returns what to keep of a batch that is refused: the CLI never starts the changes that the batch
+// begins. Their entries stay, without their operations, so that the journal has no holes.
 func (b Batch) WithoutChanges() Batch {
 	entries := mapSlice(b.entries, func(e entry) entry {
 		if beginsChange(e) {
-			e.Text, e.Fields.Operation = rawjson.Members(e.Text).Set("operation", nil).Text(), operation{}
+			e.Text = rawjson.Members(e.Text).Set("operation", nil).Text()
+			e.Fields.Operation = operation{}
 		}
 		return e
 	})

@@ -49,7 +49,8 @@ func ParseEvents(batches ...[]byte) (Events, error) {
 		all = append(all, batch.Events...)
 	}
 	slices.SortStableFunc(all, func(a, b event) int { return cmp.Compare(a.Fields.Sequence, b.Fields.Sequence) })
-	return Events{slices.CompactFunc(all, func(a, b event) bool { return a.Fields.Sequence == b.Fields.Sequence })}, nil
+	all = slices.CompactFunc(all, func(a, b event) bool { return a.Fields.Sequence == b.Fields.Sequence })
+	return Events{all}, nil
 }
 
 // Len returns the number of events.
@@ -67,10 +68,15 @@ func (e Events) Changes() map[string]int {
 
 // About returns the events that concern one resource.
 func (e Events) About(urn string) Events {
-	return Events{slices.DeleteFunc(slices.Clone(e.events), func(e event) bool {
-		subjects := []subject{e.Fields.Diagnostic, e.Fields.Pre.Metadata, e.Fields.Outputs.Metadata, e.Fields.Failed.Metadata}
-		return !slices.Contains(subjects, subject{urn})
-	})}
+	var about []event
+	for _, event := range e.events {
+		f := event.Fields
+		subjects := []subject{f.Diagnostic, f.Pre.Metadata, f.Outputs.Metadata, f.Failed.Metadata}
+		if slices.Contains(subjects, subject{urn}) {
+			about = append(about, event)
+		}
+	}
+	return Events{about}
 }
 
 // Text returns the events as one batch.

@@ -24,7 +24,8 @@ var visibleFeatures = map[string]func(*resourceFields) bool{
 // featureTracker works out which features a replayed state needs. A CLI refuses a state with a feature that it does
 // not know, which is what keeps an old one from damaging it.
 type featureTracker struct {
-	// inherited are the base's features. Those that we cannot see, inside a secret or from a newer CLI, carry over.
+	// inherited are the base's features. A feature that is not in visibleFeatures carries over, because its use may be
+	// inside a secret, or in a field of a newer CLI.
 	inherited  []string
 	byteString bool
 }

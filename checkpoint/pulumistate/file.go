@@ -18,9 +18,10 @@ func ParseFile(text []byte) (*State, error) {
 		Latest  rawjson.Value `json:"latest"`
 		Lineage rawjson.Value `json:"lineage"`
 	}](text)
-	switch latest := file.Checkpoint.Fields.Latest; {
-	case err != nil:
+	if err != nil {
 		return nil, err
+	}
+	switch latest := file.Checkpoint.Fields.Latest; {
 	case file.Lineage != nil:
 		return nil, fault.Invalid.Errorf("this is a Terraform state, not a Pulumi state")
 	case latest != nil && string(latest) != "null":

@@ -21,15 +21,27 @@ func (s *State) Inventory(decrypt Decrypter) checkpoint.Inventory {
 		r := &resources[i]
 		parts, _ := r.Fields.URN.parts()
 		inventory.Resources[i] = checkpoint.Resource{
-			Address: string(r.Fields.URN), Type: r.Fields.Type, Name: parts.name, ID: r.Fields.ID, Real: r.Fields.real(),
-			Parent: string(r.Fields.Parent), Birthmark: r.Fields.Created,
-			Text: r.Text, Properties: func() *checkpoint.Property { return decrypt.readResource(r) },
+			Address:    string(r.Fields.URN),
+			Type:       r.Fields.Type,
+			Name:       parts.name,
+			ID:         r.Fields.ID,
+			Parent:     string(r.Fields.Parent),
+			Birthmark:  r.Fields.Created,
+			Real:       r.Fields.real(),
+			Text:       r.Text,
+			Properties: func() *checkpoint.Property { return decrypt.readResource(r) },
 		}
 	}
 	for _, op := range s.body().Pending {
-		inventory.Pending = append(inventory.Pending, checkpoint.Operation{Kind: op.Fields.Type, Address: string(op.Fields.Resource.Fields.URN)})
+		pending := checkpoint.Operation{Kind: op.Fields.Type, Address: string(op.Fields.Resource.Fields.URN)}
+		inventory.Pending = append(inventory.Pending, pending)
 	}
 	return inventory
+}
+
+// unorderedLists are the members of a resource in which order means nothing.
+var unorderedLists = []string{
+	"dependencies", "propertyDependencies", "replaceWith", "aliases", "additionalSecretOutputs", "ignoreChanges",
 }
 
 // readResource leaves out what changes although the resource does not.
@@ -37,9 +49,9 @@ func (decrypt Decrypter) readResource(r *resource) *checkpoint.Property {
 	all := decrypt.read(r.Text)
 	all.Remove("created", "modified", "sourcePosition", "stackTrace")
 	if r.Fields.isRoot() {
-		all.Remove("outputs") // they are the stack's
+		all.Remove("outputs") // The root's outputs are compared as the stack's.
 	}
-	for _, list := range []string{"dependencies", "propertyDependencies", "replaceWith", "aliases", "additionalSecretOutputs", "ignoreChanges"} {
+	for _, list := range unorderedLists {
 		all.Member(list).Walk((*checkpoint.Property).Sort)
 	}
 	all.Member("propertyDependencies").RemoveEmpty()
@@ -56,7 +68,7 @@ func (decrypt Decrypter) read(text rawjson.Value) *checkpoint.Property {
 		if p.Member(signatureKey).String() == secretSignature {
 			// Whatever the secret holds is compared as one string.
 			value, secrecy := decrypt.open(p)
-			p.Text, p.Children, p.Secrecy = rawjson.Encode(value), nil, secrecy
+			*p = checkpoint.Property{Name: p.Name, Text: rawjson.Encode(value), Secrecy: secrecy}
 		}
 	})
 	return all

@@ -116,7 +116,8 @@ func (e *entryFields) validate(journalVersion int) error {
 func orderedEntries(batches [][]byte) ([]*entry, error) {
 	var all []*entry
 	for _, batch := range batches {
-		entries, err := parseJournalBatch(batch, NewestJournal, rawjson.Decode) // its depth was checked when it arrived
+		// Decode is enough, because the batch's depth was checked when it arrived.
+		entries, err := parseJournalBatch(batch, NewestJournal, rawjson.Decode)
 		if err != nil {
 			return nil, err
 		}

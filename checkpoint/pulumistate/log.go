@@ -24,11 +24,11 @@ type LogEntry struct {
 
 // A Step is what the engine did to one resource, or planned to.
 type Step struct {
-	// Op is Pulumi's word, such as "create". That of a finished Refresh is what it found: "update" or "delete".
+	// Op is Pulumi's word, such as "create". For a finished refresh, Op is what was found: "update" or "delete".
 	Op            string
 	Refresh       bool
 	Ended, Failed bool
-	// Properties names those that differ.
+	// Properties names the properties that differ.
 	Properties []string
 }
 
@@ -66,24 +66,16 @@ const (
 	opSame    = "same"
 )
 
-// Log returns the events as a person would read them: one entry for each message, and for each step that changes something.
+// Log returns the events as a person would read them: one entry for each message, and for each step that changes
+// something.
 func (e Events) Log() []LogEntry {
 	log := logBuilder{open: map[stepKey]*Step{}}
 	for _, kept := range e.events {
-		event, err := rawjson.Decode[loggedEvent](kept.Text)
-		at := time.Unix(event.Timestamp, 0)
-		switch message := cmp.Or(event.Stdout, event.Diagnostic, event.Policy); {
-		case err != nil:
-			log.entries = append(log.entries, LogEntry{At: at, Severity: "warning", Message: "An event cannot be read."})
-		case message != nil:
-			log.say(at, *message)
-		case event.Pre != nil:
-			log.begin(at, *event.Pre)
-		case event.Outputs != nil || event.Failed != nil:
-			log.end(*cmp.Or(event.Outputs, event.Failed), event.Failed != nil)
-		}
+		log.add(kept.Text)
 	}
-	return slices.DeleteFunc(log.entries, func(entry LogEntry) bool { return entry.Step != nil && entry.Step.Op == opSame && !entry.Step.Failed })
+	return slices.DeleteFunc(log.entries, func(entry LogEntry) bool {
+		return entry.Step != nil && entry.Step.Op == opSame && !entry.Step.Failed
+	})
 }
 
 type stepKey struct {
@@ -96,6 +88,23 @@ type logBuilder struct {
 	open    map[stepKey]*Step
 }
 
+func (b *logBuilder) add(text rawjson.Value) {
+	event, err := rawjson.Decode[loggedEvent](text)
+	at := time.Unix(event.Timestamp, 0)
+	if err != nil {
+		b.entries = append(b.entries, LogEntry{At: at, Severity: "warning", Message: "An event cannot be read."})
+		return
+	}
+	switch message := cmp.Or(event.Stdout, event.Diagnostic, event.Policy); {
+	case message != nil:
+		b.say(at, *message)
+	case event.Pre != nil:
+		b.begin(at, *event.Pre)
+	case event.Outputs != nil || event.Failed != nil:
+		b.end(*cmp.Or(event.Outputs, event.Failed), event.Failed != nil)
+	}
+}
+
 // decoration matches Pulumi's color codes, and those that programs print for a terminal.
 var decoration = regexp.MustCompile(`<\{%[^%]*%\}>|\x1b\[[0-9;?]*[A-Za-z]`)
 
@@ -105,11 +114,14 @@ func (b *logBuilder) say(at time.Time, m loggedMessage) {
 		return
 	}
 	entry := entryAbout(cmp.Or(m.URN, m.ResourceURN), at)
-	switch entry.Message, entry.Severity = text, "info"; {
+	entry.Message = text
+	switch {
 	case m.Severity == "error", m.Enforcement == "mandatory":
 		entry.Severity = "error"
 	case m.Severity == "warning", m.Enforcement != "":
 		entry.Severity = "warning"
+	default:
+		entry.Severity = "info"
 	}
 	b.entries = append(b.entries, entry)
 }
@@ -117,15 +129,21 @@ func (b *logBuilder) say(at time.Time, m loggedMessage) {
 func (b *logBuilder) begin(at time.Time, s loggedStep) {
 	entry := entryAbout(s.Metadata.URN, at)
 	entry.Type = s.Metadata.Type
-	entry.Step = &Step{Op: s.Metadata.Op, Refresh: s.Metadata.Op == opRefresh, Ended: s.Planning, Properties: s.Metadata.Diffs}
-	b.entries, b.open[stepKey{s.Metadata.URN, s.Metadata.Op}] = append(b.entries, entry), entry.Step
+	op := s.Metadata.Op
+	entry.Step = &Step{Op: op, Refresh: op == opRefresh, Ended: s.Planning, Properties: s.Metadata.Diffs}
+	b.entries = append(b.entries, entry)
+	b.open[stepKey{s.Metadata.URN, op}] = entry.Step
 }
 
-// end finds a refresh under its own name, since the event that ends one has its outcome for an op.
+// end looks for an open refresh first, because the event that ends a refresh has the outcome as its op.
 func (b *logBuilder) end(s loggedStep, failed bool) {
 	for _, op := range []string{opRefresh, s.Metadata.Op} {
-		if key := (stepKey{s.Metadata.URN, op}); b.open[key] != nil {
-			*b.open[key] = Step{Op: s.Metadata.Op, Refresh: op == opRefresh, Ended: true, Failed: failed, Properties: s.Metadata.Diffs}
+		key := stepKey{s.Metadata.URN, op}
+		if step := b.open[key]; step != nil {
+			step.Op = s.Metadata.Op
+			step.Ended = true
+			step.Failed = failed
+			step.Properties = s.Metadata.Diffs
 			delete(b.open, key)
 			return
 		}

@@ -20,7 +20,7 @@ func (r *replayer) materialize() (body deployment, features []string, err error)
 	}
 	body.Pending = r.pendingOperations()
 	body.Extensions.Text = r.allExtensions()
-	features = r.features.of(body) // before pruning, as Pulumi does
+	features = r.features.of(body) // Pulumi too works these out before it prunes.
 	if r.refreshed {
 		pruneLinks(body.Resources)
 	}
@@ -35,7 +35,7 @@ func (r *replayer) pendingOperations() []operation {
 			pending = append(pending, e.Operation)
 		}
 	}
-	// Only a person can tell whether an interrupted create made anything, so those outlive later updates.
+	// Only a person can tell whether an interrupted create made anything, so a pending create outlives later updates.
 	for _, op := range r.base.Fields.Pending {
 		if op.Fields.Type == "creating" {
 			pending = append(pending, op)
@@ -59,16 +59,18 @@ func (r *replayer) allExtensions() rawjson.Value {
 
 // pruneLinks removes the links to resources that a refresh found to be gone.
 func pruneLinks(resources []resource) {
-	present, earlier := map[urn]bool{}, map[urn]bool{}
+	present := map[urn]bool{}
 	for _, r := range resources {
 		present[r.Fields.URN] = true
 	}
+	earlier := map[urn]bool{}
 	keepEarlier := func(urns []urn) []urn {
 		return slices.DeleteFunc(slices.Clone(urns), func(u urn) bool { return !earlier[u] })
 	}
 	for i, r := range resources {
 		l := r.Fields.links
-		l.Dependencies, l.ReplaceWith = keepEarlier(l.Dependencies), keepEarlier(l.ReplaceWith)
+		l.Dependencies = keepEarlier(l.Dependencies)
+		l.ReplaceWith = keepEarlier(l.ReplaceWith)
 		l.PropertyDependencies = mapValues(l.PropertyDependencies, keepEarlier)
 		maps.DeleteFunc(l.PropertyDependencies, func(_ string, urns []urn) bool { return len(urns) == 0 })
 		if !earlier[l.DeletedWith] {
@@ -77,39 +79,41 @@ func pruneLinks(resources []resource) {
 		if !present[l.Parent] {
 			l.Parent = ""
 		}
-		resources[i], earlier[l.URN] = withLinks(r, l), true
+		resources[i] = withLinks(r, l)
+		earlier[l.URN] = true
 	}
 }
 
 // resolveAliases points every link at a resource's present URN, and drops the aliases.
 func resolveAliases(body *deployment) error {
-	moved := map[urn]urn{}
+	renamed := map[urn]urn{}
 	for _, r := range body.Resources {
 		for _, alias := range r.Fields.Aliases {
-			if other, claimed := moved[alias]; claimed && other != r.Fields.URN {
+			if other, claimed := renamed[alias]; claimed && other != r.Fields.URN {
 				return fmt.Errorf("both %q and %q claim the alias %q", other, r.Fields.URN, alias)
 			}
-			moved[alias] = r.Fields.URN
+			renamed[alias] = r.Fields.URN
 		}
-		// A child's URN holds its parent's type, so it follows a parent that moved.
-		parent, parentMoved := moved[r.Fields.Parent].parts()
-		if child, valid := r.Fields.URN.parts(); valid && parentMoved && parent.qualifiedType != rootType {
+		// A child's URN holds its parent's type, so the child is renamed with its parent.
+		parent, parentRenamed := renamed[r.Fields.Parent].parts()
+		if child, valid := r.Fields.URN.parts(); valid && parentRenamed && parent.qualifiedType != rootType {
 			child.qualifiedType = parent.qualifiedType + "$" + child.ownType()
-			moved[r.Fields.URN] = child.urn()
+			renamed[r.Fields.URN] = child.urn()
 		}
 	}
-	if len(moved) == 0 {
+	if len(renamed) == 0 {
 		return nil
 	}
 	resolve := func(u urn) urn {
-		if to, isAlias := moved[u]; isAlias && u != "" {
+		if to, isAlias := renamed[u]; isAlias && u != "" {
 			return to
 		}
 		return u
 	}
 	for i, r := range body.Resources {
 		l := r.Fields.mapURNs(resolve)
-		l.Aliases, l.ReplaceWith = nil, r.Fields.ReplaceWith // Pulumi leaves replaceWith alone.
+		l.Aliases = nil
+		l.ReplaceWith = r.Fields.ReplaceWith // Pulumi leaves replaceWith alone.
 		body.Resources[i] = withLinks(r, l)
 	}
 	body.Snippets = mapSlice(body.Snippets, func(s snippet) snippet { return withReferences(s, resolve) })

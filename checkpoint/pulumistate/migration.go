@@ -28,11 +28,14 @@ func (m migration) validateMigration() error {
 	if len(m.States) == 0 || hasNull(m.States) {
 		return errors.New("the migration inserts no state, or a null one")
 	}
-	kept, inserted := map[int]bool{}, map[int]bool{}
+	kept := map[int]bool{}
+	inserted := map[int]bool{}
 	for i, item := range m.Layout {
-		index, placed := item.BaseIndex, kept
+		index := item.BaseIndex
+		placed := kept
 		if index == nil {
-			index, placed = item.StateIndex, inserted
+			index = item.StateIndex
+			placed = inserted
 		}
 		switch {
 		case (item.BaseIndex == nil) == (item.StateIndex == nil):
@@ -75,7 +78,9 @@ func (r *replayer) migrate(m migration) error {
 		}
 	}
 	for _, patch := range m.BasePatches {
-		r.old[patch.Index].resource, r.old[patch.Index].superseded = patch.State, false
+		patched := r.old[patch.Index]
+		patched.resource = patch.State
+		patched.superseded = false
 	}
 	for _, patch := range m.NewPatches {
 		r.withNew(&patch.OperationID, func(s *slot) { *s = slot{resource: patch.State, dropped: s.dropped} })

@@ -24,8 +24,10 @@ func (s *State) splitPending(other *State) (shared, own []operation) {
 		theirs[task{op.Fields.Type, op.Fields.Resource.Fields.URN}]++
 	}
 	for _, op := range s.body().Pending {
-		if t := (task{op.Fields.Type, op.Fields.Resource.Fields.URN}); theirs[t] > 0 {
-			shared, theirs[t] = append(shared, op), theirs[t]-1
+		t := task{op.Fields.Type, op.Fields.Resource.Fields.URN}
+		if theirs[t] > 0 {
+			theirs[t]--
+			shared = append(shared, op)
 		} else {
 			own = append(own, op)
 		}
@@ -34,7 +36,7 @@ func (s *State) splitPending(other *State) (shared, own []operation) {
 }
 
 // WithoutChangesSince is [Batch.WithoutChanges] for a checkpoint of an update that started from base. It also
-// reports whether the checkpoint announces any.
+// reports whether the checkpoint begins any change.
 func (s *State) WithoutChangesSince(base *State) (*State, bool) {
 	shared, own := s.splitPending(base)
 	if !slices.ContainsFunc(own, changesCloud) {

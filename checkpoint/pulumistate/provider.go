@@ -30,23 +30,28 @@ type SecretsService struct {
 
 // SecretsService returns the state's service, and false if it has none or the client decrypts its secrets.
 func (s *State) SecretsService() (SecretsService, bool) {
-	provider := s.body().Secrets.Fields
-	if provider.Type != ServiceType {
+	return s.body().Secrets.Fields.service()
+}
+
+func (p secretsProviderFields) service() (SecretsService, bool) {
+	if p.Type != ServiceType {
 		return SecretsService{}, false
 	}
-	service, err := rawjson.Decode[*SecretsService](provider.State)
+	service, err := rawjson.Decode[*SecretsService](p.State)
 	if err != nil || service == nil {
 		return SecretsService{}, false
 	}
 	return *service, true
 }
 
-// SecretsServiceIn is [State.SecretsService] for a state that has not been parsed. It is quick, since the CLI writes the
-// provider ahead of the resources.
+// SecretsServiceIn is [State.SecretsService] for a state that has not been parsed. It is quick, since the CLI writes
+// the provider ahead of the resources.
 func SecretsServiceIn(text []byte) (SecretsService, bool) {
-	var start State
-	start.Deployment.Fields.Secrets, _ = rawjson.Decode[secretsProvider](rawjson.Find(text, "deployment", "secrets_providers")) // or it has none
-	return start.SecretsService()
+	provider, err := rawjson.Decode[secretsProvider](rawjson.Find(text, "deployment", "secrets_providers"))
+	if err != nil {
+		return SecretsService{}, false
+	}
+	return provider.Fields.service()
 }
 
 // WithSecretsService returns the state with service as its secrets provider. It changes no secret.
@@ -56,7 +61,7 @@ func (s *State) WithSecretsService(service SecretsService) *State {
 	case has && current == service:
 		return s
 	case !has:
-		body.Secrets = secretsProvider{Fields: secretsProviderFields{Type: ServiceType}, Text: rawjson.Value(`{"type":"` + ServiceType + `"}`)}
+		body.Secrets = newSecretsProvider(ServiceType, nil)
 	}
 	body.Secrets.Fields.State = rawjson.Members(body.Secrets.Fields.State).
 		Set("url", rawjson.Encode(service.URL)).
@@ -79,14 +84,22 @@ func (s *State) SecretsProvider() string {
 	if service, has := s.SecretsService(); has {
 		settings = jsontext.Value(rawjson.Encode(service))
 	}
-	_ = settings.Canonicalize() // what it refuses is compared as it was written
+	_ = settings.Canonicalize() // Settings that have no canonical form are compared as they were written.
 	sum := sha256.Sum256(settings)
 	return fmt.Sprintf("%.50s:%x", provider.Type, sum[:8])
 }
 
 // WithPassphrase returns the state with the passphrase provider of that salt. It changes no secret.
 func (s *State) WithPassphrase(salt string) *State {
-	body, fields := s.body(), secretsProviderFields{Type: "passphrase", State: rawjson.Members(nil).Set("salt", rawjson.Encode(salt)).Text()}
-	body.Secrets = secretsProvider{Fields: fields, Text: rawjson.Members(nil).Set("type", rawjson.Encode(fields.Type)).Set("state", fields.State).Text()}
+	settings := rawjson.Members(nil).Set("salt", rawjson.Encode(salt)).Text()
+	body := s.body()
+	body.Secrets = newSecretsProvider("passphrase", settings)
 	return s.withBody(body)
+}
+
+func newSecretsProvider(kind string, settings rawjson.Value) secretsProvider {
+	return secretsProvider{
+		Fields: secretsProviderFields{Type: kind, State: settings},
+		Text:   rawjson.Members(nil).Set("type", rawjson.Encode(kind)).Set("state", settings).Text(),
+	}
 }

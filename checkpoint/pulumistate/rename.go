@@ -13,34 +13,35 @@ const (
 	referenceSignature = "5cf8f73096256a8f31e491e813e4eb8e"
 )
 
-// Renamed returns the state with every URN of the stack at from moved to to. URNs of other stacks stay, and so do
-// those inside encrypted secrets.
+// Renamed returns the state with its URNs changed from one home to another. URNs of other stacks stay, and so do URNs
+// inside encrypted secrets.
 func (s *State) Renamed(from, to Home) *State {
 	if from == to {
 		return s
 	}
-	move := func(u urn) urn {
+	rename := func(u urn) urn {
 		parts, valid := u.parts()
 		if !valid || (Home{parts.project, parts.stack}) != from {
 			return u
 		}
-		parts.project, parts.stack = to.Project, to.Stack
+		parts.project = to.Project
+		parts.stack = to.Stack
 		if parts.qualifiedType == rootType {
 			parts.name = to.Project + "-" + to.Stack
 		}
 		return parts.urn()
 	}
-	moveResource := func(r resource) resource {
-		r = withLinks(r, r.Fields.mapURNs(move))
-		r.Text = mapPropertyReferences(r.Text, move)
+	renameResource := func(r resource) resource {
+		r = withLinks(r, r.Fields.mapURNs(rename))
+		r.Text = mapPropertyReferences(r.Text, rename)
 		return r
 	}
 
 	body := s.body()
-	body.Resources = mapSlice(body.Resources, moveResource)
-	body.Snippets = mapSlice(body.Snippets, func(s snippet) snippet { return withReferences(s, move) })
+	body.Resources = mapSlice(body.Resources, renameResource)
+	body.Snippets = mapSlice(body.Snippets, func(s snippet) snippet { return withReferences(s, rename) })
 	body.Pending = mapSlice(body.Pending, func(op operation) operation {
-		op.Fields.Resource = moveResource(op.Fields.Resource)
+		op.Fields.Resource = renameResource(op.Fields.Resource)
 		op.Text = rawjson.Members(op.Text).Set("resource", op.Fields.Resource.Text).Text()
 		return op
 	})

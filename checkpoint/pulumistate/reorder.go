@@ -1,7 +1,7 @@
 package pulumistate
 
-// Reordered returns the state with each resource moved after those that it needs, and true, if that alone turns an
-// unsound state into a sound one.
+// Reordered puts each resource after the resources that it needs, if that alone makes an unsound state sound. It
+// reports whether it did so.
 //
 // The CLI does not wait for the entries of unchanged resources, and goes on if a batch of them fails. Those resources
 // stay in the base, behind later ones that depend on them.
@@ -14,7 +14,8 @@ func (s *State) Reordered() (*State, bool) {
 	for i, r := range body.Resources {
 		copies[r.Fields.URN] = append(copies[r.Fields.URN], i)
 	}
-	original, visited := body.Resources, make([]bool, len(body.Resources))
+	original := body.Resources
+	visited := make([]bool, len(original))
 	body.Resources = nil
 	var visit func(i int)
 	visit = func(i int) {

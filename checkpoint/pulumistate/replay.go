@@ -17,7 +17,7 @@ type Stamp struct {
 type Replayed struct {
 	State *State
 	// Dangling counts references to resources that neither the base nor the journal has. They are passed over,
-	// since the rest of the journal is the only record of what the update did.
+	// since the rest of the journal is the only trace of what the update did.
 	Dangling int
 	// Holes reports whether the sequence numbers skip any.
 	Holes bool
@@ -43,7 +43,8 @@ func Replay(base *State, batches [][]byte, stamp Stamp) (Replayed, error) {
 	if err != nil {
 		return Replayed{}, err
 	}
-	body.Manifest.Version, body.Manifest.Magic = stamp.CLIVersion, magic(stamp.CLIVersion)
+	body.Manifest.Version = stamp.CLIVersion
+	body.Manifest.Magic = magic(stamp.CLIVersion)
 	manifest := rawjson.Members(nil).
 		Set("time", rawjson.Encode(stamp.Time)).
 		Set("magic", rawjson.Encode(body.Manifest.Magic)).
@@ -96,13 +97,16 @@ func (s *slot) current() resource {
 // rebase starts afresh from base.
 func (r *replayer) rebase(base rawjson.Kept[deployment]) {
 	r.setBase(base)
-	r.fresh, r.byOp = nil, map[int64]*slot{}
-	r.begun, r.open = nil, map[int64]*entryFields{}
+	r.fresh = nil
+	r.byOp = map[int64]*slot{}
+	r.begun = nil
+	r.open = map[int64]*entryFields{}
 	r.extensions = map[string]rawjson.Value{}
 }
 
 func (r *replayer) setBase(base rawjson.Kept[deployment]) {
-	r.base, r.old = base, make([]*slot, len(base.Fields.Resources))
+	r.base = base
+	r.old = make([]*slot, len(base.Fields.Resources))
 	for i, res := range base.Fields.Resources {
 		r.old[i] = &slot{resource: res}
 	}
@@ -112,7 +116,8 @@ func (r *replayer) apply(e *entryFields) error {
 	r.features.byteString = r.features.byteString || e.RequiresByteString
 	switch *e.Kind {
 	case kindBegin:
-		r.begun, r.open[e.OperationID] = append(r.begun, e), e
+		r.begun = append(r.begun, e)
+		r.open[e.OperationID] = e
 	case kindSuccess:
 		delete(r.open, e.OperationID)
 		r.succeed(e)
@@ -140,8 +145,10 @@ func (r *replayer) apply(e *entryFields) error {
 		r.extensions[e.ExtensionRef] = e.Extension
 	case kindRebuiltBase:
 		body, _, err := r.materialize()
+		if err != nil {
+			return err
+		}
 		r.rebase(rawjson.Kept[deployment]{Fields: body, Text: r.base.Text})
-		return err
 	case kindMigration:
 		return r.migrate(e.migration)
 	}
@@ -151,7 +158,8 @@ func (r *replayer) apply(e *entryFields) error {
 func (r *replayer) succeed(e *entryFields) {
 	if e.State.Text != nil {
 		produced := &slot{resource: e.State}
-		r.fresh, r.byOp[e.OperationID] = append(r.fresh, produced), produced
+		r.fresh = append(r.fresh, produced)
+		r.byOp[e.OperationID] = produced
 	}
 	r.drop(e)
 	r.withOld(e.DeleteOld, func(s *slot) { s.toDelete = true })
@@ -173,7 +181,10 @@ func (r *replayer) drop(e *entryFields) {
 }
 
 func (r *replayer) replace(e *entryFields) {
-	r.withOld(e.RemoveOld, func(s *slot) { s.resource, s.superseded = e.State, true })
+	r.withOld(e.RemoveOld, func(s *slot) {
+		s.resource = e.State
+		s.superseded = true
+	})
 	r.withNew(e.RemoveNew, func(s *slot) { *s = slot{resource: e.State, dropped: s.dropped} })
 }
 

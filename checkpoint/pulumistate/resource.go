@@ -66,56 +66,72 @@ func (l links) mapURNs(change func(urn) urn) links {
 // withLinks rewrites the members whose links differ, and no others.
 func withLinks(r resource, to links) resource {
 	from := r.Fields.links
-	var members *rawjson.Object
-	set := func(name string, value rawjson.Value) {
-		if members == nil {
-			members = rawjson.Members(r.Text)
-		}
-		members.Set(name, value)
-	}
-	setText := func(name, before, after string) {
-		switch after {
-		case before:
-		case "":
-			set(name, nil)
-		default:
-			set(name, rawjson.Encode(after))
-		}
-	}
-	setList := func(name string, before, after []urn) {
-		if !slices.Equal(before, after) {
-			set(name, listOrNil(after))
-		}
-	}
-	setText("urn", string(from.URN), string(to.URN))
-	setText("parent", string(from.Parent), string(to.Parent))
-	setText("provider", string(from.Provider), string(to.Provider))
-	setText("deletedWith", string(from.DeletedWith), string(to.DeletedWith))
-	setText("viewOf", string(from.ViewOf), string(to.ViewOf))
-	setList("dependencies", from.Dependencies, to.Dependencies)
-	setList("replaceWith", from.ReplaceWith, to.ReplaceWith)
-	setList("aliases", from.Aliases, to.Aliases)
-	switch {
-	case maps.EqualFunc(from.PropertyDependencies, to.PropertyDependencies, slices.Equal):
-	case len(to.PropertyDependencies) == 0:
-		set("propertyDependencies", nil)
-	default:
-		properties := rawjson.Members(rawjson.Members(r.Text).Get("propertyDependencies"))
-		for name, before := range from.PropertyDependencies {
-			if after, stays := to.PropertyDependencies[name]; !stays || !slices.Equal(before, after) {
-				properties.Set(name, listOrNil(after))
-			}
-		}
-		set("propertyDependencies", properties.Text())
-	}
-	if members != nil {
-		r.Text, r.Fields.links = members.Text(), to
+	editor := linkEditor{text: r.Text}
+	editor.setText("urn", string(from.URN), string(to.URN))
+	editor.setText("parent", string(from.Parent), string(to.Parent))
+	editor.setText("provider", string(from.Provider), string(to.Provider))
+	editor.setText("deletedWith", string(from.DeletedWith), string(to.DeletedWith))
+	editor.setText("viewOf", string(from.ViewOf), string(to.ViewOf))
+	editor.setList("dependencies", from.Dependencies, to.Dependencies)
+	editor.setList("replaceWith", from.ReplaceWith, to.ReplaceWith)
+	editor.setList("aliases", from.Aliases, to.Aliases)
+	editor.setLists("propertyDependencies", from.PropertyDependencies, to.PropertyDependencies)
+	if editor.members != nil {
+		r.Text = editor.members.Text()
+		r.Fields.links = to
 	}
 	return r
 }
 
+// A linkEditor splits a resource's text only once a link differs, since in most resources none does.
+type linkEditor struct {
+	text    rawjson.Value
+	members *rawjson.Object
+}
+
+func (e *linkEditor) split() *rawjson.Object {
+	if e.members == nil {
+		e.members = rawjson.Members(e.text)
+	}
+	return e.members
+}
+
+func (e *linkEditor) setText(name, before, after string) {
+	switch after {
+	case before:
+	case "":
+		e.split().Set(name, nil)
+	default:
+		e.split().Set(name, rawjson.Encode(after))
+	}
+}
+
+func (e *linkEditor) setList(name string, before, after []urn) {
+	if !slices.Equal(before, after) {
+		e.split().Set(name, listOrNil(after))
+	}
+}
+
+func (e *linkEditor) setLists(name string, before, after map[string][]urn) {
+	if maps.EqualFunc(before, after, slices.Equal) {
+		return
+	}
+	if len(after) == 0 {
+		e.split().Set(name, nil)
+		return
+	}
+	lists := rawjson.Members(e.split().Get(name))
+	for key, old := range before {
+		if list, stays := after[key]; !stays || !slices.Equal(old, list) {
+			lists.Set(key, listOrNil(list))
+		}
+	}
+	e.split().Set(name, lists.Text())
+}
+
 func markedForDeletion(r resource) resource {
-	r.Text, r.Fields.Delete = rawjson.Members(r.Text).Set("delete", rawjson.Encode(true)).Text(), true
+	r.Text = rawjson.Members(r.Text).Set("delete", rawjson.Encode(true)).Text()
+	r.Fields.Delete = true
 	return r
 }
 
@@ -128,7 +144,8 @@ func markedForReplacement(r resource) resource {
 // withReferences passes a snippet's references through change.
 func withReferences(s snippet, change func(urn) urn) snippet {
 	if changed := mapValues(s.Fields.References, change); !maps.Equal(changed, s.Fields.References) {
-		s.Text, s.Fields.References = rawjson.Members(s.Text).Set("references", rawjson.Encode(changed)).Text(), changed
+		s.Text = rawjson.Members(s.Text).Set("references", rawjson.Encode(changed)).Text()
+		s.Fields.References = changed
 	}
 	return s
 }

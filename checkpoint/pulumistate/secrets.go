@@ -18,7 +18,7 @@ func holdsSecret(text rawjson.Value) bool { return bytes.Contains(text, []byte(s
 // Ciphertexts returns the state's encrypted secrets as a secrets service gets them. One that is not base64 is nil.
 func (s *State) Ciphertexts() [][]byte { return ciphertextsIn(s.Deployment.Text) }
 
-// OutputCiphertexts returns those of [State.Ciphertexts] that are in the stack's outputs.
+// OutputCiphertexts is [State.Ciphertexts] for the stack's outputs alone.
 func (s *State) OutputCiphertexts() [][]byte { return ciphertextsIn(s.outputs()) }
 
 func ciphertextsIn(text rawjson.Value) (ciphertexts [][]byte) {
@@ -36,19 +36,25 @@ func ciphertextsIn(text rawjson.Value) (ciphertexts [][]byte) {
 }
 
 // Encrypted returns the state with the plain secrets of `--show-secrets` encrypted, and how many there were.
-func (s *State) Encrypted(encrypt func(plain []byte) []byte) (_ *State, count int, err error) {
+func (s *State) Encrypted(encrypt func(plain []byte) []byte) (*State, int, error) {
+	var count, malformed int
 	text := rawjson.Rewrite(s.text, "plaintext", func(object *rawjson.Object) rawjson.Value {
 		if !isSecret(object) {
 			return nil
 		}
-		plain, invalid := rawjson.Decode[string](object.Get("plaintext"))
-		if count++; invalid != nil {
-			err = fault.Invalid.Errorf(`a secret's "plaintext" is not a string`)
+		count++
+		plain, err := rawjson.Decode[string](object.Get("plaintext"))
+		if err != nil {
+			malformed++
+			return nil
 		}
 		return object.Set("plaintext", nil).Set("ciphertext", rawjson.Encode(encrypt([]byte(plain)))).Text()
 	})
-	if err != nil || count == 0 {
-		return s, count, err
+	if malformed > 0 {
+		return s, count, fault.Invalid.Errorf(`a secret's "plaintext" is not a string`)
+	}
+	if count == 0 {
+		return s, 0, nil
 	}
 	encrypted, err := Parse(text)
 	return encrypted, count, err
@@ -59,7 +65,6 @@ func (s *State) WithCiphertexts(change func(ciphertext string) string) (*State, 
 	if !holdsSecret(s.text) {
 		return s, nil
 	}
-	changed := false
 	text := rawjson.Rewrite(s.text, "ciphertext", func(object *rawjson.Object) rawjson.Value {
 		if !isSecret(object) {
 			return nil
@@ -69,10 +74,9 @@ func (s *State) WithCiphertexts(change func(ciphertext string) string) (*State, 
 		if next == old {
 			return nil
 		}
-		changed = true
 		return object.Set("ciphertext", rawjson.Encode(next)).Text()
 	})
-	if !changed {
+	if bytes.Equal(text, s.text) {
 		return s, nil
 	}
 	return Parse(text)

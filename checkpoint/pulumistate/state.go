@@ -66,7 +66,7 @@ func Empty() *State {
 // Parse reads a state. It refuses only what no CLI could load; [State.Summary] reports what is merely wrong.
 func Parse(text []byte) (*State, error) { return parse(text, rawjson.Parse) }
 
-// ParseStored is Parse for a state that has been through that before. It saves the pass that checks the depth.
+// ParseStored is [Parse] for a state that was parsed before it was stored. It saves the pass that checks the depth.
 func ParseStored(text []byte) (*State, error) { return parse(text, rawjson.Decode) }
 
 func parse(text []byte, read func([]byte) (envelope, error)) (*State, error) {
@@ -75,9 +75,11 @@ func parse(text []byte, read func([]byte) (envelope, error)) (*State, error) {
 	case err != nil:
 		return nil, err
 	case fields.Deployment.Text == nil:
-		return nil, fault.Invalid.Errorf(`this is not a Pulumi state as "pulumi stack export" writes it: it has no "deployment"`)
+		return nil, fault.Invalid.Errorf(
+			`this is not a Pulumi state as "pulumi stack export" writes it: it has no "deployment"`)
 	case fields.Version < 1 || fields.Version > NewestSchema:
-		return nil, fault.Invalid.Errorf("the state has schema version %d; this server takes 1 to %d", fields.Version, NewestSchema)
+		return nil, fault.Invalid.Errorf("the state has schema version %d; this server takes 1 to %d",
+			fields.Version, NewestSchema)
 	}
 	return &State{text: text, envelope: fields}, fields.Deployment.Fields.validate()
 }
@@ -118,7 +120,8 @@ func (s *State) withBody(body deployment) *State {
 	return assemble(s.text, s.Version, s.Features, body, rawjson.Members(s.Deployment.Text))
 }
 
-// assemble builds a state of body, keeping the other members of its deployment, and any unknown ones of the envelope in previous.
+// assemble builds a state around body. What body does not cover is kept: the rest of the deployment from members, and
+// the rest of the envelope from previous.
 func assemble(previous []byte, version int, features []string, body deployment, members *rawjson.Object) *State {
 	members.
 		Set("secrets_providers", body.Secrets.Text).

@@ -7,7 +7,7 @@ import (
 // A Home is the project and stack that a state's URNs name.
 type Home struct{ Project, Stack string }
 
-// Summary is what history records of a state.
+// Summary is what history keeps about a state.
 type Summary struct {
 	Schema    int
 	Resources int
@@ -23,7 +23,12 @@ type Summary struct {
 // Summary describes the state of the stack at home.
 func (s *State) Summary(home Home) Summary {
 	body := s.body()
-	summary := Summary{Schema: s.Version, Resources: len(body.Resources), Pending: len(body.Pending), Integrity: checkIntegrity(body)}
+	summary := Summary{
+		Schema:    s.Version,
+		Resources: len(body.Resources),
+		Pending:   len(body.Pending),
+		Integrity: checkIntegrity(body),
+	}
 	noteForeign := func(u urn) {
 		if parts, _ := u.parts(); summary.Foreign == "" && (Home{parts.project, parts.stack}) != home {
 			summary.Foreign = string(u)

@@ -36,7 +36,11 @@ func readObject(decoder *jsontext.Decoder, text Value, passValue func()) *Object
 		name := nextToken(decoder).String()
 		middle := decoder.InputOffset()
 		passValue()
-		object.members = append(object.members, member{name: name, quoted: between(text, start, middle), value: between(text, middle, decoder.InputOffset())})
+		object.members = append(object.members, member{
+			name:   name,
+			quoted: between(text, start, middle),
+			value:  between(text, middle, decoder.InputOffset()),
+		})
 	}
 	nextToken(decoder)
 	return object
@@ -67,7 +71,8 @@ func (o *Object) find(name string) *member {
 // Empty reports whether the object has no members.
 func (o *Object) Empty() bool { return len(o.members) == 0 }
 
-// Get returns a member's value, or nil. One that was set in pieces is there after [Object.Text], as a part of that.
+// Get returns a member's value, or nil. A value that was set in pieces is empty until [Object.Text] has joined them,
+// and then points into the joined text.
 func (o *Object) Get(name string) Value {
 	if m := o.find(name); m != nil {
 		return m.value
@@ -81,7 +86,8 @@ func (o *Object) Set(name string, value Value) *Object {
 	case value == nil:
 		o.members = slices.DeleteFunc(o.members, func(m member) bool { return m.name == name })
 	case m != nil:
-		m.value, m.pieces = value, nil
+		m.value = value
+		m.pieces = nil
 	default:
 		o.members = append(o.members, member{name: name, quoted: Encode(name), value: value})
 	}
@@ -93,7 +99,8 @@ func (o *Object) SetPieces(name string, pieces Pieces) *Object {
 	if pieces == nil {
 		return o.Set(name, nil)
 	}
-	o.Set(name, Value{}).find(name).pieces = pieces
+	o.Set(name, Value{})
+	o.find(name).pieces = pieces
 	return o
 }
 
@@ -111,14 +118,16 @@ func (o *Object) Text() Value {
 		if i > 0 {
 			text = append(text, ',')
 		}
-		text = append(append(text, m.quoted...), ':')
+		text = append(text, m.quoted...)
+		text = append(text, ':')
 		start := len(text)
 		text = append(text, m.value...)
 		for _, piece := range m.pieces {
 			text = append(text, piece...)
 		}
 		if m.pieces != nil {
-			o.members[i].value, o.members[i].pieces = slices.Clip(text[start:]), nil
+			o.members[i].value = slices.Clip(text[start:])
+			o.members[i].pieces = nil
 		}
 	}
 	return append(text, '}')
@@ -133,7 +142,8 @@ func (o *Object) Pieces() Pieces {
 		if i > 0 {
 			pieces = append(pieces, comma)
 		}
-		pieces = append(append(pieces, m.quoted, Value(":"), m.value), m.pieces...)
+		pieces = append(pieces, m.quoted, Value(":"), m.value)
+		pieces = append(pieces, m.pieces...)
 	}
 	return append(pieces, Value("}"))
 }

@@ -30,7 +30,7 @@ func (v Value) Unquoted() string {
 	if len(v) == 0 || v[0] != '"' {
 		return string(v)
 	}
-	text, _ := jsontext.AppendUnquote(nil, v) // it fails only on bad UTF-8, which it replaces
+	text, _ := jsontext.AppendUnquote(nil, v) // The only error is bad UTF-8, which is replaced all the same.
 	return string(text)
 }
 
@@ -164,7 +164,8 @@ func explain(err error) error {
 		return fault.Invalid.Errorf("broken JSON at byte %d: %v", syntax.ByteOffset, syntax.Err)
 	}
 	if meaning, ok := errors.AsType[*json.SemanticError](err); ok {
-		return fault.Invalid.Errorf("the JSON value at %.200q should be %s", meaning.JSONPointer, describe(meaning.GoType))
+		wanted := describe(meaning.GoType)
+		return fault.Invalid.Errorf("the JSON value at %.200q should be %s", meaning.JSONPointer, wanted)
 	}
 	return fault.Invalid.Wrap(err, "broken JSON")
 }

@@ -1,41 +1,67 @@
 package rawjson
 
+import "github.com/go-json-experiment/json/jsontext"
+
 // Rewrite visits each object in text that has the named member, at any depth, inner ones first. Where replace returns
 // a value, that takes the place of the object. All other bytes stay as they are.
 func Rewrite(text Value, name string, replace func(*Object) Value) Value {
-	type edit struct {
-		start, end int
-		value      Value
-	}
-	var edits []edit
-	decoder := newDecoder(text)
-	var walk func()
-	walk = func() {
-		switch decoder.PeekKind() {
-		case '{':
-			start, outer := decoder.InputOffset(), len(edits)
-			if object := readObject(decoder, text, walk); object.find(name) != nil {
-				if value, end := replace(object), decoder.InputOffset(); value != nil {
-					edits = append(edits[:outer], edit{int(end) - len(between(text, start, end)), int(end), value})
-				}
-			}
-		case '[':
-			for nextToken(decoder); decoder.PeekKind() != ']'; {
-				walk()
-			}
-			nextToken(decoder)
-		default:
-			nextToken(decoder)
-		}
-	}
-	walk()
-
-	if len(edits) == 0 {
+	r := rewriter{text: text, name: name, replace: replace, decoder: newDecoder(text)}
+	r.visitValue()
+	if len(r.edits) == 0 {
 		return text
 	}
-	rewritten, done := make(Value, 0, len(text)), 0
-	for _, e := range edits {
-		rewritten, done = append(append(rewritten, text[done:e.start]...), e.value...), e.end
+	rewritten := make(Value, 0, len(text))
+	copied := 0
+	for _, e := range r.edits {
+		rewritten = append(rewritten, text[copied:e.start]...)
+		rewritten = append(rewritten, e.value...)
+		copied = e.end
 	}
-	return append(rewritten, text[done:]...)
+	return append(rewritten, text[copied:]...)
+}
+
+type rewriter struct {
+	text    Value
+	name    string
+	replace func(*Object) Value
+	decoder *jsontext.Decoder
+	edits   []edit
+}
+
+// An edit puts value in place of text[start:end].
+type edit struct {
+	start, end int
+	value      Value
+}
+
+func (r *rewriter) visitValue() {
+	switch r.decoder.PeekKind() {
+	case '{':
+		r.visitObject()
+	case '[':
+		nextToken(r.decoder)
+		for r.decoder.PeekKind() != ']' {
+			r.visitValue()
+		}
+		nextToken(r.decoder)
+	default:
+		nextToken(r.decoder)
+	}
+}
+
+func (r *rewriter) visitObject() {
+	start := r.decoder.InputOffset()
+	editsBefore := len(r.edits)
+	object := readObject(r.decoder, r.text, r.visitValue)
+	if object.find(r.name) == nil {
+		return
+	}
+	value := r.replace(object)
+	if value == nil {
+		return
+	}
+	end := r.decoder.InputOffset()
+	size := len(between(r.text, start, end))
+	// Replacing the object discards the edits inside it.
+	r.edits = append(r.edits[:editsBefore], edit{start: int(end) - size, end: int(end), value: value})
 }

@@ -24,10 +24,20 @@ func (s *State) Inventory() checkpoint.Inventory {
 		id := i.Fields.Attributes.Fields.ID.Unquoted()
 		properties := func() *checkpoint.Property { return readInstance(b, i, secrets()) }
 		r := checkpoint.Resource{
-			Address: b.Fields.addressOf(i), Type: b.Fields.Type, Name: b.Fields.Name, ID: id, Real: b.Fields.managed(),
-			Parent: b.Fields.Module, Text: i.Text, Provider: b.Fields.Provider, Properties: properties,
+			Address:    b.Fields.addressOf(i),
+			Type:       b.Fields.Type,
+			Name:       b.Fields.Name,
+			ID:         id,
+			Parent:     b.Fields.Module,
+			Real:       b.Fields.managed(),
+			Text:       i.Text,
+			Provider:   b.Fields.Provider,
+			Properties: properties,
 			HasSecretID: func() bool {
-				return secrets()[id] || (mayHoldSecret(i) && properties().Member("attributes").Member("id").IsSecret())
+				if secrets()[id] {
+					return true
+				}
+				return mayHoldSecret(i) && properties().Member("attributes").Member("id").IsSecret()
 			},
 		}
 		if checkpoint.IsPlaceholder(id) {
@@ -43,7 +53,8 @@ func (s *State) markedOutputs() *checkpoint.Property {
 	for _, output := range outputs.Children {
 		sensitive := output.Member("sensitive")
 		if value := output.Member("value"); value != nil {
-			output.Text, output.Children = value.Text, value.Children
+			output.Text = value.Text
+			output.Children = value.Children
 		}
 		if sensitive != nil && string(sensitive.Text) == "true" {
 			conceal(output)
@@ -55,7 +66,8 @@ func (s *State) markedOutputs() *checkpoint.Property {
 func readInstance(b *block, i *instance, secrets secretValues) *checkpoint.Property {
 	all := checkpoint.ReadProperty(i.Text)
 	if all.Member("provider") == nil {
-		all.Children = append(all.Children, &checkpoint.Property{Name: "provider", Text: rawjson.Encode(b.Fields.Provider)})
+		provider := &checkpoint.Property{Name: "provider", Text: rawjson.Encode(b.Fields.Provider)}
+		all.Children = append(all.Children, provider)
 	}
 	concealMarked(b, all)
 	attributes := all.Member("attributes")

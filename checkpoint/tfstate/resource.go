@@ -33,7 +33,8 @@ type instanceFields struct {
 func (s *State) instances() iter.Seq2[*block, *instance] {
 	return func(yield func(*block, *instance) bool) {
 		for i := range s.Resources {
-			for b, j := &s.Resources[i], 0; j < len(b.Fields.Instances); j++ {
+			b := &s.Resources[i]
+			for j := range b.Fields.Instances {
 				if b.Fields.Instances[j].Text != nil && !yield(b, &b.Fields.Instances[j]) {
 					return
 				}

@@ -38,7 +38,7 @@ func conceal(p *checkpoint.Property) {
 }
 
 // follow returns what a path of sensitive_attributes leads to. Where it cannot be followed, as into a set or a value
-// of dynamic type, it returns the whole of that.
+// of dynamic type, follow returns the whole set or value.
 func follow(p, path *checkpoint.Property) *checkpoint.Property {
 	for _, step := range path.Children {
 		if isDynamic(p) {
@@ -67,7 +67,7 @@ func isDynamic(p *checkpoint.Property) bool {
 	return p.Member("value") != nil && p.Member("type") != nil && len(p.Children) == 2
 }
 
-// telltales end the names of attributes that providers call sensitive, which older clients did not record in the state.
+// telltales end the names of attributes that providers call sensitive. Older clients did not mark them in the state.
 var telltales = []string{
 	"password", "passphrase", "secret", "token", "private_key", "private_key_pem", "private_key_openssh",
 	"secret_key", "access_key", "api_key", "connection_string", "secret_string",
@@ -83,14 +83,17 @@ func mayHoldSecret(i *instance) bool {
 	if len(i.Fields.Sensitive) > len("[]") {
 		return true
 	}
-	for rest := []byte(i.Text); ; {
+	rest := []byte(i.Text)
+	for {
 		before, after, found := bytes.Cut(rest, []byte(`":`))
 		if !found {
 			return false
 		}
-		if rest = after; isTelltale(string(before[bytes.LastIndexByte(before, '"')+1:])) {
+		name := before[bytes.LastIndexByte(before, '"')+1:]
+		if isTelltale(string(name)) {
 			return true
 		}
+		rest = after
 	}
 }
 
@@ -117,7 +120,7 @@ func (s *State) secretValues() secretValues {
 	return values
 }
 
-// secretParts is secretValues for one instance, and has the parts too.
+// secretParts returns the secrets of one instance, with each part of a secret container.
 func secretParts(attributes *checkpoint.Property) secretValues {
 	values := secretValues{}
 	attributes.Walk(func(p *checkpoint.Property) {
@@ -147,9 +150,10 @@ func (v secretValues) concealCopiesIn(root *checkpoint.Property) {
 	}
 }
 
-// fingerprint is empty for a value that turns up by chance.
+// fingerprint is empty for a value so common that an equal one need not be a copy.
 func fingerprint(p *checkpoint.Property) string {
-	switch p = untyped(p); {
+	p = untyped(p)
+	switch {
 	case len(p.Children) > 0:
 		return string(bytes.Join(bytes.Fields(p.Text), nil))
 	case slices.Contains([]string{"null", "true", "false", "0", "[]", "{}"}, string(p.Text)):

@@ -47,7 +47,8 @@ func Parse(text []byte) (*State, error) {
 	case state.Serial == nil:
 		return nil, fault.Invalid.Errorf(`this is not a Terraform state: it has no "serial"`)
 	case state.Backend != nil:
-		return nil, fault.Invalid.Errorf("this is .terraform/terraform.tfstate, which holds the backend's settings and is not a state")
+		return nil, fault.Invalid.Errorf(
+			"this is .terraform/terraform.tfstate, which holds the backend's settings and is not a state")
 	case state.Lineage == "":
 		return nil, fault.Invalid.Errorf(`this is not a Terraform state: it has no "lineage"`)
 	case state.EncryptedData != nil && (state.EncryptedData[0] != '"' || string(state.EncryptedData) == `""`):
@@ -61,7 +62,23 @@ func Parse(text []byte) (*State, error) {
 // Text returns the state's JSON.
 func (s *State) Text() []byte { return s.text }
 
-// Summary is what history records of a state. Its JSON is stored format.
+// Numbered returns the state with another lineage and serial. A state that OpenTofu encrypted stays as it is, because
+// OpenTofu goes by the lineage and serial inside the ciphertext.
+func (s *State) Numbered(lineage string, serial uint64) *State {
+	if s.EncryptedData != nil {
+		return s
+	}
+	numbered := *s
+	numbered.Lineage = lineage
+	numbered.Serial = &serial
+	numbered.text = rawjson.Members(s.text).
+		Set("lineage", rawjson.Encode(lineage)).
+		Set("serial", rawjson.Encode(serial)).
+		Text()
+	return &numbered
+}
+
+// Summary is what history keeps about a state. Its JSON is stored format.
 type Summary struct {
 	Serial  uint64 `json:"serial"`
 	Lineage string `json:"lineage"`
@@ -82,7 +99,7 @@ func (s *State) Summary() Summary {
 	for b, i := range s.instances() {
 		if b.Fields.managed() {
 			summary.Resources++
-			_, _ = io.WriteString(roster, b.Fields.addressOf(i)+"\n") // a hash takes all
+			_, _ = io.WriteString(roster, b.Fields.addressOf(i)+"\n") // Writing to a hash cannot fail.
 		}
 	}
 	summary.Roster = hex.EncodeToString(roster.Sum(nil)[:16])
@@ -95,7 +112,8 @@ func (s *State) opaque() string {
 	case s.EncryptedData != nil:
 		return "OpenTofu encrypted this state, so the server cannot see inside it"
 	case s.Version < oldestReadable:
-		return fmt.Sprintf("this state has the old format %d, which the server cannot see inside; one apply upgrades it", s.Version)
+		return fmt.Sprintf(
+			"this state has the old format %d, which the server cannot see inside; one apply upgrades it", s.Version)
 	}
 	return ""
 }

@@ -31,8 +31,9 @@ type Provider struct {
 func ForRecipient(recipient string) (*Provider, error) {
 	parsed, err := age.ParseRecipients(strings.NewReader(recipient))
 	if err != nil || len(parsed) != 1 {
-		// Not quoted: it may be the secret half.
-		return nil, fault.Invalid.Errorf("an age URL is age://RECIPIENT, where that starts with age1, or age:///IDENTITY-FILE")
+		// The error does not quote the recipient, which may be the secret identity by mistake.
+		return nil, fault.Invalid.Errorf(
+			"an age URL is age://RECIPIENT, where that starts with age1, or age:///IDENTITY-FILE")
 	}
 	return &Provider{name: strings.TrimSpace(recipient), recipient: parsed[0]}, nil
 }
@@ -49,7 +50,9 @@ func OpenIdentity(path string) (*Provider, error) {
 	}
 	identities, err := age.ParseIdentities(strings.NewReader(strings.Join(lines, "\n")))
 	if err != nil {
-		return nil, fmt.Errorf("%s must hold a line that starts with AGE-SECRET-KEY-, as age-keygen writes it, and only comments beside", path)
+		return nil, fmt.Errorf(
+			"%s must hold a line that starts with AGE-SECRET-KEY-, as age-keygen writes it, and only comments beside",
+			path)
 	}
 	var recipient string
 	switch identity := identities[0].(type) {
@@ -59,10 +62,11 @@ func OpenIdentity(path string) (*Provider, error) {
 		recipient = identity.Recipient().String()
 	}
 	provider, err := ForRecipient(recipient)
-	if err == nil {
-		provider.identities = identities
+	if err != nil {
+		return nil, err
 	}
-	return provider, err
+	provider.identities = identities
+	return provider, nil
 }
 
 // URL implements encryption.Provider. It names the recipient, so that a rotation needs no identity.
@@ -75,9 +79,13 @@ func (p *Provider) Wrap(_ context.Context, key []byte, label string) ([]byte, er
 	if err != nil {
 		return nil, err
 	}
-	_, err = writer.Write(append([]byte(label+"\n"), key...))
-	err = errors.Join(err, writer.Close())
-	return wrapped.Bytes(), err
+	if _, err := writer.Write(append([]byte(label+"\n"), key...)); err != nil {
+		return nil, err
+	}
+	if err := writer.Close(); err != nil {
+		return nil, err
+	}
+	return wrapped.Bytes(), nil
 }
 
 // Unwrap implements encryption.Provider.

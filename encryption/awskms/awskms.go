@@ -55,7 +55,9 @@ func Open(ctx context.Context, address string) (*Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.client = kms.NewFromConfig(config, func(options *kms.Options) { options.BaseEndpoint = settings.BaseEndpoint(options.BaseEndpoint) })
+	p.client = kms.NewFromConfig(config, func(options *kms.Options) {
+		options.BaseEndpoint = settings.BaseEndpoint(options.BaseEndpoint)
+	})
 	return p, nil
 }
 
@@ -65,7 +67,11 @@ func (p *Provider) URL() string { return p.url }
 // Wrap implements encryption.Provider. The result starts with the ARN of the key that did it, because an alias can
 // later point to another.
 func (p *Provider) Wrap(ctx context.Context, key []byte, label string) ([]byte, error) {
-	answer, err := p.client.Encrypt(ctx, &kms.EncryptInput{KeyId: &p.key, Plaintext: key, EncryptionContext: p.contextFor(label)})
+	answer, err := p.client.Encrypt(ctx, &kms.EncryptInput{
+		KeyId:             &p.key,
+		Plaintext:         key,
+		EncryptionContext: p.contextFor(label),
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +84,11 @@ func (p *Provider) Unwrap(ctx context.Context, wrapped []byte, label string) ([]
 	if !found {
 		return nil, errors.New("it was not wrapped by AWS KMS")
 	}
-	answer, err := p.client.Decrypt(ctx, &kms.DecryptInput{KeyId: new(p.nearest(string(keyARN))), CiphertextBlob: ciphertext, EncryptionContext: p.contextFor(label)})
+	answer, err := p.client.Decrypt(ctx, &kms.DecryptInput{
+		KeyId:             new(p.nearest(string(keyARN))),
+		CiphertextBlob:    ciphertext,
+		EncryptionContext: p.contextFor(label),
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -34,7 +34,7 @@ const (
 var (
 	keyName      = regexp.MustCompile(`^projects/[^/]+/locations/[^/]+/keyRings/[^/]+/cryptoKeys/[^/]+$`)
 	errInTransit = errors.New("the request or its answer was damaged on the way")
-	// ownRetries turns off the client's, which go on until the deadline and so hide the cause.
+	// ownRetries turns off the client's retries, which go on until the deadline and so hide the cause.
 	ownRetries = gax.WithRetry(func() gax.Retryer { return nil })
 )
 
@@ -52,10 +52,13 @@ func Open(ctx context.Context, address string, options ...option.ClientOption) (
 	key, rawQuery, _ := strings.Cut(strings.TrimPrefix(address, Scheme), "?")
 	query, err := url.ParseQuery(rawQuery)
 	if err != nil || !keyName.MatchString(key) {
-		return nil, fault.Invalid.Errorf("a Google KMS URL looks like gcpkms://projects/P/locations/L/keyRings/R/cryptoKeys/K")
+		return nil, fault.Invalid.Errorf(
+			"a Google KMS URL looks like gcpkms://projects/P/locations/L/keyRings/R/cryptoKeys/K")
 	}
-	data, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(query.Get(dataParameter), "="))
-	if query.Del(dataParameter); err != nil || len(query) > 0 {
+	encoded := strings.TrimRight(query.Get(dataParameter), "=")
+	query.Del(dataParameter)
+	data, err := base64.RawURLEncoding.DecodeString(encoded)
+	if err != nil || len(query) > 0 {
 		return nil, fault.Invalid.Errorf("a Google KMS URL takes only %s, in URL-safe base64", dataParameter)
 	}
 	// The client keeps its context to refresh credentials with.
@@ -75,18 +78,21 @@ func (p *Provider) Close() error { return p.client.Close() }
 // Wrap implements encryption.Provider.
 func (p *Provider) Wrap(ctx context.Context, key []byte, label string) ([]byte, error) {
 	data := slices.Concat([]byte(label), p.data)
-	_, withinProject, _ := strings.Cut(p.key, "/locations/") // the answer may spell the project as a number
+	_, withinProject, _ := strings.Cut(p.key, "/locations/") // The answer may spell the project as a number.
 	return retry(ctx, func() ([]byte, error) {
 		answer, err := p.client.Encrypt(ctx, &kmspb.EncryptRequest{
 			Name: p.key, Plaintext: key, PlaintextCrc32C: checksum(key),
 			AdditionalAuthenticatedData: data, AdditionalAuthenticatedDataCrc32C: checksum(data),
 		}, ownRetries)
-		if err == nil && (!answer.GetVerifiedPlaintextCrc32C() || !answer.GetVerifiedAdditionalAuthenticatedDataCrc32C() ||
-			!strings.Contains(answer.GetName(), "/locations/"+withinProject+"/") ||
-			answer.GetCiphertextCrc32C().GetValue() != checksum(answer.GetCiphertext()).GetValue()) {
-			err = errInTransit
+		if err != nil {
+			return nil, err
 		}
-		return answer.GetCiphertext(), err
+		verified := answer.GetVerifiedPlaintextCrc32C() && answer.GetVerifiedAdditionalAuthenticatedDataCrc32C()
+		sameKey := strings.Contains(answer.GetName(), "/locations/"+withinProject+"/")
+		if !verified || !sameKey || !intact(answer.GetCiphertext(), answer.GetCiphertextCrc32C()) {
+			return nil, errInTransit
+		}
+		return answer.GetCiphertext(), nil
 	})
 }
 
@@ -98,10 +104,13 @@ func (p *Provider) Unwrap(ctx context.Context, wrapped []byte, label string) ([]
 			Name: p.key, Ciphertext: wrapped, CiphertextCrc32C: checksum(wrapped),
 			AdditionalAuthenticatedData: data, AdditionalAuthenticatedDataCrc32C: checksum(data),
 		}, ownRetries)
-		if err == nil && answer.GetPlaintextCrc32C().GetValue() != checksum(answer.GetPlaintext()).GetValue() {
-			err = errInTransit
+		if err != nil {
+			return nil, err
 		}
-		return answer.GetPlaintext(), err
+		if !intact(answer.GetPlaintext(), answer.GetPlaintextCrc32C()) {
+			return nil, errInTransit
+		}
+		return answer.GetPlaintext(), nil
 	})
 }
 
@@ -112,11 +121,22 @@ func retry(ctx context.Context, call func() ([]byte, error)) ([]byte, error) {
 		if err == nil {
 			return result, nil
 		}
-		passing := errors.Is(err, errInTransit) || status.Code(err) == codes.ResourceExhausted || status.Code(err) == codes.Unavailable
-		if !passing || attempt == attempts || gax.Sleep(ctx, backoff.Pause()) != nil {
+		if !isTransient(err) || attempt == attempts {
 			return nil, err
 		}
+		if cancelled := gax.Sleep(ctx, backoff.Pause()); cancelled != nil {
+			return nil, err // The call's error names the cause, and the context's does not.
+		}
 	}
+}
+
+func isTransient(err error) bool {
+	code := status.Code(err)
+	return errors.Is(err, errInTransit) || code == codes.ResourceExhausted || code == codes.Unavailable
+}
+
+func intact(data []byte, sum *wrapperspb.Int64Value) bool {
+	return sum.GetValue() == checksum(data).GetValue()
 }
 
 func checksum(data []byte) *wrapperspb.Int64Value {

@@ -48,7 +48,10 @@ func Open(path string) (*Provider, error) {
 		return nil, err
 	}
 	aead, err := cipher.NewGCMWithRandomNonce(block)
-	return &Provider{path: path, cipher: aead}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Provider{path: path, cipher: aead}, nil
 }
 
 func readKey(path string) ([]byte, error) {

@@ -46,7 +46,8 @@ func wraps(t *testing.T, open encryption.Resolver, url string) {
 }
 
 func opensItsStore(t *testing.T, open encryption.Resolver, url, otherURL string) {
-	location, options := storetest.SQLite(t), store.Options{OpenKey: open}
+	options := store.Options{OpenKey: open}
+	location := storetest.SQLite(t)
 	location.Key = url
 	opened := storetest.Open(t, location, options)
 
@@ -58,7 +59,8 @@ func opensItsStore(t *testing.T, open encryption.Resolver, url, otherURL string)
 	require.NoError(t, err)
 	_, err = opened.Upkeep.RotateKeys(t.Context(), upkeep.Operator{})
 	require.NoError(t, err)
-	for _, location.Key = range []string{url, otherURL} {
+	for _, key := range []string{url, otherURL} {
+		location.Key = key
 		require.Equal(t, opened.ID, storetest.Open(t, location, options).ID)
 	}
 }

@@ -35,31 +35,20 @@ type session struct {
 }
 
 func newSession(getenv func(string) string) (*session, error) {
-	config := api.DefaultConfig() // takes VAULT_CACERT and the other TLS variables
-	if config.Address = cmp.Or(getenv("VAULT_SERVER_URL"), getenv("VAULT_ADDR")); config.Address == "" {
-		return nil, fault.Invalid.Errorf("set VAULT_ADDR to the Vault server's URL")
-	}
-	client, err := api.NewClient(config)
-	if err := cmp.Or(config.Error, err); err != nil {
+	client, err := newClient(getenv)
+	if err != nil {
 		return nil, err
 	}
-	client.ClearToken()
-	if namespace := getenv("VAULT_NAMESPACE"); namespace != "" {
-		client.SetNamespace(namespace)
-	}
 	s := &session{client: client}
-	mount := func(usual string) string { return "auth/" + cmp.Or(getenv("VAULT_AUTH_MOUNT"), usual) + "/login" }
-	switch token := strings.TrimSpace(cmp.Or(getenv("VAULT_SERVER_TOKEN"), getenv("VAULT_TOKEN"))); {
+	loginPath := func(usual string) string { return "auth/" + cmp.Or(getenv("VAULT_AUTH_MOUNT"), usual) + "/login" }
+	token := strings.TrimSpace(cmp.Or(getenv("VAULT_SERVER_TOKEN"), getenv("VAULT_TOKEN")))
+	switch {
 	case getenv("VAULT_ROLE_ID") != "":
-		s.loginPath, s.credentials = mount("approle"), func() (map[string]any, error) {
-			secret, err := valueOrFile(getenv("VAULT_SECRET_ID"), getenv("VAULT_SECRET_ID_FILE"))
-			return map[string]any{"role_id": getenv("VAULT_ROLE_ID"), "secret_id": secret}, err
-		}
+		s.loginPath = loginPath("approle")
+		s.credentials = func() (map[string]any, error) { return appRoleCredentials(getenv) }
 	case getenv("VAULT_KUBERNETES_ROLE") != "":
-		s.loginPath, s.credentials = mount("kubernetes"), func() (map[string]any, error) {
-			jwt, err := valueOrFile("", cmp.Or(getenv("VAULT_KUBERNETES_TOKEN_FILE"), serviceAccountFile))
-			return map[string]any{"role": getenv("VAULT_KUBERNETES_ROLE"), "jwt": jwt}, err
-		}
+		s.loginPath = loginPath("kubernetes")
+		s.credentials = func() (map[string]any, error) { return kubernetesCredentials(getenv) }
 	case token != "":
 		client.SetToken(token)
 	default:
@@ -68,13 +57,46 @@ func newSession(getenv func(string) string) (*session, error) {
 	return s, nil
 }
 
-// valueOrFile is called at each login, because these files are rotated.
-func valueOrFile(value, file string) (string, error) {
-	if value != "" || file == "" {
-		return strings.TrimSpace(value), nil
+func newClient(getenv func(string) string) (*api.Client, error) {
+	config := api.DefaultConfig() // This reads VAULT_CACERT and the other TLS variables.
+	config.Address = cmp.Or(getenv("VAULT_SERVER_URL"), getenv("VAULT_ADDR"))
+	if config.Address == "" {
+		return nil, fault.Invalid.Errorf("set VAULT_ADDR to the Vault server's URL")
 	}
-	content, err := os.ReadFile(file)
-	return strings.TrimSpace(string(textfile.Decode(content))), err
+	if config.Error != nil {
+		return nil, config.Error
+	}
+	client, err := api.NewClient(config)
+	if err != nil {
+		return nil, err
+	}
+	client.ClearToken()
+	if namespace := getenv("VAULT_NAMESPACE"); namespace != "" {
+		client.SetNamespace(namespace)
+	}
+	return client, nil
+}
+
+// appRoleCredentials reads the secret ID's file at each login, because the secret is rotated.
+func appRoleCredentials(getenv func(string) string) (map[string]any, error) {
+	secret := getenv("VAULT_SECRET_ID")
+	if file := getenv("VAULT_SECRET_ID_FILE"); secret == "" && file != "" {
+		content, err := os.ReadFile(file)
+		if err != nil {
+			return nil, err
+		}
+		secret = string(textfile.Decode(content))
+	}
+	return map[string]any{"role_id": getenv("VAULT_ROLE_ID"), "secret_id": strings.TrimSpace(secret)}, nil
+}
+
+// kubernetesCredentials reads the token's file at each login, because Kubernetes rotates the token.
+func kubernetesCredentials(getenv func(string) string) (map[string]any, error) {
+	jwt, err := os.ReadFile(cmp.Or(getenv("VAULT_KUBERNETES_TOKEN_FILE"), serviceAccountFile))
+	if err != nil {
+		return nil, err
+	}
+	return map[string]any{"role": getenv("VAULT_KUBERNETES_ROLE"), "jwt": strings.TrimSpace(string(jwt))}, nil
 }
 
 // write logs in on first use, and again when Vault refuses the token: renewal stops at a token's maximum age.
@@ -83,7 +105,7 @@ func (s *session) write(ctx context.Context, path string, data map[string]any) (
 	defer s.mutex.Unlock()
 	if s.client.Token() != "" {
 		answer, err := s.client.Logical().WriteWithContext(ctx, path, data)
-		if refusal, refused := errors.AsType[*api.ResponseError](err); !refused || refusal.StatusCode != http.StatusForbidden || s.credentials == nil {
+		if !isForbidden(err) || s.credentials == nil {
 			return answer, oneLine(err)
 		}
 	}
@@ -92,6 +114,11 @@ func (s *session) write(ctx context.Context, path string, data map[string]any) (
 	}
 	answer, err := s.client.Logical().WriteWithContext(ctx, path, data)
 	return answer, oneLine(err)
+}
+
+func isForbidden(err error) bool {
+	refusal, refused := errors.AsType[*api.ResponseError](err)
+	return refused && refusal.StatusCode == http.StatusForbidden
 }
 
 func (s *session) logIn(ctx context.Context) error {
@@ -120,17 +147,28 @@ func (s *session) Renew(ctx context.Context, now time.Time) error {
 		return nil
 	}
 	s.renewAt = now.Add(recheck)
-	self, err := s.client.Auth().Token().LookupSelfWithContext(ctx)
-	if renewable, _ := self.TokenIsRenewable(); err == nil && renewable {
-		if self, err = s.client.Auth().Token().RenewSelfWithContext(ctx, 0); err == nil {
-			life, _ := self.TokenTTL()
-			s.renewAt = now.Add(life / 2)
-		}
-	}
+	err := s.renewToken(ctx, now)
 	if s.credentials != nil {
-		return nil // the next use logs in again
+		return nil // If the token runs out, the next use logs in again.
 	}
 	return oneLine(err)
+}
+
+func (s *session) renewToken(ctx context.Context, now time.Time) error {
+	self, err := s.client.Auth().Token().LookupSelfWithContext(ctx)
+	if err != nil {
+		return err
+	}
+	if renewable, _ := self.TokenIsRenewable(); !renewable {
+		return nil
+	}
+	renewed, err := s.client.Auth().Token().RenewSelfWithContext(ctx, 0)
+	if err != nil {
+		return err
+	}
+	life, _ := renewed.TokenTTL()
+	s.renewAt = now.Add(life / 2)
+	return nil
 }
 
 var hints = map[int]string{

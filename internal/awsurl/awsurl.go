@@ -32,7 +32,9 @@ type Settings struct {
 	FIPS, DualStack                 bool
 }
 
-var shared = []string{"region", "profile", "role", "endpoint", "awssdk", "disableSSL", "disable_https", "fips", "dualstack"}
+var shared = []string{
+	"region", "profile", "role", "endpoint", "awssdk", "disableSSL", "disable_https", "fips", "dualstack",
+}
 
 // Parse reads the shared parameters. It refuses any other that isOwn does not claim: a misspelt endpoint would
 // otherwise send the request to AWS.
@@ -42,20 +44,39 @@ func Parse(query url.Values, isOwn func(name string) bool) (Settings, error) {
 			return Settings{}, fault.Invalid.Errorf("unknown parameter %.50q", name)
 		}
 	}
-	settings := Settings{Region: query.Get("region"), Profile: query.Get("profile"), Role: query.Get("role"), Endpoint: query.Get("endpoint")}
-	var failures [3]error
-	var plain bool
-	plain, failures[0] = Flag(query, "disableSSL", "disable_https")
-	settings.FIPS, failures[1] = Flag(query, "fips")
-	settings.DualStack, failures[2] = Flag(query, "dualstack")
-	switch {
-	case settings.Endpoint == "":
-	case plain:
-		settings.Endpoint = "http://" + strings.TrimPrefix(strings.TrimPrefix(settings.Endpoint, "https://"), "http://")
-	case !strings.Contains(settings.Endpoint, "://"):
-		settings.Endpoint = "https://" + settings.Endpoint
+	plain, err := Flag(query, "disableSSL", "disable_https")
+	if err != nil {
+		return Settings{}, err
 	}
-	return settings, cmp.Or(failures[:]...)
+	fips, err := Flag(query, "fips")
+	if err != nil {
+		return Settings{}, err
+	}
+	dualStack, err := Flag(query, "dualstack")
+	if err != nil {
+		return Settings{}, err
+	}
+	return Settings{
+		Region:    query.Get("region"),
+		Profile:   query.Get("profile"),
+		Role:      query.Get("role"),
+		Endpoint:  withScheme(query.Get("endpoint"), plain),
+		FIPS:      fips,
+		DualStack: dualStack,
+	}, nil
+}
+
+func withScheme(endpoint string, plain bool) string {
+	switch {
+	case endpoint == "":
+		return ""
+	case plain:
+		return "http://" + strings.TrimPrefix(strings.TrimPrefix(endpoint, "https://"), "http://")
+	case strings.Contains(endpoint, "://"):
+		return endpoint
+	default:
+		return "https://" + endpoint
+	}
 }
 
 // Flag reads a parameter that is true or false, under any of its spellings.
@@ -76,8 +97,10 @@ func Flag(query url.Values, spellings ...string) (bool, error) {
 // only for the one service.
 func (s Settings) Load(ctx context.Context) (aws.Config, error) {
 	options := []func(*config.LoadOptions) error{
-		config.WithRegion(s.Region), config.WithSharedConfigProfile(s.Profile),
-		config.WithHTTPClient(awshttp.NewBuildableClient().WithReadTimeout(stallTimeout)), config.WithLogger(logging.Nop{}),
+		config.WithRegion(s.Region),
+		config.WithSharedConfigProfile(s.Profile),
+		config.WithHTTPClient(awshttp.NewBuildableClient().WithReadTimeout(stallTimeout)),
+		config.WithLogger(logging.Nop{}),
 	}
 	if s.FIPS {
 		options = append(options, config.WithUseFIPSEndpoint(aws.FIPSEndpointStateEnabled))
@@ -91,10 +114,11 @@ func (s Settings) Load(ctx context.Context) (aws.Config, error) {
 	}
 	// The SDK's read timeout suits only credentials: it also runs during an upload, and would end a long one.
 	if client, isOurs := loaded.HTTPClient.(*awshttp.BuildableClient); isOurs {
-		loaded.HTTPClient = client.WithReadTimeout(0).WithTransportOptions(func(t *http.Transport) { stall.Limit(t, stallTimeout) }).Freeze()
+		limitStalls := func(transport *http.Transport) { stall.Limit(transport, stallTimeout) }
+		loaded.HTTPClient = client.WithReadTimeout(0).WithTransportOptions(limitStalls).Freeze()
 	}
 	if s.Endpoint != "" {
-		loaded.Region = cmp.Or(loaded.Region, "us-east-1") // other servers need one only for the signature
+		loaded.Region = cmp.Or(loaded.Region, "us-east-1") // Other servers need a region only for the signature.
 	}
 	if loaded.Region == "" {
 		return loaded, fault.Invalid.Errorf("no AWS region is set: add ?region=… to the URL, or set AWS_REGION")
@@ -105,7 +129,7 @@ func (s Settings) Load(ctx context.Context) (aws.Config, error) {
 	return loaded, nil
 }
 
-// BaseEndpoint returns the endpoint for a service's options, or else the one that they have.
+// BaseEndpoint returns the URL's endpoint for a service's options. If the URL has none, it returns otherwise.
 func (s Settings) BaseEndpoint(otherwise *string) *string {
 	if s.Endpoint == "" {
 		return otherwise

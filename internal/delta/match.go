@@ -13,8 +13,8 @@ const (
 	maxBlocks = 1 << 21
 )
 
-// index finds places in the base by the window of bytes that starts there. It knows every stride-th one, and a match
-// that is found late grows backwards.
+// index finds places in the base by the window of bytes that starts there. It holds only one place in each stride, so
+// a match may be found late and must then be extended backwards.
 type index struct {
 	base   []byte
 	stride int
@@ -53,7 +53,7 @@ func (x *index) find(text []byte) int {
 	return offset
 }
 
-// resembles samples target, which spares a search at every byte of one that is encrypted or unrelated.
+// resembles samples target, so that an encrypted or unrelated target is not searched at every byte.
 func (x *index) resembles(target []byte) bool {
 	const samples = 64
 	found := 0
@@ -83,10 +83,12 @@ func match(base, target []byte) (ops []op) {
 			continue
 		}
 		end := at + commonPrefix(base[offset:], target[at:])
-		// Boilerplate matches some resource, not the right one. A match that reaches back over all of it replaces it.
+		// Extend the match backwards. The copy before may be boilerplate from the wrong resource: if this match covers
+		// the whole of that copy too, it takes the copy's place and extends further.
 		for {
 			for at > done && offset > 0 && base[offset-1] == target[at-1] {
-				at, offset = at-1, offset-1
+				at--
+				offset--
 			}
 			if at > done || len(ops) == 0 {
 				break
@@ -95,16 +97,22 @@ func match(base, target []byte) (ops []op) {
 			if last.length > offset || !bytes.Equal(base[offset-last.length:offset], target[at-last.length:at]) {
 				break
 			}
-			ops, at, offset, done = ops[:len(ops)-1], at-last.length, offset-last.length, done-last.length-last.insert
+			ops = ops[:len(ops)-1]
+			at -= last.length
+			offset -= last.length
+			done -= last.length + last.insert
 		}
-		ops, at, done = append(ops, op{insert: at - done, offset: offset, length: end - at}), end, end
+		ops = append(ops, op{insert: at - done, offset: offset, length: end - at})
+		at = end
+		done = end
 	}
 	return append(ops, op{insert: len(target) - done})
 }
 
 func commonPrefix(a, b []byte) int {
 	const step = 64
-	n, limit := 0, min(len(a), len(b))
+	limit := min(len(a), len(b))
+	n := 0
 	for n+step <= limit && bytes.Equal(a[n:n+step], b[n:n+step]) {
 		n += step
 	}

@@ -2,7 +2,6 @@
 package durable
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -26,9 +25,10 @@ func MkdirAll(dir string) error {
 
 // Mkdir creates dir unless it exists. It syncs the parent either way: whoever made dir may not have done so yet.
 func Mkdir(dir string) error {
-	if err := os.Mkdir(dir, 0o700); err == nil {
+	switch err := os.Mkdir(dir, 0o700); {
+	case err == nil:
 		handOver(dir)
-	} else if !errors.Is(err, fs.ErrExist) {
+	case !errors.Is(err, fs.ErrExist):
 		return err
 	}
 	return syncDir(filepath.Dir(dir))
@@ -57,20 +57,32 @@ func PublishWith(path string, write func(*os.File) error) error { return place(p
 
 // Replace is Publish for a file that may exist.
 func Replace(path string, content io.Reader, mode fs.FileMode) error {
-	return place(path, func(file *os.File) error { return errors.Join(from(content)(file), file.Chmod(mode)) }, os.Rename)
+	write := func(file *os.File) error {
+		if _, err := io.Copy(file, content); err != nil {
+			return err
+		}
+		return file.Chmod(mode)
+	}
+	return place(path, write, os.Rename)
 }
 
-func place(path string, write func(*os.File) error, move func(from, to string) error) error {
+func place(path string, write func(*os.File) error, rename func(from, to string) error) error {
 	file, err := os.CreateTemp(filepath.Dir(path), PartialPrefix+"*"+filepath.Ext(path))
 	if err != nil {
 		return err
 	}
-	if err = fill(file, write); err == nil {
-		err = move(file.Name(), path)
+	// A partial file that cannot be removed only wastes space.
+	if err := fill(file, write); err != nil {
+		_ = os.Remove(file.Name())
+		return err
 	}
-	_ = os.Remove(file.Name()) // a leftover only wastes space
-	// Even where the file exists: whoever made it may not have synced the folder yet.
-	return cmp.Or(syncDir(filepath.Dir(path)), err)
+	renameErr := rename(file.Name(), path)
+	_ = os.Remove(file.Name())
+	// The folder is synced even if the file was there already, because whoever made it may not have synced yet.
+	if err := syncDir(filepath.Dir(path)); err != nil {
+		return err
+	}
+	return renameErr
 }
 
 func from(content io.Reader) func(*os.File) error {
@@ -93,11 +105,10 @@ func link(from, to string) error {
 
 func fill(file *os.File, write func(*os.File) error) error {
 	handOver(file.Name())
-	err := write(file)
-	if err == nil {
-		err = file.Sync()
+	if err := write(file); err != nil {
+		return errors.Join(err, file.Close())
 	}
-	return errors.Join(err, file.Close())
+	return errors.Join(file.Sync(), file.Close())
 }
 
 func syncDir(dir string) error {

@@ -14,9 +14,12 @@ func handOver(path string) {
 	if os.Geteuid() != 0 {
 		return
 	}
-	if folder, err := os.Stat(filepath.Dir(path)); err == nil {
-		if owner, known := folder.Sys().(*syscall.Stat_t); known && owner.Uid != 0 {
-			_ = os.Lchown(path, int(owner.Uid), int(owner.Gid)) // a file system that refuses this has chosen the owner itself
-		}
+	folder, err := os.Stat(filepath.Dir(path))
+	if err != nil {
+		return
+	}
+	if owner, known := folder.Sys().(*syscall.Stat_t); known && owner.Uid != 0 {
+		// A file system that refuses this has chosen the owner itself.
+		_ = os.Lchown(path, int(owner.Uid), int(owner.Gid))
 	}
 }

@@ -25,7 +25,7 @@ const (
 	perByte   = 2000
 )
 
-// timeVariable gives each target that long for further mutants. They are always the same ones, as far as the time reaches.
+// timeVariable holds how long each target gets for further mutants, which come in the same order on every run.
 const timeVariable = "STATEKEEP_TEST_MUTATE"
 
 // Run fuzzes target, which must not panic.
@@ -53,9 +53,10 @@ func Run(f *testing.F, samples [][]byte, target func(t *testing.T, input []byte)
 
 func check(t *testing.T, target func(*testing.T, []byte), input []byte) {
 	t.Helper()
-	before, passed := allocated(), false
+	before := allocated()
+	passed := false
 	defer func() {
-		if !passed { // also after a panic
+		if !passed { // This also covers a panic.
 			t.Logf("the input was %q", input)
 		}
 	}()
@@ -81,14 +82,18 @@ func allocated() uint64 {
 var (
 	// jsonValue matches a member's value, where that is a scalar or holds only scalars.
 	jsonValue = regexp.MustCompile(`":("[^"]*"|[\w.-]+|\{[^{}]*\}|\[[^\[\]]*\])`)
-	oddValues = Texts(`null`, `[]`, `{}`, `[null]`, `[{}]`, `{"":null}`, `""`, `"::"`, `"\ud800"`, `0`, `1`, `-1`, `2147483648`, `9223372036854775807`, `1e999`, `true`)
+	oddValues = Texts(
+		`null`, `[]`, `{}`, `[null]`, `[{}]`, `{"":null}`, `""`, `"::"`, `"\ud800"`,
+		`0`, `1`, `-1`, `2147483648`, `9223372036854775807`, `1e999`, `true`,
+	)
 )
 
 // mutate mostly keeps JSON well formed, since little else gets past the scanner.
 func mutate(random *rand.Rand, sample []byte) []byte {
 	mutant := slices.Clone(sample)
 	for range 1 + random.IntN(2) {
-		values, at := jsonValue.FindAllSubmatchIndex(mutant, -1), random.IntN(len(mutant)+1)
+		values := jsonValue.FindAllSubmatchIndex(mutant, -1)
+		at := random.IntN(len(mutant) + 1)
 		switch roll := random.IntN(8); {
 		case len(values) > 0 && roll > 2:
 			value := values[random.IntN(len(values))]

@@ -25,7 +25,7 @@ func (c Claims) Values(name string) (values []string) {
 	for _, item := range items {
 		var text string
 		switch {
-		case len(item) == 0 || strings.ContainsAny(string(item[:1]), "{[n"):
+		case len(item) == 0 || strings.ContainsAny(string(item[:1]), "{[n"): // Objects, lists and null have no text.
 		case json.Unmarshal(item, &text) == nil:
 			values = append(values, text)
 		default:
@@ -49,14 +49,18 @@ func Peek(token string) (peeked Unverified, isJWT bool) {
 	if len(parts) != 3 || len(token) > longest {
 		return peeked, false
 	}
-	var err error
-	peeked.Payload, err = base64.RawURLEncoding.DecodeString(parts[1])
-	return peeked, err == nil && json.Unmarshal(peeked.Payload, &peeked) == nil
+	payload, err := base64.RawURLEncoding.DecodeString(parts[1])
+	if err != nil {
+		return peeked, false
+	}
+	peeked.Payload = payload
+	err = json.Unmarshal(payload, &peeked)
+	return peeked, err == nil
 }
 
-// doubtEmail reports whether the issuer says that it has not verified the address. Entra has its own claim for that, and
-// more than one way to spell it.
-func (c Claims) doubtEmail() bool {
+// emailIsUnverified reports whether the issuer says that it has not verified the address. Entra has its own claim for
+// that, and more than one way to spell the value.
+func (c Claims) emailIsUnverified() bool {
 	return slices.ContainsFunc(append(c.Values("email_verified"), c.Values("xms_edov")...), func(value string) bool {
 		verified, _ := strconv.ParseBool(value)
 		return !verified

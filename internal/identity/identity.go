@@ -47,7 +47,12 @@ func (w *watchedKeys) VerifySignature(ctx context.Context, token string) (payloa
 	return payload, w.err
 }
 
-var algorithms = []string{oidc.RS256, oidc.RS384, oidc.RS512, oidc.PS256, oidc.PS384, oidc.PS512, oidc.ES256, oidc.ES384, oidc.ES512, oidc.EdDSA}
+var algorithms = []string{
+	oidc.RS256, oidc.RS384, oidc.RS512,
+	oidc.PS256, oidc.PS384, oidc.PS512,
+	oidc.ES256, oidc.ES384, oidc.ES512,
+	oidc.EdDSA,
+}
 
 // Verify returns the claims of a token that issuer has signed, and that is good now. It does not check the audience.
 func (i *Issuers) Verify(ctx context.Context, issuer, token string, now time.Time) (Claims, error) {
@@ -55,10 +60,16 @@ func (i *Issuers) Verify(ctx context.Context, issuer, token string, now time.Tim
 	if err != nil {
 		return Claims{}, err
 	}
-	keys, config := &watchedKeys{KeySet: provider.keys}, &oidc.Config{SkipClientIDCheck: true, SupportedSigningAlgs: algorithms, Now: func() time.Time { return now }}
+	keys := &watchedKeys{KeySet: provider.keys}
+	config := &oidc.Config{
+		SkipClientIDCheck:    true,
+		SupportedSigningAlgs: algorithms,
+		Now:                  func() time.Time { return now },
+	}
 	verified, err := oidc.NewVerifier(issuer, keys, config).Verify(ctx, token)
 	if expired, is := errors.AsType[*oidc.TokenExpiredError](err); is {
-		return Claims{}, fault.Unauthenticated.Errorf("the OIDC token expired at %s", expired.Expiry.UTC().Format(time.RFC3339))
+		expiry := expired.Expiry.UTC().Format(time.RFC3339)
+		return Claims{}, fault.Unauthenticated.Errorf("the OIDC token expired at %s", expiry)
 	}
 	switch {
 	case errors.Is(keys.err, errNoAnswer):
@@ -67,7 +78,10 @@ func (i *Issuers) Verify(ctx context.Context, issuer, token string, now time.Tim
 		return Claims{}, fault.Unauthenticated.Errorf("the OIDC token is not valid: %.200v", err)
 	}
 	claims := Claims{IDToken: verified}
-	return claims, verified.Claims(&claims.all)
+	if err := verified.Claims(&claims.all); err != nil {
+		return Claims{}, err
+	}
+	return claims, nil
 }
 
 func (i *Issuers) provider(ctx context.Context, issuer string, now time.Time) (discovery, error) {
@@ -77,31 +91,46 @@ func (i *Issuers) provider(ctx context.Context, issuer string, now time.Time) (d
 	if known && now.Sub(found.at) < keysLastFor {
 		return found, nil
 	}
-	ctx = oidc.ClientContext(ctx, issuerClient)
-	var described oidc.ProviderConfig
-	provider, err := oidc.NewProvider(ctx, issuer)
-	if err == nil {
-		err = provider.Claims(&described)
-	}
+	found, err := discover(ctx, issuer, now)
 	if err != nil {
-		return found, fault.Unavailable.Wrap(err, "the issuer %s cannot be reached, or does not go by exactly that URL; the server's log has the cause", issuer)
+		return discovery{}, fault.Unavailable.Wrap(err,
+			"the issuer %s cannot be reached, or does not go by exactly that URL; the server's log has the cause",
+			issuer)
 	}
 	i.mutex.Lock()
 	defer i.mutex.Unlock()
 	if i.known == nil {
 		i.known = map[string]discovery{}
 	}
-	i.known[issuer] = discovery{provider, oidc.NewRemoteKeySet(ctx, described.JWKSURL), now}
-	return i.known[issuer], nil
+	i.known[issuer] = found
+	return found, nil
+}
+
+func discover(ctx context.Context, issuer string, now time.Time) (discovery, error) {
+	ctx = oidc.ClientContext(ctx, issuerClient)
+	provider, err := oidc.NewProvider(ctx, issuer)
+	if err != nil {
+		return discovery{}, err
+	}
+	var described oidc.ProviderConfig
+	if err := provider.Claims(&described); err != nil {
+		return discovery{}, err
+	}
+	return discovery{Provider: provider, keys: oidc.NewRemoteKeySet(ctx, described.JWKSURL), at: now}, nil
 }
 
 // ValidateIssuer refuses a URL from which keys could not be fetched safely.
 func ValidateIssuer(issuer string) error {
+	const longest = 500
 	parsed, err := url.Parse(issuer)
-	if err != nil || !isSecure(parsed) || parsed.User != nil || parsed.RawQuery != "" || parsed.Fragment != "" || len(issuer) > 500 {
+	if err != nil || len(issuer) > longest || !isSecure(parsed) || hasExtras(parsed) {
 		return fault.Invalid.Errorf("the issuer must be an https URL, exactly as its tokens have it in the claim iss")
 	}
 	return nil
+}
+
+func hasExtras(address *url.URL) bool {
+	return address.User != nil || address.RawQuery != "" || address.Fragment != ""
 }
 
 func isSecure(address *url.URL) bool {

@@ -45,59 +45,99 @@ func (i *Issuers) Begin(ctx context.Context, client Client, callback string, now
 		return "", Attempt{}, err
 	}
 	attempt := Attempt{State: rand.Text(), Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier()}
-	return config.AuthCodeURL(attempt.State, oidc.Nonce(attempt.Nonce), oauth2.S256ChallengeOption(attempt.Verifier)), attempt, nil
+	challenge := oauth2.S256ChallengeOption(attempt.Verifier)
+	return config.AuthCodeURL(attempt.State, oidc.Nonce(attempt.Nonce), challenge), attempt, nil
 }
 
 // Finish takes the query with which the browser came back.
-func (i *Issuers) Finish(ctx context.Context, client Client, callback string, attempt Attempt, answer url.Values, now time.Time) (Person, error) {
-	switch {
-	case attempt.State == "" || subtle.ConstantTimeCompare([]byte(attempt.State), []byte(answer.Get("state"))) == 0:
-		return Person{}, fault.Unauthenticated.Errorf("this sign-in was not started in this browser, or took too long: start again")
-	case answer.Has("error"):
-		return Person{}, fault.Unauthenticated.Errorf("the identity provider refused: %.50s %.200s", answer.Get("error"), answer.Get("error_description"))
+func (i *Issuers) Finish(
+	ctx context.Context, client Client, callback string, attempt Attempt, answer url.Values, now time.Time,
+) (Person, error) {
+	if err := attempt.check(answer); err != nil {
+		return Person{}, err
 	}
 	config, err := i.config(ctx, client, callback, now)
 	if err != nil {
 		return Person{}, err
 	}
-	tokens, err := config.Exchange(oidc.ClientContext(ctx, issuerClient), answer.Get("code"), oauth2.VerifierOption(attempt.Verifier))
-	if refusal, refused := errors.AsType[*oauth2.RetrieveError](err); refused && refusal.ErrorCode != "" {
-		return Person{}, fault.Unauthenticated.Errorf("the identity provider did not accept the code: %.50s", refusal.ErrorCode)
-	} else if err != nil {
-		return Person{}, fault.Unavailable.Wrap(err, "the identity provider gave no token; the server's log has the cause")
+	tokens, err := attempt.redeem(ctx, config, answer.Get("code"))
+	if err != nil {
+		return Person{}, err
 	}
 	token, _ := tokens.Extra("id_token").(string)
 	claims, err := i.Verify(ctx, client.Issuer, token, now)
-	switch {
-	case err != nil:
+	if err != nil {
 		return Person{}, err
-	case !slices.Contains(claims.Audience, client.ID) || claims.Nonce != attempt.Nonce:
-		return Person{}, fault.Unauthenticated.Errorf("the identity provider's token is for another client, or another sign-in")
+	}
+	if !slices.Contains(claims.Audience, client.ID) || claims.Nonce != attempt.Nonce {
+		return Person{}, fault.Unauthenticated.Errorf(
+			"the identity provider's token is for another client, or another sign-in")
 	}
 	person, err := client.personOf(claims)
-	if _, hasGroups := claims.all[client.GroupsClaim]; err == nil && !hasGroups && client.GroupsClaim != "" {
-		person.Groups, err = i.askForGroups(ctx, client, claims.Subject, tokens, now)
+	if err != nil {
+		return Person{}, err
 	}
+	if _, hasGroups := claims.all[client.GroupsClaim]; hasGroups || client.GroupsClaim == "" {
+		return person, nil
+	}
+	person.Groups, err = i.askForGroups(ctx, client, claims.Subject, tokens, now)
 	return person, err
 }
 
-// askForGroups is for providers that leave them out of the ID token, as Okta does. A failure must not pass for no groups,
-// which would take their rights from all of the person's tokens.
-func (i *Issuers) askForGroups(ctx context.Context, client Client, subject string, tokens *oauth2.Token, now time.Time) ([]string, error) {
-	provider, err := i.provider(ctx, client.Issuer, now)
-	if err != nil || provider.UserInfoEndpoint() == "" {
-		return nil, err
+// check refuses an answer that is for another attempt, or is the provider's refusal.
+func (a Attempt) check(answer url.Values) error {
+	if a.State == "" || subtle.ConstantTimeCompare([]byte(a.State), []byte(answer.Get("state"))) == 0 {
+		return fault.Unauthenticated.Errorf(
+			"this sign-in was not started in this browser, or took too long: start again")
 	}
-	var claims Claims
-	info, err := provider.UserInfo(oidc.ClientContext(ctx, issuerClient), oauth2.StaticTokenSource(tokens))
-	if err == nil && info.Subject == subject {
-		err = info.Claims(&claims.all)
+	if answer.Has("error") {
+		return fault.Unauthenticated.Errorf("the identity provider refused: %.50s %.200s",
+			answer.Get("error"), answer.Get("error_description"))
+	}
+	return nil
+}
+
+func (a Attempt) redeem(ctx context.Context, config *oauth2.Config, code string) (*oauth2.Token, error) {
+	tokens, err := config.Exchange(oidc.ClientContext(ctx, issuerClient), code, oauth2.VerifierOption(a.Verifier))
+	if refusal, refused := errors.AsType[*oauth2.RetrieveError](err); refused && refusal.ErrorCode != "" {
+		return nil, fault.Unauthenticated.Errorf(
+			"the identity provider did not accept the code: %.50s", refusal.ErrorCode)
 	}
 	if err != nil {
-		return nil, fault.Unavailable.Wrap(err, `the identity provider did not say which groups you are in: try again, `+
-			`or have the server run with --oidc-groups-claim="" if it needs none`)
+		return nil, fault.Unavailable.Wrap(err, "the identity provider gave no token; the server's log has the cause")
+	}
+	return tokens, nil
+}
+
+// askForGroups is for providers that leave groups out of the ID token, as Okta does. A failure must not pass for no
+// groups, which would take the groups' rights from all of the person's tokens.
+func (i *Issuers) askForGroups(
+	ctx context.Context, client Client, subject string, tokens *oauth2.Token, now time.Time,
+) ([]string, error) {
+	provider, err := i.provider(ctx, client.Issuer, now)
+	if err != nil {
+		return nil, err
+	}
+	if provider.UserInfoEndpoint() == "" {
+		return nil, nil
+	}
+	info, err := provider.UserInfo(oidc.ClientContext(ctx, issuerClient), oauth2.StaticTokenSource(tokens))
+	if err != nil {
+		return nil, groupsUnknown(err)
+	}
+	if info.Subject != subject {
+		return nil, nil
+	}
+	var claims Claims
+	if err := info.Claims(&claims.all); err != nil {
+		return nil, groupsUnknown(err)
 	}
 	return claims.Values(client.GroupsClaim), nil
+}
+
+func groupsUnknown(cause error) error {
+	return fault.Unavailable.Wrap(cause, `the identity provider did not say which groups you are in: try again, `+
+		`or have the server run with --oidc-groups-claim="" if it needs none`)
 }
 
 func (i *Issuers) config(ctx context.Context, client Client, callback string, now time.Time) (*oauth2.Config, error) {
@@ -108,7 +148,8 @@ func (i *Issuers) config(ctx context.Context, client Client, callback string, no
 	if err != nil {
 		return nil, err
 	}
-	scopes := slices.DeleteFunc(slices.Clone(client.Scopes), func(scope string) bool { return scope == oidc.ScopeOpenID })
+	isOpenID := func(scope string) bool { return scope == oidc.ScopeOpenID }
+	scopes := slices.DeleteFunc(slices.Clone(client.Scopes), isOpenID)
 	config := &oauth2.Config{
 		ClientID: client.ID, ClientSecret: client.Secret, Endpoint: provider.Endpoint(), RedirectURL: callback,
 		Scopes: append([]string{oidc.ScopeOpenID}, scopes...),
@@ -123,9 +164,12 @@ func (c Client) personOf(claims Claims) (Person, error) {
 	names := claims.Values(c.UserClaim)
 	switch {
 	case len(names) != 1:
-		return Person{}, fault.Unauthenticated.Errorf("the identity provider's token has no claim %q to name you by: see --oidc-user-claim and --oidc-scopes", c.UserClaim)
-	case c.UserClaim == "email" && claims.doubtEmail():
-		return Person{}, fault.Unauthenticated.Errorf("the identity provider has not verified the address %.200q", names[0])
+		return Person{}, fault.Unauthenticated.Errorf(
+			"the identity provider's token has no claim %q to name you by: see --oidc-user-claim and --oidc-scopes",
+			c.UserClaim)
+	case c.UserClaim == "email" && claims.emailIsUnverified():
+		return Person{}, fault.Unauthenticated.Errorf(
+			"the identity provider has not verified the address %.200q", names[0])
 	}
 	return Person{Name: names[0], Groups: claims.Values(c.GroupsClaim)}, nil
 }

@@ -11,7 +11,7 @@ import (
 
 const pulumiColorCode = "<{%"
 
-// Check says what text must be, unless it is such a line of at most so many characters.
+// Check refuses text that is too long, or is not one printable line. Its error reads on from the name of the text.
 func Check(text string, longest int) error {
 	switch {
 	case utf8.RuneCountInString(text) > longest:
@@ -24,12 +24,13 @@ func Check(text string, longest int) error {
 	return nil
 }
 
-// Of makes such a line of any text.
+// Of turns any text into one printable line.
 func Of(text string) string {
-	return strings.ReplaceAll(strings.Map(func(r rune) rune {
+	printable := strings.Map(func(r rune) rune {
 		if unicode.IsGraphic(r) {
 			return r
 		}
 		return unicode.ReplacementChar
-	}, text), pulumiColorCode, "<{ %")
+	}, text)
+	return strings.ReplaceAll(printable, pulumiColorCode, "<{ %")
 }

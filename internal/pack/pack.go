@@ -26,9 +26,10 @@ const (
 // The constructors fail only on invalid options.
 var (
 	encoder, _ = zstd.NewWriter(nil, zstd.WithZeroFrames(true), zstd.WithEncoderCRC(false))
-	// The usual one spends more on its tables than on a journal batch, which a client is waiting for.
-	quickEncoder, _ = zstd.NewWriter(nil, zstd.WithZeroFrames(true), zstd.WithEncoderCRC(false), zstd.WithEncoderLevel(zstd.SpeedFastest))
-	decoders        = sync.Pool{New: func() any {
+	// The default level spends more time on its tables than on a journal batch, which a client is waiting for.
+	quickEncoder, _ = zstd.NewWriter(nil,
+		zstd.WithZeroFrames(true), zstd.WithEncoderCRC(false), zstd.WithEncoderLevel(zstd.SpeedFastest))
+	decoders = sync.Pool{New: func() any {
 		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1))
 		return decoder
 	}}
@@ -44,7 +45,9 @@ func Delta(keys *encryption.Keys, label encryption.Label, base uuid.UUID, delta 
 	return seal(encoder, keys, label, encryption.Encoding{Codec: codecDelta, Base: base}, delta)
 }
 
-func seal(encoder *zstd.Encoder, keys *encryption.Keys, label encryption.Label, encoding encryption.Encoding, content []byte) *io.SectionReader {
+func seal(
+	encoder *zstd.Encoder, keys *encryption.Keys, label encryption.Label, encoding encryption.Encoding, content []byte,
+) *io.SectionReader {
 	encoding.Size = int64(len(content))
 	sealer := keys.Seal(label, encoding)
 	var frame []byte
@@ -59,7 +62,7 @@ func seal(encoder *zstd.Encoder, keys *encryption.Keys, label encryption.Label, 
 func Column(keys *encryption.Keys, label encryption.Label, content []byte) []byte {
 	object := seal(quickEncoder, keys, label, encryption.Encoding{Codec: codecZstd}, content)
 	packed := make([]byte, object.Size())
-	_, _ = object.ReadAt(packed, 0) // from memory
+	_, _ = object.ReadAt(packed, 0) // Reading from memory cannot fail.
 	return packed
 }
 
@@ -96,11 +99,12 @@ func OpenRecord[T any](keys *encryption.Keys, label encryption.Label, packed []b
 // Open starts to read a packed object. The reader takes over source, even on failure.
 func Open(keys *encryption.Keys, label encryption.Label, source io.ReadCloser) (*Reader, error) {
 	opener, err := keys.Open(source, label)
-	if err == nil && opener.Encoding.Codec != codecZstd && opener.Encoding.Codec != codecDelta {
-		err = fault.Corrupt.Errorf("the stored object has codec %d, which this version of statekeep does not know",
-			opener.Encoding.Codec)
-	}
 	if err != nil {
+		return nil, errors.Join(err, source.Close())
+	}
+	if codec := opener.Encoding.Codec; codec != codecZstd && codec != codecDelta {
+		err := fault.Corrupt.Errorf(
+			"the stored object has codec %d, which this version of statekeep does not know", codec)
 		return nil, errors.Join(err, source.Close())
 	}
 	decoder, _ := decoders.Get().(*zstd.Decoder)

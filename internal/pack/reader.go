@@ -43,7 +43,10 @@ func (r *Reader) Size() int64 { return r.opener.Encoding.Size }
 func (r *Reader) Base() uuid.UUID { return r.opener.Encoding.Base }
 
 // Expect makes the reader fail unless the content has the given digest. Call it before reading.
-func (r *Reader) Expect(digest Digest) { r.hash, r.want = sha256.New(), digest }
+func (r *Reader) Expect(digest Digest) {
+	r.hash = sha256.New()
+	r.want = digest
+}
 
 func (r *Reader) Read(into []byte) (int, error) {
 	if r.err != nil {
@@ -54,16 +57,26 @@ func (r *Reader) Read(into []byte) (int, error) {
 	if r.hash != nil {
 		r.hash.Write(into[:n])
 	}
-	if err == nil && r.left == 0 {
-		r.err, err = io.EOF, r.checkEnd()
-	}
 	if err != nil {
-		if r.err = r.opener.Err(); r.err == nil {
-			r.err = fault.Corrupt.Errorf("the stored object is corrupt: %v", err)
-		}
-		return 0, r.err
+		return 0, r.fail(err)
 	}
-	return n, r.err
+	if r.left > 0 {
+		return n, nil
+	}
+	if err := r.checkEnd(); err != nil {
+		return 0, r.fail(err)
+	}
+	r.err = io.EOF
+	return n, io.EOF
+}
+
+// fail ends the reading. The opener's own error goes first, since it tells a lost connection from damage.
+func (r *Reader) fail(cause error) error {
+	r.err = r.opener.Err()
+	if r.err == nil {
+		r.err = fault.Corrupt.Errorf("the stored object is corrupt: %v", cause)
+	}
+	return r.err
 }
 
 func (r *Reader) checkEnd() error {
@@ -94,8 +107,9 @@ func (r *Reader) Close() error {
 	if r.decoder == nil {
 		return nil
 	}
-	_ = r.decoder.Reset(nil) // only drops its source
+	_ = r.decoder.Reset(nil) // This only makes the decoder let go of its source.
 	decoders.Put(r.decoder)
-	r.decoder, r.err = nil, io.ErrClosedPipe
+	r.decoder = nil
+	r.err = io.ErrClosedPipe
 	return r.source.Close()
 }

@@ -26,7 +26,9 @@ type watched struct {
 }
 
 // extend moves both deadlines, because net/http waits for the answer during the whole of an upload.
-func (w watched) extend() { _ = w.SetDeadline(time.Now().Add(w.patience)) } // a closed one fails in the transfer too
+func (w watched) extend() {
+	_ = w.SetDeadline(time.Now().Add(w.patience)) // A closed connection fails in the transfer too.
+}
 
 func (w watched) Read(into []byte) (int, error) {
 	w.extend()

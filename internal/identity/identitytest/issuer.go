@@ -47,9 +47,14 @@ type Issuer struct {
 // New starts a provider whose clock is ahead by offset.
 func New(t testing.TB, offset func() time.Duration) *Issuer {
 	t.Helper()
-	i, routes := &Issuer{t: t, offset: offset, codes: map[string]url.Values{}}, http.NewServeMux()
+	i := &Issuer{t: t, offset: offset, codes: map[string]url.Values{}}
+	routes := http.NewServeMux()
 	for path, serve := range map[string]http.HandlerFunc{
-		"/.well-known/openid-configuration": i.describe, "/keys": i.publishKeys, "/authorize": i.authorize, "/token": i.redeem, "/userinfo": i.describePerson,
+		"/.well-known/openid-configuration": i.describe,
+		"/keys":                             i.publishKeys,
+		"/authorize":                        i.authorize,
+		"/token":                            i.redeem,
+		"/userinfo":                         i.describePerson,
 	} {
 		routes.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) { i.locked(func() { serve(w, r) }) })
 	}
@@ -60,10 +65,10 @@ func New(t testing.TB, offset func() time.Duration) *Issuer {
 	return i
 }
 
-func (i *Issuer) locked(change func()) {
+func (i *Issuer) locked(do func()) {
 	i.mutex.Lock()
 	defer i.mutex.Unlock()
-	change()
+	do()
 }
 
 // Client returns the registration for a server that people sign in to.
@@ -79,7 +84,8 @@ func (i *Issuer) RollKeys(keepOld bool) {
 		if !keepOld {
 			i.keys = nil
 		}
-		i.keys = append([]jose.JSONWebKey{{Key: key, KeyID: rand.Text(), Algorithm: string(jose.ES256), Use: "sig"}}, i.keys...)
+		signing := jose.JSONWebKey{Key: key, KeyID: rand.Text(), Algorithm: string(jose.ES256), Use: "sig"}
+		i.keys = append([]jose.JSONWebKey{signing}, i.keys...)
 	})
 }
 
@@ -89,18 +95,27 @@ func (i *Issuer) FailKeys(fail bool) { i.locked(func() { i.keysDown = fail }) }
 // SignInAs sets who the next browser belongs to.
 func (i *Issuer) SignInAs(person Claims) { i.locked(func() { i.person = person }) }
 
-// SetUserInfo sets what the provider says of a person beyond their ID token. With the claim "error", asking for that fails.
+// SetUserInfo sets what the provider says of a person beyond their ID token. The claim "error" makes the request fail.
 func (i *Issuer) SetUserInfo(claims Claims) { i.locked(func() { i.userInfo = claims }) }
 
 // Token returns a JWT that is for the repository acme/shop and good for five minutes, unless claims say otherwise.
-func (i *Issuer) Token(claims Claims) (token string) {
-	i.locked(func() { token = i.sign(claims) })
-	return token
+func (i *Issuer) Token(claims Claims) string {
+	i.mutex.Lock()
+	defer i.mutex.Unlock()
+	return i.sign(claims)
 }
 
 func (i *Issuer) sign(claims Claims) string {
 	now := time.Now().Add(i.offset())
-	all := Claims{"iss": i.URL, "aud": Audience, "sub": "job", "repository": "acme/shop", "jti": rand.Text(), "iat": now.Unix(), "exp": now.Add(5 * time.Minute).Unix()}
+	all := Claims{
+		"iss":        i.URL,
+		"aud":        Audience,
+		"sub":        "job",
+		"repository": "acme/shop",
+		"jti":        rand.Text(),
+		"iat":        now.Unix(),
+		"exp":        now.Add(5 * time.Minute).Unix(),
+	}
 	maps.Copy(all, claims)
 	payload, err := json.Marshal(all)
 	assert.NoError(i.t, err)
@@ -116,13 +131,17 @@ func (i *Issuer) sign(claims Claims) string {
 func reply[T any](w http.ResponseWriter, status int, value T) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(value) // a failure shows at the client
+	_ = json.NewEncoder(w).Encode(value) // A failure shows at the client.
 }
 
 func (i *Issuer) describe(w http.ResponseWriter, _ *http.Request) {
 	reply(w, http.StatusOK, Claims{
-		"issuer": i.URL, "jwks_uri": i.URL + "/keys", "authorization_endpoint": i.URL + "/authorize", "token_endpoint": i.URL + "/token",
-		"userinfo_endpoint": i.URL + "/userinfo", "id_token_signing_alg_values_supported": []jose.SignatureAlgorithm{jose.ES256},
+		"issuer":                                i.URL,
+		"jwks_uri":                              i.URL + "/keys",
+		"authorization_endpoint":                i.URL + "/authorize",
+		"token_endpoint":                        i.URL + "/token",
+		"userinfo_endpoint":                     i.URL + "/userinfo",
+		"id_token_signing_alg_values_supported": []jose.SignatureAlgorithm{jose.ES256},
 	})
 }
 
@@ -147,9 +166,11 @@ func (i *Issuer) publishKeys(w http.ResponseWriter, _ *http.Request) {
 }
 
 func (i *Issuer) authorize(w http.ResponseWriter, r *http.Request) {
-	code, request := rand.Text(), r.URL.Query()
+	request := r.URL.Query()
+	code := rand.Text()
 	i.codes[code] = request
-	w.Header().Set("Location", request.Get("redirect_uri")+"?"+url.Values{"code": {code}, "state": {request.Get("state")}}.Encode())
+	answer := url.Values{"code": {code}, "state": {request.Get("state")}}
+	w.Header().Set("Location", request.Get("redirect_uri")+"?"+answer.Encode())
 	w.WriteHeader(http.StatusFound)
 }
 
@@ -159,8 +180,10 @@ func (i *Issuer) redeem(w http.ResponseWriter, r *http.Request) {
 	request := i.codes[r.FormValue("code")]
 	delete(i.codes, r.FormValue("code"))
 	_, secret, _ := r.BasicAuth()
-	if secret != clientSecret || request.Get("redirect_uri") != r.FormValue("redirect_uri") || request.Get("code_challenge_method") != "S256" ||
-		request.Get("code_challenge") != oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) {
+	sameCallback := request.Get("redirect_uri") == r.FormValue("redirect_uri")
+	challenge := oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier"))
+	passesPKCE := request.Get("code_challenge_method") == "S256" && request.Get("code_challenge") == challenge
+	if secret != clientSecret || !sameCallback || !passesPKCE {
 		reply(w, http.StatusBadRequest, Claims{"error": "invalid_grant"})
 		return
 	}

@@ -34,12 +34,12 @@ func (x *Exchange) Answer(status int, text []byte) { x.AnswerAs(jsonType, status
 // AnswerAs sends text of any type.
 func (x *Exchange) AnswerAs(contentType string, status int, text []byte) {
 	body := x.start(contentType, status, int64(len(text)))
-	_, _ = body.Write(text) // a client that has left needs no answer
+	_, _ = body.Write(text) // A client that has left needs no answer.
 	_ = body.Close()
 }
 
 // Send streams a state and closes it. Its start is read before any header goes out, so that most faults get a status.
-// A later one breaks the connection: no client may take part of a state for the whole.
+// A later fault breaks the connection, so that no client takes a part of a state for the whole.
 func (x *Exchange) Send(state history.Download) error {
 	const readAhead = 4 << 20
 	defer state.Close()
@@ -48,13 +48,11 @@ func (x *Exchange) Send(state history.Download) error {
 		return err
 	}
 	body := x.start(jsonType, http.StatusOK, state.Size())
-	_, err := body.Write(start)
-	if err == nil {
-		_, err = io.Copy(body, state)
+	if _, err := body.Write(start); err != nil {
+		x.abort(err)
 	}
-	if err != nil {
-		x.noteFailure(err)
-		panic(http.ErrAbortHandler)
+	if _, err := io.Copy(body, state); err != nil {
+		x.abort(err)
 	}
 	_ = body.Close()
 	return nil
@@ -62,25 +60,30 @@ func (x *Exchange) Send(state history.Download) error {
 
 // Stream answers with what write produces. As with [Exchange.Send], a fault after the first byte breaks the connection.
 func (x *Exchange) Stream(contentType string, write func(io.Writer) error) error {
-	body := &noticed{x: x}
+	body := &streamedAnswer{x: x}
 	x.Header().Set("Content-Type", contentType)
 	err := write(body)
 	if err != nil && body.begun {
-		x.noteFailure(err)
-		panic(http.ErrAbortHandler)
+		x.abort(err)
 	}
 	return err
 }
 
-type noticed struct {
+// abort breaks the connection, and does not return.
+func (x *Exchange) abort(cause error) {
+	x.noteFailure(cause)
+	panic(http.ErrAbortHandler)
+}
+
+type streamedAnswer struct {
 	x     *Exchange
 	begun bool
 }
 
-func (n *noticed) Write(text []byte) (int, error) {
-	n.begun = true
-	n.x.beginAnswer()
-	return n.x.Write(text)
+func (a *streamedAnswer) Write(text []byte) (int, error) {
+	a.begun = true
+	a.x.beginAnswer()
+	return a.x.Write(text)
 }
 
 // start sends the headers of an answer, and returns where to write its body.
@@ -95,7 +98,7 @@ func (x *Exchange) start(contentType string, status int, size int64) io.WriteClo
 	}
 	x.Header().Set("Content-Encoding", "gzip")
 	x.WriteHeader(status)
-	compressed, _ := gzip.NewWriterLevel(x.ResponseWriter, gzip.BestSpeed) // fails only on a bad level
+	compressed, _ := gzip.NewWriterLevel(x.ResponseWriter, gzip.BestSpeed) // This fails only on a bad level.
 	return compressed
 }
 

@@ -23,7 +23,7 @@ const (
 // A Gate makes large states wait their turn for memory. A request takes from its pools only in the order below, so no
 // two can wait for each other.
 type Gate struct {
-	// compressed and text are for an upload, and sending for a state on its way out. Those go at the client's pace.
+	// compressed and text are for an upload, and sending for a download. All three are held at the client's pace.
 	compressed, text, sending pool
 	// loading is for working on a stored state. No client can hold it, so none can keep an update from ending.
 	loading pool
@@ -49,7 +49,8 @@ func NewGate(memory int64) *Gate {
 
 // Load returns the memory that is spoken for, and how many requests wait.
 func (g *Gate) Load() (reserved, waiting int64) {
-	return g.compressed.taken.Load() + g.text.taken.Load() + g.sending.taken.Load() + g.loading.taken.Load(), g.waiting.Load()
+	reserved = g.compressed.taken.Load() + g.text.taken.Load() + g.sending.taken.Load() + g.loading.taken.Load()
+	return reserved, g.waiting.Load()
 }
 
 // A reservation is memory that one request holds.
@@ -89,25 +90,27 @@ func (r *reservation) shrink(size int64) {
 // reserve holds memory until the exchange ends.
 func (x *Exchange) reserve(from *pool, size int64) (*reservation, error) {
 	held, err := x.backend.Gate.reserve(x.Context(), from, size)
-	if err == nil {
-		x.reservations = append(x.reservations, held)
+	if err != nil {
+		return nil, err
 	}
-	return held, err
+	x.reservations = append(x.reservations, held)
+	return held, nil
 }
 
-// awaitStored is the exchange's [memory.Turn]. A request holds memory for the largest state that it has met. An upload's
-// own covers a stored state of about its size, which is the usual one.
+// awaitStored is the exchange's [memory.Turn]. A request holds memory for the largest state that it has met. The
+// reservation of an upload also covers a stored state of up to twice its size, as the state before usually is.
 func (x *Exchange) awaitStored(ctx context.Context, size int64) error {
-	x.loading.Lock() // a request may load states side by side
+	x.loading.Lock() // A request may load states side by side.
 	defer x.loading.Unlock()
 	gate := x.backend.Gate
-	isUpload := func(r *reservation) bool { return r.from == &gate.text && 2*r.amount >= gate.text.weigh(size) }
-	if size <= max(smallBody, x.largest) || x.answering || slices.ContainsFunc(x.reservations, isUpload) {
+	coversState := func(r *reservation) bool { return r.from == &gate.text && 2*r.amount >= gate.text.weigh(size) }
+	if size <= max(smallBody, x.largest) || x.answering || slices.ContainsFunc(x.reservations, coversState) {
 		return nil
 	}
-	pools := []*pool{&gate.sending, &gate.loading}
-	if x.giveBack(pools...); x.Request.Method != http.MethodGet {
-		pools = pools[1:]
+	x.giveBack(&gate.sending, &gate.loading)
+	pools := []*pool{&gate.loading}
+	if x.Request.Method == http.MethodGet {
+		pools = []*pool{&gate.sending, &gate.loading}
 	}
 	for _, from := range pools {
 		held, err := gate.reserve(ctx, from, size)

@@ -44,7 +44,8 @@ func StatusOf(err error) int {
 	}
 }
 
-// noteFailure adds to the request's log line. The message of a refusal can quote the request, so only its kind goes there.
+// noteFailure adds to the request's log line. The message of a refusal can quote the request, so only the refusal's
+// kind is logged.
 func (x *Exchange) noteFailure(err error) {
 	zerolog.Ctx(x.Context()).UpdateContext(func(line zerolog.Context) zerolog.Context {
 		if StatusOf(err) >= http.StatusInternalServerError {

@@ -9,7 +9,7 @@ import (
 	"github.com/statekeep/statekeep/internal/fault"
 )
 
-// WithMissing returns the state with the resources that earlier had and it lacks. All that it has stays as it is.
+// WithMissing adds the resources that earlier had and the state lacks. The state's own resources stay as they are.
 func (s *State) WithMissing(earlier *State) (*State, error) {
 	missing := earlier.missingFrom(s)
 	if len(missing) == 0 {
@@ -21,22 +21,28 @@ func (s *State) WithMissing(earlier *State) (*State, error) {
 	body := s.body()
 	if body.Secrets.Text == nil {
 		body.Secrets = earlier.body().Secrets
-	} else if i := slices.IndexFunc(missing, func(r resource) bool { return holdsSecret(r.Text) }); i >= 0 && s.SecretsProvider() != earlier.SecretsProvider() {
-		return nil, fault.Conflict.Errorf("%q holds secrets, and the stack has changed its secrets provider since", missing[i].Fields.URN)
+	} else if s.SecretsProvider() != earlier.SecretsProvider() {
+		for _, r := range missing {
+			if holdsSecret(r.Text) {
+				return nil, fault.Conflict.Errorf(
+					"%q holds secrets, and the stack has changed its secrets provider since", r.Fields.URN)
+			}
+		}
 	}
-	// The refresh that dropped a resource also cut the links to it, so nothing in front needs it.
+	// The refresh that dropped a resource also cut the links to that resource, so the missing ones can go last.
 	body.Resources = slices.Concat(body.Resources, missing)
-	restored, _ := s.mergedWith(earlier, body).Reordered()
-	if err := checkIntegrity(restored.body()); err != nil {
+	merged, _ := s.mergedWith(earlier, body).Reordered()
+	if err := checkIntegrity(merged.body()); err != nil {
 		return nil, fault.Conflict.Errorf("the result would fail Pulumi's integrity check: %v", err)
 	}
-	return restored, nil
+	return merged, nil
 }
 
-// missingFrom leaves out providers that nothing missing uses, and points links at resources that have moved since.
+// missingFrom leaves out providers that no missing resource uses, and follows links to resources renamed since.
 func (s *State) missingFrom(current *State) (missing []resource) {
-	gap, needed := checkpoint.GapBetween(s.Inventory(nil), current.Inventory(nil)), map[urn]bool{}
+	gap := checkpoint.GapBetween(s.Inventory(nil), current.Inventory(nil))
 	follow := func(u urn) urn { return cmp.Or(urn(gap.Moved[string(u)]), u) }
+	needed := map[urn]bool{}
 	for _, i := range slices.Backward(gap.Missing) {
 		r := s.body().Resources[i]
 		if isProviderType(r.Fields.Type) && !needed[r.Fields.URN] {
@@ -53,7 +59,8 @@ func (s *State) missingFrom(current *State) (missing []resource) {
 
 // pointAtProviders follows a provider that was made again under a new ID, as long as it is configured as it was.
 func (s *State) pointAtProviders(missing []resource, earlier *State) error {
-	before, now := earlier.providers(), s.providers()
+	before := earlier.providers()
+	now := s.providers()
 	for i, r := range missing {
 		was, existed := before[r.Fields.Provider]
 		if _, exists := now[r.Fields.Provider]; exists || !existed {
@@ -64,7 +71,8 @@ func (s *State) pointAtProviders(missing []resource, earlier *State) error {
 				continue
 			}
 			if !checkpoint.Same(inputsOf(was), inputsOf(successor)) {
-				return fault.Conflict.Errorf("the provider of %q has been replaced since by one with other settings", r.Fields.URN)
+				return fault.Conflict.Errorf(
+					"the provider of %q has been replaced since by one with other settings", r.Fields.URN)
 			}
 			to := r.Fields.links
 			to.Provider = ref
@@ -88,9 +96,10 @@ func inputsOf(r resource) *checkpoint.Property {
 	return Decrypter(nil).read(rawjson.Members(r.Text).Get("inputs"))
 }
 
-// mergedWith returns the state with a body that holds parts of other, and the extensions and features that those need.
+// mergedWith returns the state with a body that holds parts of other, and the extensions and features of those parts.
 func (s *State) mergedWith(other *State, body deployment) *State {
-	own, theirs := rawjson.Members(body.Extensions.Text), rawjson.Members(other.body().Extensions.Text)
+	own := rawjson.Members(body.Extensions.Text)
+	theirs := rawjson.Members(other.body().Extensions.Text)
 	adopt := func(r resource) {
 		if ref := r.Fields.ExtensionRef; own.Get(ref) == nil && theirs.Get(ref) != nil {
 			body.Extensions.Text = own.Set(ref, theirs.Get(ref)).Text()

@@ -1,0 +1,65 @@
+package tfstate
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/statekeep/statekeep/checkpoint"
+	"github.com/statekeep/statekeep/checkpoint/rawjson"
+	"github.com/statekeep/statekeep/internal/fault"
+)
+
+// WithMissing adds the instances that earlier had and the state lacks. The state's own instances stay as they are.
+func (s *State) WithMissing(earlier *State) (*State, error) {
+	if why := cmp.Or(s.opaque(), earlier.opaque()); why != "" {
+		return nil, fault.Conflict.Errorf("%s", why)
+	}
+	missing := checkpoint.GapBetween(earlier.Inventory(), s.Inventory()).Missing
+	if len(missing) == 0 {
+		return s, nil
+	}
+	blocks := withoutNulls(s.Resources)
+	places := map[string]int{}
+	for place, b := range blocks {
+		places[b.Fields.address()] = place
+	}
+	added := map[int][]instance{} // by the place of their block
+	for b, i := range earlier.instancesAt(missing) {
+		place, present := places[b.Fields.address()]
+		if !present {
+			place = len(blocks)
+			places[b.Fields.address()] = place
+			blocks = append(blocks, *b)
+			blocks[place].Fields.Instances = nil
+		}
+		if provider := blocks[place].Fields.Provider; provider != b.Fields.Provider {
+			return nil, fault.Conflict.Errorf("%s was managed by %s, and its resource now by %s",
+				b.Fields.addressOf(i), b.Fields.Provider, provider)
+		}
+		added[place] = append(added[place], *i)
+	}
+	for place, instances := range added {
+		b := &blocks[place]
+		all := append(withoutNulls(b.Fields.Instances), instances...)
+		b.Text = rawjson.Members(b.Text).Set("instances", rawjson.Array(all)).Text()
+	}
+	return Parse(rawjson.Members(s.text).Set("resources", rawjson.Array(blocks)).Text())
+}
+
+// instancesAt yields the instances at some indices into the state's inventory, which must be sorted.
+func (s *State) instancesAt(indices []int) iter.Seq2[*block, *instance] {
+	return func(yield func(*block, *instance) bool) {
+		index := 0
+		for b, i := range s.instances() {
+			if _, wanted := slices.BinarySearch(indices, index); wanted && !yield(b, i) {
+				return
+			}
+			index++
+		}
+	}
+}
+
+func withoutNulls[T any](items []rawjson.Kept[T]) []rawjson.Kept[T] {
+	return slices.DeleteFunc(slices.Clone(items), func(item rawjson.Kept[T]) bool { return item.Text == nil })
+}
