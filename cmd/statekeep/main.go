@@ -14,8 +14,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-
-	"github.com/statekeep/statekeep/internal/memory"
 )
 
 const (
@@ -35,11 +33,16 @@ type process struct {
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second signal ends the program at once
-	if os.Getenv("GOGC") == "" {
-		memory.LimitGarbage()
+	context.AfterFunc(ctx, stop) // A second signal ends the program at once.
+	p := process{
+		args:        os.Args[1:],
+		getenv:      getenv,
+		stdin:       os.Stdin,
+		stdout:      os.Stdout,
+		stderr:      os.Stderr,
+		interactive: isTerminal(os.Stdin),
 	}
-	os.Exit(run(ctx, process{os.Args[1:], getenv, os.Stdin, os.Stdout, os.Stderr, isTerminal(os.Stdin)}))
+	os.Exit(run(ctx, p))
 }
 
 // getenv gives PULUMI_HOME the Pulumi CLI's default, which goes by the account's home and not by HOME.
@@ -63,13 +66,14 @@ func asUsage(err error) error {
 }
 
 func run(ctx context.Context, p process) (exitStatus int) {
-	root, understood := rootCommand(p), false
+	root := rootCommand(p)
+	understood := false // Cobra's own errors about the command line have no type, but all come before this hook.
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := checkFlags(cmd, p.getenv)
 		understood = err == nil
 		return err
 	}
-	root.SetArgs(append([]string{}, p.args...)) // cobra reads os.Args in place of nil
+	root.SetArgs(append([]string{}, p.args...)) // Given nil, cobra would read os.Args.
 
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
+	"github.com/statekeep/statekeep/internal/memory"
 	"github.com/statekeep/statekeep/server"
 )
 
@@ -39,6 +40,7 @@ func serve(ctx context.Context, p process, settings *serveSettings) (err error) 
 	if err := cmp.Or(err, settings.validate()); err != nil {
 		return usageError{err}
 	}
+	memory.Limit(config.MaxStateMemory)
 	// All this comes first: a token that is made and printed for a server that cannot start would be lost in the error.
 	if settings.tlsCert != "" {
 		if config.Certificate, err = server.LoadCertificate(settings.tlsCert, settings.tlsKey); err != nil {

@@ -1,42 +1,33 @@
-// Package memory keeps the server's peak memory close to what its states need. They hold no pointers, so collecting
-// garbage among them is quick, and worth doing more often than the runtime would.
+// Package memory keeps the peak of memory close to what the states in flight need. It sets the runtime's limit, frees
+// garbage around large buffers, and lets the code that loads a state wait for its turn.
 package memory
 
 import (
-	"runtime"
+	"os"
 	"runtime/debug"
-	"runtime/metrics"
-	"sync"
 )
 
-const (
-	large         = 64 << 20
-	growthPercent = 50
-)
-
-// ballast keeps a small heap from being collected all the time. It is never touched, and so takes no real memory. A higher
-// percentage would not do: it would still be in force when a large state arrives.
-var ballast = sync.OnceValue(func() []byte { return make([]byte, large) })
-
-// LimitGarbage halves the garbage that the runtime lets pile up, and keeps large states from raising that allowance.
-// It sets itself to run again after each collection.
-func LimitGarbage() {
-	ballast()
-	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
-	metrics.Read(heap)
-	live, withPointers := float64(max(1, heap[0].Value.Uint64())), float64(heap[1].Value.Uint64())
-	debug.SetGCPercent(max(1, int(growthPercent*min(1, max(withPointers, 2*large)/live))))
-	runtime.AddCleanup(new(*byte), func(struct{}) { LimitGarbage() }, struct{}{})
+// Limit makes the garbage collector keep the process within that many bytes where it can, unless GOMEMLIMIT is set.
+func Limit(bytes int64) {
+	const smallest = 256 << 20 // Below this, a server with no large state at all would collect without pause.
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(max(bytes, smallest))
+	}
 }
 
-// Buffer returns an empty slice with the given capacity. Before a large one, it frees those of earlier requests.
+// Buffer returns an empty slice with the given capacity. Before a large one, it frees the buffers of earlier requests.
 func Buffer(capacity int64) []byte {
 	Reclaim(capacity)
 	return make([]byte, 0, capacity)
 }
 
-// Reclaim frees garbage at once if size is large. It is for when that much has just been dropped, or is about to be needed.
+// Reclaim frees garbage at once if size is large. Call it when that much has just been dropped, or is about to be
+// needed.
+//
+// [Limit] alone lets garbage fill the whole limit. Writing and reading a state of 300 MB three times peaked at 2,130 MB
+// without this call, 1,150 MB with runtime.GC in its place, and 1,020 MB with it, for about the same CPU time.
 func Reclaim(size int64) {
+	const large = 64 << 20
 	if size >= large {
 		debug.FreeOSMemory()
 	}
