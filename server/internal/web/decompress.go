@@ -10,7 +10,7 @@ import (
 )
 
 // decompress counts the content before it keeps any. So a bomb is refused at no cost in memory, and any other body
-// waits for just the memory that it needs.
+// waits for just the memory that it needs. A size in the data itself would not do: it may be absent, or a lie.
 func (x *Exchange) decompress(format textfile.Compression, compressed []byte, limit Limit) ([]byte, error) {
 	size, err := decompressTo(io.Discard, format, compressed, limit)
 	if err != nil {
