@@ -1,9 +1,12 @@
 package server_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
+	"testing"
+	"time"
 
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/server/servertest"
@@ -50,4 +53,17 @@ func tfWith(serial, resources int) string {
 	}
 	return fmt.Sprintf(`{"version":4,"serial":%d,"lineage":"l","resources":[{"mode":"managed","type":"vm","name":"a","provider":"p","instances":[%s]}]}`,
 		serial, strings.Join(instances, ","))
+}
+
+// await fails the test if an event does not come, rather than leave that to the package's timeout.
+func await[T any](t *testing.T, event <-chan T) (value T) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	select {
+	case value = <-event:
+	case <-ctx.Done():
+		t.Fatal("the awaited event did not come")
+	}
+	return value
 }

@@ -88,7 +88,7 @@ func headersOf(request, token string, size int) string {
 	return fmt.Sprintf("%s HTTP/1.1\r\nHost: a\r\nAuthorization: %s\r\nContent-Length: %d\r\n\r\n", request, servertest.BasicAuth(token), size)
 }
 
-func impatient(s *servertest.Server) { s.Config.Patience = 200 * time.Millisecond }
+func impatient(s *servertest.Server) { s.Config.Patience = 500 * time.Millisecond }
 
 func TestATrickleIsCutOff(t *testing.T) {
 	s := newServer(t, impatient)
@@ -120,18 +120,31 @@ func TestAClientThatStopsReadingIsCutOff(t *testing.T) {
 	s.Config.Log = s.Config.Log.Output(watch)
 	s.Start()
 	dial(t, s, headersOf("GET "+netTF, servertest.Token, 0))
-	<-watch.seen
+	await(t, watch.seen)
 }
 
 func TestPatienceIsNotSpentWhileTheServerWorks(t *testing.T) {
 	s := newServer(t, impatient)
+	working, goOn := make(chan struct{}), make(chan struct{})
 	var once sync.Once
 	s.Faults.Set(func(string, string) error {
-		once.Do(func() { <-time.After(3 * s.Config.Patience) })
+		once.Do(func() { close(working) })
+		select {
+		case <-goOn:
+		case <-t.Context().Done():
+		}
 		return nil
 	})
-	s.WithPassword(servertest.Token).Post(netTF, tfBody).Is(http.StatusOK)
-	once.Do(func() { t.Error("nothing was slow") })
+	answer := make(chan servertest.Response, 1)
+	go func() { answer <- s.WithPassword(servertest.Token).Post(netTF, tfBody) }()
+	await(t, working)
+	// Each silent client is cut off when the server's patience has run out once more.
+	for range 2 {
+		_, err := io.ReadAll(dial(t, s, ""))
+		require.NoError(t, err)
+	}
+	close(goOn)
+	await(t, answer).Is(http.StatusOK)
 }
 
 func TestLargeUploadsQueueAndSmallOnesPass(t *testing.T) {

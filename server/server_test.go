@@ -48,7 +48,7 @@ func TestAWriteInProgressFinishesDuringShutdown(t *testing.T) {
 	})
 	tf := s.WithPassword(servertest.Token)
 	tf.Post("/tf/a/b/c", state).Is(http.StatusOK)
-	<-stopped
+	await(t, stopped)
 	require.Error(t, tf.Get("/healthz").Err)
 
 	require.Equal(t, state, servertest.New(t, s.Location).WithPassword(servertest.Token).Get("/tf/a/b/c").Body)
