@@ -5,15 +5,19 @@ LINT_PREFIX  := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/statekeep/golangci-lint-$
 LINT         := $(LINT_PREFIX)/bin/golangci-lint
 PLATFORMS    := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: test lint dist ship bench soak mutate fuzz older
+.PHONY: test test-long lint dist ship bench soak fuzz older
 
-# Every test, with the real clients and servers. For some: make test ARGS='-run Rename'
+SUITE := go -C test run ./cmd/suite
+
+# The tests, with the real clients and servers. For some: make test PACKAGES=^server ARGS='-run Rename'
 test:
-	go -C test run ./cmd/suite $(ARGS)
+	$(SUITE) -packages '$(value PACKAGES)' -- $(ARGS)
+
+# The same tests with their sweeps and states at full size, and those that have no short form.
+test-long:
+	STATEKEEP_TEST_LONG=1 $(SUITE) -packages '$(value PACKAGES)' -- $(ARGS)
 
 lint: $(LINT)
-	go vet ./...
-	go -C test vet ./...
 	$(LINT) run
 	cd test && $(LINT) run
 
@@ -23,18 +27,14 @@ dist:
 
 # Tries each way to install, and gives each file in deploy to its validator. It needs Linux and root, and skips nothing.
 ship:
-	CI=true go -C test run ./cmd/suite -only ./ship -v $(ARGS) -args -ship
+	CI=true $(SUITE) -only ./ship -- -v $(ARGS) -args -ship
 
 # All take hours. For some: make bench BENCH=CLI/600 ROUNDS=1
 bench:
-	go -C test run ./cmd/suite -only ./bench -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 6h -args -rounds $(or $(ROUNDS),3) -profiles '$(abspath $(PROFILES))'
+	$(SUITE) -only ./bench -- -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 6h -args -rounds $(or $(ROUNDS),3) -profiles '$(abspath $(PROFILES))'
 
 soak:
-	go -C test run ./cmd/suite -only ./soak -v -run 'Soak$$' -timeout 6h -args -kills $(or $(KILLS),1000) -seed $(or $(SEED),1)
-
-# Each fuzz target on seeded inputs, where fuzz takes random ones.
-mutate:
-	STATEKEEP_TEST_MUTATE=1m go test -count=1 -timeout 20m -run '^Fuzz' $$(grep -rl --include='*_test.go' '^func Fuzz' . | xargs -n1 dirname | sort -u)
+	STATEKEEP_TEST_LONG=1 $(SUITE) -only ./soak -- -v -run 'Soak$$' -timeout 6h -args -kills $(or $(KILLS),1000) -seed $(or $(SEED),1)
 
 fuzz:
 	for file in $$(grep -rl --include='*_test.go' '^func Fuzz' .); do \
@@ -45,7 +45,7 @@ fuzz:
 
 # Each with the version of the journal that it speaks, or 0 for checkpoints.
 older:
-	go -C test run ./cmd/suite -only ./older -args -older v3.163.0=0,v3.229.0=1
+	$(SUITE) -only ./older -- -args -older v3.163.0=0,v3.229.0=1
 
 $(LINT):
 	if command -v micromamba >/dev/null; then \

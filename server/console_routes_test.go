@@ -66,7 +66,7 @@ var pages = map[string]need{
 }
 
 func TestEveryPageWithEverySession(t *testing.T) {
-	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+	servertest.OneOrEach(t, func(t *testing.T, s *servertest.Server) {
 		strangers := map[string]servertest.Client{"nobody": s.Browser(), "an expired session": s.SignIn(s.NewToken("expired", access.Admin, "*"))}
 		s.Clock.Advance(time.Hour)
 		strangers["a revoked token's session"] = s.SignIn(s.NewToken("revoked", access.Admin, "*"))

@@ -78,7 +78,7 @@ func dial(t *testing.T, s *servertest.Server, start string) stdnet.Conn {
 	connection, err := new(stdnet.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(s.URL, "http://"))
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = connection.Close() })
-	require.NoError(t, connection.SetDeadline(time.Now().Add(20*time.Second)))
+	require.NoError(t, connection.SetDeadline(time.Now().Add(2*time.Minute)))
 	_, err = io.WriteString(connection, start)
 	require.NoError(t, err)
 	return connection

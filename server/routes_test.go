@@ -180,7 +180,7 @@ type walk struct {
 }
 
 func TestEveryRouteWithEveryCredential(t *testing.T) {
-	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+	servertest.OneOrEach(t, func(t *testing.T, s *servertest.Server) {
 		w := &walk{Server: s, t: t, tokens: map[access.Role]string{}, expired: s.NewToken("expired", access.Admin, "*")}
 		s.Clock.Advance(time.Hour)
 		w.revoked, w.elsewhere = s.NewToken("revoked", access.Admin, "*"), s.NewToken("elsewhere", access.Maintainer, "other/*/*")

@@ -187,7 +187,7 @@ func TestTheTeamTravelsAndARestoredCopyIsQuiet(t *testing.T) {
 		require.Len(t, receiver.Events(restored), 1)
 
 		target.Key = storetest.NewKey(t)
-		env.succeeds(t, "migrate", "--to-data", target.Data, "--to-database", target.Database, "--to-key", target.Key)
+		env.succeeds(t, migrateTo(target)...)
 		moved := servertest.New(t, target)
 		requireTeam(moved)
 		require.Len(t, receiver.Events(moved), 3)

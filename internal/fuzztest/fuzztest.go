@@ -2,10 +2,8 @@
 package fuzztest
 
 import (
-	"cmp"
 	"hash/crc32"
 	"math/rand/v2"
-	"os"
 	"regexp"
 	"runtime/metrics"
 	"slices"
@@ -13,6 +11,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/statekeep/statekeep/internal/longtest"
 )
 
 // mutants of each sample join the corpus, so that plain `go test` tries some damage too, and always the same.
@@ -25,8 +25,8 @@ const (
 	perByte   = 2000
 )
 
-// timeVariable holds how long each target gets for further mutants, which come in the same order on every run.
-const timeVariable = "STATEKEEP_TEST_MUTATE"
+// further is how long each target gets for more mutants, which come in the same order on every run.
+var further = longtest.Choose(0, time.Minute)
 
 // Run fuzzes target, which must not panic.
 func Run(f *testing.F, samples [][]byte, target func(t *testing.T, input []byte)) {
@@ -38,8 +38,6 @@ func Run(f *testing.F, samples [][]byte, target func(t *testing.T, input []byte)
 			f.Add(mutate(random, sample))
 		}
 	}
-	further, err := time.ParseDuration(cmp.Or(os.Getenv(timeVariable), "0"))
-	require.NoError(f, err, timeVariable)
 	share := further / time.Duration(len(samples)*(mutants+1))
 	f.Fuzz(func(t *testing.T, input []byte) {
 		check(t, target, input)

@@ -17,22 +17,44 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/encryption/keyfile"
+	"github.com/statekeep/statekeep/internal/longtest"
 	"github.com/statekeep/statekeep/internal/store"
 )
 
 // PostgresVariable holds the URL of a Postgres in which tests may create schemas. `make test` starts one and sets it.
 const PostgresVariable = "STATEKEEP_TEST_POSTGRES"
 
-// Each runs test in parallel on each kind of catalog, with a place for a new store.
+// Each runs test in parallel on each kind of store, with a place for a new one.
 func Each(t *testing.T, test func(t *testing.T, location store.Location)) {
 	t.Helper()
-	t.Run("sqlite", func(t *testing.T) {
+	On(t, "sqlite", SQLite, test)
+	On(t, "postgres", Postgres, test)
+	On(t, "postgres+disk", PostgresWithLedger, test)
+}
+
+// OneOrEach is [Each] for a slow test. Outside `make test-long` it tries one kind of store: Postgres with a ledger,
+// or SQLite where there is no Postgres.
+func OneOrEach(t *testing.T, test func(t *testing.T, location store.Location)) {
+	t.Helper()
+	switch {
+	case longtest.On():
+		Each(t, test)
+	case HasPostgres():
+		On(t, "postgres+disk", PostgresWithLedger, test)
+	default:
+		On(t, "sqlite", SQLite, test)
+	}
+}
+
+// HasPostgres reports whether [PostgresVariable] is set.
+func HasPostgres() bool { return os.Getenv(PostgresVariable) != "" }
+
+// On runs test as a parallel subtest, on one kind of store.
+func On(t *testing.T, name string, place func(testing.TB) store.Location, test func(*testing.T, store.Location)) {
+	t.Helper()
+	t.Run(name, func(t *testing.T) {
 		t.Parallel()
-		test(t, SQLite(t))
-	})
-	t.Run("postgres", func(t *testing.T) {
-		t.Parallel()
-		test(t, Postgres(t))
+		test(t, place(t))
 	})
 }
 
@@ -68,13 +90,28 @@ func Postgres(t testing.TB) store.Location {
 	return store.Location{Database: address.String(), Key: NewKey(t)}
 }
 
-// EachWithLedger is Each with the blobs on disk for both catalogs, so that they keep a ledger.
+// PostgresWithLedger is [Postgres] with the blobs outside the database, where they keep a ledger.
+func PostgresWithLedger(t testing.TB) store.Location {
+	t.Helper()
+	location := Postgres(t)
+	location.Blobs = "file://" + t.TempDir()
+	return location
+}
+
+// SQLiteWithLedger is [SQLite] with the blobs and the key outside the data folder, where they outlive the catalog.
+func SQLiteWithLedger(t testing.TB) store.Location {
+	t.Helper()
+	location := SQLite(t)
+	location.Blobs = "file://" + t.TempDir()
+	location.Key = NewKey(t)
+	return location
+}
+
+// EachWithLedger runs test in parallel on both catalogs, with the blobs in a folder of their own.
 func EachWithLedger(t *testing.T, test func(t *testing.T, location store.Location)) {
 	t.Helper()
-	Each(t, func(t *testing.T, location store.Location) {
-		location.Blobs, location.Key = "file://"+t.TempDir(), NewKey(t)
-		test(t, location)
-	})
+	On(t, "sqlite", SQLiteWithLedger, test)
+	On(t, "postgres", PostgresWithLedger, test)
 }
 
 // NewKey returns the URL of a new key file.
@@ -127,4 +164,15 @@ func UseAWSEnvironment(t *testing.T) {
 		name, value, _ := strings.Cut(setting, "=")
 		t.Setenv(name, value)
 	}
+}
+
+// Setenv puts settings of the form NAME=VALUE in the environment for good. It is for a TestMain.
+func Setenv(settings []string) error {
+	for _, setting := range settings {
+		name, value, _ := strings.Cut(setting, "=")
+		if err := os.Setenv(name, value); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/longtest"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/internal/upkeep"
@@ -25,7 +26,13 @@ var errFault = fault.Unavailable.Errorf("an injected fault")
 // other time all later calls fail too, as in a crash. Each crash point and each single failure gets its turn.
 func (w *world) failEachCall(act func(), check func()) {
 	w.t.Helper()
-	for turn := int32(0); ; turn++ {
+	w.failCalls(1, act, check)
+}
+
+// failCalls is failEachCall with only one turn in each step. An odd step has both crashes and single failures.
+func (w *world) failCalls(step int32, act func(), check func()) {
+	w.t.Helper()
+	for turn := int32(0); ; turn += step {
 		var calls atomic.Int32
 		target, crash := 1+turn/2, turn%2 == 1
 		w.Faults.SetAll(func(string, string) error {
@@ -108,7 +115,7 @@ func TestEachCallOfAnUpdateFailsInTurn(t *testing.T) {
 }
 
 func TestEachCallOfAKeyChangeFailsInTurn(t *testing.T) {
-	eachWorld(t, func(t *testing.T, w *world) {
+	oneOrEachWorld(t, func(t *testing.T, w *world) {
 		bystander, second := w.Replica(), storetest.NewKey(t)
 		check := func() {
 			secret := bystander.Post(dev+"/encrypt", `{"plaintext":"aHVzaA=="}`).Is(http.StatusOK).Body
@@ -149,7 +156,7 @@ func TestAStackKeyIsInTheBlobsBeforeItsFirstUse(t *testing.T) {
 }
 
 func TestEachCallOfACollectionFailsInTurn(t *testing.T) {
-	eachWorld(t, func(t *testing.T, w *world) {
+	oneOrEachWorld(t, func(t *testing.T, w *world) {
 		w.failEachCall(func() { _, _ = w.Store.Upkeep.Collect(t.Context(), operator, keep(1, 0)) }, func() {
 			head := versionPath(netName, w.History(netName).Stack.Version)
 			w.Get(head).Is(http.StatusOK, w.saved[head])
@@ -173,7 +180,7 @@ func TestEachCallOfARecoveryFailsInTurn(t *testing.T) {
 	var location store.Location
 	options := store.Options{Recover: true, WrapBlobs: w.Faults.Wrap}
 	options.Catalog.Intercept = w.Faults.Intercept
-	w.failEachCall(func() {
+	w.failCalls(longtest.Choose[int32](3, 1), func() {
 		location = w.elsewhere(storetest.SQLite(t))
 		if opened, err := store.Open(t.Context(), location, options); err == nil {
 			_, _ = opened.Upkeep.Recover(t.Context(), operator, false)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/longtest"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/internal/upkeep"
@@ -60,6 +61,17 @@ func eachWorld(t *testing.T, test func(*testing.T, *world)) {
 	t.Helper()
 	t.Parallel()
 	storetest.EachWithLedger(t, func(t *testing.T, location store.Location) { test(t, newWorld(t, location)) })
+}
+
+// oneOrEachWorld is eachWorld for a slow test. Outside `make test-long`, it leaves SQLite out if there is a Postgres.
+func oneOrEachWorld(t *testing.T, test func(*testing.T, *world)) {
+	t.Helper()
+	if longtest.On() || !storetest.HasPostgres() {
+		eachWorld(t, test)
+		return
+	}
+	t.Parallel()
+	test(t, newWorld(t, storetest.PostgresWithLedger(t)))
 }
 
 func (w *world) use(s *servertest.Server) { w.Server, w.tf = s, s.WithPassword(servertest.Token) }

@@ -4,10 +4,8 @@ package servertest
 import (
 	"bytes"
 	"context"
-	"math/rand/v2"
 	"net"
 	"net/netip"
-	"strconv"
 	"sync"
 	"testing"
 
@@ -42,11 +40,18 @@ type Server struct {
 	log     lockedBuffer
 }
 
-// Each runs test in parallel with a new server on each kind of catalog.
+// Each runs test in parallel with a new server on each kind of store.
 func Each(t *testing.T, test func(t *testing.T, s *Server)) {
 	t.Helper()
 	t.Parallel()
 	storetest.Each(t, func(t *testing.T, location store.Location) { test(t, New(t, location)) })
+}
+
+// OneOrEach is [Each] for a slow test, on the stores of [storetest.OneOrEach].
+func OneOrEach(t *testing.T, test func(t *testing.T, s *Server)) {
+	t.Helper()
+	t.Parallel()
+	storetest.OneOrEach(t, func(t *testing.T, location store.Location) { test(t, New(t, location)) })
 }
 
 // New starts a server that runs until the test ends. Each of options may change it first.
@@ -124,26 +129,6 @@ func (s *Server) StateKey(number int) string {
 	require.NoError(s.t, err)
 	require.Len(s.t, keys, 1)
 	return keys[0]
-}
-
-var handedOut sync.Map
-
-// FreeAddress returns a loopback address below the ports that the system hands out, so that it stays free while its
-// server restarts.
-func FreeAddress(t testing.TB) string {
-	t.Helper()
-	for range 1000 {
-		address := "127.0.0.1:" + strconv.Itoa(12000+2*rand.IntN(10000)) // even, because Vault also takes the next
-		if _, taken := handedOut.LoadOrStore(address, true); taken {
-			continue
-		}
-		if listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", address); err == nil {
-			require.NoError(t, listener.Close())
-			return address
-		}
-	}
-	require.FailNow(t, "there is no free port")
-	return ""
 }
 
 type lockedBuffer struct {

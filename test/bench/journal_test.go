@@ -66,7 +66,7 @@ func eachDisk(b *testing.B, measure func(*testing.B, store.Location, servertest.
 			script := fmt.Sprintf("#!/bin/sh\nexec %s %q \"$@\"\n", strings.Join(slowSyncs, " "), pulumitest.Statekeep)
 			require.NoError(b, os.WriteFile(binary, []byte(script), 0o700)) //nolint:gosec // a program
 			if location.Database != "" {
-				postgres, err := services.StartPostgres(b.Context(), slowSyncs...)
+				postgres, err := services.StartPostgres(b.Context(), services.PostgresOptions{Wrapper: slowSyncs})
 				require.NoError(b, err)
 				b.Cleanup(func() { require.NoError(b, postgres.Stop(context.Background())) })
 				location.Database = postgres.URL

@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		panic(err)
 	}
-	pulumitest.Main(m, storetest.AWSEnvironment...)
+	pulumitest.Main(m)
 }
 
 var rounds = flag.Int("rounds", 3, "how often to run what takes minutes; what is quick runs five times as often")

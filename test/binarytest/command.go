@@ -79,8 +79,13 @@ func (p *Process) Await(event <-chan struct{}) {
 	select {
 	case <-event:
 	case <-p.ended:
-		require.FailNow(p.t, "the process ended early", "%s: %v\n%s", p.cmd, p.err, p.output())
+		p.failEarlyEnd()
 	}
+}
+
+func (p *Process) failEarlyEnd() {
+	p.t.Helper()
+	require.FailNow(p.t, "the process ended early", "%s: %v\n%s", p.cmd, p.err, p.output())
 }
 
 // Wait returns once the process has ended, with an error unless its exit status was 0. Any goroutine may call it.

@@ -1,15 +1,24 @@
 package binarytest
 
 import (
-	"bytes"
-	"io"
+	"context"
+	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
+)
+
+const (
+	startTimeout = 2 * time.Minute
+	pollEvery    = 10 * time.Millisecond
 )
 
 // Server is `statekeep serve` as a process.
@@ -64,30 +73,43 @@ func (s *Server) Start() {
 
 // Launch is Start, with the waiting left to the function that it returns.
 func (s *Server) Launch() (await func()) {
-	s.program.T.Helper()
+	t := s.program.T
+	t.Helper()
+	// Unlike a pipe, a file has the whole banner by the time that the server answers.
+	stdout, err := os.Create(filepath.Join(t.TempDir(), "stdout"))
+	require.NoError(t, err)
+	defer stdout.Close()
 	s.Process = s.program.prepare([]string{"serve"})
-	banner := &bannerWatch{complete: make(chan struct{})}
-	s.cmd.Stdout = io.MultiWriter(&s.stdout, banner)
+	s.cmd.Stdout = stdout
 	s.start()
 	return func() {
-		s.Await(banner.complete)
-		s.Banner = banner.text.String()
+		t.Helper()
+		s.awaitAnswer()
+		banner, err := os.ReadFile(stdout.Name())
+		require.NoError(t, err)
+		s.Banner = string(banner)
 	}
 }
 
-// bannerWatch waits for the end of the backend block, which is the last thing printed before serving.
-type bannerWatch struct {
-	text     bytes.Buffer
-	complete chan struct{}
-}
-
-func (w *bannerWatch) Write(text []byte) (int, error) {
-	select {
-	case <-w.complete:
-	default:
-		if w.text.Write(text); strings.Contains(w.text.String(), "\n  }\n") {
-			close(w.complete)
+// awaitAnswer takes any answer to /readyz, since some tests start a server on a store that is not ready, or with TLS.
+func (s *Server) awaitAnswer() {
+	s.t.Helper()
+	ctx, cancel := context.WithTimeout(s.t.Context(), startTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.URL+"/readyz", nil)
+	require.NoError(s.t, err)
+	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	for ticks := time.Tick(pollEvery); ; {
+		response, err := client.Do(request)
+		if err == nil {
+			require.NoError(s.t, response.Body.Close())
+			return
+		}
+		require.NoError(s.t, ctx.Err(), "the server does not answer: %v", err)
+		select {
+		case <-ticks:
+		case <-s.ended:
+			s.failEarlyEnd()
 		}
 	}
-	return len(text), nil
 }

@@ -8,13 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/internal/store"
-	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/test/binarytest"
 	"github.com/statekeep/statekeep/test/fakecloud"
 	"github.com/statekeep/statekeep/test/pulumitest"
 )
 
-func TestMain(m *testing.M) { pulumitest.Main(m, storetest.AWSEnvironment...) }
+func TestMain(m *testing.M) { pulumitest.Main(m) }
 
 const (
 	dev        = "organization/shop/dev"

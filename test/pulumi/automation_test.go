@@ -9,12 +9,16 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/server/servertest"
 	"github.com/statekeep/statekeep/test/pulumitest"
+	"github.com/statekeep/statekeep/test/services"
 )
 
 func TestAutomationAPI(t *testing.T) {
-	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+	t.Parallel()
+	services.OnMainStore(t, func(t *testing.T, location store.Location) {
+		s := servertest.New(t, location)
 		ctx, env := t.Context(), map[string]string{}
 		for _, setting := range pulumitest.NewProject(t, s.URL).Env {
 			name, value, _ := strings.Cut(setting, "=")

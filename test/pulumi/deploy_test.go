@@ -13,6 +13,7 @@ import (
 	"github.com/statekeep/statekeep/server/servertest"
 	"github.com/statekeep/statekeep/test/fakecloud"
 	"github.com/statekeep/statekeep/test/pulumitest"
+	"github.com/statekeep/statekeep/test/services"
 )
 
 type historyEntry struct {
@@ -28,7 +29,7 @@ func historyOf(p *pulumitest.Project, args ...string) []historyEntry {
 }
 
 func TestAStackFromPreviewToDestroy(t *testing.T) {
-	eachMode(t, func(t *testing.T, s *servertest.Server, p *pulumitest.Project) {
+	eachModeOn(t, services.OnEveryStore, func(t *testing.T, s *servertest.Server, p *pulumitest.Project) {
 		p.Declare(fakecloud.Chain(3))
 		require.Contains(t, p.Run("preview"), "4 to create")
 		require.Empty(t, historyOf(p))

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/server/servertest"
 	"github.com/statekeep/statekeep/test/pulumitest"
+	"github.com/statekeep/statekeep/test/services"
 )
 
 func TestMain(m *testing.M) { pulumitest.Main(m) }
@@ -35,22 +37,34 @@ func (m mode) project(t *testing.T, url string) *pulumitest.Project {
 	return p
 }
 
-// each runs test on each kind of catalog, with the stack dev.
-func each(t *testing.T, test func(*testing.T, *servertest.Server, *pulumitest.Project)) {
+// A journey is a test that starts with a server and the stack dev.
+type journey func(*testing.T, *servertest.Server, *pulumitest.Project)
+
+func (m mode) on(t *testing.T, stores services.Stores, test journey) {
 	t.Helper()
-	modes[0].each(t, test)
+	t.Parallel()
+	stores(t, func(t *testing.T, location store.Location) {
+		s := servertest.New(t, location)
+		test(t, s, m.project(t, s.URL))
+	})
 }
 
-func (m mode) each(t *testing.T, test func(*testing.T, *servertest.Server, *pulumitest.Project)) {
+// each runs a journey with journaling, on each of [services.OnMainStore].
+func each(t *testing.T, test journey) {
 	t.Helper()
-	servertest.Each(t, func(t *testing.T, s *servertest.Server) { test(t, s, m.project(t, s.URL)) })
+	modes[0].on(t, services.OnMainStore, test)
 }
 
 // eachMode is each, with and without journaling.
-func eachMode(t *testing.T, test func(*testing.T, *servertest.Server, *pulumitest.Project)) {
+func eachMode(t *testing.T, test journey) {
+	t.Helper()
+	eachModeOn(t, services.OnMainStore, test)
+}
+
+func eachModeOn(t *testing.T, stores services.Stores, test journey) {
 	t.Helper()
 	t.Parallel()
 	for _, m := range modes {
-		t.Run(m.name, func(t *testing.T) { m.each(t, test) })
+		t.Run(m.name, func(t *testing.T) { m.on(t, stores, test) })
 	}
 }

@@ -12,11 +12,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/internal/store"
-	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
 	"github.com/statekeep/statekeep/test/binarytest"
 	"github.com/statekeep/statekeep/test/fakecloud"
 	"github.com/statekeep/statekeep/test/pulumitest"
+	"github.com/statekeep/statekeep/test/services"
 )
 
 // Every test here deploys a chain of eight things, and something happens when six exist and r6 is being created.
@@ -131,7 +131,9 @@ func TestTheLeaseExpiresAndIsTaken(t *testing.T) {
 	t.Parallel()
 	for _, m := range modes {
 		t.Run(m.name, func(t *testing.T) {
-			servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+			t.Parallel()
+			services.OnMainStore(t, func(t *testing.T, location store.Location) {
+				s := servertest.New(t, location)
 				url, stall := stallingProxy(t, s)
 				p := m.project(t, url)
 				stalled, hold := startAndHold(p)
@@ -172,7 +174,7 @@ func TestTheServerIsKilledInMidUpdate(t *testing.T) {
 	for _, m := range modes {
 		t.Run(m.name, func(t *testing.T) {
 			t.Parallel()
-			storetest.Each(t, func(t *testing.T, location store.Location) {
+			services.OnMainStore(t, func(t *testing.T, location store.Location) {
 				server := binarytest.NewServer(t, pulumitest.Statekeep, location)
 				p := m.project(t, server.URL)
 				up, hold := startAndHold(p)
@@ -208,7 +210,7 @@ func withOutage(t *testing.T, s *servertest.Server, fails func(request int32) bo
 func TestAnOutageOutlastsTheRetriesOfAWriteThatTheCLIWaitsFor(t *testing.T) {
 	t.Parallel()
 	var down atomic.Bool
-	s := servertest.New(t, storetest.SQLite(t))
+	s := servertest.New(t, services.MainStore(t))
 	p := withOutage(t, s, func(int32) bool { return down.Load() })
 	up, hold := startAndHold(p)
 	created := p.Cloud.IDs()
@@ -224,7 +226,7 @@ func TestAnOutageSwallowsABatchThatTheCLIDoesNotWaitFor(t *testing.T) {
 	t.Parallel()
 	const attempts = 4
 	var seen, from atomic.Int32
-	s := servertest.New(t, storetest.SQLite(t))
+	s := servertest.New(t, services.MainStore(t))
 	p := withOutage(t, s, func(request int32) bool {
 		seen.Store(request)
 		return from.Load() > 0 && request >= from.Load() && request < from.Load()+attempts
@@ -240,7 +242,7 @@ func TestAnOutageSwallowsABatchThatTheCLIDoesNotWaitFor(t *testing.T) {
 
 func TestAnUpdateWhoseLastCheckpointIsRefusedDoesNotPassForASuccess(t *testing.T) {
 	t.Parallel()
-	s := servertest.New(t, storetest.SQLite(t), func(s *servertest.Server) { s.Config.MaxStateSize = 20 << 10 })
+	s := servertest.New(t, services.MainStore(t), func(s *servertest.Server) { s.Config.MaxStateSize = 20 << 10 })
 	p := modes[1].project(t, s.URL)
 	p.Env = append(p.Env, "PULUMI_EXPERIMENTAL=true", "PULUMI_SKIP_CHECKPOINTS=true")
 	p.Declare(fakecloud.Program{Resources: []fakecloud.Resource{{Name: "large", Value: strings.Repeat("x", 20<<10)}}})

@@ -14,11 +14,11 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
 	"github.com/statekeep/statekeep/test/fakecloud"
 	"github.com/statekeep/statekeep/test/oracle"
 	"github.com/statekeep/statekeep/test/pulumitest"
+	"github.com/statekeep/statekeep/test/services"
 )
 
 // recorder is a proxy that keeps the journal batches which pass, and has the CLI offer a given journal version.
@@ -74,7 +74,7 @@ func TestJournalsOfTheRealCLIReplayAsInPulumi(t *testing.T) {
 	for _, journalVersion := range []int{1, 2} {
 		t.Run(fmt.Sprint("version ", journalVersion), func(t *testing.T) {
 			t.Parallel()
-			s := servertest.New(t, storetest.SQLite(t))
+			s := servertest.New(t, services.MainStore(t))
 			recorder := newRecorder(t, s.URL, journalVersion)
 			p, proxied := modes[0].project(t, recorder.url), servertest.NewClient(t, recorder.url)
 			program := fakecloud.Program{Resources: []fakecloud.Resource{

@@ -10,10 +10,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
 	"github.com/statekeep/statekeep/test/fakecloud"
 	"github.com/statekeep/statekeep/test/pulumitest"
+	"github.com/statekeep/statekeep/test/services"
 	"github.com/statekeep/statekeep/test/tools"
 )
 
@@ -44,7 +44,7 @@ func (r runbook) run(p *pulumitest.Project, heading string) string {
 func TestTheRunbook(t *testing.T) {
 	t.Parallel()
 	const prod, things = "organization/shop/prod", 3
-	book, s := readRunbook(t), servertest.New(t, storetest.SQLite(t))
+	book, s := readRunbook(t), servertest.New(t, services.MainStore(t))
 	p := pulumitest.NewProject(t, s.URL, "PULUMI_BACKEND_URL=")
 	p.Run("login", s.URL)
 	p.Env = append(p.Env, "PULUMI_ACCESS_TOKEN=") // from here on, the login is all that there is

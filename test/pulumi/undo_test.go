@@ -8,11 +8,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/internal/client"
-	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
 	"github.com/statekeep/statekeep/test/binarytest"
 	"github.com/statekeep/statekeep/test/fakecloud"
 	"github.com/statekeep/statekeep/test/pulumitest"
+	"github.com/statekeep/statekeep/test/services"
 )
 
 const (
@@ -77,22 +77,9 @@ func TestTheIncident(t *testing.T) {
 	})
 }
 
-// inEachMode is eachMode on one kind of catalog.
-func inEachMode(t *testing.T, test func(*testing.T, *servertest.Server, *pulumitest.Project)) {
-	t.Helper()
-	t.Parallel()
-	for _, m := range modes {
-		t.Run(m.name, func(t *testing.T) {
-			t.Parallel()
-			s := servertest.New(t, storetest.SQLite(t))
-			test(t, s, m.project(t, s.URL))
-		})
-	}
-}
-
 func TestAnUpdateThatRefreshesFirstIsStoppedBeforeItChangesAnything(t *testing.T) {
 	const things = 24
-	inEachMode(t, func(t *testing.T, s *servertest.Server, p *pulumitest.Project) {
+	eachMode(t, func(t *testing.T, s *servertest.Server, p *pulumitest.Project) {
 		wrong := p.InAnotherAccount()
 		p.Up(fakecloud.Things(things))
 		require.Contains(t, wrong.Fail("up", "--refresh", "--skip-preview"), "This update was stopped. Stack "+devName+" is held")
@@ -111,7 +98,7 @@ func TestAnUpdateThatRefreshesFirstIsStoppedBeforeItChangesAnything(t *testing.T
 }
 
 func TestOrdinaryWorkDoesNotTripTheGuard(t *testing.T) {
-	inEachMode(t, func(t *testing.T, s *servertest.Server, p *pulumitest.Project) {
+	eachMode(t, func(t *testing.T, s *servertest.Server, p *pulumitest.Project) {
 		program := fakecloud.Things(24)
 		p.Up(program)
 		p.Cloud.Remove("r1", "r2", "r3")
@@ -130,7 +117,7 @@ func TestOrdinaryWorkDoesNotTripTheGuard(t *testing.T) {
 }
 
 func TestTheHoldOutlastsARefreshStateEditsAndARename(t *testing.T) {
-	inEachMode(t, func(t *testing.T, s *servertest.Server, p *pulumitest.Project) {
+	eachMode(t, func(t *testing.T, s *servertest.Server, p *pulumitest.Project) {
 		program := fakecloud.Things(14)
 		p.Up(program)
 		gone := []string{"r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10"}
@@ -151,7 +138,7 @@ func TestTheHoldOutlastsARefreshStateEditsAndARename(t *testing.T) {
 
 func TestOnlyWhatIsMissingComesBackAcrossARename(t *testing.T) {
 	t.Parallel()
-	p := modes[0].project(t, servertest.New(t, storetest.SQLite(t)).URL)
+	p := modes[0].project(t, servertest.New(t, services.MainStore(t)).URL)
 	program := fakecloud.Chain(4)
 	program.Resources = slices.Insert(program.Resources, 0, fakecloud.Resource{Name: "group", ComponentType: "shop:index:Group"})
 	program.Resources[2].Parent, program.Resources[3].Secret, program.Resources[3].Value = "group", true, "hush"
@@ -175,7 +162,7 @@ func TestOnlyWhatIsMissingComesBackAcrossARename(t *testing.T) {
 }
 
 func TestFreezeAndProtectAsTheCLIShowsThem(t *testing.T) {
-	inEachMode(t, func(t *testing.T, _ *servertest.Server, p *pulumitest.Project) {
+	eachMode(t, func(t *testing.T, _ *servertest.Server, p *pulumitest.Project) {
 		const reason = "100% sure: ask Zoë in #platform"
 		p.Up(fakecloud.Things(1))
 		statekeep(p).Run("freeze", "shop/dev", "--reason", reason)
@@ -195,7 +182,7 @@ func TestFreezeAndProtectAsTheCLIShowsThem(t *testing.T) {
 
 func TestDiffAndImportOnWhatTheCLIWrites(t *testing.T) {
 	t.Parallel()
-	s := servertest.New(t, storetest.SQLite(t))
+	s := servertest.New(t, services.MainStore(t))
 	p := modes[0].project(t, s.URL)
 	program := fakecloud.Chain(3)
 	program.SecretConfig, program.Resources[0].Secret, program.Resources[0].Value = "password", true, "first-hush"

@@ -3,7 +3,6 @@ package pulumitest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,58 +14,60 @@ import (
 )
 
 var (
-	// bin holds the CLI and the plugins.
+	// bin is on PATH, and holds the CLI, the plugins and the server.
 	bin string
 	// Statekeep is the path of the server's binary.
 	Statekeep string
 )
 
-// Main is the TestMain of a package that uses this one. env is set for its tests.
-func Main(m *testing.M, env ...string) {
+// Main is the TestMain of a package that uses this one.
+func Main(m *testing.M) {
 	var err error
-	if bin, err = os.MkdirTemp("", "statekeep-bin-"); err == nil {
-		defer os.RemoveAll(bin)
-		err = build(context.Background())
-	}
-	if err == nil {
-		err = isolate(env)
-	}
+	bin, err = os.MkdirTemp("", "statekeep-bin-")
 	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(bin)
+	if err := gatherPrograms(context.Background()); err != nil {
 		panic(fmt.Sprint("preparing the programs: ", err))
+	}
+	if err := isolate(); err != nil {
+		panic(err)
 	}
 	m.Run()
 }
 
-func build(ctx context.Context) error {
+func gatherPrograms(ctx context.Context) error {
 	cli, err := tools.Pulumi(ctx)
 	if err != nil {
 		return err
 	}
-	if Statekeep, err = tools.Statekeep(ctx, bin); err != nil {
+	plugin, err := tools.Plugin(ctx, bin)
+	if err != nil {
 		return err
 	}
-	language := filepath.Join(bin, "pulumi-language-fake")
-	if _, err := tools.Output(ctx, "", "go", "build", "-o", language, "github.com/statekeep/statekeep/test/cmd/plugin"); err != nil {
+	Statekeep, err = tools.Statekeep(ctx, filepath.Join(bin, "built"))
+	if err != nil {
 		return err
 	}
-	return errors.Join(os.Symlink(cli, filepath.Join(bin, "pulumi")), os.Link(language, filepath.Join(bin, "pulumi-resource-fake")))
-}
-
-// isolate empties this process's environment, because the Automation API hands all of it to the CLI.
-func isolate(env []string) error {
-	kept := map[string]string{"PATH": bin + string(os.PathListSeparator) + os.Getenv("PATH")}
-	for _, name := range []string{"TMPDIR", storetest.PostgresVariable} {
-		kept[name] = os.Getenv(name)
-	}
-	for _, setting := range env {
-		name, value, _ := strings.Cut(setting, "=")
-		kept[name] = value
-	}
-	os.Clearenv()
-	for name, value := range kept {
-		if err := os.Setenv(name, value); err != nil {
+	for name, target := range map[string]string{
+		"pulumi": cli, "statekeep": Statekeep, "pulumi-language-fake": plugin, "pulumi-resource-fake": plugin,
+	} {
+		if err := os.Symlink(target, filepath.Join(bin, name)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// isolate empties this process's environment, because the Automation API hands all of it to the CLI.
+func isolate() error {
+	kept := []string{"PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH")}
+	for _, setting := range os.Environ() {
+		if strings.HasPrefix(setting, "TMPDIR=") || strings.HasPrefix(setting, "STATEKEEP_TEST_") {
+			kept = append(kept, setting)
+		}
+	}
+	os.Clearenv()
+	return storetest.Setenv(append(kept, storetest.AWSEnvironment...))
 }

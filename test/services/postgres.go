@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/statekeep/statekeep/server/servertest"
 	"github.com/statekeep/statekeep/test/tools"
 )
 
@@ -24,56 +26,94 @@ type Postgres struct {
 	programs string
 	scratch  string
 	settings string
+	claim    io.Closer
 }
 
-// StartPostgres starts an empty server in a temporary folder. Any wrapper is a command that the server is given to.
-func StartPostgres(ctx context.Context, wrapper ...string) (*Postgres, error) {
+// PostgresOptions change how a Postgres runs.
+type PostgresOptions struct {
+	// NoSync is for a server that no test crashes or times.
+	NoSync bool
+	// Wrapper, unless empty, is a command that the server is given to.
+	Wrapper []string
+}
+
+// StartPostgres starts an empty server in a temporary folder.
+func StartPostgres(ctx context.Context, options PostgresOptions) (*Postgres, error) {
 	server, err := tools.Postgres.Path(ctx)
 	if err != nil {
 		return nil, err
 	}
-	port, err := freePort(ctx)
+	address, claim, err := servertest.ClaimAddress(ctx)
 	if err != nil {
 		return nil, err
 	}
-	p := &Postgres{URL: "postgres://postgres@127.0.0.1:" + port + "/postgres?sslmode=disable", programs: filepath.Dir(server)}
-	if p.scratch, err = os.MkdirTemp("", "statekeep-postgres-"); err != nil {
-		return nil, err
-	}
-	if err = p.handOver(ctx); err == nil {
-		err = p.run(ctx, "initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
-	}
-	if err == nil {
-		script := fmt.Sprintf("#!/bin/sh\nexec %s %q \"$@\"\n", strings.Join(wrapper, " "), filepath.Join(p.programs, "postgres"))
-		err = os.WriteFile(filepath.Join(p.scratch, "server"), []byte(script), 0o755) //nolint:gosec // a program
-	}
-	if err == nil {
-		p.settings = "-p " + port + " -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c max_connections=400"
-		err = p.run(ctx, "pg_ctl", "start", "--wait", "-D", "data", "-l", "log", "-o", p.settings, "-p", filepath.Join(p.scratch, "server"))
-	}
+	scratch, err := os.MkdirTemp("", "statekeep-postgres-")
 	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(p.scratch))
+		return nil, errors.Join(err, claim.Close())
+	}
+	_, port, _ := net.SplitHostPort(address)
+	p := &Postgres{
+		URL:      "postgres://postgres@" + address + "/postgres?sslmode=disable",
+		programs: filepath.Dir(server),
+		scratch:  scratch,
+		settings: "-p " + port + " -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c max_connections=400",
+		claim:    claim,
+	}
+	if options.NoSync {
+		p.settings += " -c fsync=off -c full_page_writes=off"
+	}
+	if err := p.create(ctx, options.Wrapper); err != nil {
+		return nil, errors.Join(err, p.remove())
 	}
 	return p, nil
 }
 
+func (p *Postgres) create(ctx context.Context, wrapper []string) error {
+	if err := p.handOver(ctx); err != nil {
+		return err
+	}
+	err := p.run(ctx, "initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
+	if err != nil {
+		return err
+	}
+	server := filepath.Join(p.programs, "postgres")
+	script := fmt.Appendf(nil, "#!/bin/sh\nexec %s %q \"$@\"\n", strings.Join(wrapper, " "), server)
+	if err := os.WriteFile(p.launcher(), script, 0o755); err != nil { //nolint:gosec // a program
+		return err
+	}
+	return p.launch(ctx, "start")
+}
+
+func (p *Postgres) launcher() string { return filepath.Join(p.scratch, "server") }
+
+func (p *Postgres) launch(ctx context.Context, action ...string) error {
+	args := []string{"--wait", "-D", "data", "-l", "log", "-o", p.settings, "-p", p.launcher()}
+	return p.run(ctx, "pg_ctl", append(action, args...)...)
+}
+
 // Crash stops the server without a checkpoint, and returns once it has recovered from its log.
 func (p *Postgres) Crash(ctx context.Context) error {
-	return p.run(ctx, "pg_ctl", "restart", "--wait", "-D", "data", "-m", "immediate", "-l", "log", "-o", p.settings, "-p", filepath.Join(p.scratch, "server"))
+	return p.launch(ctx, "restart", "-m", "immediate")
 }
 
 // Stop ends the server and removes its data.
 func (p *Postgres) Stop(ctx context.Context) error {
-	return errors.Join(p.run(ctx, "pg_ctl", "stop", "--wait", "-D", "data", "-m", "immediate"), os.RemoveAll(p.scratch))
+	err := p.run(ctx, "pg_ctl", "stop", "--wait", "-D", "data", "-m", "immediate")
+	return errors.Join(err, p.remove())
 }
+
+func (p *Postgres) remove() error { return errors.Join(os.RemoveAll(p.scratch), p.claim.Close()) }
 
 // handOver lets nobody use the scratch folder, and copies the programs there if they lie where only root can go.
 func (p *Postgres) handOver(ctx context.Context) error {
 	if os.Geteuid() != 0 {
 		return nil
 	}
-	if err := os.Chown(p.scratch, nobody, nobody); err != nil || p.run(ctx, "postgres", "--version") == nil {
+	if err := os.Chown(p.scratch, nobody, nobody); err != nil {
 		return err
+	}
+	if p.run(ctx, "postgres", "--version") == nil {
+		return nil
 	}
 	copied := filepath.Join(p.scratch, "programs")
 	_, err := tools.Output(ctx, "", "cp", "-a", filepath.Dir(p.programs), copied)
@@ -92,13 +132,4 @@ func (p *Postgres) run(ctx context.Context, program string, args ...string) erro
 		return fmt.Errorf("%s: %w\n%s%s", program, err, output, log)
 	}
 	return nil
-}
-
-func freePort(ctx context.Context) (string, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	_, port, err := net.SplitHostPort(listener.Addr().String())
-	return port, errors.Join(err, listener.Close())
 }

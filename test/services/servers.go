@@ -2,13 +2,9 @@ package services
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -31,62 +27,35 @@ const (
 // start runs a server until the test ends.
 func start(t testing.TB, tool tools.Tool, env []string, args ...string) {
 	t.Helper()
-	env = append(env, "HOME="+t.TempDir(), "PATH=/usr/bin:/bin", "CHECKPOINT_DISABLE=1", "AWS_EC2_METADATA_DISABLED=true")
-	(&binarytest.Program{T: t, Path: tool.Require(t), Dir: t.TempDir(), Env: env}).Start(args...)
+	program := binarytest.Program{T: t, Path: tool.Require(t), Dir: t.TempDir(), Env: isolated(t.TempDir(), env)}
+	program.Start(args...)
+}
+
+// isolated returns a whole environment, in which a server finds no credentials and no reason to leave loopback.
+func isolated(home string, env []string) []string {
+	base := []string{"HOME=" + home, "PATH=/usr/bin:/bin", "CHECKPOINT_DISABLE=1", "AWS_EC2_METADATA_DISABLED=true"}
+	return append(base, env...)
 }
 
 // await polls, because a server in another process gives no other sign.
-func await(t testing.TB, client *http.Client, url string) {
-	t.Helper()
-	require.Eventually(t, func() bool {
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
-		if err != nil {
-			return false
-		}
+func await(ctx context.Context, client *http.Client, url string) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	for ticks := time.Tick(pollEvery); ctx.Err() == nil; <-ticks {
 		response, err := client.Do(request)
-		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
-	}, startTimeout, pollEvery, url)
-}
-
-// S3 is a MinIO with the bucket "state", for [storetest.AWSEnvironment].
-type S3 struct {
-	Address string
-	// CAFile is set if it serves TLS.
-	CAFile string
-}
-
-// URL returns the --blobs URL of a path in the bucket, reached at address.
-func (s S3) URL(address, path string) string {
-	return fmt.Sprintf("s3://state/%s?endpoint=%s&disableSSL=%t&s3ForcePathStyle=true", path, address, s.CAFile == "")
-}
-
-// StartMinIO starts a MinIO.
-func StartMinIO(t testing.TB, withTLS bool) S3 {
-	t.Helper()
-	s, data, certs, client, scheme := S3{Address: servertest.FreeAddress(t)}, t.TempDir(), t.TempDir(), &http.Client{}, "http://"
-	require.NoError(t, os.Mkdir(filepath.Join(data, "state"), 0o700)) // a folder there is a bucket
-	if withTLS {
-		donor := httptest.NewTLSServer(nil) // has a certificate for 127.0.0.1
-		defer donor.Close()
-		s.CAFile, client, scheme = writeCertificate(t, certs, donor.TLS.Certificates[0]), donor.Client(), "https://"
+		if err != nil {
+			continue
+		}
+		_ = response.Body.Close()
+		if response.StatusCode == http.StatusOK {
+			return nil
+		}
 	}
-	start(t, tools.MinIO, []string{
-		"MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CALLHOME_ENABLE=off", "MINIO_ROOT_USER=testkey", "MINIO_ROOT_PASSWORD=testsecret",
-	}, "server", data, "--address", s.Address, "--certs-dir", certs)
-	await(t, client, scheme+s.Address+"/minio/health/cluster")
-	return s
-}
-
-func writeCertificate(t testing.TB, folder string, certificate tls.Certificate) string {
-	t.Helper()
-	key, err := x509.MarshalPKCS8PrivateKey(certificate.PrivateKey)
-	require.NoError(t, err)
-	for name, block := range map[string]*pem.Block{
-		"public.crt": {Type: "CERTIFICATE", Bytes: certificate.Certificate[0]}, "private.key": {Type: "PRIVATE KEY", Bytes: key},
-	} {
-		require.NoError(t, os.WriteFile(filepath.Join(folder, name), pem.EncodeToMemory(block), 0o600))
-	}
-	return filepath.Join(folder, "public.crt")
+	return fmt.Errorf("waiting for %s: %w", url, ctx.Err())
 }
 
 // VaultToken is the root token of every test Vault.
@@ -112,7 +81,7 @@ func StartMoto(t testing.TB) string {
 	address := servertest.FreeAddress(t)
 	host, port, _ := net.SplitHostPort(address)
 	start(t, tools.Moto, nil, "-H", host, "-p", port)
-	await(t, &http.Client{}, "http://"+address+"/moto-api/")
+	require.NoError(t, await(t.Context(), &http.Client{}, "http://"+address+"/moto-api/"))
 	return "http://" + address
 }
 

@@ -21,7 +21,7 @@ import (
 // withOwnMounts runs the test again as a process that may mount, and reports whether this is that process.
 func withOwnMounts(t *testing.T) (binary string, inside bool) {
 	t.Helper()
-	const variable = "STATEKEEP_TEST_BINARY"
+	const variable = "STATEKEEP_TEST_BINARY_IN_NAMESPACE"
 	if binary := os.Getenv(variable); binary != "" {
 		return binary, true
 	}
@@ -30,7 +30,7 @@ func withOwnMounts(t *testing.T) (binary string, inside bool) {
 		t.Skip("this takes Linux with user namespaces: ", err)
 	}
 	again := exec.CommandContext(t.Context(), "unshare", "-Urm", os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
-	again.Env = append(os.Environ(), variable+"="+build(t))
+	again.Env = append(os.Environ(), variable+"="+tools.RequireStatekeep(t))
 	output, err := again.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	require.Contains(t, string(output), "--- PASS")

@@ -15,6 +15,7 @@ import (
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
 	"github.com/statekeep/statekeep/test/binarytest"
+	"github.com/statekeep/statekeep/test/tools"
 )
 
 // endless yields spaces, and counts them.
@@ -31,7 +32,7 @@ func TestWhatPassesALimitIsRefusedInLittleMemory(t *testing.T) {
 		t.Skip("peak memory is read from Linux's /proc")
 	}
 	const limit, memoryCap = 8 << 20, 200 << 20
-	server := binarytest.NewServer(t, build(t), storetest.SQLite(t), "STATEKEEP_MAX_STATE_SIZE=8MiB")
+	server := binarytest.NewServer(t, tools.RequireStatekeep(t), storetest.SQLite(t), "STATEKEEP_MAX_STATE_SIZE=8MiB")
 	pulumi := servertest.NewClient(t, server.URL)
 	pulumi.Post("/api/stacks/organization/soak", `{"stackName":"dev"}`).Is(http.StatusOK)
 	const dev, ours, network = "/api/stacks/organization/soak/dev", client.Root + "/stacks/organization/soak/dev", "/tf/organization/soak/network"

@@ -1,82 +1,45 @@
 package soak_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statekeep/statekeep/internal/failpoint"
+	"github.com/statekeep/statekeep/internal/longtest"
 	"github.com/statekeep/statekeep/server/servertest"
+	"github.com/statekeep/statekeep/test/tools"
 )
 
-// A mutation breaks a file of the server's source. Each key of changes is replaced by its value.
-type mutation struct {
-	file    string
-	changes map[string]string
-}
-
-var mutations = map[string]mutation{
-	"without Terraform's fence": {"internal/updates/terraform_write.go", map[string]string{
-		"w.refusal = terraformFence(tx, w.stack, held, w.facts.LockID);": "",
-	}},
-	"without a journal's fence": {"internal/updates/lease.go", map[string]string{
-		"return lease, refusal":             "return lease, nil",
-		"if err == nil && !update.DryRun {": "if err = nil; false {",
-	}},
-	"without a journal's commit": {"internal/updates/save.go", map[string]string{
-		"return journal.AddEntries(ctx, tx, update, sealed)": "_ = sealed; return nil",
-	}},
-	"with journals that do not outlive a kill": {"server/server.go", map[string]string{
-		`"github.com/rs/zerolog"`: `"github.com/rs/zerolog"; "github.com/statekeep/statekeep/internal/catalog"`,
-		"tending, stopTending :=": `_ = store.Catalog.Write(ctx, func(tx *catalog.Tx) error {
-			return errors.Join(tx.Exec(ctx, "DELETE FROM journal_batches"), tx.Exec(ctx, "UPDATE updates SET journal_batches = 0"))
-		}); tending, stopTending :=`,
-	}},
-}
-
+// A bug shows only when requests interleave in some way, so the soak goes on until they have.
+// The time limit is for a bug that the soak cannot see at all.
 func TestTheSoakCatchesABrokenServer(t *testing.T) {
-	const mostRounds, kills, rejected = 20, 5, "the checker says Illegal"
-	for name, m := range mutations {
-		t.Run(name, func(t *testing.T) {
+	longtest.Only(t)
+	const limit, kills, rejected = 10 * time.Minute, 5, "the checker says Illegal"
+	binary, err := tools.StatekeepWithFailpoints(t.Context(), t.TempDir())
+	require.NoError(t, err)
+	for _, bug := range failpoint.All() {
+		t.Run(string(bug), func(t *testing.T) {
 			t.Parallel()
-			on := embedded(t, m.build(t))
+			on := embedded(t, binary, failpoint.Variable+"="+string(bug))
 			on.pictures = t.TempDir()
 			r := &round{rig: on, random: rand.New(rand.NewPCG(*seed, 0)), tally: tally{}}
-			var violations string
-			for i := 0; i < mostRounds && !strings.Contains(violations, rejected); i++ {
+			server := servertest.NewClient(t, on.witness.URL)
+			began := time.Now()
+			for i := 1; time.Since(began) < limit; i++ {
 				r.name = fmt.Sprint("mutant", i)
 				for _, s := range r.play(kills) {
-					_, violation := r.check(servertest.NewClient(t, on.witness.URL), s)
-					violations += violation
+					if _, violation := r.check(server, s); strings.Contains(violation, rejected) {
+						t.Logf("caught in round %d", i)
+						return
+					}
 				}
 			}
-			require.Contains(t, violations, rejected)
+			t.Fatalf("not caught within %s: does the server still ask for this failpoint?", limit)
 		})
 	}
-}
-
-func (m mutation) build(t *testing.T) string {
-	t.Helper()
-	path, err := filepath.Abs("../../" + m.file)
-	require.NoError(t, err)
-	source, err := os.ReadFile(path)
-	require.NoError(t, err)
-	broken := string(source)
-	for from, to := range m.changes {
-		require.Equal(t, 1, strings.Count(broken, from), "the mutation no longer fits %s", m.file)
-		broken = strings.Replace(broken, from, to, 1)
-	}
-
-	folder := t.TempDir()
-	mutant, overlay := filepath.Join(folder, "mutant.go"), filepath.Join(folder, "overlay.json")
-	replacement, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{path: mutant}})
-	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(mutant, []byte(broken), 0o600)) //nolint:gosec // a temporary file
-	require.NoError(t, os.WriteFile(overlay, replacement, 0o600))
-	return build(t, "-overlay", overlay)
 }

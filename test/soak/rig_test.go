@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -36,15 +37,15 @@ type rig struct {
 	bucket   *bucket
 }
 
-func embedded(t *testing.T, binary string) *rig {
+func embedded(t *testing.T, binary string, env ...string) *rig {
 	t.Helper()
-	return new(rig).serve(t, binary, storetest.SQLite(t))
+	return new(rig).serve(t, binary, storetest.SQLite(t), env...)
 }
 
 func production(t *testing.T, binary string) *rig {
 	t.Helper()
 	tools.Postgres.Require(t)
-	postgres, err := services.StartPostgres(t.Context())
+	postgres, err := services.StartPostgres(t.Context(), services.PostgresOptions{})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, postgres.Stop(context.Background())) })
 	minio := services.StartMinIO(t, false)
@@ -52,13 +53,16 @@ func production(t *testing.T, binary string) *rig {
 	return r.serve(t, binary, store.Location{Database: postgres.URL, Blobs: minio.URL(r.bucket.address, "soak"), Key: storetest.NewKey(t)})
 }
 
-func (r *rig) serve(t *testing.T, binary string, location store.Location) *rig {
+func (r *rig) serve(t *testing.T, binary string, location store.Location, env ...string) *rig {
 	t.Helper()
-	const quiet = "STATEKEEP_LOG_LEVEL=error"
+	start := func(more ...string) *binarytest.Server {
+		settings := slices.Concat(env, more, []string{"STATEKEEP_LOG_LEVEL=error"})
+		return binarytest.NewServer(t, binary, location, settings...)
+	}
 	metrics := servertest.FreeAddress(t)
 	r.t, r.metrics = t, servertest.NewClient(t, "http://"+metrics)
-	r.witness = binarytest.NewServer(t, binary, location, quiet, "STATEKEEP_METRICS_LISTEN="+metrics)
-	r.victims = []*binarytest.Server{binarytest.NewServer(t, binary, location, quiet), binarytest.NewServer(t, binary, location, quiet)}
+	r.witness = start("STATEKEEP_METRICS_LISTEN=" + metrics)
+	r.victims = []*binarytest.Server{start(), start()}
 	r.operator = binarytest.Program{T: t, Path: binary, Env: binarytest.Settings(location)}
 	return r
 }
@@ -73,6 +77,8 @@ func (r *rig) replicas() (clients []servertest.Client) {
 // A bucket passes requests on to the real one, as well as it is told to.
 type bucket struct {
 	address string
+	// hangUp closes the connections that the servers keep to the bucket.
+	hangUp func()
 	// stalledUntil is closed when requests may go on.
 	stalledUntil atomic.Pointer[<-chan struct{}]
 	dropping     atomic.Bool
@@ -98,6 +104,7 @@ func newBucket(t *testing.T, target string) *bucket {
 	}))
 	t.Cleanup(proxy.Close)
 	b.address = proxy.Listener.Addr().String()
+	b.hangUp = proxy.CloseClientConnections
 	return b
 }
 

@@ -104,9 +104,9 @@ func (r *round) letPass(requests int) {
 // strike kills a server, now and then in the midst of a wider fault.
 func (r *round) strike() {
 	heal := func() {}
-	if roll := r.random.IntN(20); r.bucket != nil && roll < 7 {
+	if begin := outagePlan[r.tally["kills"]%20]; begin != nil && r.bucket != nil {
 		r.outages.Add(1)
-		end := r.beginOutage(roll)
+		end := begin(r)
 		heal = func() { end(); r.outages.Add(1) }
 	}
 	victim := r.victims[r.random.IntN(len(r.victims))]
@@ -117,22 +117,30 @@ func (r *round) strike() {
 	r.letPass(40)
 }
 
-func (r *round) beginOutage(roll int) (end func()) {
-	switch {
-	case roll < 1:
-		require.NoError(r.t, r.postgres.Crash(r.t.Context()))
-		r.tally["Postgres crashes"]++
-		return func() {}
-	case roll < 4:
-		over := r.bucket.stall(r.t.Context(), time.Duration(100+r.random.IntN(900))*time.Millisecond)
-		r.tally["bucket stalls"]++
-		return func() { <-over }
-	default:
-		r.bucket.dropping.Store(true)
-		r.letPass(10)
-		r.tally["spells of dropped replies"]++
-		return func() { r.bucket.dropping.Store(false) }
-	}
+// outagePlan has the wider faults by their place among each 20 kills, so that even a short soak meets each kind.
+var outagePlan = map[int]func(*round) (end func()){
+	1: stallBucket, 8: stallBucket, 15: stallBucket,
+	3: dropReplies, 11: dropReplies, 18: dropReplies,
+	5: crashPostgres,
+}
+
+func crashPostgres(r *round) (end func()) {
+	require.NoError(r.t, r.postgres.Crash(r.t.Context()))
+	r.tally["Postgres crashes"]++
+	return func() {}
+}
+
+func stallBucket(r *round) (end func()) {
+	over := r.bucket.stall(r.t.Context(), time.Duration(100+r.random.IntN(900))*time.Millisecond)
+	r.tally["bucket stalls"]++
+	return func() { <-over }
+}
+
+func dropReplies(r *round) (end func()) {
+	r.bucket.dropping.Store(true)
+	r.letPass(10)
+	r.tally["spells of dropped replies"]++
+	return func() { r.bucket.dropping.Store(false) }
 }
 
 // versionsOf returns the content of each version, as the model has them.

@@ -5,52 +5,54 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statekeep/statekeep/internal/longtest"
 	"github.com/statekeep/statekeep/server/servertest"
 	"github.com/statekeep/statekeep/test/tools"
 )
 
 var (
-	seed   = flag.Uint64("seed", 1, "chooses the requests and the faults, though not how they interleave")
-	length = flag.Duration("length", time.Minute, "the least time that the soak runs")
-	kills  = flag.Int("kills", 0, "the least number of times that it kills a server")
+	seed  = flag.Uint64("seed", 1, "chooses the requests and the faults, though not how they interleave")
+	kills = flag.Int("kills", longtest.Choose(8, 60), "the least number of times that the soak kills a server")
 )
 
-const killsPerRound = 20
+var killsPerRound = longtest.Choose(4, 20)
 
-func build(t *testing.T, flags ...string) string {
-	t.Helper()
-	binary, err := tools.Statekeep(t.Context(), t.TempDir(), flags...)
-	require.NoError(t, err)
-	return binary
-}
+// spareRounds is how much longer the soak may go on, until chance has brought each kind of event.
+const spareRounds = 30
 
 func TestSoak(t *testing.T) {
-	binary := build(t)
-	for name, newRig := range map[string]func(*testing.T, string) *rig{"sqlite+disk": embedded, "postgres+s3": production} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			soak(t, newRig(t, binary))
-		})
-	}
+	t.Parallel()
+	binary := tools.RequireStatekeep(t)
+	t.Run("sqlite+disk", func(t *testing.T) {
+		t.Parallel()
+		soak(t, embedded(t, binary))
+	})
+	t.Run("postgres+s3", func(t *testing.T) {
+		t.Parallel()
+		soak(t, production(t, binary))
+	})
 }
 
 func soak(t *testing.T, on *rig) {
 	t.Helper()
 	r := &round{rig: on, random: rand.New(rand.NewPCG(*seed, 0)), tally: tally{}}
 	server, checked, usages := servertest.NewClient(t, on.witness.URL), map[*stack]string{}, []usage{}
-	for began := time.Now(); time.Since(began) < *length || r.tally["kills"] < max(*kills, 2*killsPerRound); {
-		r.name = fmt.Sprint("round", len(usages))
+	rounds := max(2, (*kills+killsPerRound-1)/killsPerRound)
+	for i := 0; i < rounds || len(r.missingEvents()) > 0; i++ {
+		require.Less(t, i, rounds+spareRounds, "these never happened: %q", r.missingEvents())
+		r.name = fmt.Sprint("round", i)
 		for _, s := range r.play(killsPerRound) {
 			versions, violation := r.check(server, s)
 			require.Empty(t, violation, "with -seed %d", *seed)
 			checked[s], s.history = versions, nil
 		}
+		server.HangUp()
 		usages = append(usages, on.usage())
 	}
 
@@ -63,13 +65,18 @@ func soak(t *testing.T, on *rig) {
 	on.operator.Run("verify")
 
 	t.Logf("%d stacks: %v", len(checked), r.tally)
-	requireFlat(t, usages)
+	require.Empty(t, leaks(t, usages))
 	require.Less(t, r.tally["unknown"], r.tally["done"]/2, "outages do not explain so many")
-	events := []string{"write done", "save done", "replace done", "save refused", "write refused", "roll back done", "cancel done", "unknown", "keys rotate", "gc --grace 0s"}
-	if on.bucket != nil && *seed == 1 {
+}
+
+// missingEvents returns what must still happen for the soak to have shown something.
+func (r *round) missingEvents() []string {
+	events := []string{
+		"write done", "save done", "replace done", "save refused", "write refused", "roll back done", "cancel done",
+		"unknown", "keys rotate", "gc --grace 0s",
+	}
+	if r.bucket != nil {
 		events = append(events, "Postgres crashes", "bucket stalls", "spells of dropped replies")
 	}
-	for _, event := range events {
-		require.Positive(t, r.tally[event], event)
-	}
+	return slices.DeleteFunc(events, func(event string) bool { return r.tally[event] > 0 })
 }

@@ -5,12 +5,11 @@ import (
 	"testing"
 
 	"github.com/statekeep/statekeep/internal/store"
-	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/test/binarytest"
 	"github.com/statekeep/statekeep/test/pulumitest"
 )
 
-func TestMain(m *testing.M) { pulumitest.Main(m, storetest.AWSEnvironment...) }
+func TestMain(m *testing.M) { pulumitest.Main(m) }
 
 const (
 	address = "/tf/acme/net/prod"

@@ -16,6 +16,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statekeep/statekeep/internal/longtest"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
 )
@@ -54,7 +55,9 @@ func TestAHundredVersionsTakeAtMostTwoPercentOfTheirSize(t *testing.T) {
 
 	var raw int64
 	var digests [][sha256.Size]byte
-	for range 100 {
+	// The first version costs the same in a short run, where it weighs more.
+	versions, percent := longtest.Choose(20, 100), longtest.Choose[int64](4, 2)
+	for range versions {
 		for _, changed := range random.Perm(len(resources))[:5] {
 			resources[changed] = resource(random, changed)
 		}
@@ -79,7 +82,7 @@ func TestAHundredVersionsTakeAtMostTwoPercentOfTheirSize(t *testing.T) {
 	require.NoError(t, s.Store.Tend(t.Context())) // as a server does every few seconds
 	used := diskUsage(t, s.Location.Data)
 	t.Logf("%.2f%% of %d MB, in %d keyframes", 100*float64(used)/float64(raw), raw/1e6, s.Count("objects WHERE base_id IS NULL")-1)
-	require.LessOrEqual(t, used, raw/50)
+	require.LessOrEqual(t, used, raw*percent/100)
 
 	plain := s.With("Accept-Encoding", "identity")
 	for i, want := range digests {

@@ -20,7 +20,6 @@ import (
 
 func versionedBucket(t *testing.T) (url, endpoint string) {
 	t.Helper()
-	storetest.UseAWSEnvironment(t)
 	minio := services.StartMinIO(t, false)
 	address, err := s3.Parse(minio.URL(minio.Address, ""))
 	require.NoError(t, err)
@@ -34,8 +33,8 @@ func versionedBucket(t *testing.T) (url, endpoint string) {
 }
 
 func TestInFromAnS3BackendAndOutToAFile(t *testing.T) {
-	binary, err := tools.Statekeep(t.Context(), t.TempDir())
-	require.NoError(t, err)
+	t.Parallel()
+	binary := tools.RequireStatekeep(t)
 	bucket, endpoint := versionedBucket(t)
 	s, m := servertest.New(t, storetest.SQLite(t)), newModule(t, tools.Terraform)
 	m.Env = append(m.Env, storetest.AWSEnvironment...)

@@ -14,12 +14,12 @@ import (
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
 	"github.com/statekeep/statekeep/test/binarytest"
+	"github.com/statekeep/statekeep/test/services"
 	"github.com/statekeep/statekeep/test/tools"
 )
 
 func TestThePrintedBlockWorks(t *testing.T) {
-	binary, err := tools.Statekeep(t.Context(), t.TempDir())
-	require.NoError(t, err)
+	binary := tools.RequireStatekeep(t)
 	eachTool(t, func(t *testing.T, tool tools.Tool) {
 		server := binarytest.Serve(t, binary, "HOME="+t.TempDir())
 		printed := regexp.MustCompile(`(?s)export (TF_HTTP_PASSWORD=\S+)\s+(terraform \{.*)`).FindStringSubmatch(server.Banner)
@@ -35,7 +35,7 @@ func TestThePrintedBlockWorks(t *testing.T) {
 }
 
 func TestPlanApplyAndDestroy(t *testing.T) {
-	each(t, func(t *testing.T, s *servertest.Server, m *module) {
+	eachOn(t, services.OnEveryStore, func(t *testing.T, s *servertest.Server, m *module) {
 		require.Zero(t, s.Count("stacks"), "reading creates nothing")
 		require.Contains(t, m.Run("plan"), "2 to add")
 		require.Empty(t, s.History(name).Versions)
@@ -88,7 +88,7 @@ func TestPushingAnOldOrForeignState(t *testing.T) {
 
 func TestMigratingInAndOut(t *testing.T) {
 	eachTool(t, func(t *testing.T, tool tools.Tool) {
-		servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		withServer(t, services.OnMainStore, func(t *testing.T, s *servertest.Server) {
 			m := newModule(t, tool)
 			m.Run("init")
 			m.apply()
@@ -128,7 +128,7 @@ output "seen" { value = data.terraform_remote_state.network.outputs.things }`, s
 }
 
 func TestOpenTofusOwnEncryption(t *testing.T) {
-	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+	withServer(t, services.OnMainStore, func(t *testing.T, s *servertest.Server) {
 		m := newModule(t, tools.Tofu)
 		m.UseBackend(s.URL+address, s.URL+address, "")
 		m.Write("encryption.tf", `terraform {

@@ -11,11 +11,21 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statekeep/statekeep/internal/store"
+	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
 	"github.com/statekeep/statekeep/test/binarytest"
+	"github.com/statekeep/statekeep/test/services"
 	"github.com/statekeep/statekeep/test/terraformtest"
 	"github.com/statekeep/statekeep/test/tools"
 )
+
+func TestMain(m *testing.M) {
+	if err := storetest.Setenv(storetest.AWSEnvironment); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 const (
 	name    = "organization/network/prod"
@@ -43,17 +53,31 @@ func eachTool(t *testing.T, test func(*testing.T, tools.Tool)) {
 	}
 }
 
-// each runs test with each program on each kind of catalog, in a module that is initialised.
-func each(t *testing.T, test func(*testing.T, *servertest.Server, *module)) {
+// A journey is a test that starts with a server and a module that is initialised.
+type journey func(*testing.T, *servertest.Server, *module)
+
+// each runs a journey with each program, on each of [services.OnMainStore].
+func each(t *testing.T, test journey) {
+	t.Helper()
+	eachOn(t, services.OnMainStore, test)
+}
+
+func eachOn(t *testing.T, stores services.Stores, test journey) {
 	t.Helper()
 	eachTool(t, func(t *testing.T, tool tools.Tool) {
-		servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		withServer(t, stores, func(t *testing.T, s *servertest.Server) {
 			m := newModule(t, tool)
 			m.UseBackend(s.URL+address, s.URL+address, "")
 			m.Run("init")
 			test(t, s, m)
 		})
 	})
+}
+
+func withServer(t *testing.T, stores services.Stores, test func(*testing.T, *servertest.Server)) {
+	t.Helper()
+	t.Parallel()
+	stores(t, func(t *testing.T, location store.Location) { test(t, servertest.New(t, location)) })
 }
 
 func (m *module) declare(count int) {

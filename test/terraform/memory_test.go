@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statekeep/statekeep/internal/longtest"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
@@ -33,12 +34,12 @@ func largeState(size int) string {
 }
 
 func TestA300MBStateNeedsAtMostFourTimesItsSizeInMemory(t *testing.T) {
+	longtest.Only(t)
 	if runtime.GOOS != "linux" {
 		t.Skip("peak memory is read from /proc")
 	}
 	const size = 300_000_000
-	binary, err := tools.Statekeep(t.Context(), t.TempDir())
-	require.NoError(t, err)
+	binary := tools.RequireStatekeep(t)
 	first := largeState(size)
 
 	storetest.Each(t, func(t *testing.T, location store.Location) {

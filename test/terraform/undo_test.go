@@ -7,22 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
-	"github.com/statekeep/statekeep/test/tools"
 )
-
-// onSQLite is each on one kind of catalog.
-func onSQLite(t *testing.T, test func(*testing.T, *servertest.Server, *module)) {
-	t.Helper()
-	eachTool(t, func(t *testing.T, tool tools.Tool) {
-		t.Parallel()
-		s, m := servertest.New(t, storetest.SQLite(t)), newModule(t, tool)
-		m.UseBackend(s.URL+address, s.URL+address, "")
-		m.Run("init")
-		test(t, s, m)
-	})
-}
 
 func TestARollbackFollowedByThreeApplies(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server, m *module) {
@@ -56,7 +42,7 @@ func TestARollbackFollowedByThreeApplies(t *testing.T) {
 }
 
 func TestOnlyWhatIsMissingComesBack(t *testing.T) {
-	onSQLite(t, func(t *testing.T, s *servertest.Server, m *module) {
+	each(t, func(t *testing.T, s *servertest.Server, m *module) {
 		const keyed = `resource "terraform_data" "keyed" {
   for_each = toset(["a \"b\"", "<c>"])
   input    = terraform_data.thing[0].id
@@ -79,7 +65,7 @@ func TestOnlyWhatIsMissingComesBack(t *testing.T) {
 }
 
 func TestADiffMasksWhatTheClientCallsSensitive(t *testing.T) {
-	onSQLite(t, func(t *testing.T, s *servertest.Server, m *module) {
+	each(t, func(t *testing.T, s *servertest.Server, m *module) {
 		for _, word := range []string{"first", "second"} {
 			m.Write("main.tf", strings.ReplaceAll(`
 resource "terraform_data" "whole" { input = sensitive("WORD-hush") }
@@ -98,7 +84,7 @@ output "hidden" {
 }
 
 func TestAFreezeShowsItsReasonAndLetsPlansAndARunningApplyGoOn(t *testing.T) {
-	onSQLite(t, func(t *testing.T, s *servertest.Server, m *module) {
+	each(t, func(t *testing.T, s *servertest.Server, m *module) {
 		apply, finish := m.startSlowApply()
 		_, err := s.API().Freeze(t.Context(), name, "ask-the-platform-team")
 		require.NoError(t, err)

@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -109,17 +108,6 @@ func (t Tool) isRecent(ctx context.Context, path string) bool {
 	cmd.Env = []string{"CHECKPOINT_DISABLE=1"}
 	output, err := cmd.Output()
 	return err == nil && semver.Compare("v"+string(versionNumber.Find(output)), "v"+t.Oldest) >= 0
-}
-
-// Statekeep builds the server into folder, from the product's own module.
-func Statekeep(ctx context.Context, folder string, buildFlags ...string) (string, error) {
-	root, err := Output(ctx, "", "go", "list", "-m", "-f", "{{.Dir}}", "github.com/statekeep/statekeep")
-	if err != nil {
-		return "", err
-	}
-	path := filepath.Join(folder, "statekeep")
-	_, err = Output(ctx, root, "go", slices.Concat([]string{"build", "-o", path}, buildFlags, []string{"./cmd/statekeep"})...)
-	return path, err
 }
 
 // Output runs a command in dir and returns what it printed.

@@ -1,25 +1,31 @@
-// Command suite gets the programs that the tests need, starts Postgres, and runs `go test` in both modules with the
-// given arguments. At the end it names what had to be skipped; with CI=true, that is a failure.
-// If they start with -only and a package of this module, it runs just that.
+// Command suite runs the tests of both modules. It first gets the programs and starts the servers that they share.
+// At the end it names the slowest tests, and any program that could not be had; with CI=true, that is a failure.
+//
+//	go -C test run ./cmd/suite [-packages REGEXP | -only PACKAGE] -- [ARGUMENTS FOR GO TEST]
 package main
 
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
+	"regexp"
 	"syscall"
 
-	"github.com/statekeep/statekeep/internal/storetest"
-	"github.com/statekeep/statekeep/test/services"
 	"github.com/statekeep/statekeep/test/tools"
 )
 
+var (
+	packages = flag.String("packages", "", "test only the packages whose path matches this `regexp`")
+	only     = flag.String("only", "", "run one `package` of the test module, with real syncs and all its output")
+)
+
 func main() {
+	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, os.Args[1:])
+	err := run(ctx, flag.Args())
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "FAIL:", err)
@@ -28,34 +34,40 @@ func main() {
 }
 
 func run(ctx context.Context, args []string) (err error) {
-	if _, err := tools.Pulumi(ctx); err != nil {
+	chosen, err := regexp.Compile(*packages)
+	if err != nil {
 		return err
 	}
 	for _, tool := range tools.All {
-		switch _, err := tool.Path(ctx); {
-		case errors.Is(err, tools.ErrUnavailable) && !tools.InCI():
+		_, err := tool.Path(ctx)
+		if errors.Is(err, tools.ErrUnavailable) && !tools.InCI() {
 			defer fmt.Fprintln(os.Stderr, "SKIPPED the tests that need", err)
-		case err != nil:
+		} else if err != nil {
 			return err
 		}
 	}
-	environment := os.Environ()
-	switch postgres, failure := services.StartPostgres(ctx); {
-	case failure == nil:
-		defer func() { err = errors.Join(err, postgres.Stop(context.WithoutCancel(ctx))) }()
-		environment = append(environment, storetest.PostgresVariable+"="+postgres.URL)
-	case !errors.Is(failure, tools.ErrUnavailable):
-		return failure
+
+	var common shared
+	defer func() { err = errors.Join(err, common.close()) }()
+	if err := common.prepare(ctx, *only != ""); err != nil {
+		return err
 	}
-	modules, packages := []string{"..", "."}, "./..."
-	if len(args) > 1 && args[0] == "-only" {
-		modules, packages, args = modules[1:], args[1], args[2:]
+	if *only != "" {
+		return batch{module: testModule, packages: []string{*only}}.run(ctx, args, os.Stdout)
 	}
-	for _, module := range modules {
-		// The cache cannot see the programs that these tests run.
-		cmd := exec.CommandContext(ctx, "go", append([]string{"test", "-count=1", "-timeout=40m", packages}, args...)...)
-		cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = module, environment, os.Stdout, os.Stderr
-		err = errors.Join(err, cmd.Run())
+	return runAll(ctx, chosen, args)
+}
+
+func runAll(ctx context.Context, chosen *regexp.Regexp, args []string) error {
+	batches, err := plan(ctx, chosen)
+	if err != nil {
+		return err
 	}
-	return err
+	results := newReport(os.Stdout, args)
+	var failures []error
+	for _, b := range batches {
+		failures = append(failures, b.run(ctx, append([]string{"-json"}, args...), results))
+	}
+	results.summarise(os.Stderr)
+	return errors.Join(failures...)
 }
