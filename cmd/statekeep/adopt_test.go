@@ -254,7 +254,7 @@ func TestAdoptingTerraformFiles(t *testing.T) {
 
 func TestAdoptingAnotherServer(t *testing.T) {
 	t.Parallel()
-	storetest.Each(t, func(t *testing.T, location store.Location) {
+	storetest.OneOrEach(t, func(t *testing.T, location store.Location) {
 		source := servertest.New(t, storetest.SQLite(t))
 		exporttest.Populate(source.Client)
 		const many = 101 // more than a page of stacks, and of updates

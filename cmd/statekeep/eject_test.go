@@ -16,7 +16,7 @@ import (
 
 func TestEjectAndExtractWriteTheSame(t *testing.T) {
 	t.Parallel()
-	storetest.Each(t, func(t *testing.T, location store.Location) {
+	storetest.OneOrEach(t, func(t *testing.T, location store.Location) {
 		env, s := populated(t, location)
 		key, out, extracted := env.withOfflineKey(t), newFolder(t, nil), newFolder(t, nil)
 		require.Contains(t, env.reportsFailure(t, "eject", out.path, "--stack", dev, "--freeze"), "set PULUMI_CONFIG_PASSPHRASE")
@@ -60,7 +60,7 @@ func TestEjectAndExtractWriteTheSame(t *testing.T) {
 
 func TestAHistoryGoesToAnotherServer(t *testing.T) {
 	t.Parallel()
-	storetest.Each(t, func(t *testing.T, location store.Location) {
+	storetest.OneOrEach(t, func(t *testing.T, location store.Location) {
 		from, source := populated(t, storetest.SQLite(t))
 		to, target := emptyAt(t, location)
 		from.fails(t, exitFailed, "set STATEKEEP_PASSPHRASE", "export", dev, "--history")
