@@ -20,6 +20,7 @@ test-long:
 lint: $(LINT)
 	$(LINT) run
 	cd test && $(LINT) run
+	cd internal/client/generate && $(LINT) run
 
 # For one: make dist PLATFORMS=linux/amd64
 dist:

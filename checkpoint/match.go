@@ -129,13 +129,13 @@ func Orphans(before, after Inventory) (orphans []Orphan) {
 type Gap struct {
 	// Missing holds indices into the earlier state's resources, in order.
 	Missing []int
-	// Moved maps the earlier address of each renamed resource to its present one.
-	Moved map[string]string
+	// Readdressed maps the earlier address of each renamed resource to its present one.
+	Readdressed map[string]string
 }
 
 // GapBetween passes over a resource whose address is in use: whatever is there now is later work.
 func GapBetween(earlier, current Inventory) Gap {
-	gap := Gap{Moved: map[string]string{}}
+	gap := Gap{Readdressed: map[string]string{}}
 	inUse := map[string]bool{}
 	for _, r := range current.Resources {
 		inUse[r.Address] = true
@@ -146,7 +146,7 @@ func GapBetween(earlier, current Inventory) Gap {
 		case partner == unmatched:
 			gap.Missing = append(gap.Missing, i)
 		default:
-			gap.Moved[address] = current.Resources[partner].Address
+			gap.Readdressed[address] = current.Resources[partner].Address
 		}
 	}
 	return gap

@@ -33,7 +33,8 @@ func newestCopy(ctx context.Context, blobs blobstore.Store) (number int, text []
 		}
 		number = slices.Max(numbers)
 		// A copy vanishes when another process has just written a newer one.
-		if text, err = blobstore.Read(ctx, blobs, RingCopies.Key(number)); !errors.Is(err, fault.Missing) || number == gone {
+		text, err = blobstore.Read(ctx, blobs, RingCopies.Key(number))
+		if !errors.Is(err, fault.Missing) || number == gone {
 			return number, text, err
 		}
 	}

@@ -30,12 +30,16 @@ func (d Detached) List() Listing { return Listing{d.Generation, d.Slots, d.opene
 func (d Detached) StoreKeys() *Keys { return &Keys{generations: d.roots} }
 
 // CloneRing is [NewRing] for a store that is to open with all the keys of another.
-func CloneRing(ctx context.Context, text []byte, store uuid.UUID, provider Provider) (save func(*catalog.Tx) error, _ error) {
+func CloneRing(ctx context.Context, text []byte, store uuid.UUID, provider Provider) (Detached, error) {
 	first, err := openRevision(ctx, text, provider, nil)
 	if err != nil {
-		return nil, err
+		return Detached{}, err
 	}
-	first.Store, first.Revision = store, 1
+	first.Store = store
+	first.Revision = 1
 	first.seal()
-	return func(tx *catalog.Tx) error { return first.save(ctx, tx) }, nil
+	return Detached{first}, nil
 }
+
+// Save gives the catalog of a new store its ring.
+func (d Detached) Save(ctx context.Context, tx *catalog.ChangeTx) error { return d.save(ctx, tx.Tx) }

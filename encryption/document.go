@@ -63,7 +63,8 @@ func parseDocument(text []byte) (doc document, sealed sealedDocument, _ error) {
 		return doc, sealed, errRingCorrupt
 	}
 	if doc.Format != format {
-		return doc, sealed, fault.Corrupt.Errorf("the key ring has format %d, which this version of statekeep does not know", doc.Format)
+		return doc, sealed, fault.Corrupt.Errorf(
+			"the key ring has format %d, which this version of statekeep does not know", doc.Format)
 	}
 	return doc, sealed, nil
 }
@@ -89,8 +90,11 @@ func openRevision(ctx context.Context, text []byte, provider Provider, known *re
 	var root []byte
 	if known != nil && known.Generation == doc.Generation {
 		root, opened.opener = known.roots.keys[doc.Generation], known.opener
-	} else if root, opened.opener, err = doc.unwrap(ctx, provider); err != nil {
-		return nil, err
+	} else {
+		root, opened.opener, err = doc.unwrap(ctx, provider)
+		if err != nil {
+			return nil, err
+		}
 	}
 	opened.roots.add(doc.Generation, root)
 	if !opened.vouchesFor(sealed) {
@@ -151,7 +155,8 @@ func (s Slot) unwrap(ctx context.Context, provider Provider, generation uint32) 
 	return root, nil
 }
 
-// mayOpen matches a key to a slot. A key in a file may have moved; one in a service has its name, whatever the query.
+// mayOpen matches a key to a slot. A key file may be at another path by now. A key in a service keeps its name,
+// whatever the URL's query.
 func mayOpen(keyURL, slotURL string) bool {
 	scheme, _, _ := strings.Cut(keyURL, "://")
 	if slices.Contains([]string{"file", "age"}, scheme) {

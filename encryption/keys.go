@@ -3,6 +3,8 @@ package encryption
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -21,8 +23,8 @@ type Keys struct {
 	later  atomic.Pointer[Keys]
 }
 
-// keyFor returns a generation's key, or nil. One that is newer than all of these was made since they were loaded, and what
-// it sealed must not be taken for damage.
+// keyFor returns a generation's key, or nil. A generation that is newer than all of these was made since they were
+// loaded, and what it sealed must not be taken for damage.
 func (k *Keys) keyFor(generation uint32) ([]byte, error) {
 	if generation <= k.newest || k.reload == nil {
 		return k.keys[generation], nil
@@ -30,8 +32,10 @@ func (k *Keys) keyFor(generation uint32) ([]byte, error) {
 	later := k.later.Load()
 	if later == nil || generation > later.newest {
 		var err error
-		if later, err = k.reload(); err != nil {
-			return nil, fault.Unavailable.Wrap(err, "the keys were rotated during this request, and the new ones cannot be read")
+		later, err = k.reload()
+		if err != nil {
+			return nil, fault.Unavailable.Wrap(err,
+				"the keys were rotated during this request, and the new ones cannot be read")
 		}
 		k.later.Store(later)
 	}
@@ -43,7 +47,7 @@ func (r *Ring) reloading(load func(context.Context, catalog.Querier) (*Keys, err
 	return func() (*Keys, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 		defer cancel()
-		return load(ctx, r.db.Aside())
+		return load(ctx, r.db.Spare())
 	}
 }
 
@@ -53,11 +57,7 @@ type WrappedKey struct {
 	Wrapped    []byte `json:"wrapped"`
 }
 
-func (k WrappedKey) insert(ctx context.Context, tx *catalog.StackTx) error {
-	return tx.Exec(ctx, `INSERT INTO stack_keys (stack_id, generation, wrapped) VALUES ($1, $2, $3)`, tx.Stack.ID, k.Generation, k.Wrapped)
-}
-
-// NewKeys makes the first key of a new stack. [Ring.SaveKeys] stores it.
+// NewKeys makes the first key of a new stack. [Ring.Wrap] prepares it for storing.
 func NewKeys(stack uuid.UUID) *Keys {
 	keys := &Keys{stack: stack}
 	keys.add(1, random(keySize))
@@ -71,65 +71,101 @@ func stackKeyPurpose(stack uuid.UUID, generation uint32) string {
 	return fmt.Sprintf("statekeep stack key %s %d", stack, generation)
 }
 
-// SaveKeys stores each generation in keys, wrapped under the root key.
-func (r *Ring) SaveKeys(ctx context.Context, tx *catalog.StackTx, keys *Keys) error {
-	for generation, key := range keys.keys {
-		wrapped := r.current.Load().roots.sealValue(stackKeyPurpose(keys.stack, generation), key)
-		if err := (WrappedKey{generation, wrapped}).insert(ctx, tx); err != nil {
+// Wrap returns each generation in keys under the root key, for [AddKeys].
+func (r *Ring) Wrap(keys *Keys) []WrappedKey {
+	var wrapped []WrappedKey
+	for _, generation := range slices.Sorted(maps.Keys(keys.keys)) {
+		sealed := r.current.Load().roots.sealValue(stackKeyPurpose(keys.stack, generation), keys.keys[generation])
+		wrapped = append(wrapped, WrappedKey{generation, sealed})
+	}
+	return wrapped
+}
+
+// NextKey makes the next generation of a stack's key. The older generations stay, for all that they sealed.
+func NextKey(ctx context.Context, q catalog.Querier, stack uuid.UUID) (*Keys, error) {
+	wrapped, err := WrappedKeys(ctx, q, stack)
+	if err != nil {
+		return nil, err
+	}
+	next := &Keys{stack: stack}
+	next.add(wrapped[len(wrapped)-1].Generation+1, random(keySize))
+	return next, nil
+}
+
+// AddKeys stores generations of a stack's key.
+func AddKeys(ctx context.Context, tx *catalog.ChangeTx, stack uuid.UUID, keys []WrappedKey) error {
+	for _, k := range keys {
+		err := tx.Exec(ctx, `INSERT INTO stack_keys (stack_id, generation, wrapped) VALUES ($1, $2, $3)`,
+			stack, k.Generation, k.Wrapped)
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// RotateStack gives a stack a new generation of its key. The older ones stay, for all that they sealed.
-func (r *Ring) RotateStack(ctx context.Context, tx *catalog.StackTx) error {
-	wrapped, err := WrappedKeys(ctx, tx, tx.Stack.ID)
-	if err != nil {
-		return err
-	}
-	next := &Keys{stack: tx.Stack.ID}
-	next.add(wrapped[len(wrapped)-1].Generation+1, random(keySize))
-	return r.SaveKeys(ctx, tx, next)
-}
-
-// RestoreKeys makes the given keys the only ones of a stack.
-func RestoreKeys(ctx context.Context, tx *catalog.StackTx, keys []WrappedKey) error {
-	err := tx.Exec(ctx, `DELETE FROM stack_keys WHERE stack_id = $1`, tx.Stack.ID)
-	for i := 0; err == nil && i < len(keys); i++ {
-		err = keys[i].insert(ctx, tx)
-	}
-	return err
+// DropKeys removes all of a stack's keys, so that a recovery can add the recorded ones.
+func DropKeys(ctx context.Context, tx *catalog.ChangeTx, stack uuid.UUID) error {
+	return tx.Exec(ctx, `DELETE FROM stack_keys WHERE stack_id = $1`, stack)
 }
 
 // WrappedKeys returns a stack's keys as they are stored, oldest first. A stack without one is damaged.
 func WrappedKeys(ctx context.Context, q catalog.Querier, stack uuid.UUID) ([]WrappedKey, error) {
 	keys, err := catalog.All(ctx, q, func(k *WrappedKey) []any { return []any{&k.Generation, &k.Wrapped} },
 		`SELECT generation, wrapped FROM stack_keys WHERE stack_id = $1 ORDER BY generation`, stack)
-	if err == nil && (len(keys) == 0 || int(keys[len(keys)-1].Generation) != len(keys)) {
-		err = fault.Missing.Errorf("a key of stack %s is missing from the catalog", stack)
+	if err != nil {
+		return nil, err
 	}
-	return keys, err
+	return keys, checkComplete(stack, keys)
+}
+
+func checkComplete(stack uuid.UUID, keys []WrappedKey) error {
+	if len(keys) == 0 || int(keys[len(keys)-1].Generation) != len(keys) {
+		return fault.Missing.Errorf("a key of stack %s is missing from the catalog", stack)
+	}
+	return nil
 }
 
 // Keys loads a stack's keys. It must not be called inside a transaction.
 func (r *Ring) Keys(ctx context.Context, stack uuid.UUID) (*Keys, error) {
-	load := func(ctx context.Context, q catalog.Querier) (*Keys, error) {
-		wrapped, err := WrappedKeys(ctx, q, stack)
-		if err != nil {
-			return nil, err
-		}
-		// After the read, so that the ring has whichever root key wrapped them.
-		if err := r.refresh(ctx, q); err != nil {
-			return nil, err
-		}
-		return r.Unwrap(stack, wrapped)
+	keys, err := r.load(ctx, r.db, stack)
+	if err != nil {
+		return nil, err
 	}
-	keys, err := load(ctx, r.db)
-	if err == nil {
-		keys.reload = r.reloading(load)
+	return r.following(keys), nil
+}
+
+// KeysFrom is [Ring.Keys] for a caller that has read the wrapped keys along with something else. It asks the catalog
+// only if they do not open, as after a rotation of the root key.
+func (r *Ring) KeysFrom(ctx context.Context, stack uuid.UUID, wrapped []WrappedKey) (*Keys, error) {
+	if err := checkComplete(stack, wrapped); err != nil {
+		return nil, err
 	}
-	return keys, err
+	keys, err := r.Unwrap(stack, wrapped)
+	if err != nil {
+		return r.Keys(ctx, stack)
+	}
+	return r.following(keys), nil
+}
+
+// following lets keys load themselves again when they meet a newer generation.
+func (r *Ring) following(keys *Keys) *Keys {
+	keys.reload = r.reloading(func(ctx context.Context, q catalog.Querier) (*Keys, error) {
+		return r.load(ctx, q, keys.stack)
+	})
+	return keys
+}
+
+func (r *Ring) load(ctx context.Context, q catalog.Querier, stack uuid.UUID) (*Keys, error) {
+	wrapped, err := WrappedKeys(ctx, q, stack)
+	if err != nil {
+		return nil, err
+	}
+	// The ring is refreshed after the read, so that it has whichever root key wrapped these keys.
+	if err := r.refresh(ctx, q); err != nil {
+		return nil, err
+	}
+	return r.Unwrap(stack, wrapped)
 }
 
 // Unwrap opens a stack's keys.

@@ -1,7 +1,6 @@
 package encryption
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -27,22 +26,25 @@ type Ring struct {
 	loading  singleflight.Group
 }
 
-// NewRing makes the ring of a new store, and returns the function that saves it with that store.
-func NewRing(ctx context.Context, db *catalog.DB, store uuid.UUID, provider Provider) (save func(*catalog.Tx) error, _ error) {
+// NewRing makes the ring of a new store.
+func NewRing(ctx context.Context, db *catalog.DB, store uuid.UUID, provider Provider) (Detached, error) {
 	now, err := db.Now(ctx)
 	if err != nil {
-		return nil, err
+		return Detached{}, err
 	}
 	first, err := firstRevision(ctx, store, provider, now)
-	return func(tx *catalog.Tx) error { return first.save(ctx, tx) }, err
+	return Detached{first}, err
 }
 
 func firstRevision(ctx context.Context, store uuid.UUID, provider Provider, now time.Time) (*revision, error) {
 	first := &revision{document: document{Store: store, Revision: 1}}
 	first.roots.add(1, random(keySize))
 	slot, proven, err := first.wrapFor(ctx, provider, now)
-	if err != nil || !proven {
-		return nil, cmp.Or(err, ErrOffline)
+	if err != nil {
+		return nil, err
+	}
+	if !proven {
+		return nil, ErrOffline
 	}
 	first.Slots = []Slot{slot}
 	first.seal()
@@ -78,7 +80,8 @@ func (r *Ring) settle(ctx context.Context) error {
 		return errRingCorrupt
 	}
 	if inBlobs > inCatalog && !opened.succeeds(cataloged) {
-		return fault.Corrupt.Errorf("%s in the blobs is another store's key ring, or this one's is corrupt: if it strayed in, remove it", RingCopies.Key(inBlobs))
+		return fault.Corrupt.Errorf("%s in the blobs is another store's key ring, or this one's is corrupt: "+
+			"if it strayed in, remove it", RingCopies.Key(inBlobs))
 	}
 	if err := opened.repairCopy(ctx, r.blobs, inBlobs, copied); err != nil {
 		return err
@@ -110,7 +113,8 @@ func (r *Ring) use(next *revision) {
 func (r *revision) save(ctx context.Context, tx *catalog.Tx) error {
 	return tx.Exec(ctx, `
 		INSERT INTO key_ring (singleton, revision, ring) VALUES (1, $1, $2)
-		ON CONFLICT (singleton) DO UPDATE SET revision = $1, ring = $2 WHERE key_ring.revision < $1`, r.Revision, r.text)
+		ON CONFLICT (singleton) DO UPDATE SET revision = $1, ring = $2 WHERE key_ring.revision < $1`,
+		r.Revision, r.text)
 }
 
 // readCatalog returns the catalog's ring if its revision is above the given one.
@@ -131,13 +135,14 @@ func (r *Ring) refresh(ctx context.Context, q catalog.Querier) error {
 		}
 		_, err, _ = r.loading.Do("", func() (any, error) {
 			next, err := openRevision(context.WithoutCancel(ctx), text, r.provider, r.current.Load())
-			if err == nil && next.Revision != number {
-				err = errRingCorrupt
+			if err != nil {
+				return nil, err
 			}
-			if err == nil {
-				r.use(next)
+			if next.Revision != number {
+				return nil, errRingCorrupt
 			}
-			return nil, err
+			r.use(next)
+			return nil, nil
 		})
 		if err != nil && !errors.Is(err, fault.Corrupt) {
 			err = fault.Unavailable.Wrap(err, "the root key was rotated, and this server cannot open the new one")

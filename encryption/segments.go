@@ -1,7 +1,6 @@
 package encryption
 
 import (
-	"cmp"
 	"crypto/cipher"
 	"encoding/binary"
 	"io"
@@ -98,8 +97,11 @@ func (k *Keys) Open(source io.Reader, label Label) (*Opener, error) {
 		return nil, err
 	}
 	key, err := k.keyFor(h.Generation)
-	if err != nil || key == nil {
-		return nil, cmp.Or(err, corrupt("it names a key that its stack does not have"))
+	if err != nil {
+		return nil, err
+	}
+	if key == nil {
+		return nil, corrupt("it names a key that its stack does not have")
 	}
 	opener := &Opener{
 		Encoding: Encoding{Codec: h.Codec, Base: h.Base, Size: h.Size},

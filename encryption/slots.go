@@ -52,15 +52,14 @@ func (r *Ring) RemoveSlot(ctx context.Context, url string, resolve Resolver) err
 		next.Slots = slices.Delete(next.Slots, i, i+1)
 		reasons := []string{"add another key first, or pass one that opens another slot as --key"}
 		for _, slot := range next.Slots {
-			provider, err := r.providerOf(ctx, next, slot, resolve)
+			_, err := r.tryOpen(ctx, next, slot, resolve)
 			if err == nil {
-				if _, err = slot.unwrap(ctx, provider, next.Generation); err == nil {
-					return nil
-				}
+				return nil
 			}
 			reasons = append(reasons, err.Error())
 		}
-		return fault.Blocked.Errorf("%s is the last slot that is known to open this store: %s", url, strings.Join(reasons, "; "))
+		return fault.Blocked.Errorf("%s is the last slot that is known to open this store: %s",
+			url, strings.Join(reasons, "; "))
 	})
 }
 
@@ -86,11 +85,8 @@ func (r *Ring) RotateRoot(ctx context.Context, resolve Resolver) error {
 	return r.change(ctx, func(next *revision, _ time.Time) error {
 		providers := make([]Provider, len(next.Slots))
 		for i, slot := range next.Slots {
-			provider, err := r.providerOf(ctx, next, slot, resolve)
-			if err == nil {
-				// Another key at the slot's URL would take over the slot, and lock its holder out.
-				_, err = slot.unwrap(ctx, provider, next.Generation)
-			}
+			// Another key at the slot's URL would take over the slot, and lock its holder out.
+			provider, err := r.tryOpen(ctx, next, slot, resolve)
 			if err != nil && !errors.Is(err, ErrOffline) {
 				return fmt.Errorf("a rotation needs every slot, so repair or remove this one: %w", err)
 			}
@@ -106,6 +102,16 @@ func (r *Ring) RotateRoot(ctx context.Context, resolve Resolver) error {
 		}
 		return nil
 	})
+}
+
+// tryOpen returns a slot's provider, and fails unless that opens the slot.
+func (r *Ring) tryOpen(ctx context.Context, current *revision, slot Slot, resolve Resolver) (Provider, error) {
+	provider, err := r.providerOf(ctx, current, slot, resolve)
+	if err != nil {
+		return nil, err
+	}
+	_, err = slot.unwrap(ctx, provider, current.Generation)
+	return provider, err
 }
 
 func (r *Ring) providerOf(ctx context.Context, current *revision, slot Slot, resolve Resolver) (Provider, error) {
@@ -132,20 +138,17 @@ func (r *Ring) change(ctx context.Context, edit func(next *revision, now time.Ti
 	}
 	current := r.current.Load()
 	next := *current
-	next.Revision, next.Slots, next.roots.keys = current.Revision+1, slices.Clone(current.Slots), maps.Clone(current.roots.keys)
+	next.Revision++
+	next.Slots = slices.Clone(current.Slots)
+	next.roots.keys = maps.Clone(current.roots.keys)
 	if err := edit(&next, now); err != nil {
 		return err
 	}
 	next.seal()
-	if err = next.putCopy(ctx, r.blobs); err == nil {
-		// Its number may have been free only because later revisions had replaced the one that had it.
-		var newest int
-		if newest, _, err = newestCopy(ctx, r.blobs); err == nil && newest != next.Revision {
-			err = blobstore.ErrExists
-		}
-	}
+	err = next.putNewest(ctx, r.blobs)
 	if errors.Is(err, blobstore.ErrExists) {
-		return fault.Conflict.Errorf("another command changed the keys meanwhile: see `statekeep keys list`, and try again")
+		return fault.Conflict.Errorf(
+			"another command changed the keys meanwhile: see `statekeep keys list`, and try again")
 	}
 	if err != nil {
 		return err
@@ -153,13 +156,30 @@ func (r *Ring) change(ctx context.Context, edit func(next *revision, now time.Ti
 	return r.adopt(ctx, &next, current.Revision)
 }
 
-// wrapFor wraps the newest root key, and reports whether the provider could unwrap it again. Only an offline one may not.
-func (r *revision) wrapFor(ctx context.Context, provider Provider, addedAt time.Time) (slot Slot, proven bool, err error) {
+// putNewest fails with [blobstore.ErrExists] unless the revision ends up as the newest in the blobs. Its number may
+// have been free only because later revisions had replaced the one that had that number.
+func (r *revision) putNewest(ctx context.Context, blobs blobstore.Store) error {
+	if err := r.putCopy(ctx, blobs); err != nil {
+		return err
+	}
+	newest, _, err := newestCopy(ctx, blobs)
+	if err == nil && newest != r.Revision {
+		return blobstore.ErrExists
+	}
+	return err
+}
+
+// wrapFor wraps the newest root key, and reports whether the provider could unwrap it again. Only an offline one may
+// not.
+func (r *revision) wrapFor(
+	ctx context.Context, provider Provider, addedAt time.Time,
+) (slot Slot, proven bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, providerTimeout)
 	defer cancel()
 	root := r.roots.keys[r.roots.newest]
 	slot = Slot{URL: provider.URL(), AddedAt: addedAt}
-	if slot.Wrapped, err = provider.Wrap(ctx, root, rootLabel(r.roots.newest)); err != nil {
+	slot.Wrapped, err = provider.Wrap(ctx, root, rootLabel(r.roots.newest))
+	if err != nil {
 		return slot, false, fmt.Errorf("slot %s: %w", slot.URL, err)
 	}
 	unwrapped, err := slot.unwrap(ctx, provider, r.roots.newest)

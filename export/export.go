@@ -9,7 +9,7 @@ import (
 	"context"
 	"runtime"
 
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/upkeep"
 )
@@ -18,7 +18,7 @@ import (
 type Options struct {
 	upkeep.Operator
 
-	Pattern catalog.Pattern
+	Pattern stack.Pattern
 	DryRun  bool
 }
 

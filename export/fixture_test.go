@@ -14,9 +14,9 @@ import (
 	"github.com/statekeep/statekeep/export/backup"
 	"github.com/statekeep/statekeep/export/eject"
 	"github.com/statekeep/statekeep/export/exporttest"
-	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/auth"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
@@ -80,8 +80,8 @@ func TestWriteANewFixture(t *testing.T) {
 	require.NoError(t, err)
 
 	var file strings.Builder
-	name, _ := catalog.ParseName(dev)
-	caller := access.Operator(audit.Actor{})
+	name, _ := stack.ParseName(dev)
+	caller := auth.Operator(audit.Actor{})
 	require.NoError(t, eject.NewExporter(s.Store).Export(t.Context(), caller, name, fixturePassphrase, &file))
 	key, err := os.ReadFile(strings.TrimPrefix(identity, "age://"))
 	require.NoError(t, err)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // A Report says what was done with each stack, or in a dry run would be.
@@ -27,10 +27,10 @@ const (
 
 // A StackReport counts what was copied and checked of one stack.
 type StackReport struct {
-	Stack   string       `json:"stack"`
-	Tool    catalog.Tool `json:"tool,omitempty"`
-	Deleted bool         `json:"deleted,omitempty"`
-	Outcome Outcome      `json:"outcome"`
+	Stack   string     `json:"stack"`
+	Tool    stack.Tool `json:"tool,omitempty"`
+	Deleted bool       `json:"deleted,omitempty"`
+	Outcome Outcome    `json:"outcome"`
 	// From says where the stack came from, and Address where Terraform finds it now.
 	From     string `json:"from,omitempty"`
 	Address  string `json:"address,omitempty"`
@@ -45,7 +45,7 @@ type StackReport struct {
 }
 
 // Describe says which stack the report is about.
-func (r *StackReport) Describe(row catalog.Stack) {
+func (r *StackReport) Describe(row stack.Row) {
 	r.Stack = row.Name.String()
 	r.Tool = row.Tool
 	r.Deleted = row.Deleted()

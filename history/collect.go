@@ -5,44 +5,71 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/rs/zerolog"
 
 	"github.com/statekeep/statekeep/internal/catalog"
 )
 
 // A Garbage is an object that nothing needs.
 type Garbage struct {
-	Size      int64
-	id, stack uuid.UUID
+	Size        int64
+	id, stackID uuid.UUID
 }
 
 // FindGarbage returns the objects that were retired up to one time, or reserved up to another and never committed.
 // Deltas come before keyframes, which is the order in which they can be removed.
 func FindGarbage(ctx context.Context, q catalog.Querier, retiredUntil, reservedUntil time.Time) ([]Garbage, error) {
-	return selectGarbage(ctx, q, `status = 'released' OR (status = 'retired' AND retired_at <= $1) OR (status = 'reserved' AND created_at <= $2)`,
+	return selectGarbage(ctx, q, `
+		status = 'released' OR (status = 'retired' AND retired_at <= $1) OR (status = 'reserved' AND created_at <= $2)`,
 		retiredUntil, reservedUntil)
 }
 
 func selectGarbage(ctx context.Context, q catalog.Querier, condition string, args ...any) ([]Garbage, error) {
-	return catalog.All(ctx, q, func(g *Garbage) []any { return []any{&g.id, &g.stack, &g.Size} },
+	return catalog.All(ctx, q, func(g *Garbage) []any { return []any{&g.id, &g.stackID, &g.Size} },
 		`SELECT id, stack_id, size FROM objects WHERE `+condition+` ORDER BY base_id IS NULL`, args...)
 }
 
-// Remove deletes an object, unless a commit has claimed it meanwhile or a delta still refers to it.
-func (h *History) Remove(ctx context.Context, garbage Garbage) (removed bool, _ error) {
+// Remove deletes an object and reports true, unless a commit has claimed the object or a delta still refers to it.
+func (h *History) Remove(ctx context.Context, garbage Garbage) (bool, error) {
 	// Whichever of this and a commit gets the row first wins, so no clock decides what is safe.
-	err := h.db.Write(ctx, func(tx *catalog.Tx) (err error) {
-		removed, err = tx.Changed(ctx, `
-			UPDATE objects SET status = 'released' WHERE id = $1 AND status <> 'live'
-			AND NOT EXISTS (SELECT 1 FROM objects delta WHERE delta.base_id = $1)`, garbage.id)
+	released, err := h.db.Changed(ctx, `
+		UPDATE objects SET status = 'released' WHERE id = $1 AND status <> 'live'
+		AND NOT EXISTS (SELECT 1 FROM objects delta WHERE delta.base_id = $1)`, garbage.id)
+	if err != nil || !released {
+		return false, err
+	}
+	if err := h.blobs.Delete(ctx, ObjectKey(garbage.stackID, garbage.id)); err != nil {
+		return false, err
+	}
+	return true, h.db.Exec(ctx, `DELETE FROM objects WHERE id = $1`, garbage.id)
+}
+
+// Release gives up an object from [Upload.AddObject], for [History.Sweep] to remove at once. A nil ID is no object.
+func Release(ctx context.Context, tx *catalog.ChangeTx, object uuid.UUID) error {
+	if object == uuid.Nil {
+		return nil
+	}
+	return tx.Exec(ctx, `UPDATE objects SET status = 'released' WHERE id = $1`, object)
+}
+
+// Sweep removes a stack's released objects. A failure only wastes space until the next sweep, so it is just logged.
+func (h *History) Sweep(ctx context.Context, stackID uuid.UUID) {
+	if err := h.sweep(ctx, stackID); err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("released objects stay until the next collection")
+	}
+}
+
+func (h *History) sweep(ctx context.Context, stackID uuid.UUID) error {
+	released, err := selectGarbage(ctx, h.db, `stack_id = $1 AND status = 'released'`, stackID)
+	if err != nil {
 		return err
-	})
-	if err != nil || !removed {
-		return false, err
 	}
-	if err := h.blobs.Delete(ctx, ObjectKey(garbage.stack, garbage.id)); err != nil {
-		return false, err
+	for _, garbage := range released {
+		if _, err := h.Remove(ctx, garbage); err != nil {
+			return err
+		}
 	}
-	return true, h.db.Write(ctx, func(tx *catalog.Tx) error { return tx.Exec(ctx, `DELETE FROM objects WHERE id = $1`, garbage.id) })
+	return nil
 }
 
 // KnownObjects returns the keys of all objects that the catalog has a row for, whatever their status.
@@ -50,7 +77,7 @@ func KnownObjects(ctx context.Context, q catalog.Querier) (map[string]bool, erro
 	all, err := selectGarbage(ctx, q, `TRUE`)
 	known := make(map[string]bool, len(all))
 	for _, object := range all {
-		known[ObjectKey(object.stack, object.id)] = true
+		known[ObjectKey(object.stackID, object.id)] = true
 	}
 	return known, err
 }

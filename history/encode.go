@@ -25,14 +25,16 @@ type keyframe struct {
 }
 
 // worth reports whether to store one more delta of this size. Each is larger than the one before, as the state drifts
-// from the keyframe. Once one costs more than the versions since the keyframe have on average, a new keyframe is cheaper.
+// from the keyframe. Once a delta costs more than the versions since the keyframe have on average, a new keyframe is
+// cheaper.
 func (k keyframe) worth(size int64) bool {
 	return size < k.size/2 && size*(k.deltas+1) < k.size+k.deltasSize
 }
 
 // encodeState returns a delta against the head's keyframe where that pays, and otherwise a new keyframe.
 func (h *History) encodeState(ctx context.Context, keys *encryption.Keys, text []byte) (object, error) {
-	base, _, err := catalog.One(ctx, h.db, func(k *keyframe) []any { return []any{&k.id, &k.size, &k.deltas, &k.deltasSize} }, `
+	fields := func(k *keyframe) []any { return []any{&k.id, &k.size, &k.deltas, &k.deltasSize} }
+	base, _, err := catalog.One(ctx, h.db, fields, `
 		SELECT keyframe.id, keyframe.size, COUNT(delta.id), CAST(COALESCE(SUM(delta.size), 0) AS BIGINT)
 		FROM stacks
 		JOIN versions ON versions.id = stacks.head_id
@@ -44,10 +46,12 @@ func (h *History) encodeState(ctx context.Context, keys *encryption.Keys, text [
 		return object{}, err
 	}
 	if base.size >= smallestKeyframe {
-		// It is read from the blobs each time, and never from a cache, which is what proves that it is still there.
-		switch baseText, err := h.ReadObject(ctx, keys, encryption.KindState, base.id); {
+		// The keyframe is read from the blobs each time, and never from a cache, which proves that it is still there.
+		baseText, err := h.ReadObject(ctx, keys, encryption.KindState, base.id)
+		switch {
 		case fault.IsDamage(err):
-			zerolog.Ctx(ctx).Error().Err(err).Msg("the current keyframe is damaged, so this version is stored whole; run `statekeep verify`")
+			zerolog.Ctx(ctx).Error().Err(err).
+				Msg("the current keyframe is damaged, so this version is stored whole; run `statekeep verify`")
 		case err != nil:
 			return object{}, err
 		default:
@@ -66,7 +70,8 @@ func (k keyframe) delta(ctx context.Context, keys *encryption.Keys, base, text [
 		return object{}, false
 	}
 	if !delta.Rebuilds(base, changes, text) {
-		zerolog.Ctx(ctx).Error().Msg("a delta did not rebuild its state, so this version is stored whole; this is a bug")
+		zerolog.Ctx(ctx).Error().Msg(
+			"a delta did not rebuild its state, so this version is stored whole; this is a bug")
 		return object{}, false
 	}
 	id := uuid.New()

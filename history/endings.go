@@ -21,10 +21,11 @@ type Ending struct {
 // Has reports whether the version has a flag.
 func (e Ending) Has(flag Flag) bool { return slices.Contains(strings.Fields(e.flags), flag) }
 
-// UncleanEndings returns those that did not succeed, or have a flag.
+// UncleanEndings returns the endings of the stacks whose newest version did not succeed, or has a flag.
 func UncleanEndings(ctx context.Context, q catalog.Querier) ([]Ending, error) {
 	return catalog.All(ctx, q, func(e *Ending) []any { return []any{&e.Stack, &e.Kind, &e.Result, &e.flags} }, `
-		SELECT stack_id, kind, result, flags FROM stacks JOIN versions ON versions.id = stacks.head_id WHERE head_unclean`)
+		SELECT stack_id, kind, result, flags FROM stacks JOIN versions ON versions.id = stacks.head_id
+		WHERE head_unclean`)
 }
 
 // RefusedSinceHead returns the stacks that have refused a write since their newest version.

@@ -1,8 +1,6 @@
 package history
 
-import (
-	"slices"
-)
+import "slices"
 
 // A Flag marks a version that deserves a second look. docs/history.md explains each.
 type Flag = string

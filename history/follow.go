@@ -1,8 +1,6 @@
 package history
 
-import (
-	"slices"
-)
+import "slices"
 
 // Follow makes v the successor of head, and flags what only a mistake or a deliberate step can have changed.
 func (v *Version) Follow(head Version) {
@@ -19,17 +17,22 @@ func (v *Version) Follow(head Version) {
 		flag(after.Serial == before.Serial && after.Lineage == before.Lineage, FlagSerialRepeated)
 		after.HighestBefore = max(after.HighestBefore, before.Highest())
 	}
+	ranNoProgram := v.Kind == KindImport || v.Kind == KindRename || v.Kind == KindRollback
+	if ranNoProgram && v.Program.Config == nil {
+		v.CarryConfig(head)
+	}
 }
 
-// CarryConfig is for a version that no program made, once it follows head. Without the config before it,
-// `pulumi config refresh` would empty the user's file. With secrets of another provider, it would ruin that.
+// CarryConfig gives v the config of head, which it follows. Without a config, `pulumi config refresh` would empty the
+// user's file. Secrets of another provider would ruin the file, so a config with such secrets is not carried.
 func (v *Version) CarryConfig(head Version) {
 	const environments = "stack.environments"
 	if slices.Contains(v.Flags, FlagSecretsChanged) && head.Program.HasSecrets() {
 		return
 	}
 	v.Program.Config = head.Program.Config
-	if listed, has := head.Program.Environment[environments]; has && v.Program.Environment == nil {
+	listed, has := head.Program.Environment[environments]
+	if has && v.Program.Environment == nil {
 		v.Program.Environment = map[string]string{environments: listed}
 	}
 }

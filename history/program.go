@@ -1,10 +1,5 @@
 package history
 
-import (
-	"maps"
-	"slices"
-)
-
 // Program is what the Pulumi CLI said about an update.
 type Program struct {
 	Message string `json:"message,omitempty"`
@@ -23,7 +18,12 @@ type ConfigValue struct {
 
 // HasSecrets reports whether the config has any.
 func (p Program) HasSecrets() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(p.Config)), func(value ConfigValue) bool { return value.Secret })
+	for _, value := range p.Config {
+		if value.Secret {
+			return true
+		}
+	}
+	return false
 }
 
 // CLIVersion is empty where the client did not say that it is the Pulumi CLI.

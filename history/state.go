@@ -53,12 +53,14 @@ func (h *History) Open(ctx context.Context, keys *encryption.Keys, version Versi
 	return InMemory(text), nil
 }
 
-func (h *History) rebuild(ctx context.Context, keys *encryption.Keys, want Content, reader *pack.Reader) ([]byte, error) {
+func (h *History) rebuild(
+	ctx context.Context, keys *encryption.Keys, want Content, reader *pack.Reader,
+) ([]byte, error) {
 	changes, err := reader.ReadAll()
-	if err == nil {
-		err = memory.Await(ctx, want.Size)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if err := memory.Await(ctx, want.Size); err != nil {
 		return nil, err
 	}
 	base, err := h.ReadObject(ctx, keys, encryption.KindState, reader.Base())

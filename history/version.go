@@ -8,11 +8,11 @@ import (
 
 	"github.com/statekeep/statekeep/checkpoint"
 	"github.com/statekeep/statekeep/checkpoint/tfstate"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/pack"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
-// Version is one entry of a stack's history. Its JSON is the sealed record, so its field names are stored format.
+// Version is one entry of a stack's history. Its JSON is the sealed metadata, and so is stored format.
 type Version struct {
 	ID     uuid.UUID `json:"id"`
 	Number int       `json:"number"`
@@ -38,7 +38,7 @@ type Version struct {
 
 	// Unfolded marks an update that is yet to become this version. It may have ended.
 	Unfolded bool `json:"-"`
-	// Damage is set if the record does not open. Only the fields that the catalog has in the clear are then filled.
+	// Damage is set if the metadata does not open. Only the fields that the catalog has in the clear are then filled.
 	Damage error `json:"-"`
 }
 
@@ -65,8 +65,8 @@ type Content struct {
 	Size   int64       `json:"size"`
 	Digest pack.Digest `json:"digest"`
 	// Name is what the stack was called when the state was written.
-	Name      catalog.Name `json:"name"`
-	Resources int          `json:"resources"`
+	Name      stack.Name `json:"name"`
+	Resources int        `json:"resources"`
 	// Real counts those that the guard watches.
 	Real   int `json:"real,omitempty"`
 	Schema int `json:"schema,omitempty"`
@@ -95,7 +95,7 @@ type TerraformWrite struct {
 func (w TerraformWrite) Highest() uint64 { return max(w.Serial, w.HighestBefore) }
 
 // Content describes the state of a stack with that name, apart from where it is stored.
-func (w TerraformWrite) Content(name catalog.Name) Content {
+func (w TerraformWrite) Content(name stack.Name) Content {
 	return Content{Name: name, Resources: w.Resources, Real: w.Resources}
 }
 
@@ -138,8 +138,8 @@ func (v Version) PulumiKind() Kind {
 }
 
 // Head returns what a stack's row says of the version while it is the newest.
-func (v Version) Head() catalog.Head {
-	return catalog.Head{
+func (v Version) Head() stack.Head {
+	return stack.Head{
 		Number: v.Number, ID: v.ID, At: v.EndedAt, Resources: v.State.Resources,
 		Encrypted: v.Encrypted(), Unclean: v.Result != Succeeded || len(v.AllFlags()) > 0,
 	}

@@ -1,7 +1,7 @@
-// Package locks keeps the one lock that a stack can have: a Pulumi update's lease, or Terraform's lock.
+// Package locks owns the one lock that a stack can have: a Pulumi update's lease, or Terraform's lock.
 //
-// Everything that changes a lock, or relies on one, takes a [catalog.StackTx]. A check made there still holds when
-// that transaction commits, on any number of servers.
+// A lock changes only while its stack's row is held. A check that a commit makes therefore still holds when the commit
+// ends, on any number of servers.
 package locks
 
 import (
@@ -10,11 +10,12 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/statekeep/statekeep/checkpoint/tfstate"
 	"github.com/statekeep/statekeep/internal/catalog"
-	"github.com/statekeep/statekeep/internal/fault"
 )
 
-// LeaseTime is how long a lease lasts after its last heartbeat. The Pulumi CLI assumes this figure, whatever it is told.
+// LeaseTime is how long a lease lasts after its last heartbeat. The Pulumi CLI assumes this figure, whatever it is
+// told.
 const LeaseTime = 5 * time.Minute
 
 // Lock is the lock on a stack.
@@ -24,11 +25,12 @@ type Lock struct {
 	Operation   string
 	User        string
 	Address     string
-	Token       uuid.UUID // the one that took it, if that is stored
-	Base        int       // the stack's head when it was taken
+	Token       uuid.UUID // the token that took the lock, if that is stored
+	Base        int       // the stack's head when the lock was taken
 	TakenAt     time.Time
 	HeartbeatAt time.Time
-	Note        []byte // sealed by the caller
+	ReportedAt  time.Time // as held for too long
+	Note        []byte    // sealed by the caller
 }
 
 // Takeable reports whether the holder has been silent for so long that another writer may take the lock. Until one
@@ -37,92 +39,90 @@ func (l *Lock) Takeable(now time.Time, limit time.Duration) bool {
 	return limit > 0 && now.Sub(l.HeartbeatAt) > limit
 }
 
-const selectLocks = `SELECT stack_id, id, operation, user_name, address, token_id, base, taken_at, heartbeat_at, note FROM locks `
+// ForPlan reports whether the holder has said that it will not write.
+func (l *Lock) ForPlan() bool { return l.Operation == tfstate.PlanOperation }
 
-func lockFields(l *Lock) []any {
-	return []any{&l.Stack, &l.ID, &l.Operation, &l.User, &l.Address, &l.Token, &l.Base, &l.TakenAt, &l.HeartbeatAt, &l.Note}
+// Age returns how long the lock has been held, as a person reads it.
+func (l *Lock) Age(now time.Time) time.Duration { return max(0, now.Sub(l.TakenAt)).Round(time.Second) }
+
+const columns = `stack_id, id, operation, user_name, address, token_id, base, taken_at, heartbeat_at, reported_at, note`
+
+func find(ctx context.Context, q catalog.Querier, condition string, args ...any) ([]Lock, error) {
+	fields := func(l *Lock) []any {
+		return []any{
+			&l.Stack, &l.ID, &l.Operation, &l.User, &l.Address, &l.Token, &l.Base,
+			&l.TakenAt, &l.HeartbeatAt, &l.ReportedAt, &l.Note,
+		}
+	}
+	return catalog.All(ctx, q, fields, `SELECT `+columns+` FROM locks WHERE `+condition, args...)
 }
 
-// Get returns the lock on a stack, or nil if it is free.
-func Get(ctx context.Context, q catalog.Querier, stack uuid.UUID) (*Lock, error) {
-	lock, found, err := catalog.One(ctx, q, lockFields, selectLocks+`WHERE stack_id = $1`, stack)
-	if !found {
+// Get returns the lock on a stack, or nil if the stack is free.
+func Get(ctx context.Context, q catalog.Querier, stackID uuid.UUID) (*Lock, error) {
+	found, err := find(ctx, q, `stack_id = $1`, stackID)
+	if len(found) == 0 {
 		return nil, err
 	}
-	return &lock, nil
+	return &found[0], nil
 }
 
 // All returns every lock, the oldest first.
 func All(ctx context.Context, q catalog.Querier) ([]Lock, error) {
-	return catalog.All(ctx, q, lockFields, selectLocks+`ORDER BY taken_at`)
+	return find(ctx, q, `TRUE ORDER BY taken_at`)
+}
+
+// ByStack returns every lock, by the ID of its stack.
+func ByStack(ctx context.Context, q catalog.Querier) (map[uuid.UUID]*Lock, error) {
+	all, err := All(ctx, q)
+	byStack := make(map[uuid.UUID]*Lock, len(all))
+	for _, lock := range all {
+		byStack[lock.Stack] = &lock
+	}
+	return byStack, err
 }
 
 // TakenWith returns the locks that a token took.
 func TakenWith(ctx context.Context, q catalog.Querier, token uuid.UUID) ([]Lock, error) {
-	return catalog.All(ctx, q, lockFields, selectLocks+`WHERE token_id = $1`, token)
+	return find(ctx, q, `token_id = $1`, token)
 }
 
-// Unreported returns the locks from before a time that [Report] has not been called for.
+// Unreported returns the locks from before a time that have not been reported as overdue.
 func Unreported(ctx context.Context, q catalog.Querier, before time.Time) ([]Lock, error) {
-	return catalog.All(ctx, q, lockFields, selectLocks+`WHERE taken_at < $1 AND reported_at IS NULL`, before)
+	return find(ctx, q, `taken_at < $1 AND reported_at IS NULL`, before)
 }
 
-// Report marks a lock as held for too long. It returns true once, and only while the lock is held.
-func Report(ctx context.Context, tx *catalog.StackTx, id string) (bool, error) {
-	return tx.Changed(ctx, `UPDATE locks SET reported_at = $3 WHERE stack_id = $1 AND id = $2 AND reported_at IS NULL`, tx.Stack.ID, id, tx.Now)
-}
-
-// Locked returns the IDs of all stacks that are locked.
-func Locked(ctx context.Context, q catalog.Querier) (map[uuid.UUID]bool, error) {
-	stacks, err := catalog.Values[uuid.UUID](ctx, q, `SELECT stack_id FROM locks`)
-	locked := make(map[uuid.UUID]bool, len(stacks))
-	for _, stack := range stacks {
-		locked[stack] = true
-	}
-	return locked, err
-}
-
-// Take locks a stack, which the caller has found to be free.
-func Take(ctx context.Context, tx *catalog.StackTx, lock Lock) error {
+// Save inserts a lock, or stores the times of one that is held already.
+func Save(ctx context.Context, tx *catalog.ChangeTx, l Lock) error {
 	return tx.Exec(ctx, `
-		INSERT INTO locks (stack_id, id, operation, user_name, address, token_id, base, taken_at, heartbeat_at, note)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $8, $9)`,
-		tx.Stack.ID, lock.ID, lock.Operation, lock.User, lock.Address, lock.Token, tx.Stack.Head.Number, tx.Now, lock.Note)
+		INSERT INTO locks (`+columns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+		ON CONFLICT (stack_id) DO UPDATE SET heartbeat_at = $9, reported_at = $10`,
+		l.Stack, l.ID, l.Operation, l.User, l.Address, l.Token, l.Base, l.TakenAt, l.HeartbeatAt, l.ReportedAt, l.Note)
 }
 
-// Renew records a heartbeat. It fails unless id holds the lock.
-func Renew(ctx context.Context, tx *catalog.StackTx, id string) error {
-	return fence(tx.Changed(ctx, `UPDATE locks SET heartbeat_at = $3 WHERE stack_id = $1 AND id = $2`, tx.Stack.ID, id, tx.Now))
+// Heartbeat renews the lease of an update. A preview has no lock, and so nothing to renew.
+func Heartbeat(stackID, update uuid.UUID) catalog.Statement {
+	return catalog.NewStatement(`UPDATE locks SET heartbeat_at = $3 WHERE stack_id = $1 AND id = $2`,
+		stackID, update, catalog.TxTime{})
 }
 
-// Release frees the stack. It fails unless id holds the lock, which makes it the fence of a final write.
-func Release(ctx context.Context, tx *catalog.StackTx, id string) error {
-	return fence(tx.Changed(ctx, `DELETE FROM locks WHERE stack_id = $1 AND id = $2`, tx.Stack.ID, id))
+// Release frees a stack.
+func Release(ctx context.Context, tx *catalog.ChangeTx, stackID uuid.UUID) error {
+	return tx.Exec(ctx, `DELETE FROM locks WHERE stack_id = $1`, stackID)
 }
 
-// Break is Release by someone else. It remembers the lock's note, in case its holder still writes.
-func Break(ctx context.Context, tx *catalog.StackTx, lock *Lock) error {
-	err := tx.Exec(ctx, `
-		INSERT INTO broken_locks (stack_id, id, note) VALUES ($1, $2, $3) ON CONFLICT (stack_id) DO UPDATE SET id = $2, note = $3`,
-		tx.Stack.ID, lock.ID, lock.Note)
-	if err != nil {
-		return err
-	}
-	return Release(ctx, tx, lock.ID)
+// RememberBroken keeps the note of a lock that someone else has ended, in case its holder still writes.
+func RememberBroken(ctx context.Context, tx *catalog.ChangeTx, lock Lock) error {
+	return tx.Exec(ctx, `
+		INSERT INTO broken_locks (stack_id, id, note) VALUES ($1, $2, $3)
+		ON CONFLICT (stack_id) DO UPDATE SET id = $2, note = $3`, lock.Stack, lock.ID, lock.Note)
 }
 
 // Broken returns the ID and note of a stack's last broken lock if it had the given ID, and otherwise nil.
-func Broken(ctx context.Context, q catalog.Querier, stack uuid.UUID, id string) (*Lock, error) {
-	note, found, err := catalog.Value[[]byte](ctx, q, `SELECT note FROM broken_locks WHERE stack_id = $1 AND id = $2`, stack, id)
+func Broken(ctx context.Context, q catalog.Querier, stackID uuid.UUID, id string) (*Lock, error) {
+	note, found, err := catalog.Value[[]byte](ctx, q,
+		`SELECT note FROM broken_locks WHERE stack_id = $1 AND id = $2`, stackID, id)
 	if !found {
 		return nil, err
 	}
 	return &Lock{ID: id, Note: note}, nil
-}
-
-func fence(held bool, err error) error {
-	if err == nil && !held {
-		return fault.Forbidden.Errorf("this writer no longer holds the stack's lock")
-	}
-	return err
 }

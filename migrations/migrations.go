@@ -9,4 +9,4 @@ import "embed"
 var Files embed.FS
 
 // Newest is the number of the last of them. Those that have been released never change.
-const Newest = 1
+const Newest = 2

@@ -11,9 +11,8 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/server/servertest"
 )
@@ -23,12 +22,12 @@ func plant(t *testing.T, s *servertest.Server, entries ...audit.Entry) {
 	for i := range entries {
 		entries[i].ID = uuid.New()
 	}
-	require.NoError(t, s.Store.Catalog.Write(t.Context(), func(tx *catalog.Tx) error { return audit.Copy(t.Context(), tx, entries...) }))
+	require.NoError(t, audit.Copy(t.Context(), s.Store.Catalog, entries))
 }
 
 func TestARefusalNamesItsActorTokenAddressAndRequest(t *testing.T) {
 	s := newServer(t)
-	request := s.As(s.NewToken("ci", access.Reader, "*")).Do(http.MethodDelete, devPath, "").Is(http.StatusForbidden).Header.Get("X-Request-ID")
+	request := s.As(s.NewToken("ci", auth.Reader, "*")).Do(http.MethodDelete, devPath, "").Is(http.StatusForbidden).Header.Get("X-Request-ID")
 	entry := s.Audit(audit.Deny)[0]
 	require.Equal(t, client.AuditEntry{
 		ID: entry.ID, At: entry.At, Action: "access.deny", User: "token:ci", Token: "ci", Address: "127.0.0.1", RequestID: request, Stack: dev, Detail: "stack.delete",

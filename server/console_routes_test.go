@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/internal/access"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/server/servertest"
 )
 
@@ -40,42 +40,42 @@ var pages = map[string]need{
 	"GET " + permalink + "/updates/{update}":  {role: anyToken},
 	"GET " + permalink + "/previews/{update}": {role: anyToken},
 
-	"GET " + stackPage:                        {role: access.Reader},
-	"GET " + stackPage + "/resources":         {role: access.Reader},
-	"GET " + stackPage + "/outputs":           {role: access.Reader},
-	"GET " + stackPage + "/updates/{update}":  {role: access.Reader},
-	"GET " + stackPage + "/previews/{update}": {role: access.Reader},
-	"GET " + stackPage + "/diff":              {role: access.Reader},
-	"GET " + stackPage + "/resource":          {role: access.Reader, query: "address=a"},
-	"GET " + stackPage + "/download":          {role: access.Reader},
-	"GET " + stackPage + "/rollback":          {role: access.Reader, query: "to=1"},
-	"GET " + stackPage + "/accept":            {role: access.Reader},
-	"GET " + stackPage + "/freeze":            {role: access.Reader},
-	"GET " + stackPage + "/unfreeze":          {role: access.Reader},
-	"GET " + stackPage + "/unlock":            {role: access.Reader},
-	"GET " + stackPage + "/undelete":          {role: access.Reader},
+	"GET " + stackPage:                        {role: auth.Reader},
+	"GET " + stackPage + "/resources":         {role: auth.Reader},
+	"GET " + stackPage + "/outputs":           {role: auth.Reader},
+	"GET " + stackPage + "/updates/{update}":  {role: auth.Reader},
+	"GET " + stackPage + "/previews/{update}": {role: auth.Reader},
+	"GET " + stackPage + "/diff":              {role: auth.Reader},
+	"GET " + stackPage + "/resource":          {role: auth.Reader, query: "address=a"},
+	"GET " + stackPage + "/download":          {role: auth.Reader},
+	"GET " + stackPage + "/rollback":          {role: auth.Reader, query: "to=1"},
+	"GET " + stackPage + "/accept":            {role: auth.Reader},
+	"GET " + stackPage + "/freeze":            {role: auth.Reader},
+	"GET " + stackPage + "/unfreeze":          {role: auth.Reader},
+	"GET " + stackPage + "/unlock":            {role: auth.Reader},
+	"GET " + stackPage + "/undelete":          {role: auth.Reader},
 
-	"POST " + stackPage + "/unlock":   {role: access.Writer, body: "reason=a"},
-	"POST " + stackPage + "/rollback": {role: access.Maintainer, body: "reason=a&to=1&head=" + someID},
-	"POST " + stackPage + "/accept":   {role: access.Maintainer, body: "reason=a"},
-	"POST " + stackPage + "/freeze":   {role: access.Maintainer, body: "reason=a"},
-	"POST " + stackPage + "/unfreeze": {role: access.Maintainer, body: "reason=a"},
-	"POST " + stackPage + "/undelete": {role: access.Maintainer, body: "reason=a"},
+	"POST " + stackPage + "/unlock":   {role: auth.Writer, body: "reason=a"},
+	"POST " + stackPage + "/rollback": {role: auth.Maintainer, body: "reason=a&to=1&head=" + someID},
+	"POST " + stackPage + "/accept":   {role: auth.Maintainer, body: "reason=a"},
+	"POST " + stackPage + "/freeze":   {role: auth.Maintainer, body: "reason=a"},
+	"POST " + stackPage + "/unfreeze": {role: auth.Maintainer, body: "reason=a"},
+	"POST " + stackPage + "/undelete": {role: auth.Maintainer, body: "reason=a"},
 
-	"GET /audit": {role: access.Admin}, "GET /backups": {role: access.Admin},
+	"GET /audit": {role: auth.Admin}, "GET /backups": {role: auth.Admin},
 }
 
 func TestEveryPageWithEverySession(t *testing.T) {
 	servertest.OneOrEach(t, func(t *testing.T, s *servertest.Server) {
-		strangers := map[string]servertest.Client{"nobody": s.Browser(), "an expired session": s.SignIn(s.NewToken("expired", access.Admin, "*"))}
+		strangers := map[string]servertest.Client{"nobody": s.Browser(), "an expired session": s.SignIn(s.NewToken("expired", auth.Admin, "*"))}
 		s.Clock.Advance(time.Hour)
-		strangers["a revoked token's session"] = s.SignIn(s.NewToken("revoked", access.Admin, "*"))
+		strangers["a revoked token's session"] = s.SignIn(s.NewToken("revoked", auth.Admin, "*"))
 		s.Revoke("revoked")
 		createStack(s.Client, dev)
 		strangers["a lease"] = s.Browser().With("Cookie", "statekeep-session="+beginOn(s.Client, dev).Token)
 		strangers["a token as a cookie"] = s.Browser().With("Cookie", "statekeep-session="+servertest.Token)
 		strangers["a token as a header"] = s.Browser().As(servertest.Token)
-		elsewhere, tokens := s.SignIn(s.NewToken("elsewhere", access.Maintainer, "other/*/*")), map[access.Role]string{}
+		elsewhere, tokens := s.SignIn(s.NewToken("elsewhere", auth.Maintainer, "other/*/*")), map[auth.Role]string{}
 		for _, role := range roles {
 			tokens[role] = s.NewToken(string(role), role, "acme/*/*")
 		}

@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/server/servertest"
 )
 
@@ -52,7 +52,7 @@ func TestForwardedHeadersCountOnlyFromNamedProxies(t *testing.T) {
 
 func TestFailedSignInsAreLimitedAndValidTokensAreNot(t *testing.T) {
 	s := newServer(t, behindProxy)
-	valid, jwt := s.NewToken("ci", access.Reader, "*"), trusted(t, s).Token(nil)
+	valid, jwt := s.NewToken("ci", auth.Reader, "*"), trusted(t, s).Token(nil)
 	from := func(address string) servertest.Client { return s.With("X-Forwarded-For", address) }
 	failures := 0
 	for ; from(fmt.Sprintf("2001:db8::%x", failures)).As("wrong").Get("/api/user").Status == http.StatusUnauthorized; failures++ {

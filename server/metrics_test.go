@@ -15,7 +15,7 @@ import (
 
 	"github.com/statekeep/statekeep/export"
 	"github.com/statekeep/statekeep/export/backup"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
@@ -61,7 +61,7 @@ func TestMetricsFollowTheStoreAndNameNoStack(t *testing.T) {
 		s.WithPassword(servertest.Token).Do("LOCK", netTF, applyLock).Is(http.StatusOK)
 		s.Exec(`UPDATE stacks SET restrictions = '{"hold":{}}' WHERE name = 'dev'`)
 		backUp := func(pattern string) {
-			selected, _ := catalog.ParsePattern(pattern)
+			selected, _ := stack.ParsePattern(pattern)
 			_, err := backup.Create(t.Context(), export.Options{Pattern: selected}, s.Store, t.TempDir(), 0)
 			require.NoError(t, err)
 		}

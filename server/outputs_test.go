@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/internal/access"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/server/servertest"
 )
@@ -32,7 +32,7 @@ func withSecrets(s *servertest.Server, stack, output, input string) string {
 func TestTheRoleOutputsDecryptsOnlyOutputs(t *testing.T) {
 	servertest.Each(t, func(_ *testing.T, s *servertest.Server) {
 		createStack(s.Client, dev)
-		consumer, reader := s.As(s.NewToken("consumer", access.Outputs, dev)), s.As(s.NewToken("reader", access.Reader, dev))
+		consumer, reader := s.As(s.NewToken("consumer", auth.Outputs, dev)), s.As(s.NewToken("reader", auth.Reader, dev))
 		reader.Get(devPath + "/outputs").Is(http.StatusOK)
 		output, inner, next := encrypt(s), encrypt(s), encrypt(s)
 		s.Post(devPath+"/import", withSecrets(s, "dev", output, inner)).Is(http.StatusOK)
@@ -61,7 +61,7 @@ func TestNamingAnotherStacksKeyOpensNothing(t *testing.T) {
 	s := newServer(t)
 	createStack(s.Client, dev)
 	createStack(s.Client, mine)
-	writer := s.As(s.NewToken("writer", access.Writer, mine)).With(client.PassphraseHeader, "p")
+	writer := s.As(s.NewToken("writer", auth.Writer, mine)).With(client.PassphraseHeader, "p")
 	for range 2 {
 		writer.Post("/api/stacks/"+mine+"/import", withSecrets(s, "mine", encrypt(s), encrypt(s))).Is(http.StatusOK)
 	}
@@ -73,6 +73,6 @@ func TestNamingAnotherStacksKeyOpensNothing(t *testing.T) {
 	for _, path := range []string{stacksAPI + mine + "/history", "/api/stacks/" + mine + "/outputs"} {
 		writer.Get(path).Fails(http.StatusForbidden, "another stack's key")
 	}
-	s.Grant("token:writer", access.Planner, dev)
+	s.Grant("token:writer", auth.Planner, dev)
 	writer.Get(stacksAPI + mine + "/history").Is(http.StatusOK)
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
@@ -25,7 +25,7 @@ func newServer(t *testing.T, options ...func(*servertest.Server)) *servertest.Se
 
 func TestOnlyAMaintainerEndsAnothersRun(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
-		ana, ben, boss := s.NewToken("ana", access.Writer, "acme/*/*"), s.NewToken("ben", access.Writer, "acme/*/*"), s.NewToken("boss", access.Maintainer, "*")
+		ana, ben, boss := s.NewToken("ana", auth.Writer, "acme/*/*"), s.NewToken("ben", auth.Writer, "acme/*/*"), s.NewToken("boss", auth.Maintainer, "*")
 		createStack(s.Client, dev)
 		for _, ender := range []string{ana, boss} {
 			u := beginOn(s.As(ana), dev)
@@ -53,7 +53,7 @@ func TestOnlyAMaintainerEndsAnothersRun(t *testing.T) {
 
 func TestAPlannerChangesNothing(t *testing.T) {
 	s := newServer(t)
-	planner := s.NewToken("planner", access.Planner, "acme/*/*")
+	planner := s.NewToken("planner", auth.Planner, "acme/*/*")
 	createStack(s.Client, dev)
 	preview := servertest.Decode[update](s.As(planner).Post(devPath+"/begin-update", `{"updateKind":"preview","tags":{"a":"b"}}`))
 	preview.stack = dev
@@ -76,8 +76,8 @@ func TestImportingIntoAProtectedStackTakesAMaintainer(t *testing.T) {
 	for _, stack := range []string{dev, net, "acme/shop/blank"} {
 		s.Do(http.MethodPut, stacksAPI+stack+"/protection", "").Is(http.StatusOK)
 	}
-	for _, role := range []access.Role{access.Writer, access.Maintainer} {
-		token, want := s.NewToken(string(role), role, "*"), map[access.Role]int{access.Writer: http.StatusForbidden, access.Maintainer: http.StatusOK}[role]
+	for _, role := range []auth.Role{auth.Writer, auth.Maintainer} {
+		token, want := s.NewToken(string(role), role, "*"), map[auth.Role]int{auth.Writer: http.StatusForbidden, auth.Maintainer: http.StatusOK}[role]
 		s.As(token).Post(devPath+"/import", emptyState).Is(want)
 		s.As(token).Post(stacksAPI+dev+"/state", emptyState).Is(want)
 		s.As(token).Post(stacksAPI+net+"/state", tfWith(2, 1)).Is(want)
@@ -85,7 +85,7 @@ func TestImportingIntoAProtectedStackTakesAMaintainer(t *testing.T) {
 		s.WithPassword(token).Post(netTF, tfWith(3, 2)).Is(want) // a push with -lock=false
 		s.WithPassword(token).Do("LOCK", netTF, `{"ID":"1","Operation":"state-push"}`).Is(want)
 		beginOn(s.As(token), dev).complete(s.Client).Is(http.StatusNoContent)
-		require.Equal(t, role == access.Maintainer, s.As(token).Post(devPath+"/rename", `{"newName":"old"}`).Status == http.StatusNoContent)
+		require.Equal(t, role == auth.Maintainer, s.As(token).Post(devPath+"/rename", `{"newName":"old"}`).Status == http.StatusNoContent)
 	}
 	require.Len(t, s.Audit(audit.Deny), 7)
 	require.Len(t, s.History(net).Refused, 1, "it may have been an apply")
@@ -93,7 +93,7 @@ func TestImportingIntoAProtectedStackTakesAMaintainer(t *testing.T) {
 
 func TestAWriterAppliesToAProtectedStack(t *testing.T) {
 	s := newServer(t)
-	writer := s.WithPassword(s.NewToken("writer", access.Writer, "*"))
+	writer := s.WithPassword(s.NewToken("writer", auth.Writer, "*"))
 	writer.Do("LOCK", netTF, applyLock).Is(http.StatusOK)
 	s.Do(http.MethodPut, stacksAPI+net+"/protection", "").Is(http.StatusOK)
 	writer.Post(netTF+"?ID=1", tfBody).Is(http.StatusOK)
@@ -101,7 +101,7 @@ func TestAWriterAppliesToAProtectedStack(t *testing.T) {
 
 func TestAPlannersPlanCreatesNoStack(t *testing.T) {
 	s := newServer(t)
-	planner := s.WithPassword(s.NewToken("planner", access.Planner, "*"))
+	planner := s.WithPassword(s.NewToken("planner", auth.Planner, "*"))
 	planner.Do("LOCK", netTF, planLock).Is(http.StatusOK)
 	planner.Get(netTF).Is(http.StatusNotFound)
 	planner.Do("UNLOCK", netTF, planLock).Is(http.StatusOK)
@@ -110,17 +110,17 @@ func TestAPlannersPlanCreatesNoStack(t *testing.T) {
 
 func TestATokensMakerRevokesItWhateverItHasBeenGrantedSince(t *testing.T) {
 	s := newServer(t)
-	maker := s.As(s.NewToken("maker", access.Admin, "acme/shop/*"))
-	maker.NewToken("ci", access.Writer, dev)
-	s.Grant("token:ci", access.Outputs, net)
-	s.As(s.NewToken("peer", access.Admin, "acme/shop/*")).Do(http.MethodDelete, client.Root+"/tokens/ci", "").Is(http.StatusForbidden)
+	maker := s.As(s.NewToken("maker", auth.Admin, "acme/shop/*"))
+	maker.NewToken("ci", auth.Writer, dev)
+	s.Grant("token:ci", auth.Outputs, net)
+	s.As(s.NewToken("peer", auth.Admin, "acme/shop/*")).Do(http.MethodDelete, client.Root+"/tokens/ci", "").Is(http.StatusForbidden)
 	require.Equal(t, []string{"ci"}, maker.Revoke("ci").Tokens)
 }
 
 func TestNoLargeBodyIsReadForWhoMayNotSendIt(t *testing.T) {
 	s := newServer(t)
 	createStack(s.Client, dev)
-	stranger, large := s.As(s.NewToken("stranger", access.Outputs, "other/*/*")), strings.Repeat("x", 2<<20)
+	stranger, large := s.As(s.NewToken("stranger", auth.Outputs, "other/*/*")), strings.Repeat("x", 2<<20)
 	for _, path := range []string{"/encrypt", "/decrypt", "/batch-encrypt", "/batch-decrypt", "/update", "/begin-update", "/import"} {
 		stranger.With("Expect", "100-continue").Post(devPath+path, large).Fails(http.StatusForbidden)
 	}
@@ -130,11 +130,11 @@ func TestNoLargeBodyIsReadForWhoMayNotSendIt(t *testing.T) {
 func TestARenameNeedsRightsOnBothNames(t *testing.T) {
 	s := newServer(t)
 	createStack(s.Client, dev)
-	from, to := s.NewToken("from", access.Maintainer, dev), s.NewToken("to", access.Maintainer, "acme/shop/prod")
+	from, to := s.NewToken("from", auth.Maintainer, dev), s.NewToken("to", auth.Maintainer, "acme/shop/prod")
 	for _, token := range []string{from, to} {
 		s.As(token).Post(devPath+"/rename", `{"newName":"prod"}`).Fails(http.StatusForbidden)
 	}
-	s.Grant("token:from", access.Writer, "acme/shop/p*")
+	s.Grant("token:from", auth.Writer, "acme/shop/p*")
 	s.As(from).Post(devPath+"/rename", `{"newName":"prod"}`).Is(http.StatusNoContent)
 
 	s.Do(http.MethodDelete, "/api/stacks/acme/shop/prod", "").Is(http.StatusNoContent)
@@ -157,9 +157,9 @@ func TestListingsAndTheirCursorsShowOnlyWhatMayBeRead(t *testing.T) {
 		tf.Do("LOCK", "/tf/acme/"+project+"/locked", applyLock).Is(http.StatusOK)
 	}
 	createStack(s.Client, "hidden-org/a/b")
-	s.Grant("group:g", access.Reader, "granted/*/*")
-	reader := s.As(s.NewToken("reader", access.Reader, "acme/shop/*"))
-	s.Grant("token:reader", access.Outputs, "acme/hidden/*")
+	s.Grant("group:g", auth.Reader, "granted/*/*")
+	reader := s.As(s.NewToken("reader", auth.Reader, "acme/shop/*"))
+	s.Grant("token:reader", auth.Outputs, "acme/hidden/*")
 	for _, path := range []string{"/api/user/stacks", client.Root + "/stacks", client.Root + "/stacks?deleted=true", client.Root + "/locks", client.Root + "/search?text=vm"} {
 		require.NotContains(t, reader.Get(path).Is(http.StatusOK, "shop").Body, "hidden", path)
 	}
@@ -178,7 +178,7 @@ func TestListingsAndTheirCursorsShowOnlyWhatMayBeRead(t *testing.T) {
 
 func TestNobodyMintsOrSeesMoreThanTheyHold(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
-		ctx, lead := t.Context(), s.As(s.NewToken("lead", access.Admin, "acme/shop*/*")).API()
+		ctx, lead := t.Context(), s.As(s.NewToken("lead", auth.Admin, "acme/shop*/*")).API()
 		rule := client.TrustRequest{Issuer: s.URL, Audience: "a", Claims: map[string]string{"sub": "b"}, Role: "reader"}
 		mint := func(c *client.Client, name, on string) (errs [4]error) {
 			rule.Name, rule.On = name, on
@@ -196,13 +196,13 @@ func TestNobodyMintsOrSeesMoreThanTheyHold(t *testing.T) {
 		require.Zero(t, mint(lead, "narrow", "acme/shop-*/d*"))
 		require.Zero(t, mint(s.API(), "foreign", net))
 		require.Zero(t, mint(s.API(), "both", dev))
-		s.Grant("token:both", access.Reader, net)
-		s.Grant("trust:both", access.Reader, net)
+		s.Grant("token:both", auth.Reader, net)
+		s.Grant("trust:both", auth.Reader, net)
 		createStack(s.Client, dev)
 		createStack(s.Client, net)
 
 		for _, list := range []string{"tokens", "grants", "trust", "webhooks"} {
-			body := s.As(s.NewToken("for-"+list, access.Admin, "acme/shop*/*")).Get(client.Root+"/"+list).Is(http.StatusOK, "narrow").Body
+			body := s.As(s.NewToken("for-"+list, auth.Admin, "acme/shop*/*")).Get(client.Root+"/"+list).Is(http.StatusOK, "narrow").Body
 			require.NotRegexp(t, "foreign|"+net, body)
 		}
 		for _, name := range []string{"foreign", "both"} {
@@ -225,9 +225,9 @@ func TestNobodyMintsOrSeesMoreThanTheyHold(t *testing.T) {
 func TestATokenWithTheNameOfARevokedOneInheritsNothing(t *testing.T) {
 	s := newServer(t)
 	createStack(s.Client, dev)
-	old := s.NewToken("ci", access.Writer, "*")
+	old := s.NewToken("ci", auth.Writer, "*")
 	s.Revoke("ci")
-	s.As(s.NewToken("ci", access.Reader, net)).Get(devPath).Fails(http.StatusForbidden)
+	s.As(s.NewToken("ci", auth.Reader, net)).Get(devPath).Fails(http.StatusForbidden)
 	s.As(old).Get(devPath).Fails(http.StatusUnauthorized, "revoked")
 	s.Post(client.Root+"/grants", `{"subject":"token:absent","role":"admin","on":"*"}`).Fails(http.StatusNotFound, "token:absent")
 	s.Post(client.Root+"/grants", `{"subject":"token:ci","role":"admin"}`).Fails(http.StatusBadRequest, "which stacks")
@@ -246,7 +246,7 @@ func TestALockOutlastsItsTokensTimeAndGrants(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			servertest.Each(t, func(_ *testing.T, s *servertest.Server) {
-				token := s.NewToken("ci", access.Maintainer, "*")
+				token := s.NewToken("ci", auth.Maintainer, "*")
 				ci, tf := s.As(token), s.WithPassword(token)
 				createStack(ci, dev)
 				u := beginOn(ci, dev)
@@ -273,7 +273,7 @@ func TestALockOutlastsItsTokensTimeAndGrants(t *testing.T) {
 
 func TestARevocationStopsRunningUpdatesOnEveryReplica(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
-		replica, token := s.Replica(), s.NewToken("ci", access.Writer, "*")
+		replica, token := s.Replica(), s.NewToken("ci", auth.Writer, "*")
 		createStack(s.Client, dev)
 		u, tf := beginOn(replica.As(token), dev), replica.WithPassword(token)
 		u.save(replica.Client, `{"version":3,"deployment":{"kept":true}}`).Is(http.StatusNoContent)
@@ -302,7 +302,7 @@ func TestAnUploadDoesNotOutliveItsToken(t *testing.T) {
 	s := newServer(t)
 	createStack(s.Client, dev)
 	for path, body := range map[string]string{netTF: tfBody, devPath + "/import": emptyState} {
-		token := s.NewToken("ci", access.Writer, "*")
+		token := s.NewToken("ci", auth.Writer, "*")
 		c := s.As(token)
 		if path == netTF {
 			c = s.WithPassword(token)
@@ -314,7 +314,7 @@ func TestAnUploadDoesNotOutliveItsToken(t *testing.T) {
 
 func TestLastUseIsKept(t *testing.T) {
 	s := newServer(t)
-	token := s.NewToken("ci", access.Reader, "*")
+	token := s.NewToken("ci", auth.Reader, "*")
 	lastUse := func() time.Time {
 		return servertest.Decode[client.TokenList](s.Get(client.Root + "/tokens")).Tokens[0].LastUsedAt
 	}

@@ -7,7 +7,10 @@ import (
 
 	"github.com/gorilla/mux"
 
+	"github.com/statekeep/statekeep/export/adopt"
+	"github.com/statekeep/statekeep/export/eject"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/server/api"
 	"github.com/statekeep/statekeep/server/console"
 	"github.com/statekeep/statekeep/server/internal/web"
@@ -17,8 +20,9 @@ import (
 
 const readyTimeout = 5 * time.Second
 
-func newRouter(backend *web.Backend) *mux.Router {
-	// Paths are never cleaned, since that redirects: Terraform follows with a GET, and takes its 200 for a saved state.
+// newRouter gives each adapter the use cases that it calls. No adapter sees the store.
+func newRouter(s *store.Store, backend *web.Backend) *mux.Router {
+	// Cleaning a path redirects. Terraform would follow with a GET, and take its 200 for a saved state.
 	router := mux.NewRouter().SkipClean(true).UseEncodedPath()
 	plain := func(serve func(*web.Exchange) error) http.Handler { return backend.Handler(serve, web.FailWithJSON) }
 
@@ -26,16 +30,23 @@ func newRouter(backend *web.Backend) *mux.Router {
 	router.Handle("/readyz", plain(func(x *web.Exchange) error {
 		ctx, cancel := context.WithTimeout(x.Context(), readyTimeout)
 		defer cancel()
-		if err := backend.Ready(ctx); err != nil {
+		if err := s.Ready(ctx); err != nil {
 			return fault.Unavailable.Wrap(err, "not ready: %s", fault.Message(err))
 		}
 		return sayOK(x)
 	})).Methods(http.MethodGet, http.MethodHead)
 
-	api.Mount(router, backend)
-	pulumi.Mount(router, backend)
-	terraform.Mount(router, backend)
-	console.Mount(router, backend)
+	api.Mount(router, backend, api.UseCases{
+		Access: s.Access, Inspect: s.Inspect, Stacks: s.Stacks, Undo: s.Undo,
+		Importer: adopt.NewImporter(s), Exporter: eject.NewExporter(s),
+	})
+	pulumi.Mount(router, backend, pulumi.UseCases{
+		Access: s.Access, Inspect: s.Inspect, Secrets: s.Secrets, Stacks: s.Stacks, Undo: s.Undo, Updates: s.Updates,
+	})
+	terraform.Mount(router, backend, terraform.UseCases{Inspect: s.Inspect, Runs: s.TFRuns, Stacks: s.Stacks})
+	console.Mount(router, backend, console.UseCases{
+		Access: s.Access, Inspect: s.Inspect, Stacks: s.Stacks, Undo: s.Undo,
+	})
 	router.NotFoundHandler = plain(noRoute)
 	router.MethodNotAllowedHandler = plain(func(x *web.Exchange) error {
 		return fault.Invalid.Wrap(web.ErrMethod, "this path does not take %.20q", x.Request.Method)

@@ -12,7 +12,7 @@ import (
 	"github.com/gorilla/mux"
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/internal/access"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/server"
 	"github.com/statekeep/statekeep/server/servertest"
@@ -20,14 +20,14 @@ import (
 
 // Besides the least role, a route may need one of these.
 const (
-	nothing  access.Role = "nothing"
-	anyToken access.Role = "any token"
-	itsLease access.Role = "its lease"
+	nothing  auth.Role = "nothing"
+	anyToken auth.Role = "any token"
+	itsLease auth.Role = "its lease"
 )
 
 // A need is who may use a route, and a request that is sound enough to reach that decision.
 type need struct {
-	role        access.Role
+	role        auth.Role
 	query, body string
 }
 
@@ -59,84 +59,84 @@ var needs = map[string]need{
 	"GET " + client.Root + "/locks":       {role: anyToken},
 	"GET " + client.Root + "/search":      {role: anyToken, query: "text=a"},
 
-	"GET " + pulumiStack:              {role: access.Outputs},
-	"GET " + pulumiStack + "/outputs": {role: access.Outputs},
-	"POST " + pulumiStack + "/decrypt/{notice:log-decryption|log-batch-decryption}": {role: access.Outputs},
-	"GET " + tfState + "/outputs":  {role: access.Outputs},
-	"HEAD " + tfState + "/outputs": {role: access.Outputs},
+	"GET " + pulumiStack:              {role: auth.Outputs},
+	"GET " + pulumiStack + "/outputs": {role: auth.Outputs},
+	"POST " + pulumiStack + "/decrypt/{notice:log-decryption|log-batch-decryption}": {role: auth.Outputs},
+	"GET " + tfState + "/outputs":  {role: auth.Outputs},
+	"HEAD " + tfState + "/outputs": {role: auth.Outputs},
 
-	"GET " + pulumiStack + "/export":           {role: access.Reader},
-	"GET " + pulumiStack + "/export/{version}": {role: access.Reader},
-	"GET " + pulumiStack + "/updates":          {role: access.Reader},
-	"GET " + pulumiStack + "/updates/latest":   {role: access.Reader},
-	"GET " + pulumiUpdate:                      {role: access.Reader},
-	"GET " + pulumiUpdate + "/events":          {role: access.Reader},
-	"GET " + apiStack:                          {role: access.Reader},
-	"GET " + apiStack + "/versions":            {role: access.Reader},
-	"GET " + apiStack + "/diff":                {role: access.Reader, query: "from=1"},
-	"GET " + apiStack + "/blame":               {role: access.Reader, query: "resource=a"},
-	"GET " + apiStack + "/state":               {role: access.Reader},
-	"GET " + apiStack + "/rollback":            {role: access.Reader, query: "to=1"},
-	"GET " + tfState:                           {role: access.Reader},
-	"HEAD " + tfState:                          {role: access.Reader},
+	"GET " + pulumiStack + "/export":           {role: auth.Reader},
+	"GET " + pulumiStack + "/export/{version}": {role: auth.Reader},
+	"GET " + pulumiStack + "/updates":          {role: auth.Reader},
+	"GET " + pulumiStack + "/updates/latest":   {role: auth.Reader},
+	"GET " + pulumiUpdate:                      {role: auth.Reader},
+	"GET " + pulumiUpdate + "/events":          {role: auth.Reader},
+	"GET " + apiStack:                          {role: auth.Reader},
+	"GET " + apiStack + "/versions":            {role: auth.Reader},
+	"GET " + apiStack + "/diff":                {role: auth.Reader, query: "from=1"},
+	"GET " + apiStack + "/blame":               {role: auth.Reader, query: "resource=a"},
+	"GET " + apiStack + "/state":               {role: auth.Reader},
+	"GET " + apiStack + "/rollback":            {role: auth.Reader, query: "to=1"},
+	"GET " + tfState:                           {role: auth.Reader},
+	"HEAD " + tfState:                          {role: auth.Reader},
 
-	"POST " + pulumiStack + "/encrypt":       {role: access.Planner, body: `{"plaintext":"AA=="}`},
-	"POST " + pulumiStack + "/decrypt":       {role: access.Planner, body: `{"ciphertext":"AA=="}`},
-	"POST " + pulumiStack + "/batch-encrypt": {role: access.Planner, body: `{"plaintexts":["AA=="]}`},
-	"POST " + pulumiStack + "/batch-decrypt": {role: access.Planner, body: `{"ciphertexts":["AA=="]}`},
-	"POST " + pulumiUpdate:                   {role: access.Planner, body: `{}`},
-	"GET " + apiStack + "/history":           {role: access.Planner},
-	"LOCK " + tfState + "/lock":              {role: access.Planner, body: planLock},
-	"UNLOCK " + tfState:                      {role: access.Planner, body: planLock},
-	"UNLOCK " + tfState + "/lock":            {role: access.Planner},
-	"DELETE " + tfState + "/lock":            {role: access.Planner},
+	"POST " + pulumiStack + "/encrypt":       {role: auth.Planner, body: `{"plaintext":"AA=="}`},
+	"POST " + pulumiStack + "/decrypt":       {role: auth.Planner, body: `{"ciphertext":"AA=="}`},
+	"POST " + pulumiStack + "/batch-encrypt": {role: auth.Planner, body: `{"plaintexts":["AA=="]}`},
+	"POST " + pulumiStack + "/batch-decrypt": {role: auth.Planner, body: `{"ciphertexts":["AA=="]}`},
+	"POST " + pulumiUpdate:                   {role: auth.Planner, body: `{}`},
+	"GET " + apiStack + "/history":           {role: auth.Planner},
+	"LOCK " + tfState + "/lock":              {role: auth.Planner, body: planLock},
+	"UNLOCK " + tfState:                      {role: auth.Planner, body: planLock},
+	"UNLOCK " + tfState + "/lock":            {role: auth.Planner},
+	"DELETE " + tfState + "/lock":            {role: auth.Planner},
 
-	"POST /api/stacks/{org}/{project}":                               {role: access.Writer, body: `{"stackName":"new"}`},
-	"POST " + pulumiStack + "/rename":                                {role: access.Writer, body: `{}`},
-	"PATCH " + pulumiStack + "/tags":                                 {role: access.Writer, body: `{}`},
-	"POST " + pulumiStack + "/import":                                {role: access.Writer, body: emptyState},
-	"POST " + pulumiStack + "/{kind:update|preview|refresh|destroy}": {role: access.Writer, body: `{}`},
-	"POST " + pulumiStack + "/begin-update":                          {role: access.Writer, body: `{"updateKind":"update"}`},
-	"POST " + pulumiUpdate + "/cancel":                               {role: access.Writer},
-	"POST " + apiStack + "/state":                                    {role: access.Writer, body: emptyState},
-	"POST " + apiStack + "/history":                                  {role: access.Writer},
-	"POST " + apiStack + "/unlock":                                   {role: access.Writer, body: `{}`},
-	"POST " + tfState:                                                {role: access.Writer, body: tfBody},
-	"PUT " + tfState:                                                 {role: access.Writer, body: tfBody},
-	"LOCK " + tfState:                                                {role: access.Writer, body: applyLock},
-	"POST " + tfState + "/lock":                                      {role: access.Writer, body: applyLock},
+	"POST /api/stacks/{org}/{project}":                               {role: auth.Writer, body: `{"stackName":"new"}`},
+	"POST " + pulumiStack + "/rename":                                {role: auth.Writer, body: `{}`},
+	"PATCH " + pulumiStack + "/tags":                                 {role: auth.Writer, body: `{}`},
+	"POST " + pulumiStack + "/import":                                {role: auth.Writer, body: emptyState},
+	"POST " + pulumiStack + "/{kind:update|preview|refresh|destroy}": {role: auth.Writer, body: `{}`},
+	"POST " + pulumiStack + "/begin-update":                          {role: auth.Writer, body: `{"updateKind":"update"}`},
+	"POST " + pulumiUpdate + "/cancel":                               {role: auth.Writer},
+	"POST " + apiStack + "/state":                                    {role: auth.Writer, body: emptyState},
+	"POST " + apiStack + "/history":                                  {role: auth.Writer},
+	"POST " + apiStack + "/unlock":                                   {role: auth.Writer, body: `{}`},
+	"POST " + tfState:                                                {role: auth.Writer, body: tfBody},
+	"PUT " + tfState:                                                 {role: auth.Writer, body: tfBody},
+	"LOCK " + tfState:                                                {role: auth.Writer, body: applyLock},
+	"POST " + tfState + "/lock":                                      {role: auth.Writer, body: applyLock},
 
-	"DELETE " + pulumiStack:                  {role: access.Maintainer},
-	"DELETE " + tfState:                      {role: access.Maintainer},
-	"POST " + apiStack + "/rollback":         {role: access.Maintainer, body: `{"to":1,"head":"` + someID + `"}`},
-	"POST " + apiStack + "/accept":           {role: access.Maintainer},
-	"PUT " + apiStack + "/freeze":            {role: access.Maintainer, body: `{"reason":"a"}`},
-	"DELETE " + apiStack + "/freeze":         {role: access.Maintainer},
-	"PUT " + apiStack + "/protection":        {role: access.Maintainer},
-	"DELETE " + apiStack + "/protection":     {role: access.Maintainer},
-	"PUT " + apiStack + "/pins/{version}":    {role: access.Maintainer},
-	"DELETE " + apiStack + "/pins/{version}": {role: access.Maintainer},
-	"POST " + apiStack + "/undelete":         {role: access.Maintainer, body: `{}`},
-	"POST " + apiStack + "/purge":            {role: access.Maintainer, body: `{}`},
+	"DELETE " + pulumiStack:                  {role: auth.Maintainer},
+	"DELETE " + tfState:                      {role: auth.Maintainer},
+	"POST " + apiStack + "/rollback":         {role: auth.Maintainer, body: `{"to":1,"head":"` + someID + `"}`},
+	"POST " + apiStack + "/accept":           {role: auth.Maintainer},
+	"PUT " + apiStack + "/freeze":            {role: auth.Maintainer, body: `{"reason":"a"}`},
+	"DELETE " + apiStack + "/freeze":         {role: auth.Maintainer},
+	"PUT " + apiStack + "/protection":        {role: auth.Maintainer},
+	"DELETE " + apiStack + "/protection":     {role: auth.Maintainer},
+	"PUT " + apiStack + "/pins/{version}":    {role: auth.Maintainer},
+	"DELETE " + apiStack + "/pins/{version}": {role: auth.Maintainer},
+	"POST " + apiStack + "/undelete":         {role: auth.Maintainer, body: `{}`},
+	"POST " + apiStack + "/purge":            {role: auth.Maintainer, body: `{}`},
 
-	"GET /api/orgs/{org}/auditlogs/v2":                 {role: access.Admin},
-	"GET /api/orgs/{org}/auditlogs/v2/export":          {role: access.Admin},
-	"GET " + client.Root + "/audit":                    {role: access.Admin},
-	"GET " + client.Root + "/tokens":                   {role: access.Admin},
-	"POST " + client.Root + "/tokens":                  {role: access.Admin, body: `{"name":"new","role":"reader","on":"acme/a/b"}`},
-	"DELETE " + client.Root + "/tokens/{name}":         {role: access.Admin},
-	"GET " + client.Root + "/grants":                   {role: access.Admin},
-	"POST " + client.Root + "/grants":                  {role: access.Admin, body: `{"subject":"user:a","role":"reader","on":"acme/a/b"}`},
-	"DELETE " + client.Root + "/grants":                {role: access.Admin, query: "subject=user:a&role=reader&on=acme/a/b"},
-	"GET " + client.Root + "/trust":                    {role: access.Admin},
-	"POST " + client.Root + "/trust":                   {role: access.Admin, body: `{"on":"acme/a/b"}`},
-	"DELETE " + client.Root + "/trust/{name}":          {role: access.Admin},
-	"GET " + client.Root + "/webhooks":                 {role: access.Admin},
-	"POST " + client.Root + "/webhooks":                {role: access.Admin, body: `{"on":"acme/a/b"}`},
-	"DELETE " + client.Root + "/webhooks/{name}":       {role: access.Admin},
-	"PUT " + client.Root + "/webhooks/{name}/pause":    {role: access.Admin},
-	"DELETE " + client.Root + "/webhooks/{name}/pause": {role: access.Admin},
-	"POST " + client.Root + "/webhooks/{name}/test":    {role: access.Admin},
+	"GET /api/orgs/{org}/auditlogs/v2":                 {role: auth.Admin},
+	"GET /api/orgs/{org}/auditlogs/v2/export":          {role: auth.Admin},
+	"GET " + client.Root + "/audit":                    {role: auth.Admin},
+	"GET " + client.Root + "/tokens":                   {role: auth.Admin},
+	"POST " + client.Root + "/tokens":                  {role: auth.Admin, body: `{"name":"new","role":"reader","on":"acme/a/b"}`},
+	"DELETE " + client.Root + "/tokens/{name}":         {role: auth.Admin},
+	"GET " + client.Root + "/grants":                   {role: auth.Admin},
+	"POST " + client.Root + "/grants":                  {role: auth.Admin, body: `{"subject":"user:a","role":"reader","on":"acme/a/b"}`},
+	"DELETE " + client.Root + "/grants":                {role: auth.Admin, query: "subject=user:a&role=reader&on=acme/a/b"},
+	"GET " + client.Root + "/trust":                    {role: auth.Admin},
+	"POST " + client.Root + "/trust":                   {role: auth.Admin, body: `{"on":"acme/a/b"}`},
+	"DELETE " + client.Root + "/trust/{name}":          {role: auth.Admin},
+	"GET " + client.Root + "/webhooks":                 {role: auth.Admin},
+	"POST " + client.Root + "/webhooks":                {role: auth.Admin, body: `{"on":"acme/a/b"}`},
+	"DELETE " + client.Root + "/webhooks/{name}":       {role: auth.Admin},
+	"PUT " + client.Root + "/webhooks/{name}/pause":    {role: auth.Admin},
+	"DELETE " + client.Root + "/webhooks/{name}/pause": {role: auth.Admin},
+	"POST " + client.Root + "/webhooks/{name}/test":    {role: auth.Admin},
 
 	"POST " + pulumiUpdate + "/renew_lease":     {role: itsLease},
 	"PATCH " + pulumiUpdate + "/journalentries": {role: itsLease, body: `{"entries":[]}`},
@@ -147,7 +147,7 @@ var needs = map[string]need{
 
 const someID = "11111111-1111-1111-1111-111111111111"
 
-var roles = []access.Role{access.Outputs, access.Reader, access.Planner, access.Writer, access.Maintainer, access.Admin}
+var roles = []auth.Role{auth.Outputs, auth.Reader, auth.Planner, auth.Writer, auth.Maintainer, auth.Admin}
 
 func routes(t *testing.T) (all []string) {
 	t.Helper()
@@ -173,7 +173,7 @@ func TestEachRouteSaysWhoMayUseIt(t *testing.T) {
 type walk struct {
 	*servertest.Server
 	t                           *testing.T
-	tokens                      map[access.Role]string
+	tokens                      map[auth.Role]string
 	expired, revoked, elsewhere string
 	otherLease, lease           string
 	stacks                      int
@@ -181,9 +181,9 @@ type walk struct {
 
 func TestEveryRouteWithEveryCredential(t *testing.T) {
 	servertest.OneOrEach(t, func(t *testing.T, s *servertest.Server) {
-		w := &walk{Server: s, t: t, tokens: map[access.Role]string{}, expired: s.NewToken("expired", access.Admin, "*")}
+		w := &walk{Server: s, t: t, tokens: map[auth.Role]string{}, expired: s.NewToken("expired", auth.Admin, "*")}
 		s.Clock.Advance(time.Hour)
-		w.revoked, w.elsewhere = s.NewToken("revoked", access.Admin, "*"), s.NewToken("elsewhere", access.Maintainer, "other/*/*")
+		w.revoked, w.elsewhere = s.NewToken("revoked", auth.Admin, "*"), s.NewToken("elsewhere", auth.Maintainer, "other/*/*")
 		s.Revoke("revoked")
 		for _, role := range roles {
 			w.tokens[role] = s.NewToken(string(role), role, "acme/*/*")
@@ -243,7 +243,7 @@ func (w *walk) try(route string, n need) {
 	refused("", "nobody", http.StatusUnauthorized, false)
 	if n.role == itsLease {
 		refused("update-token "+w.otherLease, "another update's lease", http.StatusForbidden, true)
-		refused("update-token "+w.tokens[access.Admin], "a token as a lease", http.StatusForbidden, true)
+		refused("update-token "+w.tokens[auth.Admin], "a token as a lease", http.StatusForbidden, true)
 		for _, token := range append(slices.Collect(maps.Values(w.tokens)), w.expired, w.revoked) {
 			refused(as(token), "a token", http.StatusUnauthorized, false)
 		}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/identity"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/server/internal/metrics"
@@ -70,11 +71,12 @@ func Handler(store *store.Store, config Config) http.Handler {
 
 func assemble(store *store.Store, config Config) (http.Handler, *metrics.Set) {
 	backend := &web.Backend{
-		Store: store, PublicURL: config.PublicURL, SignOn: config.SignOn, MaxStateSize: config.MaxStateSize,
-		Gate: web.NewGate(cmp.Or(config.MaxStateMemory, DefaultMaxStateMemory)),
+		Authenticator: store.Access, PublicURL: config.PublicURL, SignOn: config.SignOn,
+		MaxStateSize: config.MaxStateSize, Gate: web.NewGate(cmp.Or(config.MaxStateMemory, DefaultMaxStateMemory)),
 	}
-	measured := metrics.New(store.Catalog, backend.Gate)
-	return pace(observe(newRouter(backend), config, measured), config.patience()), measured
+	measured := metrics.New(store.Inspect.Health, backend.Gate)
+	store.Catalog.OnCommit(measured.Commit)
+	return pace(observe(newRouter(store, backend), config, measured), config.patience()), measured
 }
 
 func (c Config) patience() time.Duration { return cmp.Or(c.Patience, defaultPatience) }
@@ -84,6 +86,24 @@ func (c Config) serverFor(handler http.Handler) *http.Server {
 		Handler: handler, ReadHeaderTimeout: c.patience(), IdleTimeout: idleTimeout, MaxHeaderBytes: largestHeaders,
 		ErrorLog: log.New(c.Log, "", 0),
 	}
+}
+
+// Prepare proves that the blobs work, and gives a store without an admin its first token, which it returns. The token
+// is shown only once, so all else that can keep a server from starting must come before.
+func Prepare(ctx context.Context, store *store.Store, by audit.Actor) (adminToken string, _ error) {
+	if err := store.Probe(ctx); err != nil {
+		return "", err
+	}
+	return store.Access.EnsureAdmin(ctx, by)
+}
+
+// Run is [Serve] for a process that is starting: it first logs whether the store is ready.
+func Run(ctx context.Context, listener net.Listener, store *store.Store, config Config) error {
+	if err := store.Ready(ctx); err != nil {
+		config.Log.Error().Err(err).Msg("not ready")
+	}
+	config.Log.Info().Stringer("address", listener.Addr()).Msg("listening")
+	return Serve(ctx, listener, store, config)
 }
 
 // Serve answers on listener until ctx ends, and then lets the requests in progress finish.
@@ -115,7 +135,8 @@ func Serve(ctx context.Context, listener net.Listener, store *store.Store, confi
 	deadline, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
 	defer cancel()
 	if err := server.Shutdown(deadline); err != nil {
-		return errors.Join(fmt.Errorf("some requests did not finish within %s: %w", shutdownTimeout, err), server.Close())
+		err = fmt.Errorf("some requests did not finish within %s: %w", shutdownTimeout, err)
+		return errors.Join(err, server.Close())
 	}
 	return nil
 }

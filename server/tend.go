@@ -15,14 +15,16 @@ const (
 	dropSpentEvery = time.Hour
 )
 
-// tend does the store's chores until ctx ends. Each has its own loop, so that a slow receiver does not delay a rotation.
+// tend does the store's chores until ctx ends. Each chore has its own loop, so that a slow receiver does not delay a
+// rotation.
 func tend(ctx context.Context, store *store.Store, config Config) {
 	if config.TendEvery == 0 {
 		return
 	}
 	var chores sync.WaitGroup
 	start := func(name string, every time.Duration, chore func(context.Context) error) {
-		chores.Go(func() { repeat(config.Log.With().Str("chore", name).Logger().WithContext(ctx), every, chore) })
+		log := config.Log.With().Str("chore", name).Logger()
+		chores.Go(func() { repeat(log.WithContext(ctx), every, chore) })
 	}
 	start("store", config.TendEvery, store.Tend)
 	start("tokens", dropSpentEvery, store.Access.DropSpent)
@@ -34,7 +36,9 @@ func tend(ctx context.Context, store *store.Store, config Config) {
 
 // repeat logs only when the store's condition changes, so that an outage is two lines and not hundreds.
 func repeat(ctx context.Context, every time.Duration, chore func(context.Context) error) {
-	for ticks, troubled := time.Tick(every), false; ; {
+	ticks := time.Tick(every)
+	troubled := false
+	for {
 		select {
 		case <-ctx.Done():
 			return

@@ -14,8 +14,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/identity/identitytest"
 	"github.com/statekeep/statekeep/server/servertest"
@@ -24,7 +24,7 @@ import (
 func trusted(t *testing.T, s *servertest.Server) *identitytest.Issuer {
 	t.Helper()
 	issuer := identitytest.New(t, s.Clock.Offset)
-	s.Trust("ci", issuer, access.Writer, "acme/*/*")
+	s.Trust("ci", issuer, auth.Writer, "acme/*/*")
 	return issuer
 }
 
@@ -100,7 +100,7 @@ func TestKeysRollOverAndAnIssuersOutageIsNoRefusal(t *testing.T) {
 func TestAJobHasTheRolesOfAllItsRulesUntilTheyGo(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
 		issuer := trusted(t, s)
-		s.Trust("more", issuer, access.Planner, "other/*/*")
+		s.Trust("more", issuer, auth.Planner, "other/*/*")
 		createStack(s.Client, dev)
 		jwt := issuer.Token(nil)
 		u := beginOn(s.As(servertest.Decode[exchanged](exchange(s.Client, jwt)).Token), dev)
@@ -110,7 +110,7 @@ func TestAJobHasTheRolesOfAllItsRulesUntilTheyGo(t *testing.T) {
 		s.Do(http.MethodDelete, client.Root+"/trust/more", "").Is(http.StatusOK, `"tokens":[]`)
 		s.WithPassword(jwt).Get("/tf/other/a/c").Fails(http.StatusForbidden)
 		s.Do(http.MethodDelete, client.Root+"/trust/ci", "").Is(http.StatusOK, dev, net)
-		s.Trust("ci", issuer, access.Writer, "*")
+		s.Trust("ci", issuer, auth.Writer, "*")
 		u.save(s.Client, emptyState).Fails(http.StatusForbidden, "revoked")
 		s.WithPassword(jwt).Post(netTF+"?ID=1", tfBody).Fails(http.StatusUnauthorized, "revoked")
 	})

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/identity/identitytest"
 	"github.com/statekeep/statekeep/internal/webhook"
@@ -119,7 +119,7 @@ func TestAFailingReceiverIsRetriedLessAndLessAndNeverFollowed(t *testing.T) {
 func TestAServerDeliversByItself(t *testing.T) {
 	s := newServer(t, func(s *servertest.Server) { s.Config.TendEvery = 10 * time.Millisecond })
 	receiver, issuer := s.NewReceiver(client.WebhookRequest{Name: "chat"}), identitytest.New(t, s.Clock.Offset)
-	s.Trust("ci", issuer, access.Writer, "*")
+	s.Trust("ci", issuer, auth.Writer, "*")
 	s.WithPassword(issuer.Token(identitytest.Claims{"sub": "`<!channel> @all"})).Post(netTF, tfBody).Is(http.StatusOK)
 	require.Contains(t, (<-receiver.Arrivals).Text, "by `ci:'&lt;!channel&gt; @all`,")
 }

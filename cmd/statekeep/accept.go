@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 func acceptCommand(p process) *cobra.Command {
@@ -43,7 +43,7 @@ func accept(ctx context.Context, server *client.Client, pattern string) ([]clien
 	if strings.Contains(pattern, "*") {
 		return server.AcceptRestored(ctx, pattern)
 	}
-	name, err := catalog.ParseName(pattern)
+	name, err := stack.ParseName(pattern)
 	if err != nil {
 		return nil, usageError{err}
 	}

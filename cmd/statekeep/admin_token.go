@@ -22,8 +22,9 @@ func adminTokenCommand(p process) *cobra.Command {
 	type made struct {
 		Token string `json:"token"`
 	}
-	return onStore(cmd, p, store.Options{}, func(ctx context.Context, opened *store.Store, by upkeep.Operator, _ []string) (made, error) {
+	mint := func(ctx context.Context, opened *store.Store, by upkeep.Operator, _ []string) (made, error) {
 		token, err := opened.Access.NewAdminToken(ctx, by.Actor)
 		return made{token}, err
-	}, func(w io.Writer, m made) { fmt.Fprintln(w, m.Token) })
+	}
+	return onStore(cmd, p, store.Options{}, mint, func(w io.Writer, m made) { fmt.Fprintln(w, m.Token) })
 }

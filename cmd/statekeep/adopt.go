@@ -11,8 +11,8 @@ import (
 
 	"github.com/statekeep/statekeep/export"
 	"github.com/statekeep/statekeep/export/adopt"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/upkeep"
 )
@@ -31,7 +31,7 @@ func adoptCommand(p process) *cobra.Command {
 		Args: cobra.ExactArgs(1),
 	}
 	location := addStoreSettings(cmd.Flags(), p.getenv)
-	flags := addTransfer(cmd, true)
+	flags := addJobFlags(cmd, true)
 	from := addAdoption(cmd.Flags())
 	from.Token = func(url string) (string, error) { return client.PulumiToken(p.getenv, url) }
 	cmd.PreRunE = func(*cobra.Command, []string) error { return asUsage(checkAdoption(*location, *from)) }
@@ -43,7 +43,7 @@ func adoptCommand(p process) *cobra.Command {
 		return report, unlessIncomplete(report, err)
 	}
 	return reporting(cmd, p, act, func(w io.Writer, report export.Report) {
-		writeTransfer(w, report, "Each version was read back and checked against its digest.")
+		writeJob(w, report, "Each version was read back and checked against its digest.")
 	})
 }
 
@@ -69,5 +69,5 @@ func checkAdoption(location store.Location, from adopt.Settings) error {
 	if err := checkServerURL("--public-url", from.URL); err != nil {
 		return err
 	}
-	return catalog.ValidatePart("org", cmp.Or(from.Org, catalog.DefaultOrg))
+	return stack.ValidatePart("org", cmp.Or(from.Org, stack.DefaultOrg))
 }

@@ -27,7 +27,7 @@ func backupCreateCommand(p process) *cobra.Command {
 			"  statekeep backup create s3://backups/statekeep/ --keep 14",
 		Args: cobra.ExactArgs(1),
 	}
-	flags := addTransfer(cmd, true)
+	flags := addJobFlags(cmd, true)
 	keep := cmd.Flags().Int("keep", 0, "leave only the newest `N` backups in the folder")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		if cmd.Flags().Changed("keep") && *keep < 1 {
@@ -45,7 +45,7 @@ func backupCreateCommand(p process) *cobra.Command {
 }
 
 func writeBackup(w io.Writer, report backup.CreateReport) {
-	writeTransfer(w, report.Report, "The seal of each object was checked, and the file was read back.")
+	writeJob(w, report.Report, "The seal of each object was checked, and the file was read back.")
 	wrote, removed := "Wrote", "Removed:"
 	if report.DryRun {
 		wrote, removed = "It would write", "It would remove:"

@@ -19,7 +19,7 @@ func backupExtractCommand(p process) *cobra.Command {
 			"--key age:///media/safe/identity.txt --config-dir infra",
 		Args: cobra.ExactArgs(2),
 	}
-	flags := addTransfer(cmd, true)
+	flags := addJobFlags(cmd, true)
 	configDir := addEjectConfigDir(cmd)
 
 	act := func(ctx context.Context, opened *backup.Backup, by upkeep.Operator, args []string) (ejectReport, error) {

@@ -27,7 +27,7 @@ func backupRestoreCommand(p process) *cobra.Command {
 		Args: cobra.ExactArgs(1),
 	}
 	location := addStoreSettings(cmd.Flags(), p.getenv)
-	flags := addTransfer(cmd, true)
+	flags := addJobFlags(cmd, true)
 	backupKey := cmd.Flags().String("backup-key", "",
 		"the `URL` of the key that opens the backup, if that is not the store's")
 	acceptLoss := cmd.Flags().Bool("accept-loss", false,
@@ -57,7 +57,7 @@ func backupRestoreCommand(p process) *cobra.Command {
 
 func writeRestore(w io.Writer, report backup.RestoreReport) {
 	fmt.Fprintf(w, "%s is a backup as of %s.\n\n", printable(report.File, ""), timeText(report.AsOf))
-	writeTransfer(w, report.Report, "Each object was read back and compared.")
+	writeJob(w, report.Report, "Each object was read back and compared.")
 	writeList(w, "The backup is damaged:", report.Lost)
 	writeList(w, "All grants are as they were then, and these tokens work again, even if they were revoked since:",
 		report.Tokens)

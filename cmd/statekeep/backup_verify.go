@@ -21,7 +21,7 @@ func backupVerifyCommand(p process) *cobra.Command {
 		Example: "  statekeep backup verify /var/backups/statekeep/ --key age:///media/safe/identity.txt",
 		Args:    cobra.ExactArgs(1),
 	}
-	flags := addTransfer(cmd, false)
+	flags := addJobFlags(cmd, false)
 
 	act := func(ctx context.Context, b *backup.Backup, by upkeep.Operator, _ []string) (backup.VerifyReport, error) {
 		report, err := b.Verify(ctx, flags.options(by))

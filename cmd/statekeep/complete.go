@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // byPosition completes each argument with a function of its own. A nil function lets the shell offer files.
@@ -51,7 +51,7 @@ func completeStack(p process, deleted bool) cobra.CompletionFunc {
 	return fromServer(p, func(ctx context.Context, server *client.Client, _ []string) (names []cobra.Completion) {
 		list, _ := server.Stacks(ctx, "", deleted)
 		for _, s := range list.Stacks {
-			if short, inDefault := strings.CutPrefix(s.Name, catalog.DefaultOrg+"/"); inDefault {
+			if short, inDefault := strings.CutPrefix(s.Name, stack.DefaultOrg+"/"); inDefault {
 				names = append(names, short)
 			}
 			names = append(names, s.Name)
@@ -66,7 +66,7 @@ func completeVersion(p process) cobra.CompletionFunc {
 		if len(args) == 0 {
 			return nil
 		}
-		name, err := catalog.ParseName(args[0])
+		name, err := stack.ParseName(args[0])
 		if err != nil {
 			return nil
 		}

@@ -24,14 +24,14 @@ func drillCommand(p process) *cobra.Command {
 		Long: "Restore a backup into a scratch store, serve that on loopback, " +
 			"and read every stack as its tool would.\n" +
 			"Without FILE, the store is backed up first. With it, only --key is needed; " +
-			"a store that is named records the verdict.\n" +
+			"a store that is named keeps the verdict.\n" +
 			"The exit status is the verdict." + backupFileHelp,
 		Example: "  statekeep drill\n" +
 			"  statekeep drill s3://backups/statekeep/ --key age:///media/safe/identity.txt --json",
 		Args: cobra.MaximumNArgs(1),
 	}
 	location := addStoreSettings(cmd.Flags(), p.getenv)
-	flags := addTransfer(cmd, false)
+	flags := addJobFlags(cmd, false)
 	isSet := func(name string) bool {
 		return cmd.Flags().Changed(name) || p.getenv(variableOf(cmd.Flags().Lookup(name))) != ""
 	}

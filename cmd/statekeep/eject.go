@@ -33,7 +33,7 @@ func ejectCommand(p process) *cobra.Command {
 		Example: "  PULUMI_CONFIG_PASSPHRASE=… statekeep eject state --config-dir infra --freeze",
 		Args:    cobra.ExactArgs(1),
 	}
-	flags := addTransfer(cmd, true)
+	flags := addJobFlags(cmd, true)
 	configDir := addEjectConfigDir(cmd)
 	freeze := cmd.Flags().Bool("freeze", false, "freeze each stack here first, so that it changes only there")
 
@@ -87,7 +87,7 @@ func pulumiPassphrase(getenv func(string) string) (string, error) {
 }
 
 func writeEjection(w io.Writer, report ejectReport) {
-	writeTransfer(w, report.Report, "Each file was read back.")
+	writeJob(w, report.Report, "Each file was read back.")
 	folder := printable(report.Folder, "")
 	fmt.Fprintf(w, "Pulumi:     pulumi login file://%s\n", filepath.ToSlash(folder))
 	fmt.Fprintf(w, "Terraform:  %s\n", filepath.Join(folder, "terraform", "PROJECT", "STACK.tfstate"))

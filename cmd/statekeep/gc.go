@@ -21,17 +21,11 @@ func gcCommand(p process) *cobra.Command {
 		Use:   "gc",
 		Short: "Remove old versions, and blobs that nothing needs",
 		Long: "Remove previews older than 30 days, and blobs that nothing has needed for the grace period.\n" +
-			"Versions go only with --keep-versions or --keep-for, and stay if either names them. Current and pinned ones always stay.",
+			"Versions go only with --keep-versions or --keep-for, and stay if either names them. " +
+			"Current and pinned ones always stay.",
 		Example: "  statekeep gc --keep-versions 100 --keep-for 90d --dry-run",
 		Args:    cobra.NoArgs,
-		PreRunE: func(cmd *cobra.Command, _ []string) error {
-			// Zero could be meant as "keep none" or as "no limit", and one of those cannot be undone.
-			if flags := cmd.Flags(); collection.Versions < 0 || (flags.Changed("keep-versions") && collection.Versions == 0) ||
-				(flags.Changed("keep-for") && collection.For == 0) {
-				return usageError{errors.New("--keep-versions and --keep-for must be above zero; leave out the one that you do not need")}
-			}
-			return nil
-		},
+		PreRunE: func(cmd *cobra.Command, _ []string) error { return checkRetention(cmd.Flags(), collection) },
 	}
 	addSettings(cmd.Flags(), func(f *pflag.FlagSet) {
 		f.IntVar(&collection.Versions, "keep-versions", 0, "keep each stack's newest `N` versions")
@@ -39,13 +33,27 @@ func gcCommand(p process) *cobra.Command {
 		f.Var((*period)(&collection.Grace), "grace", "how long blobs stay after nothing needs them")
 	})
 	cmd.Flags().BoolVar(&collection.DryRun, "dry-run", false, "print the plan and change nothing")
-	return onStore(cmd, p, store.Options{}, func(ctx context.Context, opened *store.Store, by upkeep.Operator, _ []string) (upkeep.CollectReport, error) {
-		report, err := opened.Upkeep.Collect(ctx, by, collection)
+
+	collect := func(ctx context.Context, s *store.Store, by upkeep.Operator, _ []string) (upkeep.CollectReport, error) {
+		report, err := s.Upkeep.Collect(ctx, by, collection)
 		if err != nil && len(report.Stacks)+report.Objects > 0 {
 			err = withReport{fmt.Errorf("stopped after the above: %w", err)}
 		}
 		return report, err
-	}, func(w io.Writer, report upkeep.CollectReport) { writeCollection(w, report, period(collection.Grace)) })
+	}
+	asText := func(w io.Writer, report upkeep.CollectReport) { writeCollection(w, report, period(collection.Grace)) }
+	return onStore(cmd, p, store.Options{}, collect, asText)
+}
+
+// checkRetention refuses zero, which could mean "keep none" or "no limit". The first cannot be undone.
+func checkRetention(flags *pflag.FlagSet, collection upkeep.Collection) error {
+	noVersions := flags.Changed("keep-versions") && collection.Versions == 0
+	noTime := flags.Changed("keep-for") && collection.For == 0
+	if collection.Versions < 0 || noVersions || noTime {
+		const problem = "--keep-versions and --keep-for must be above zero; leave out the one that you do not need"
+		return usageError{errors.New(problem)}
+	}
+	return nil
 }
 
 func writeCollection(w io.Writer, report upkeep.CollectReport, grace period) {
@@ -63,7 +71,9 @@ func writeCollection(w io.Writer, report upkeep.CollectReport, grace period) {
 		fmt.Fprintln(w, "No history is due for removal.")
 	}
 	writeList(w, fmt.Sprintf("%s from history, with a grace period of %s for the blobs:", removed, &grace), lines)
-	fmt.Fprintf(w, "%s %s (%s) whose grace period is over.\n", deleted, count(report.Objects, "object"), humanize.IBytes(uint64(max(0, report.Bytes))))
+	writeList(w, "These stacks have moved to another store, and were left alone:", report.MovedStacks)
+	size := humanize.IBytes(uint64(max(0, report.Bytes)))
+	fmt.Fprintf(w, "%s %s (%s) whose grace period is over.\n", deleted, count(report.Objects, "object"), size)
 	writeList(w, "These objects are unknown to the catalog, and were left alone:", report.Unknown)
 }
 

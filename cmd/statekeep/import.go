@@ -19,7 +19,7 @@ func importCommand(p process) *cobra.Command {
 		Short: "Make a file the stack's next version",
 		Long: "Make a file the stack's next version, without asking. FILE is - for standard input.\n" +
 			"It takes a Terraform state, a Pulumi export or a DIY backend's checkpoint, " +
-			"also as gzip or zstd, with a BOM or in UTF-16.\n" +
+			"also as gzip or zstd, and in UTF-8 or, with its BOM, UTF-16.\n" +
 			"The plain secrets of a --show-secrets export are encrypted with the stack's key.\n" +
 			"With --history, FILE is from `statekeep export --history` and makes a new stack; " +
 			passphraseVariable + " opens its secrets.",

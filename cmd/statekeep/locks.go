@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 func locksCommand(p process) *cobra.Command {
@@ -37,7 +37,7 @@ func writeLocks(w io.Writer, list client.StackList) {
 	for _, s := range list.Stacks {
 		lock := s.Lock
 		heartbeat := "-"
-		if s.Tool == string(catalog.Pulumi) {
+		if s.Tool == string(stack.Pulumi) {
 			heartbeat = since(lock.HeartbeatAt) + " ago"
 		}
 		rows = append(rows, []string{

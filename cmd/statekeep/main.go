@@ -67,10 +67,10 @@ func asUsage(err error) error {
 
 func run(ctx context.Context, p process) (exitStatus int) {
 	root := rootCommand(p)
-	understood := false // Cobra's own errors about the command line have no type, but all come before this hook.
+	flagsAreValid := false // Cobra's own errors about the command line have no type, but all come before this hook.
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := checkFlags(cmd, p.getenv)
-		understood = err == nil
+		flagsAreValid = err == nil
 		return err
 	}
 	root.SetArgs(append([]string{}, p.args...)) // Given nil, cobra would read os.Args.
@@ -80,7 +80,7 @@ func run(ctx context.Context, p process) (exitStatus int) {
 		return 0
 	}
 	fmt.Fprintln(p.stderr, "statekeep:", printable(err.Error(), "\n"))
-	if _, misused := errors.AsType[usageError](err); misused || !understood {
+	if _, misused := errors.AsType[usageError](err); misused || !flagsAreValid {
 		if cmd.HasParent() && !cmd.HasSubCommands() {
 			fmt.Fprintln(p.stderr, "Usage:", strings.TrimSuffix(cmd.UseLine(), " [flags]"))
 		}

@@ -42,7 +42,7 @@ func migrateCommand(p process) *cobra.Command {
 }
 
 type migrateFlags struct {
-	transfer *transfer
+	job      *jobFlags
 	settings migrate.Settings
 
 	undo, targetLost, claimNames bool
@@ -61,7 +61,7 @@ func addMigrateFlags(cmd *cobra.Command, p process) *migrateFlags {
 		f.StringVar(&target.Blobs, "to-blobs", "", "the target's s3:// or file:// `URL`, or \"database\"")
 		f.StringVar(&target.Key, "to-key", "", "the `URL` of the target's key, in place of all the source's")
 	})
-	m.transfer = addTransfer(cmd, true)
+	m.job = addJobFlags(cmd, true)
 	f.StringVar(&m.settings.URL, "to-url", "",
 		"the `URL` where the target will be served, which refused writers are told")
 	f.Var((*period)(&m.settings.Wait), "wait", "how long to wait for running updates")
@@ -87,7 +87,7 @@ func (m *migrateFlags) check() error {
 }
 
 func (m *migrateFlags) run(ctx context.Context, source *store.Store, by upkeep.Operator) (migrate.Report, error) {
-	options := m.transfer.options(by)
+	options := m.job.options(by)
 	switch {
 	case m.claimNames:
 		return migrate.ClaimNames(ctx, options, source)
@@ -133,7 +133,7 @@ func writeUndoneMigration(w io.Writer, report migrate.Report) {
 
 func writeMigration(w io.Writer, report migrate.Report) {
 	if report.Moved || report.DryRun {
-		writeTransfer(w, report.Report, "Each object was read back from the target and compared.")
+		writeJob(w, report.Report, "Each object was read back from the target and compared.")
 	} else {
 		writeList(w, "Problems:", report.Problems())
 	}

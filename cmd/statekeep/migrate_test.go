@@ -70,7 +70,9 @@ func TestAMigrationSaysWhatIsInTheWay(t *testing.T) {
 		at(target).fails(t, exitFailed, "serves nothing until the migration", "serve", "--listen", "127.0.0.1:0")
 		env.succeeds(t, migrateTo(target, "--stack", "acme/*/*")...)
 		running.Complete().Is(http.StatusNoContent)
+		want := exporttest.Picture(t, s.Client, dev, network)
 		exporttest.Apply(s.Client, network, 4).Is(http.StatusPreconditionFailed)
+		require.Len(t, s.History(network).Refused, 1)
 		there := servertest.New(t, target)
 		there.WithPassword(servertest.Token).Get("/tf/other/net/prod").Is(http.StatusPreconditionFailed, "has brought only acme/*/* so far")
 		there.Post("/api/stacks/organization/shop", `{"stackName":"dev"}`).Is(http.StatusPreconditionFailed)
@@ -79,7 +81,7 @@ func TestAMigrationSaysWhatIsInTheWay(t *testing.T) {
 		require.Contains(t, env.succeeds(t, migrateTo(target)...), "1 stack unchanged")
 		exporttest.Apply(there.Client, "other/net/prod", 1).Is(http.StatusOK)
 		s.Post("/api/stacks/"+dev+"/begin-update", `{"updateKind":"update"}`).Fails(http.StatusPreconditionFailed, "moved to store")
-		require.Equal(t, exporttest.Picture(t, s.Client, dev, network), exporttest.Picture(t, there.Client, dev, network))
+		require.Equal(t, want, exporttest.Picture(t, there.Client, dev, network))
 	})
 }
 

@@ -6,12 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 const (
-	nameForms   = "org/project/stack, or project/stack in the org \"" + catalog.DefaultOrg + "\""
+	nameForms   = "org/project/stack, or project/stack in the org \"" + stack.DefaultOrg + "\""
 	stackHelp   = "\n\nSTACK is " + nameForms + "."
 	patternHelp = "\n\nPATTERN is " + nameForms + ", with * for any text within a part."
 	serverHelp  = "\nThe server is the one in STATEKEEP_URL and STATEKEEP_TOKEN, " +
@@ -45,9 +45,9 @@ type serverAction func(ctx context.Context, server *client.Client, argument stri
 // onStack is [onServer] for a command whose first argument is a STACK, whose full name act gets. Unless cmd says
 // otherwise, there is no other argument.
 func onStack(cmd *cobra.Command, p process, act serverAction) *cobra.Command {
-	var name catalog.Name
+	var name stack.Name
 	parseName := func(_ *cobra.Command, args []string) (err error) {
-		name, err = catalog.ParseName(args[0])
+		name, err = stack.ParseName(args[0])
 		return err
 	}
 	if cmd.Args == nil {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/statekeep/statekeep/internal/access"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/client"
 )
 
@@ -21,7 +21,7 @@ Each ROLE includes those above it:
 Apart from these, outputs gives only a stack's outputs, secret ones too.`
 
 // roleFlag is a flag such as writer.
-type roleFlag access.Role
+type roleFlag auth.Role
 
 func (f *roleFlag) String() string { return string(*f) }
 
@@ -29,7 +29,7 @@ func (f *roleFlag) Type() string { return "role" }
 
 func (f *roleFlag) Set(text string) error {
 	*f = roleFlag(text)
-	return access.Role(text).Validate()
+	return auth.Role(text).Validate()
 }
 
 type roleFlags struct {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/statekeep/statekeep/internal/client"
-	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // rollbackReport has no result if nothing was done.
@@ -41,8 +41,8 @@ func rollbackCommand(p process) *cobra.Command {
 		"put back only the resources that are missing, and leave later work alone")
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "show what would change, and stop")
 	cmd.Flags().BoolVar(&flags.yes, "yes", false, "do not ask")
-	cmd.Flags().StringVar(&flags.reason, "reason", "", "the `TEXT` to record with the new version")
-	cmd.PreRunE = func(*cobra.Command, []string) error { return asUsage(stacks.ValidateReason(flags.reason)) }
+	cmd.Flags().StringVar(&flags.reason, "reason", "", "the `TEXT` to keep with the new version")
+	cmd.PreRunE = func(*cobra.Command, []string) error { return asUsage(stack.ValidateReason(flags.reason)) }
 	return onStack(cmd, p, func(ctx context.Context, server *client.Client, stack string) error {
 		plan, err := server.PlanRollback(ctx, stack, *to, flags.onlyMissing)
 		if err != nil {

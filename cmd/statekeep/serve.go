@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -33,27 +32,20 @@ func serveCommand(p process) *cobra.Command {
 	return cmd
 }
 
-func serve(ctx context.Context, p process, settings *serveSettings) (err error) {
-	config := settings.config
-	config.TendEvery = tendEvery
-	config.Log, err = newLogger(p, settings.logLevel)
-	if err := cmp.Or(err, settings.validate()); err != nil {
-		return usageError{err}
+func serve(ctx context.Context, p process, settings *serveSettings) error {
+	config, err := settings.serverConfig(p)
+	if err != nil {
+		return err
 	}
 	memory.Limit(config.MaxStateMemory)
-	// All this comes first: a token that is made and printed for a server that cannot start would be lost in the error.
-	if settings.tlsCert != "" {
-		if config.Certificate, err = server.LoadCertificate(settings.tlsCert, settings.tlsKey); err != nil {
-			return err
-		}
-	}
 	listener, err := listen(ctx, settings.listen, "--listen")
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
 	if settings.metricsListen != "" {
-		if config.Metrics, err = listen(ctx, settings.metricsListen, "--metrics-listen"); err != nil {
+		config.Metrics, err = listen(ctx, settings.metricsListen, "--metrics-listen")
+		if err != nil {
 			return err
 		}
 		defer config.Metrics.Close()
@@ -65,9 +57,6 @@ func serve(ctx context.Context, p process, settings *serveSettings) (err error) 
 		return err
 	}
 	defer opened.Close()
-	if err := opened.Probe(ctx); err != nil {
-		return err
-	}
 	if opened.Created {
 		warnOfOnlyKey(p, opened)
 	}
@@ -75,19 +64,42 @@ func serve(ctx context.Context, p process, settings *serveSettings) (err error) 
 		return err
 	}
 	fmt.Fprint(p.stderr, plainHTTPWarning(listener.Addr(), config))
-	url := cmp.Or(strings.TrimRight(config.PublicURL, "/"), localURL(listener.Addr().String(), config.Certificate != nil))
-	greeting := banner{URL: url, FromVariable: settings.options.AdminToken != ""}
-	if greeting.Token, err = opened.Access.EnsureAdmin(ctx, operator(p)); err != nil {
+
+	token, err := server.Prepare(ctx, opened, operator(p))
+	if err != nil {
 		return err
 	}
+	greeting := banner{URL: clientURL(listener, config), Token: token, FromVariable: settings.options.AdminToken != ""}
 	if err := bannerText.Execute(p.stdout, greeting); err != nil {
 		return err
 	}
-	if err := opened.Ready(ctx); err != nil {
-		config.Log.Error().Err(err).Msg("not ready")
+	return server.Run(ctx, listener, opened, config)
+}
+
+// serverConfig checks the settings, and loads the certificate that they name.
+func (s *serveSettings) serverConfig(p process) (server.Config, error) {
+	log, err := newLogger(p, s.logLevel)
+	if err != nil {
+		return server.Config{}, usageError{err}
 	}
-	config.Log.Info().Stringer("address", listener.Addr()).Msg("listening")
-	return server.Serve(ctx, listener, opened, config)
+	if err := s.validate(); err != nil {
+		return server.Config{}, usageError{err}
+	}
+	config := s.config
+	config.TendEvery = tendEvery
+	config.Log = log
+	if s.tlsCert == "" {
+		return config, nil
+	}
+	config.Certificate, err = server.LoadCertificate(s.tlsCert, s.tlsKey)
+	return config, err
+}
+
+func clientURL(listener net.Listener, config server.Config) string {
+	if config.PublicURL != "" {
+		return strings.TrimRight(config.PublicURL, "/")
+	}
+	return localURL(listener.Addr().String(), config.Certificate != nil)
 }
 
 func listen(ctx context.Context, address, flag string) (net.Listener, error) {
@@ -99,16 +111,18 @@ func listen(ctx context.Context, address, flag string) (net.Listener, error) {
 }
 
 func plainHTTPWarning(address net.Addr, config server.Config) string {
-	if at, _ := netip.ParseAddrPort(address.String()); config.Certificate != nil || at.Addr().IsLoopback() {
+	at, _ := netip.ParseAddrPort(address.String())
+	if config.Certificate != nil || at.Addr().IsLoopback() {
 		return ""
 	}
-	return fmt.Sprintf("Warning: serving plain HTTP on %s, beyond loopback, so tokens and states cross the network in the clear. "+
-		"Pass --tls-cert and --tls-key, or let only a proxy that does TLS reach this address.\n", address)
+	return fmt.Sprintf("Warning: serving plain HTTP on %s, beyond loopback, so tokens and states cross the network "+
+		"in the clear. Pass --tls-cert and --tls-key, or let only a proxy that does TLS reach this address.\n", address)
 }
 
 // localURL is where a client on this machine reaches a server that listens on address.
 func localURL(address string, overTLS bool) string {
-	if host, port, err := net.SplitHostPort(address); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
+	host, port, err := net.SplitHostPort(address)
+	if err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
 		address = net.JoinHostPort("127.0.0.1", port)
 	}
 	if overTLS {

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/guard"
 	"github.com/statekeep/statekeep/internal/identity"
 	"github.com/statekeep/statekeep/internal/store"
-	"github.com/statekeep/statekeep/internal/updates"
 	"github.com/statekeep/statekeep/server"
 )
 
@@ -40,7 +40,7 @@ func addServeSettings(flags *pflag.FlagSet, getenv func(string) string) *serveSe
 		location: addStoreSettings(flags, getenv),
 		options: store.Options{
 			AdminToken: strings.TrimSpace(getenv(adminTokenVariable)),
-			Policy:     updates.Policy{Guard: updates.DefaultGuard(), LockOverdue: updates.DefaultLockOverdue},
+			Policy:     store.Policy{Guard: guard.DefaultPolicy(), LockOverdue: store.DefaultLockOverdue},
 		},
 		config: server.Config{
 			MaxStateSize:   server.DefaultMaxStateSize,
@@ -106,7 +106,7 @@ func (s *serveSettings) validate() error {
 	limits := s.options.Policy.Guard
 	signOn := s.config.SignOn
 	switch {
-	case !slices.Contains([]updates.GuardMode{updates.GuardHold, updates.GuardWarn, updates.GuardOff}, limits.Mode):
+	case !slices.Contains([]guard.Mode{guard.Hold, guard.Warn, guard.Off}, limits.Mode):
 		return fmt.Errorf("--guard must be hold, warn or off, not %q", limits.Mode)
 	case limits.Percent < 1 || limits.Percent > 100:
 		return errors.New("--guard-percent must be from 1 to 100")

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/upkeep"
 )
@@ -36,22 +35,25 @@ func openStore(ctx context.Context, p process, location store.Location, options 
 
 func warnOfOnlyKey(p process, opened *store.Store) {
 	if opened.OnlyKeyBesideData() {
-		fmt.Fprintf(p.stderr, "Warning: the only key lies beside the data. Copy %s to a safe place, or add another with "+
-			"`statekeep keys add`: without a key, nothing in this store or its backups can be read.\n", opened.Location.KeyFile())
+		fmt.Fprintf(p.stderr, "Warning: the only key lies beside the data. Copy %s to a safe place, "+
+			"or add another with `statekeep keys add`: without a key, nothing in this store or its backups "+
+			"can be read.\n", opened.Location.KeyFile())
 	}
 }
 
 func warnOfMoves(ctx context.Context, p process, opened *store.Store) error {
-	moves, err := catalog.Moves(ctx, opened.Catalog)
+	moves, err := opened.Upkeep.Moves(ctx)
 	for _, move := range moves {
-		fmt.Fprintf(p.stderr, "Warning: %s. What is served here is out of date, and takes no writes.\n", printable(move.String(), ""))
+		fmt.Fprintf(p.stderr, "Warning: %s. What is served here is out of date, and takes no writes.\n",
+			printable(move.String(), ""))
 	}
 	return err
 }
 
 // operator is who the audit log names for a command that holds the store's key, and so needs no token.
 func operator(p process) audit.Actor {
-	name := cmp.Or(p.getenv("USER"), p.getenv("USERNAME"), strconv.Itoa(os.Getuid())) // a container has only the last
+	// A container may have nothing but the number.
+	name := cmp.Or(p.getenv("USER"), p.getenv("USERNAME"), strconv.Itoa(os.Getuid()))
 	return audit.Actor{User: "operator:" + printable(name, ""), Address: "local"}
 }
 
@@ -74,17 +76,23 @@ func onStore[Report any](
 
 // reporting makes cmd call act with a progress bar, and print what that returns as JSON or with asText.
 func reporting[Report any](
-	cmd *cobra.Command, p process, act func(ctx context.Context, by upkeep.Operator, args []string) (Report, error), asText func(io.Writer, Report),
+	cmd *cobra.Command, p process,
+	act func(ctx context.Context, by upkeep.Operator, args []string) (Report, error),
+	asText func(io.Writer, Report),
 ) *cobra.Command {
 	report := addReport(cmd, p)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		bar := &progress{terminal: p.stderr}
 		result, err := act(cmd.Context(), upkeep.Operator{Actor: operator(p), Progress: bar.show}, args)
 		bar.clear()
-		if _, reports := errors.AsType[withReport](err); err != nil && !reports {
+		_, hasReport := errors.AsType[withReport](err)
+		if err != nil && !hasReport {
 			return err
 		}
-		return cmp.Or(show(report, result, func(w io.Writer) { asText(w, result) }), err)
+		if err := show(report, result, func(w io.Writer) { asText(w, result) }); err != nil {
+			return err
+		}
+		return err
 	}
 	return cmd
 }

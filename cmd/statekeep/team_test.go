@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/internal/access"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/identity/identitytest"
 	"github.com/statekeep/statekeep/internal/store"
@@ -27,7 +27,7 @@ import (
 const teamState = "/tf/organization/net/prod"
 
 func writeTeamState(s *servertest.Server, token string) servertest.Response {
-	return s.WithPassword(token).Post(teamState, `{"version":4,"serial":1,"lineage":"`+access.NewToken()+`"}`)
+	return s.WithPassword(token).Post(teamState, `{"version":4,"serial":1,"lineage":"`+auth.NewSecret()+`"}`)
 }
 
 func TestFromATokensCreationToItsRevocation(t *testing.T) {
@@ -103,7 +103,7 @@ func TestAuditFollowsUntilItIsInterrupted(t *testing.T) {
 		status <- run(ctx, process{args: []string{"audit", "--follow", "--json"}, getenv: func(name string) string { return env[name] }, stdout: output, stderr: output})
 	}()
 	for _, name := range []string{"first", "second"} {
-		s.NewToken(name, access.Reader, "*")
+		s.NewToken(name, auth.Reader, "*")
 		var entry client.AuditEntry
 		require.NoError(t, json.Unmarshal([]byte(<-output), &entry))
 		require.Equal(t, name+", reader on *", entry.Detail)
@@ -157,10 +157,10 @@ func TestTheTeamTravelsAndARestoredCopyIsQuiet(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, target store.Location) {
 		_, s := remote(t)
 		env, issuer := environment{"STATEKEEP_DATA": s.Location.Data}, identitytest.New(t, s.Clock.Offset)
-		token, revoked := s.NewToken("ci", access.Reader, "net/*"), s.NewToken("old", access.Admin, "*")
-		s.Grant("token:ci", access.Writer, "net/prod")
+		token, revoked := s.NewToken("ci", auth.Reader, "net/*"), s.NewToken("old", auth.Admin, "*")
+		s.Grant("token:ci", auth.Writer, "net/prod")
 		s.Revoke("old")
-		s.Trust("jobs", issuer, access.Writer, "net/*")
+		s.Trust("jobs", issuer, auth.Writer, "net/*")
 		receiver := s.NewReceiver(client.WebhookRequest{Name: "chat"})
 		writeTeamState(s, token).Is(http.StatusOK) // its event is still to be sent
 		backups := t.TempDir()
@@ -173,7 +173,7 @@ func TestTheTeamTravelsAndARestoredCopyIsQuiet(t *testing.T) {
 		}
 
 		restored := servertest.New(t, storetest.SQLite(t))
-		squatter := restored.NewToken("ci", access.Outputs, "a/b")
+		squatter := restored.NewToken("ci", auth.Outputs, "a/b")
 		require.Regexp(t, `(?s)tokens work again.*\n  ci\nSo do.*\n  jobs\n.*webhook resume.*\n  chat\n`,
 			env.succeeds(t, "backup", "restore", backups, "--data", restored.Location.Data, "--backup-key", s.Location.KeyURL()))
 		there := environment{"STATEKEEP_URL": restored.URL, "STATEKEEP_TOKEN": servertest.Token}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // byteSize is a flag such as 512MiB.
@@ -146,7 +146,7 @@ func (f *patternFlag) String() string { return string(*f) }
 func (f *patternFlag) Type() string { return "pattern" }
 
 func (f *patternFlag) Set(text string) error {
-	_, err := catalog.ParsePattern(text)
+	_, err := stack.ParsePattern(text)
 	*f = patternFlag(text)
 	return err
 }

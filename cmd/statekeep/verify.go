@@ -20,13 +20,16 @@ func verifyCommand(p process) *cobra.Command {
 		Example: "  statekeep verify",
 		Args:    cobra.NoArgs,
 	}
-	return onStore(cmd, p, store.Options{}, func(ctx context.Context, opened *store.Store, by upkeep.Operator, _ []string) (upkeep.VerifyReport, error) {
-		report, err := opened.Upkeep.Verify(ctx, by)
-		if err == nil && report.Damaged() {
-			err = errDamage
-		}
-		return report, err
-	}, func(w io.Writer, report upkeep.VerifyReport) { writeFindings(w, report, report.Damaged()) })
+	asText := func(w io.Writer, report upkeep.VerifyReport) { writeFindings(w, report, report.Damaged()) }
+	return onStore(cmd, p, store.Options{}, verifyStore, asText)
+}
+
+func verifyStore(ctx context.Context, s *store.Store, by upkeep.Operator, _ []string) (upkeep.VerifyReport, error) {
+	report, err := s.Upkeep.Verify(ctx, by)
+	if err == nil && report.Damaged() {
+		return report, errDamage
+	}
+	return report, err
 }
 
 func writeFindings(w io.Writer, report upkeep.VerifyReport, damaged bool) {
@@ -43,8 +46,10 @@ func writeFindings(w io.Writer, report upkeep.VerifyReport, damaged bool) {
 		}
 		writeList(w, name+" has earlier versions that were unsound when they were written:", findings.Warnings)
 	}
-	writeList(w, "These records are missing or corrupt; `statekeep recover` writes them again from the catalog:", report.DamagedRecords)
-	fmt.Fprintf(w, "Checked %s and %s in %s.", count(report.Versions, "version"), count(report.Secrets, "secret"), count(report.Stacks, "stack"))
+	writeList(w, "These records are missing or corrupt; `statekeep recover` writes them again from the catalog:",
+		report.DamagedRecords)
+	fmt.Fprintf(w, "Checked %s and %s in %s.",
+		count(report.Versions, "version"), count(report.Secrets, "secret"), count(report.Stacks, "stack"))
 	if !damaged {
 		fmt.Fprint(w, " Nothing is damaged.")
 	}

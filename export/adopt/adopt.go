@@ -13,10 +13,10 @@ import (
 	"github.com/statekeep/statekeep/export/internal/job"
 	"github.com/statekeep/statekeep/export/internal/stackconfig"
 	"github.com/statekeep/statekeep/export/internal/stream"
-	"github.com/statekeep/statekeep/internal/access"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/fault"
-	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/stack"
+	"github.com/statekeep/statekeep/internal/states"
 	"github.com/statekeep/statekeep/internal/store"
 )
 
@@ -48,7 +48,7 @@ type adoption struct {
 	configs stackconfig.Folder
 	earlier earlierAdoptions
 	// places has, for each name, where the stacks are that would get that name.
-	places  map[catalog.Name][]string
+	places  map[stack.Name][]string
 	cleanup job.LedgerCleanup
 }
 
@@ -69,7 +69,8 @@ func Run(ctx context.Context, options export.Options, open export.Opener, settin
 	}
 
 	a := &adoption{Options: options, settings: settings, places: placesByName(selected)}
-	if a.configs, err = stackconfig.Scan(settings.ConfigDir, job.Names(source.stacks, nameOf)); err != nil {
+	a.configs, err = stackconfig.Scan(settings.ConfigDir, job.Names(source.stacks, nameOf))
+	if err != nil {
 		return report, err
 	}
 	report.Notes = a.configs.Notes
@@ -87,14 +88,15 @@ func Run(ctx context.Context, options export.Options, open export.Opener, settin
 		defer opened.Close()
 		a.store = opened
 	}
-	if a.earlier, err = findEarlierAdoptions(ctx, a.store, source.stacks); err != nil {
+	a.earlier, err = findEarlierAdoptions(ctx, a.store, source.stacks)
+	if err != nil {
 		return report, err
 	}
 	report.Stacks, err = job.ForEach(ctx, options.Operator, "adopting", selected, a.adoptStack)
 	return report, err
 }
 
-func nameOf(source stream.Stack) catalog.Name { return source.Name }
+func nameOf(source stream.Stack) stack.Name { return source.Name }
 
 // isDIY relies on DIY backends being the only ones that can be locked.
 func isDIY(source stream.Stack) bool { return source.Lock != nil }
@@ -110,8 +112,8 @@ func checkAdoptable(found []stream.Stack, settings Settings) error {
 	return nil
 }
 
-func placesByName(sources []stream.Stack) map[catalog.Name][]string {
-	places := map[catalog.Name][]string{}
+func placesByName(sources []stream.Stack) map[stack.Name][]string {
+	places := map[stack.Name][]string{}
 	for _, source := range sources {
 		places[source.Name] = append(places[source.Name], source.Place)
 	}
@@ -134,7 +136,7 @@ func (a *adoption) adoptStack(ctx context.Context, source stream.Stack, report *
 	message := fmt.Sprintf("this stack has moved to %s as %s, do not cancel this lock", a.settings.URL, source.Name)
 	unlock, err := source.Lock(ctx, message)
 	if err != nil {
-		return fmt.Errorf("fencing it: %w", err)
+		return fmt.Errorf("locking it in the old backend: %w", err)
 	}
 	if err := a.copyStack(ctx, source, report); err != nil {
 		return errors.Join(err, unlock(context.WithoutCancel(ctx)))
@@ -150,8 +152,8 @@ func (a *adoption) copyStack(ctx context.Context, source stream.Stack, report *e
 	}
 	im := &stackImport{
 		store:   a.store,
-		caller:  access.Operator(a.Actor),
-		origin:  stacks.Origin{URL: a.settings.URL},
+		caller:  auth.Operator(a.Actor),
+		origin:  states.Origin{URL: a.settings.URL},
 		dryRun:  a.DryRun,
 		source:  source,
 		earlier: a.earlier,
@@ -160,7 +162,7 @@ func (a *adoption) copyStack(ctx context.Context, source stream.Stack, report *e
 	if err := im.run(ctx, h); err != nil {
 		return err
 	}
-	if source.Tool == catalog.Terraform {
+	if source.Tool == stack.Terraform {
 		report.Address = a.settings.URL + "/tf/" + source.Name.String()
 	}
 	if h.Reveal != nil && stream.MayUseService(im.head) {

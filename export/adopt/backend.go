@@ -12,7 +12,7 @@ import (
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/export/internal/tffiles"
 	"github.com/statekeep/statekeep/export/internal/tree"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // A backend is another one that is open, with its stacks.
@@ -56,7 +56,7 @@ func openServer(ctx context.Context, settings Settings) (backend, error) {
 
 // stacksIn returns the stacks of a DIY backend, or if there are none, the Terraform states.
 func stacksIn(ctx context.Context, files tree.Tree, settings Settings) ([]stream.Stack, error) {
-	org := cmp.Or(settings.Org, catalog.DefaultOrg)
+	org := cmp.Or(settings.Org, stack.DefaultOrg)
 	if !settings.Terraform {
 		found, err := diy.Stacks(ctx, files, org)
 		if err != nil {

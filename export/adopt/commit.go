@@ -2,82 +2,106 @@ package adopt
 
 import (
 	"context"
+	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/access"
-	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/catalog"
-	"github.com/statekeep/statekeep/internal/fault"
-	"github.com/statekeep/statekeep/internal/ledger"
-	"github.com/statekeep/statekeep/internal/stacks"
-	"github.com/statekeep/statekeep/internal/store"
+	"github.com/statekeep/statekeep/internal/change"
+	"github.com/statekeep/statekeep/internal/guard"
+	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
-// This file has every commit that an adoption or an import of a history makes.
-
-// importedVersions are versions whose objects are uploaded, and what they change in their stack's row.
-type importedVersions struct {
-	caller       access.Caller
-	batch        *history.Batch
-	head         catalog.Head
-	completeFrom int
-	// tags are added to the stack's own.
-	tags   catalog.Tags
-	detail string
+// commit adds the uploaded versions to the store, all or none. before is the stack as it was before the upload.
+func (im *stackImport) commit(ctx context.Context, before lookup.Stack) error {
+	if im.exists {
+		return im.extend(ctx, before)
+	}
+	return im.create(ctx, before)
 }
 
-// createStack commits a new stack with its versions.
-func createStack(ctx context.Context, in *store.Store, empty stacks.Stack, imported importedVersions) error {
-	return in.Ledger.Create(ctx, empty.Stack, func(tx *catalog.StackTx, record *ledger.Record) error {
-		if err := in.Ring.SaveKeys(ctx, tx, empty.Keys); err != nil {
-			return err
-		}
-		return imported.install(ctx, tx, record)
-	})
+func (im *stackImport) create(ctx context.Context, empty lookup.Stack) error {
+	created, err := im.changeWith(im.versions)
+	if err != nil {
+		return err
+	}
+	created.Row = &im.target.Row
+	created.Keys = im.target.Keys
+	request := change.Request{Op: change.AdoptStack, By: im.caller, Stack: empty}
+	_, err = im.store.Committer.Commit(ctx, request, change.Always(created))
+	return err
 }
 
-// extendStack adds versions to a stack, which must still be as it was before they were uploaded.
-func extendStack(ctx context.Context, in *store.Store, before stacks.Stack, imported importedVersions) error {
-	err := in.Ledger.Write(ctx, before.ID, func(tx *catalog.StackTx, record *ledger.Record) error {
-		free, err := before.StillFree(ctx, tx)
+// extend has the guard compare the new head with the old one, as for any other import.
+func (im *stackImport) extend(ctx context.Context, before lookup.Stack) error {
+	isNewHead := func(v history.Version) bool { return v.ID == im.head.ID }
+	extension, err := im.changeWith(slices.DeleteFunc(slices.Clone(im.versions), isNewHead))
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(im.versions, isNewHead) {
+		extension.Next = &im.head
+		extension.Verdict, err = im.judge(ctx, before)
 		if err != nil {
 			return err
 		}
-		if !free {
-			return fault.Conflict.Errorf("it is being changed here: try again")
-		}
-		if err := stacks.CheckImport(tx, imported.caller); err != nil {
-			return err
-		}
-		now := stacks.Stack{Stack: tx.Stack, Keys: before.Keys}
-		if err := now.Admit(stacks.Edit); err != nil {
-			return err
-		}
-		return imported.install(ctx, tx, record)
+	}
+
+	request := change.Request{Op: change.AdoptVersions, By: im.caller, Stack: before}
+	result, err := im.store.Committer.Commit(ctx, request, func(current change.Current) (change.Change, error) {
+		decided := extension
+		decided.Row = im.merged(current.Row)
+		return decided, nil
 	})
-	return in.Access.Audited(ctx, err)
+	if err != nil {
+		return err
+	}
+	if trip := extension.Verdict.Trip; trip != nil {
+		im.report.Notef("%s lacks %d of the %d resources of version %d, which is now pinned",
+			im.head, trip.Dropped, trip.Of, trip.Pinned)
+	}
+	if result.After.Held() {
+		im.report.Notef("%s", result.After.ExplainHolds())
+	}
+	return nil
 }
 
-func (v importedVersions) install(ctx context.Context, tx *catalog.StackTx, record *ledger.Record) error {
-	if err := tx.Update(ctx, v.applyTo); err != nil {
-		return err
+func (im *stackImport) changeWith(earlier []history.Version) (change.Change, error) {
+	c := change.Change{Upload: im.batch.Upload, Detail: fmt.Sprintf("%d versions", im.report.Versions)}
+	for _, version := range earlier {
+		sealed, err := history.Seal(im.target.Keys, version)
+		if err != nil {
+			return change.Change{}, err
+		}
+		c.Earlier = append(c.Earlier, sealed)
 	}
-	if err := access.CheckNotRevoked(ctx, tx, v.caller.TokenID()); err != nil {
-		return err
-	}
-	if err := v.batch.Install(ctx, tx, record); err != nil {
-		return err
-	}
-	return audit.RecordChange(ctx, tx, v.caller.Actor, audit.ImportHistory, v.detail)
+	return c, nil
 }
 
-func (v importedVersions) applyTo(row *catalog.Stack) {
-	row.Head = v.head
-	row.CompleteFrom = max(row.CompleteFrom, v.completeFrom)
-	if len(row.Tags) == 0 {
-		row.Tags = v.tags
+func (im *stackImport) judge(ctx context.Context, before lookup.Stack) (guard.Verdict, error) {
+	inventory, err := im.store.States.Inventory(ctx, im.caller, before, im.head)
+	if err != nil {
+		return guard.Verdict{}, err
+	}
+	verdict, err := im.store.Guard.Judge(ctx, before, inventory)
+	if err != nil {
+		return guard.Verdict{}, err
+	}
+	if im.head.Kind == history.KindRefresh {
+		return im.store.Guard.AsRefresh(verdict), nil
+	}
+	return verdict, nil
+}
+
+// merged adds the source's tags to the stack's own, and notes any gap in the source's numbers.
+func (im *stackImport) merged(row stack.Row) *stack.Row {
+	merged := row.Clone()
+	merged.CompleteFrom = max(row.CompleteFrom, im.target.CompleteFrom)
+	if len(merged.Tags) == 0 {
+		merged.Tags = im.target.Tags
 	} else {
-		maps.Copy(row.Tags, v.tags)
+		maps.Copy(merged.Tags, im.target.Tags)
 	}
+	return merged
 }

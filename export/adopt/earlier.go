@@ -5,8 +5,9 @@ import (
 
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/registry"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/store"
 )
 
@@ -19,7 +20,7 @@ type earlierAdoptions struct {
 }
 
 type adoptedStack struct {
-	row   catalog.Stack
+	row   stack.Row
 	place string
 }
 
@@ -32,7 +33,7 @@ func findEarlierAdoptions(ctx context.Context, in *store.Store, found []stream.S
 	if in == nil {
 		return earlier, nil
 	}
-	rows, err := catalog.AllStacks(ctx, in.Catalog)
+	rows, err := registry.All(ctx, in.Catalog)
 	if err != nil {
 		return earlier, err
 	}
@@ -51,7 +52,7 @@ func findEarlierAdoptions(ctx context.Context, in *store.Store, found []stream.S
 }
 
 // oldestAndNewest passes over damage: one damaged stack must not stop the adoption of others.
-func oldestAndNewest(ctx context.Context, in *store.Store, row catalog.Stack) ([]history.Version, error) {
+func oldestAndNewest(ctx context.Context, in *store.Store, row stack.Row) ([]history.Version, error) {
 	keys, err := in.Ring.Keys(ctx, row.ID)
 	if fault.IsDamage(err) {
 		return nil, nil

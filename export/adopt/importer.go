@@ -8,10 +8,10 @@ import (
 	"github.com/statekeep/statekeep/export/historyfile"
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/catalog"
-	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/auth"
+	"github.com/statekeep/statekeep/internal/stack"
+	"github.com/statekeep/statekeep/internal/states"
 	"github.com/statekeep/statekeep/internal/store"
 )
 
@@ -23,19 +23,19 @@ func NewImporter(into *store.Store) *Importer { return &Importer{store: into} }
 
 // An Upload is one history file, and the stack that it is for.
 type Upload struct {
-	Name catalog.Name
+	Name stack.Name
 	File io.Reader
 	// Passphrase opens the service secrets in the file.
 	Passphrase string
 	// Origin is the server that the imported states name for their secrets.
-	Origin       stacks.Origin
+	Origin       states.Origin
 	MaxStateSize int64
 	DryRun       bool
 }
 
 // Import makes a stack of a history file, or adds what is new to a stack that an earlier file made.
-func (i *Importer) Import(ctx context.Context, caller access.Caller, upload Upload) (export.StackReport, error) {
-	if err := i.store.Access.Authorize(ctx, caller, audit.ImportHistory, upload.Name); err != nil {
+func (i *Importer) Import(ctx context.Context, caller auth.Caller, upload Upload) (export.StackReport, error) {
+	if err := auth.Authorize(ctx, i.store.Catalog, caller, audit.ImportHistory, upload.Name); err != nil {
 		return export.StackReport{}, err
 	}
 	source, err := historyfile.Read(upload.File, upload.Passphrase, upload.MaxStateSize)
@@ -64,7 +64,7 @@ func (i *Importer) Import(ctx context.Context, caller access.Caller, upload Uplo
 	if err := im.run(ctx, h); err != nil {
 		return report, err
 	}
-	if report.Outcome == export.Copied && source.Tool == catalog.Pulumi && stream.MayUseService(im.head) {
+	if report.Outcome == export.Copied && source.Tool == stack.Pulumi && stream.MayUseService(im.head) {
 		report.Notes = append(report.Notes, configAdvice(im.head))
 	}
 	return report, nil

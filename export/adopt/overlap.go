@@ -4,8 +4,8 @@ import (
 	"github.com/statekeep/statekeep/checkpoint/tfstate"
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // An overlap is what a stack in the store has of a source's history already.
@@ -22,7 +22,7 @@ type overlap struct {
 
 // findOverlap compares a stack's versions with the index of the source at a place. It fails if the source has something
 // new, and the stack has a head that did not come from that source.
-func findOverlap(row catalog.Stack, versions []history.Version, place string, index []stream.Mark) (overlap, error) {
+func findOverlap(row stack.Row, versions []history.Version, place string, index []stream.Mark) (overlap, error) {
 	o := overlap{known: map[string]bool{}}
 	var lastAdopted history.Version
 	adoptedUpdates := false
@@ -84,12 +84,12 @@ func findOverlap(row catalog.Stack, versions []history.Version, place string, in
 
 // checkContinues fails if the entry is of another stack than the one that was adopted from the same place. Only a
 // source without version numbers needs this.
-func (o overlap) checkContinues(tool catalog.Tool, entry stream.Entry, isCurrent bool) error {
+func (o overlap) checkContinues(tool stack.Tool, entry stream.Entry, isCurrent bool) error {
 	if o.head.Number == 0 || entry.Version.Number > 0 || entry.Version.Refused {
 		return nil
 	}
 	madeAnew := isCurrent && entry.Version.Kind == history.KindCreate
-	if tool == catalog.Pulumi && (o.unrelated || madeAnew) {
+	if tool == stack.Pulumi && (o.unrelated || madeAnew) {
 		return fault.Conflict.Errorf(
 			"it shares no history with the stack here, so it was pruned or made anew there: rename one of them")
 	}

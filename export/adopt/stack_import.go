@@ -3,20 +3,17 @@ package adopt
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 
-	"github.com/google/uuid"
-
-	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/export"
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/fault"
-	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/stack"
+	"github.com/statekeep/statekeep/internal/states"
 	"github.com/statekeep/statekeep/internal/store"
 )
 
@@ -24,8 +21,8 @@ import (
 type stackImport struct {
 	// store is nil in a dry run into a place that has no store yet.
 	store   *store.Store
-	caller  access.Caller
-	origin  stacks.Origin
+	caller  auth.Caller
+	origin  states.Origin
 	dryRun  bool
 	source  stream.Stack
 	earlier earlierAdoptions
@@ -36,10 +33,11 @@ type stackImport struct {
 	overlap overlap
 
 	// target is the stack as it will be, and head is its newest version so far.
-	target stacks.Stack
+	target lookup.Stack
 	head   history.Version
 	batch  *history.Batch
-	added  int
+	// versions are the ones to add.
+	versions []history.Version
 	// resealed has the last version's new ciphertexts by the old, so that an unchanged secret is no change here either.
 	resealed map[string]string
 }
@@ -54,14 +52,7 @@ func (im *stackImport) run(ctx context.Context, h stream.History) error {
 		return im.addNewEntries(ctx, h)
 	}
 	im.batch = im.store.History.NewBatch(im.target.Keys)
-	if err := im.addAndCommit(ctx, h); err != nil {
-		im.batch.Abandon(ctx)
-		return err
-	}
-	return nil
-}
-
-func (im *stackImport) addAndCommit(ctx context.Context, h stream.History) error {
+	defer im.batch.Upload.Discard(ctx)
 	before := im.target
 	if err := im.addNewEntries(ctx, h); err != nil {
 		return err
@@ -69,18 +60,7 @@ func (im *stackImport) addAndCommit(ctx context.Context, h stream.History) error
 	if im.report.Outcome == export.Unchanged {
 		return nil
 	}
-	imported := importedVersions{
-		caller:       im.caller,
-		batch:        im.batch,
-		head:         im.target.Head,
-		completeFrom: im.target.CompleteFrom,
-		tags:         im.target.Tags,
-		detail:       fmt.Sprintf("%d versions", im.report.Versions),
-	}
-	if im.exists {
-		return extendStack(ctx, im.store, before, imported)
-	}
-	return createStack(ctx, im.store, before, imported)
+	return im.commit(ctx, before)
 }
 
 func (im *stackImport) addNewEntries(ctx context.Context, h stream.History) error {
@@ -94,7 +74,7 @@ func (im *stackImport) addNewEntries(ctx context.Context, h stream.History) erro
 			return err
 		}
 	}
-	if im.exists && im.added == 0 {
+	if im.exists && len(im.versions) == 0 {
 		im.report.Outcome = export.Unchanged
 	}
 	return nil
@@ -106,8 +86,8 @@ func (im *stackImport) findTarget(ctx context.Context, h stream.History) error {
 	if im.store == nil {
 		return im.startNew(h.Index, tags)
 	}
-	ref := stacks.Ref{Name: im.source.Name, Tool: im.source.Tool}
-	existing, err := im.store.Stacks.Open(ctx, im.caller, audit.ImportHistory, ref)
+	ref := lookup.Ref{Name: im.source.Name, Tool: im.source.Tool}
+	existing, err := im.store.Finder.Find(ctx, im.caller, audit.ImportHistory, ref)
 	if errors.Is(err, fault.NotFound) {
 		return im.startNew(h.Index, tags)
 	}
@@ -118,7 +98,8 @@ func (im *stackImport) findTarget(ctx context.Context, h stream.History) error {
 	if err != nil {
 		return err
 	}
-	if im.overlap, err = findOverlap(existing.Stack, versions, im.source.Place, h.Index); err != nil {
+	im.overlap, err = findOverlap(existing.Row, versions, im.source.Place, h.Index)
+	if err != nil {
 		return err
 	}
 	im.exists = true
@@ -128,8 +109,8 @@ func (im *stackImport) findTarget(ctx context.Context, h stream.History) error {
 	return nil
 }
 
-func (im *stackImport) startNew(index []stream.Mark, tags catalog.Tags) error {
-	if len(index) == 0 && im.source.Tool == catalog.Pulumi {
+func (im *stackImport) startNew(index []stream.Mark, tags stack.Tags) error {
+	if len(index) == 0 && im.source.Tool == stack.Pulumi {
 		return fault.Invalid.Errorf("the history has no versions")
 	}
 	if err := im.source.Name.Validate(); err != nil {
@@ -138,16 +119,15 @@ func (im *stackImport) startNew(index []stream.Mark, tags catalog.Tags) error {
 	if err := im.earlier.checkNew(im.source, index); err != nil {
 		return err
 	}
-	row := catalog.Stack{ID: uuid.New(), Name: im.source.Name, Tool: im.source.Tool, Tags: tags}
-	im.target = stacks.Stack{Stack: row, Keys: encryption.NewKeys(row.ID)}
+	im.target = lookup.NewStack(im.source.Name, im.source.Tool, tags)
 	return nil
 }
 
 // validTags notes each tag that it leaves out.
-func (im *stackImport) validTags(all catalog.Tags) catalog.Tags {
+func (im *stackImport) validTags(all stack.Tags) stack.Tags {
 	valid := maps.Clone(all)
 	for tag, value := range all {
-		if err := (catalog.Tags{tag: value}).Validate(); err != nil {
+		if err := (stack.Tags{tag: value}).Validate(); err != nil {
 			im.report.Notef("a tag was left out: %v", err)
 			delete(valid, tag)
 		}

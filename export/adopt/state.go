@@ -10,8 +10,8 @@ import (
 	"github.com/statekeep/statekeep/checkpoint/tfstate"
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/catalog"
-	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/stack"
+	"github.com/statekeep/statekeep/internal/states"
 )
 
 // describe returns the version with what follows from its state, and the state as it is to be stored.
@@ -26,7 +26,7 @@ func (im *stackImport) describe(
 		// Without its state, nothing says which provider the secrets in the config are from.
 		v.Program.Config = nil
 		return v, nil, im.head.Damage
-	case im.target.Tool == catalog.Terraform:
+	case im.target.Tool == stack.Terraform:
 		return im.describeTerraform(v, entry.State)
 	case v.Refused:
 		return v, entry.State, nil
@@ -71,13 +71,13 @@ func (im *stackImport) describePulumi(
 		keyOwner = im.target.ID
 	}
 	// A state from before a rename has the old name in its URNs, and is served with the present one.
-	rowThen := im.target.Stack
+	nameThen := im.target.Name
 	if home, named := state.Home(); named {
-		rowThen.Name.Project = home.Project
-		rowThen.Name.Stack = home.Stack
+		nameThen.Project = home.Project
+		nameThen.Stack = home.Stack
 	}
 	v.Terraform = nil
-	v.State = stacks.DescribeWith(rowThen, state, keyOwner)
+	v.State = states.DescribeWith(nameThen, state, keyOwner)
 	return v, state.Text(), nil
 }
 

@@ -13,9 +13,9 @@ import (
 	"github.com/statekeep/statekeep/checkpoint/pulumistate"
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/line"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 const highestNumber = 10_000_000
@@ -55,7 +55,7 @@ func (im *stackImport) addEntry(ctx context.Context, entry stream.Entry, key str
 }
 
 func (im *stackImport) needsCreation() bool {
-	return im.target.Tool == catalog.Pulumi && im.target.Head.ID == uuid.Nil
+	return im.target.Tool == stack.Pulumi && im.target.Head.ID == uuid.Nil
 }
 
 // ensureCreated gives a new Pulumi stack its version 0, unless v is that version.
@@ -72,7 +72,7 @@ func (im *stackImport) ensureCreated(ctx context.Context, v history.Version, ent
 // isUseless reports whether an entry makes no version.
 func (im *stackImport) isUseless(v history.Version, entry stream.Entry) bool {
 	// Of the entries whose state is lost, only a Pulumi update still has something to tell.
-	if entry.State == nil && (v.Refused || im.target.Tool != catalog.Pulumi) {
+	if entry.State == nil && (v.Refused || im.target.Tool != stack.Pulumi) {
 		return true
 	}
 	return v.Kind == history.KindCreate && !im.needsCreation()
@@ -90,11 +90,12 @@ func (im *stackImport) appendVersion(ctx context.Context, v history.Version, ent
 		}
 	}
 	if !im.dryRun {
-		if v, err = im.upload(ctx, v, state, entry.Events); err != nil {
+		v, err = im.upload(ctx, v, state, entry.Events)
+		if err != nil {
 			return err
 		}
 	}
-	im.added++
+	im.versions = append(im.versions, v)
 	if !v.Refused {
 		im.head = v
 		im.target.Head = v.Head()
@@ -107,12 +108,11 @@ func (im *stackImport) appendVersion(ctx context.Context, v history.Version, ent
 
 // upload stores a version's objects, and reads its state back.
 func (im *stackImport) upload(ctx context.Context, v history.Version, state, events []byte) (history.Version, error) {
-	upload := history.Upload{Events: events}
+	payload := history.Payload{Events: events}
 	if state != nil {
-		upload.State = history.NewDocument(state)
+		payload.State = history.NewDocument(state)
 	}
-	v, err := im.batch.Add(ctx, v, upload)
-	if err != nil {
+	if err := im.batch.Add(ctx, &v, payload); err != nil {
 		return v, err
 	}
 	return v, im.store.History.Check(ctx, im.target.Keys, v)

@@ -17,10 +17,10 @@ import (
 	"github.com/statekeep/statekeep/export/internal/sealed"
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/outcome"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/store"
-	"github.com/statekeep/statekeep/internal/upkeep"
 )
 
 // CreateReport says what a backup holds.
@@ -44,14 +44,14 @@ func Create(
 	if options.DryRun {
 		return report, err
 	}
-	outcome := upkeep.Outcome{Action: audit.BackUp}
+	result := outcome.Outcome{Action: audit.BackUp}
 	if err != nil {
-		outcome.Detail = "it could not finish: " + err.Error()
+		result.Detail = "it could not finish: " + err.Error()
 	} else {
-		outcome.Passed = report.Complete()
-		outcome.Detail = report.File + ": " + report.Summary()
+		result.Passed = report.Complete()
+		result.Detail = report.File + ": " + report.Summary()
 	}
-	saveErr := from.Upkeep.Conclude(ctx, options.Operator, outcome, options.Pattern.All())
+	saveErr := from.Upkeep.SaveOutcome(ctx, options.Operator, result, options.Pattern.All())
 	if err != nil {
 		return report, err
 	}
@@ -124,18 +124,20 @@ func (c *creation) writeAndCheck(ctx context.Context, file *os.File) error {
 }
 
 func (c *creation) write(ctx context.Context, file io.WriterAt) (err error) {
-	if c.selected, err = sealed.Select(ctx, c.source, c.Pattern); err != nil {
+	c.selected, err = sealed.Select(ctx, c.source, c.Pattern)
+	if err != nil {
 		return err
 	}
 	// A scheduled job that points at the wrong store must not pass.
 	if len(c.selected.Stacks) == 0 {
 		return errors.New("this store has no stack to back up")
 	}
-	c.manifest.Bounds = c.selected.Elsewhere
+	c.manifest.Ownership = c.selected.Elsewhere()
 	c.report.Notes = c.selected.Notes()
 	c.writer = archive.NewWriter(file, c.source.Ring().StoreKeys(), c.manifest)
 
-	if c.report.Stacks, err = job.ForEach(ctx, c.Operator, "backing up", c.selected.Stacks, c.writeStack); err != nil {
+	c.report.Stacks, err = job.ForEach(ctx, c.Operator, "backing up", c.selected.Stacks, c.writeStack)
+	if err != nil {
 		return err
 	}
 	if err := c.writeAudit(ctx); err != nil {
@@ -144,7 +146,7 @@ func (c *creation) write(ctx context.Context, file io.WriterAt) (err error) {
 	return c.finish(ctx)
 }
 
-func (c *creation) writeStack(ctx context.Context, listed catalog.Stack, report *export.StackReport) error {
+func (c *creation) writeStack(ctx context.Context, listed stack.Row, report *export.StackReport) error {
 	writer := c.writer.Stack()
 	addObject := func(object history.Object, content []byte) error {
 		return job.Fatal(writer.AddObject(object.ID, content))

@@ -16,8 +16,9 @@ import (
 	"github.com/statekeep/statekeep/export"
 	"github.com/statekeep/statekeep/export/backup/internal/archive"
 	"github.com/statekeep/statekeep/export/internal/job"
-	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
+	"github.com/statekeep/statekeep/internal/outcome"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/upkeep"
 )
@@ -62,7 +63,7 @@ type DrillReport struct {
 }
 
 // ErrVerdictNotSaved is in the error of a drill that has a report, which the live store could not keep.
-var ErrVerdictNotSaved = errors.New("the verdict could not be recorded")
+var ErrVerdictNotSaved = errors.New("the verdict could not be saved")
 
 // Run restores a backup into a scratch store, and reads that store as clients would. Whatever goes wrong with the
 // backup is in the report. An error means that the drill could not start, or is [ErrVerdictNotSaved].
@@ -86,7 +87,7 @@ func (d Drill) Run(ctx context.Context, options export.Options) (DrillReport, er
 }
 
 func saveVerdict(ctx context.Context, by upkeep.Operator, live *store.Store, report DrillReport) error {
-	outcome := upkeep.Outcome{Action: audit.Drill, Passed: report.Passed}
+	outcome := outcome.Outcome{Action: audit.Drill, Passed: report.Passed}
 	if report.Store == "" {
 		// No backup was opened, so the problem quotes no state and may go into the audit log.
 		outcome.Detail = "passed: false, " + report.Problems[0]
@@ -96,7 +97,7 @@ func saveVerdict(ctx context.Context, by upkeep.Operator, live *store.Store, rep
 			report.Store, report.AsOf.Format(time.RFC3339), report.RestoreSeconds)
 	}
 	wholeStore := report.Pattern == "*" && report.Store == live.ID.String()
-	return live.Upkeep.Conclude(ctx, by, outcome, wholeStore)
+	return live.Upkeep.SaveOutcome(ctx, by, outcome, wholeStore)
 }
 
 // A drillRun is one drill, with its report so far.
@@ -168,7 +169,7 @@ func (r *drillRun) restoreAndRead(ctx context.Context, b *Backup) error {
 		return err
 	}
 	defer folder.Close()
-	token := access.NewToken()
+	token := auth.NewSecret()
 	openScratch := func(ctx context.Context, options store.Options) (*store.Store, error) {
 		options.AdminToken = token
 		return store.Open(ctx, b.scratchLocation(folder), options)

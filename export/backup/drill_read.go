@@ -17,10 +17,10 @@ import (
 	"github.com/statekeep/statekeep/export/internal/cloud"
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/access"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/pack"
-	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/stack"
+	"github.com/statekeep/statekeep/internal/states"
 	"github.com/statekeep/statekeep/internal/store"
 )
 
@@ -30,7 +30,7 @@ type drillReader struct {
 	url, token string
 	pulumi     *cloud.Client
 	// pulumiStacks is what `pulumi stack ls` would list.
-	pulumiStacks map[catalog.Name]stream.Stack
+	pulumiStacks map[stack.Name]stream.Stack
 
 	secrets, clientSecrets, clientStates atomic.Int64
 }
@@ -44,7 +44,7 @@ func newDrillReader(ctx context.Context, scratch *store.Store, url, token string
 	if err != nil {
 		return nil, errors.Join(err, pulumi.Close())
 	}
-	byName := map[catalog.Name]stream.Stack{}
+	byName := map[stack.Name]stream.Stack{}
 	for _, listed := range all {
 		byName[listed.Name] = listed
 	}
@@ -65,7 +65,7 @@ func (r *drillReader) read(ctx context.Context, want archive.Listed, report *exp
 	if err != nil {
 		return err
 	}
-	if want.Stack.Tool == catalog.Terraform {
+	if want.Stack.Tool == stack.Terraform {
 		if head.Terraform != nil && head.Terraform.Encrypted {
 			r.clientStates.Add(1)
 		}
@@ -86,7 +86,7 @@ func (r *drillReader) readTerraform(ctx context.Context, want archive.Listed) er
 	if err != nil {
 		return err
 	}
-	request.SetBasicAuth(access.AdminUser, r.token)
+	request.SetBasicAuth(auth.AdminUser, r.token)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return err
@@ -141,7 +141,7 @@ func (r *drillReader) readPulumi(ctx context.Context, want archive.Listed, head 
 // compare returns the served state. That may differ from the stored state only in the stack's name, and in naming the
 // scratch server for its secrets.
 func (r *drillReader) compare(
-	name catalog.Name, head history.Version, stored, served []byte,
+	name stack.Name, head history.Version, stored, served []byte,
 ) (*pulumistate.State, error) {
 	expected, err := pulumistate.Parse(stored)
 	if err != nil {
@@ -151,7 +151,7 @@ func (r *drillReader) compare(
 	if err != nil {
 		return nil, err
 	}
-	expected = expected.Renamed(stacks.HomeOf(head.State.Name), stacks.HomeOf(name))
+	expected = expected.Renamed(states.HomeOf(head.State.Name), states.HomeOf(name))
 	if head.State.SecretsStack != uuid.Nil {
 		service, _ := state.SecretsService()
 		service.URL = r.url

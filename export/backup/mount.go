@@ -15,7 +15,7 @@ import (
 	"github.com/statekeep/statekeep/export/internal/sealed"
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/store"
 )
 
@@ -36,7 +36,7 @@ func (b *Backup) mount(ctx context.Context, options export.Options) (*mountedBac
 	}
 	// Every stack is mounted, whatever the pattern, since one stack's secrets can be under another's key.
 	everything := export.Options{Operator: options.Operator}
-	target, err := sealed.OpenTarget(ctx, b.importInto(b.mountDestination(folder), everything))
+	target, err := sealed.OpenTarget(ctx, b.jobInto(b.mountDestination(folder), everything))
 	if err != nil {
 		return nil, errors.Join(err, folder.Close())
 	}
@@ -112,7 +112,7 @@ func (b *backupBlobs) bundle(ctx context.Context, stackID uuid.UUID) (stream.Bun
 	if bundle, known := b.recent[stackID]; known {
 		return bundle, nil
 	}
-	bundle, err := b.backup.Bundle(ctx, catalog.Stack{ID: stackID})
+	bundle, err := b.backup.Bundle(ctx, stack.Row{ID: stackID})
 	if err != nil {
 		return stream.Bundle{}, err
 	}

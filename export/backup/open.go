@@ -11,7 +11,7 @@ import (
 
 	"github.com/statekeep/statekeep/export"
 	"github.com/statekeep/statekeep/export/backup/internal/archive"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/store"
 )
 
@@ -59,7 +59,8 @@ func open(ctx context.Context, address, keyURL string, storeID uuid.UUID) (*Back
 		return nil, err
 	}
 	if name == "" {
-		if name, err = dir.newest(ctx, storeID); err != nil {
+		name, err = dir.newest(ctx, storeID)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -75,7 +76,7 @@ func open(ctx context.Context, address, keyURL string, storeID uuid.UUID) (*Back
 }
 
 // omitted returns a report for each matching stack that the backup lacks.
-func (b *Backup) omitted(pattern catalog.Pattern) []export.StackReport {
+func (b *Backup) omitted(pattern stack.Pattern) []export.StackReport {
 	var reports []export.StackReport
 	for _, name := range b.Manifest.Omitted {
 		if matches(pattern, name) {
@@ -86,7 +87,7 @@ func (b *Backup) omitted(pattern catalog.Pattern) []export.StackReport {
 	return reports
 }
 
-func matches(pattern catalog.Pattern, name string) bool {
-	parsed, _ := catalog.ParseName(name) // The name is one that a store had.
+func matches(pattern stack.Pattern, name string) bool {
+	parsed, _ := stack.ParseName(name) // The name is one that a store had.
 	return pattern.Matches(parsed)
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/statekeep/statekeep/export/internal/sealed"
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // RestoreReport says what came back.
@@ -31,10 +31,10 @@ type RestoreReport struct {
 	Unfinished bool `json:"unfinished,omitempty"`
 }
 
-// importInto describes a restore of the backup.
-func (b *Backup) importInto(to export.Destination, options export.Options) sealed.Import {
+// jobInto describes a restore of the backup.
+func (b *Backup) jobInto(to export.Destination, options export.Options) sealed.Job {
 	origin := fmt.Sprintf("the restore of backup %s of %s", b.Manifest.ID, b.Manifest.AsOf.Format(time.RFC3339))
-	return sealed.Import{Options: options, From: b, To: to, Action: audit.Restore, Origin: origin}
+	return sealed.Job{Options: options, From: b, To: to, Action: audit.Restore, Origin: origin}
 }
 
 // Restore fills a store that has no stacks. With addToLive, a store that is in use gets the stacks that it lacks.
@@ -45,7 +45,7 @@ func (b *Backup) Restore(
 	if _, err := sealed.Select(ctx, b, options.Pattern); err != nil {
 		return RestoreReport{}, err
 	}
-	in := b.importInto(to, options)
+	in := b.jobInto(to, options)
 	in.HoldAsOf = b.Manifest.AsOf
 	target, err := sealed.OpenTarget(ctx, in)
 	if err != nil {
@@ -56,7 +56,7 @@ func (b *Backup) Restore(
 		return RestoreReport{}, err
 	}
 
-	filledByThis := target.Filling.Origin == in.Origin && target.Filling.Pattern == options.Pattern
+	filledByThis := target.Transfer.Origin == in.Origin && target.Transfer.Pattern == options.Pattern
 	if !filledByThis && !addToLive {
 		return RestoreReport{}, fault.Conflict.Errorf(
 			"this store is in use: choose the stacks to add to it with --stack, or restore into an empty one")
@@ -80,7 +80,7 @@ func (r restore) run(ctx context.Context) (RestoreReport, error) {
 		return report, err
 	}
 	report.Stacks = append(restored, b.omitted(target.Pattern)...)
-	if target.Filling.Unfinished && !report.Complete() && !target.To.AcceptLoss {
+	if target.Transfer.Unfinished && !report.Complete() && !target.To.AcceptLoss {
 		report.Unfinished = true
 		return report, nil
 	}
@@ -90,7 +90,8 @@ func (r restore) run(ctx context.Context) (RestoreReport, error) {
 	}
 	report.Notes = target.Notes()
 	if target.To.AcceptLoss {
-		if report.Lost, err = b.lostParts(ctx); err != nil {
+		report.Lost, err = b.lostParts(ctx)
+		if err != nil {
 			return report, err
 		}
 	}
@@ -102,7 +103,7 @@ func (r restore) run(ctx context.Context) (RestoreReport, error) {
 	return report, nil
 }
 
-func (r restore) restoreStack(ctx context.Context, listed catalog.Stack, report *export.StackReport) error {
+func (r restore) restoreStack(ctx context.Context, listed stack.Row, report *export.StackReport) error {
 	report.Describe(listed)
 	present, err := r.target.Has(ctx, listed)
 	if err != nil {
@@ -115,7 +116,7 @@ func (r restore) restoreStack(ctx context.Context, listed catalog.Stack, report 
 		}
 		return nil
 	}
-	if !r.target.Filling.Unfinished && !r.addToLive {
+	if !r.target.Transfer.Unfinished && !r.addToLive {
 		return fault.Conflict.Errorf(
 			"this backup has been restored here, and the stack was left out or purged since: --stack adds it")
 	}

@@ -21,9 +21,9 @@ import (
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/export/internal/tffiles"
 	"github.com/statekeep/statekeep/export/internal/tree"
-	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/auth"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/store"
 )
 
@@ -61,7 +61,7 @@ func RunOnCopy(
 	if err != nil {
 		return report, err
 	}
-	all = slices.DeleteFunc(all, catalog.Stack.Deleted)
+	all = slices.DeleteFunc(all, stack.Row.Deleted)
 	selected, err := job.Select(options.Pattern, all, job.RowName)
 	if err != nil {
 		return report, err
@@ -85,7 +85,7 @@ func RunOnCopy(
 }
 
 func (e *ejection) folderOf(org string) tree.Folder {
-	if org == catalog.DefaultOrg {
+	if org == stack.DefaultOrg {
 		return tree.Folder(e.settings.Folder)
 	}
 	return tree.Folder(filepath.Join(e.settings.Folder, "orgs", org))
@@ -93,9 +93,9 @@ func (e *ejection) folderOf(org string) tree.Folder {
 
 // notesOnUnknownStacks names the folder's Pulumi stacks that the store lacks. A stack that was renamed since an earlier
 // run would be in the folder twice.
-func (e *ejection) notesOnUnknownStacks(ctx context.Context, names []catalog.Name) []string {
-	known := map[catalog.Name]bool{}
-	orgs := map[string]bool{catalog.DefaultOrg: true}
+func (e *ejection) notesOnUnknownStacks(ctx context.Context, names []stack.Name) []string {
+	known := map[stack.Name]bool{}
+	orgs := map[string]bool{stack.DefaultOrg: true}
 	for _, name := range names {
 		known[name] = true
 		orgs[name.Org] = true
@@ -114,7 +114,7 @@ func (e *ejection) notesOnUnknownStacks(ctx context.Context, names []catalog.Nam
 	return notes
 }
 
-func (e *ejection) ejectStack(ctx context.Context, listed catalog.Stack, report *export.StackReport) error {
+func (e *ejection) ejectStack(ctx context.Context, listed stack.Row, report *export.StackReport) error {
 	report.Describe(listed)
 	// Opening comes first, so that only a stack which can be written out is frozen.
 	source, sink, err := e.open(ctx, listed.Name)
@@ -127,7 +127,8 @@ func (e *ejection) ejectStack(ctx context.Context, listed catalog.Stack, report 
 		}
 		report.Notef("it is frozen here now")
 		// A writer may have got in before the freeze.
-		if source, sink, err = e.open(ctx, listed.Name); err != nil {
+		source, sink, err = e.open(ctx, listed.Name)
+		if err != nil {
 			return err
 		}
 	}
@@ -140,21 +141,21 @@ func (e *ejection) ejectStack(ctx context.Context, listed catalog.Stack, report 
 	if err := sink.write(ctx, report); err != nil {
 		return err
 	}
-	if source.opened.Tool == catalog.Pulumi {
+	if source.opened.Tool == stack.Pulumi {
 		e.rekeyConfig(ctx, source, report)
 	}
 	return nil
 }
 
-func freeze(ctx context.Context, in *store.Store, actor audit.Actor, name catalog.Name) error {
+func freeze(ctx context.Context, in *store.Store, actor audit.Actor, name stack.Name) error {
 	const reason = "it has been ejected, and lives in another backend now"
-	_, err := in.Stacks.Freeze(ctx, access.Operator(actor), name, reason)
+	_, err := in.Stacks.Freeze(ctx, auth.Operator(actor), name, reason)
 	return err
 }
 
 // open fails for a stack that could not be written.
-func (e *ejection) open(ctx context.Context, name catalog.Name) (*stackSource, *folderSink, error) {
-	source, err := openStack(ctx, e.store, access.Operator(e.Actor), name)
+func (e *ejection) open(ctx context.Context, name stack.Name) (*stackSource, *folderSink, error) {
+	source, err := openStack(ctx, e.store, auth.Operator(e.Actor), name)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -174,10 +175,11 @@ func (e *ejection) open(ctx context.Context, name catalog.Name) (*stackSource, *
 		},
 		dryRun: e.DryRun,
 	}
-	if source.opened.Tool == catalog.Pulumi {
+	if source.opened.Tool == stack.Pulumi {
 		sink.layout = diy.LayoutOf(name, h)
 	}
-	if sink.existing, err = sink.readExisting(ctx); err != nil {
+	sink.existing, err = sink.readExisting(ctx)
+	if err != nil {
 		return nil, nil, err
 	}
 	return source, sink, nil

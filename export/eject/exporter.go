@@ -6,8 +6,8 @@ import (
 
 	"github.com/statekeep/statekeep/export/historyfile"
 	"github.com/statekeep/statekeep/export/internal/stream"
-	"github.com/statekeep/statekeep/internal/access"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/auth"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/store"
 )
 
@@ -19,13 +19,13 @@ func NewExporter(from *store.Store) *Exporter { return &Exporter{store: from} }
 
 // Export writes a stack's history file. The stack's service secrets travel under secret, which is a passphrase.
 func (e *Exporter) Export(
-	ctx context.Context, caller access.Caller, name catalog.Name, secret string, into io.Writer,
+	ctx context.Context, caller auth.Caller, name stack.Name, secret string, into io.Writer,
 ) error {
 	source, err := openStack(ctx, e.store, caller, name)
 	if err != nil {
 		return err
 	}
-	row := source.opened.Stack
+	row := source.opened.Row
 	described := stream.Stack{Name: row.Name, Tool: row.Tool, Place: "stack " + row.ID.String()}
 	return historyfile.Write(ctx, into, described, source.history(), secret)
 }

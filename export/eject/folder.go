@@ -41,7 +41,8 @@ func (s *folderSink) write(ctx context.Context, report *export.StackReport) erro
 			report.Secrets = len(entry.Secrets)
 		}
 		var past []stream.File
-		if current, past, err = s.render(i, entry); err != nil {
+		current, past, err = s.render(i, entry)
+		if err != nil {
 			return err
 		}
 		lacking := slices.DeleteFunc(past, func(file stream.File) bool { return s.has(file.Key) })

@@ -13,34 +13,40 @@ import (
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/export/internal/writers"
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
-	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/stack"
+	"github.com/statekeep/statekeep/internal/states"
 	"github.com/statekeep/statekeep/internal/store"
 )
 
 // A stackSource reads one stack of a store, as it was at one moment.
 type stackSource struct {
 	store  *store.Store
-	opened stacks.Stack
+	caller auth.Caller
+	opened lookup.Stack
 	// versions has the refused writes first, since a history ends with the current state.
 	versions []history.Version
 }
 
 // openStack refuses a stack that is being written: its last version would not be its state.
-func openStack(ctx context.Context, from *store.Store, caller access.Caller, name catalog.Name) (*stackSource, error) {
-	opened, err := from.Stacks.Open(ctx, caller, audit.ExportHistory, stacks.Ref{Name: name})
+func openStack(ctx context.Context, from *store.Store, caller auth.Caller, name stack.Name) (*stackSource, error) {
+	opened, err := from.Finder.Find(ctx, caller, audit.ExportHistory, lookup.Either(name))
 	if err != nil {
 		return nil, err
 	}
-	s := &stackSource{store: from, opened: opened}
-	if err := from.Catalog.Snapshot(ctx, func(q catalog.Querier) error { return s.load(ctx, q) }); err != nil {
+	s, err := catalog.InSnapshot(ctx, from.Catalog, func(q catalog.Querier) (*stackSource, error) {
+		current, versions, err := load(ctx, q, opened)
+		return &stackSource{store: from, caller: caller, opened: current, versions: versions}, err
+	})
+	if err != nil {
 		return nil, err
 	}
 	if err := s.checkMayDecrypt(ctx); err != nil {
-		return nil, from.Access.Audited(ctx, err)
+		return nil, auth.LogDenial(ctx, from.Catalog, err)
 	}
 	head := s.opened.Head
 	hasHead := slices.ContainsFunc(s.versions, func(v history.Version) bool { return v.ID == head.ID })
@@ -50,33 +56,32 @@ func openStack(ctx context.Context, from *store.Store, caller access.Caller, nam
 	if first := slices.IndexFunc(s.versions, isRefused); first >= 0 {
 		s.versions = slices.Concat(s.versions[first:], s.versions[:first])
 	}
-	entry := audit.About(s.opened.Stack, caller.Actor, audit.ExportHistory, "")
-	return s, audit.RecordAlone(ctx, from.Catalog, entry)
+	entry := audit.About(s.opened.Row, caller.Actor, audit.ExportHistory, "")
+	return s, audit.WriteAlone(ctx, from.Catalog, entry)
 }
 
-// load reads the stack's row and its versions.
-func (s *stackSource) load(ctx context.Context, q catalog.Querier) error {
-	status, err := stacks.ReadStatus(ctx, q, s.opened.ID)
+// load reads a stack again, along with its versions.
+func load(ctx context.Context, q catalog.Querier, opened lookup.Stack) (lookup.Stack, []history.Version, error) {
+	current, err := opened.Reread(ctx, q)
 	if err != nil {
-		return err
+		return current, nil, err
 	}
-	if writer := writers.Of(status); writer != "" {
-		return fault.Conflict.Errorf("%s", writer)
+	if writer := writers.Of(current); writer != "" {
+		return current, nil, fault.Conflict.Errorf("%s", writer)
 	}
-	s.opened.Stack = status.Stack
-	s.versions, err = history.All(ctx, q, s.opened.Keys)
-	return err
+	versions, err := history.All(ctx, q, current.Keys)
+	return current, versions, err
 }
 
 // checkMayDecrypt is needed because service secrets travel under a passphrase that the caller chooses.
 func (s *stackSource) checkMayDecrypt(ctx context.Context) error {
-	if s.opened.Tool == catalog.Pulumi {
-		if err := s.opened.Caller.Check(audit.Decrypt, s.opened.Name); err != nil {
+	if s.opened.Tool == stack.Pulumi {
+		if err := s.caller.Check(audit.Decrypt, s.opened.Name); err != nil {
 			return err
 		}
 	}
 	for _, v := range s.versions {
-		if err := s.store.Stacks.CheckBorrowedKey(ctx, s.opened, v.State.SecretsStack); err != nil {
+		if err := s.store.States.CheckBorrowedKey(ctx, s.caller, s.opened.Row, v.State.SecretsStack); err != nil {
 			return err
 		}
 	}
@@ -101,13 +106,17 @@ func (s *stackSource) history() stream.History {
 	return h
 }
 
+// notes names the holds, which do not travel with a copy.
 func (s *stackSource) notes() []string {
-	hold := s.opened.Hold
-	if hold == nil {
-		return nil
+	var notes []string
+	if hold := s.opened.Hold; hold != nil {
+		notes = append(notes, fmt.Sprintf("it was held, because version %d dropped %d of %d resources; the copy is not",
+			hold.Bad, hold.Dropped, hold.Of))
 	}
-	return []string{fmt.Sprintf("it was held, because version %d dropped %d of %d resources; the copy is not",
-		hold.Bad, hold.Dropped, hold.Of)}
+	if run := s.opened.Interrupted; run != nil {
+		notes = append(notes, "it was held, because a recovery cut off a run by "+run.User+"; the copy is not")
+	}
+	return notes
 }
 
 func (s *stackSource) reveal(_ context.Context, ciphertexts []string) (stream.Secrets, error) {
@@ -151,11 +160,11 @@ func withLoss(entry stream.Entry, err error) (stream.Entry, error) {
 
 // readState sets the entry's state and secrets.
 func (s *stackSource) readState(ctx context.Context, version history.Version, entry *stream.Entry) (err error) {
-	if s.opened.Tool != catalog.Pulumi || version.Refused {
+	if s.opened.Tool != stack.Pulumi || version.Refused {
 		entry.State, err = s.store.History.Read(ctx, s.opened.Keys, version)
 		return err
 	}
-	state, _, err := s.store.Stacks.Load(ctx, s.opened, version.Number, stacks.Origin{})
+	state, _, err := s.store.States.Pulumi(ctx, s.opened, version.Number, states.Origin{})
 	if err != nil {
 		return err
 	}
@@ -165,7 +174,7 @@ func (s *stackSource) readState(ctx context.Context, version history.Version, en
 	}
 	ciphertexts := stream.Ciphertexts(state, version.Program.Config)
 	entry.Secrets = stream.Decrypted(ciphertexts, s.opened.Keys.DecryptSecret)
-	decrypt, err := s.store.Stacks.Decrypter(ctx, s.opened, version.State)
+	decrypt, err := s.store.States.Decrypter(ctx, s.caller, s.opened, version.State)
 	if err != nil {
 		return err
 	}

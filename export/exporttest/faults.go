@@ -45,7 +45,8 @@ func CrashEverLater(t *testing.T, faults *storetest.Faults, attempt func() bool,
 			return nil
 		})
 		finished := attempt()
-		if faults.SetAll(nil); finished {
+		faults.SetAll(nil)
+		if finished {
 			require.Greater(t, crash, int32(20), "the hook saw the calls")
 			return
 		}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/pack"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 const format = 1
@@ -16,10 +16,10 @@ const format = 1
 // header and line are stored format.
 type header struct {
 	Format int           `json:"statekeepHistory"`
-	Stack  catalog.Name  `json:"stack"`
-	Tool   catalog.Tool  `json:"tool"`
+	Stack  stack.Name    `json:"stack"`
+	Tool   stack.Tool    `json:"tool"`
 	Place  string        `json:"place"`
-	Tags   catalog.Tags  `json:"tags,omitempty"`
+	Tags   stack.Tags    `json:"tags,omitempty"`
 	Index  []stream.Mark `json:"index"`
 	Notes  []string      `json:"notes,omitempty"`
 	// Salt is set if any line has secrets.

@@ -12,9 +12,9 @@ import (
 
 	"github.com/statekeep/statekeep/export/internal/passphrase"
 	"github.com/statekeep/statekeep/export/internal/stream"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/pack"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/textfile"
 )
 
@@ -42,7 +42,8 @@ func Read(file io.Reader, secret string, limit int64) (stream.Stack, error) {
 		if secret == "" {
 			return stream.Stack{}, errPassphrase
 		}
-		if r.key, err = passphrase.Open(secret, r.head.Salt); err != nil {
+		r.key, err = passphrase.Open(secret, r.head.Salt)
+		if err != nil {
 			return stream.Stack{}, err
 		}
 	}
@@ -62,7 +63,7 @@ func (r *reader) readHeader() error {
 		return fault.Invalid.Errorf(
 			"the file has format %d and this server knows only %d: run a newer statekeep", r.head.Format, format)
 	}
-	if r.head.Tool != catalog.Pulumi && r.head.Tool != catalog.Terraform {
+	if r.head.Tool != stack.Pulumi && r.head.Tool != stack.Terraform {
 		return fault.Invalid.Errorf("the file is of the unknown tool %.50q", r.head.Tool)
 	}
 	return nil
@@ -103,14 +104,16 @@ func (r *reader) read(_ context.Context, index int) (stream.Entry, error) {
 		return stream.Entry{}, err
 	}
 	entry := stream.Entry{Version: l.Version, Problems: l.Problems}
-	if entry.State, err = r.decompress(l.State, index); err != nil {
+	entry.State, err = r.decompress(l.State, index)
+	if err != nil {
 		return entry, err
 	}
 	hasState := entry.State != nil || l.Digest != ""
 	if hasState && pack.DigestOf(entry.State) != l.Digest {
 		return entry, r.errDamaged(index)
 	}
-	if entry.Events, err = r.decompress(l.Events, index); err != nil {
+	entry.Events, err = r.decompress(l.Events, index)
+	if err != nil {
 		return entry, err
 	}
 	entry.Secrets, err = r.decrypt(l.Secrets, index)
@@ -121,7 +124,8 @@ func (r *reader) read(_ context.Context, index int) (stream.Entry, error) {
 func (r *reader) skipTo(index int) (l line, err error) {
 	var text []byte
 	for r.entriesRead <= index {
-		if text, err = r.nextLine(); err != nil {
+		text, err = r.nextLine()
+		if err != nil {
 			return line{}, err
 		}
 		r.entriesRead++
@@ -136,11 +140,10 @@ func (r *reader) decompress(compressed []byte, index int) ([]byte, error) {
 	if compressed == nil {
 		return nil, nil
 	}
-	decoder, err := textfile.NewZstdReader(bytes.NewReader(compressed))
+	decoder, err := textfile.Zstd.NewReader(bytes.NewReader(compressed))
 	if err != nil {
 		return nil, err
 	}
-	defer decoder.Close()
 	text, err := io.ReadAll(io.LimitReader(decoder, r.limit+1))
 	if err != nil {
 		return nil, r.errDamaged(index)

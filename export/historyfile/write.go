@@ -33,7 +33,8 @@ func Write(ctx context.Context, into io.Writer, source stream.Stack, h stream.Hi
 	}
 	var key *passphrase.Key
 	if h.HasSecrets {
-		if key, err = newKey(secret); err != nil {
+		key, err = newKey(secret)
+		if err != nil {
 			return err
 		}
 		head.Salt = key.Salt()

@@ -2,47 +2,64 @@ package migrate
 
 import (
 	"context"
+	"slices"
 
-	"github.com/statekeep/statekeep/export/internal/writers"
 	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/change"
+	"github.com/statekeep/statekeep/internal/registry"
+	"github.com/statekeep/statekeep/internal/store"
 )
 
 // This file has the commits that say which store serves a name. Package sealed has the commits that fill the target.
 
-// addMove makes the source refuse writes. It fails with [fault.Conflict] while an update is running.
-func addMove(ctx context.Context, source *catalog.DB, move catalog.Move) error {
-	return source.AddMove(ctx, move, func(tx *catalog.Tx) error { return writers.CheckNone(ctx, tx, move.Pattern) })
-}
-
-// addMoveBack makes the target refuse writes, unless going back to the source would lose something.
-func addMoveBack(ctx context.Context, target *catalog.DB, source sourceState) error {
-	move := catalog.Move{Target: source.id, Pattern: source.pattern}
-	return target.AddMove(ctx, move, func(tx *catalog.Tx) error { return source.checkNothingLost(ctx, tx) })
+// markMoved makes a store refuse writes to the stacks of a move, if check passes. No stack changes while check runs.
+func markMoved(
+	ctx context.Context, in *store.Store, by audit.Actor, move registry.Move, check func(catalog.Querier) error,
+) error {
+	decide := func(current change.CurrentStore) (change.StoreChange, error) {
+		if err := check(current.Catalog); err != nil {
+			return change.StoreChange{}, err
+		}
+		moves, err := registry.Moves(ctx, current.Catalog)
+		if err != nil {
+			return change.StoreChange{}, err
+		}
+		isSame := func(m registry.Move) bool { return m.Target == move.Target && m.Pattern == move.Pattern }
+		if slices.ContainsFunc(moves, isSame) {
+			return change.StoreChange{}, nil
+		}
+		added := move
+		added.At = current.Now
+		return change.StoreChange{AddedMoves: []registry.Move{added}, Detail: "stopped writes: " + added.String()}, nil
+	}
+	_, err := in.Committer.CommitStore(ctx, auth.Operator(by), change.MarkMoved, decide)
+	return err
 }
 
 // removeMove lets the source take writes again.
-func removeMove(ctx context.Context, source *catalog.DB, move catalog.Move, actor audit.Actor) error {
-	return source.Write(ctx, func(tx *catalog.Tx) error {
-		if err := catalog.RemoveMove(ctx, tx, move); err != nil {
-			return err
-		}
-		detail := "to store " + move.Target.String()
-		return audit.Record(ctx, tx, audit.Entry{Actor: actor, Action: audit.UndoMigration, Detail: detail})
-	})
+func removeMove(ctx context.Context, source *store.Store, by audit.Actor, move registry.Move) error {
+	removal := change.StoreChange{
+		RemovedMoves: []registry.Move{move},
+		Action:       audit.UndoMigration,
+		Detail:       "to store " + move.Target.String(),
+	}
+	_, err := source.Committer.CommitStore(ctx, auth.Operator(by), change.MarkMoved, change.AlwaysStore(removal))
+	return err
 }
 
 // claimNames lets the target give out every name.
-func claimNames(ctx context.Context, target *catalog.DB, actor audit.Actor) error {
-	return target.Write(ctx, func(tx *catalog.Tx) error {
-		filling, err := catalog.ReadFilling(ctx, tx)
+func claimNames(ctx context.Context, target *store.Store, by audit.Actor) error {
+	decide := func(current change.CurrentStore) (change.StoreChange, error) {
+		transfer, err := registry.ReadTransfer(ctx, current.Catalog)
 		if err != nil {
-			return err
+			return change.StoreChange{}, err
 		}
-		filling.Only = nil
-		if err := catalog.SetFilling(ctx, tx, filling); err != nil {
-			return err
-		}
-		return audit.Record(ctx, tx, audit.Entry{Actor: actor, Action: audit.Migrate, Detail: "claimed all names"})
-	})
+		transfer.Only = nil
+		transfer.FormerNames = nil
+		return change.StoreChange{Transfer: &transfer, Action: audit.Migrate, Detail: "claimed all names"}, nil
+	}
+	_, err := target.Committer.CommitStore(ctx, auth.Operator(by), change.MarkTransfer, decide)
+	return err
 }

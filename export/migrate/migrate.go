@@ -19,6 +19,8 @@ import (
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/registry"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/store"
 )
 
@@ -105,7 +107,8 @@ func (m *migration) run(ctx context.Context) (Report, error) {
 	}
 	report.Stopped = true
 
-	if report.Report, err = m.finish(ctx); err != nil {
+	report.Report, err = m.finish(ctx)
+	if err != nil {
 		return report, fmt.Errorf(
 			"%w\nThe source takes no writes now: run this again to finish, or with --undo to go back", err)
 	}
@@ -115,12 +118,12 @@ func (m *migration) run(ctx context.Context) (Report, error) {
 
 // eachStack lists the source's stacks anew, and calls work for each one that an earlier run has not moved.
 func (m *migration) eachStack(
-	ctx context.Context, step string, work func(context.Context, catalog.Stack, *export.StackReport) error,
+	ctx context.Context, step string, work func(context.Context, stack.Row, *export.StackReport) error,
 ) (export.Report, error) {
 	if err := m.target.Select(ctx); err != nil {
 		return export.Report{}, err
 	}
-	unlessMoved := func(ctx context.Context, listed catalog.Stack, report *export.StackReport) error {
+	unlessMoved := func(ctx context.Context, listed stack.Row, report *export.StackReport) error {
 		report.Describe(listed)
 		moved, err := m.movedEarlier(ctx, listed)
 		if err != nil {
@@ -137,10 +140,10 @@ func (m *migration) eachStack(
 }
 
 // movedEarlier reports whether an earlier run has moved the stack, and fails if this run could not move it.
-func (m *migration) movedEarlier(ctx context.Context, listed catalog.Stack) (bool, error) {
+func (m *migration) movedEarlier(ctx context.Context, listed stack.Row) (bool, error) {
 	// Stacks that moved to any other store are not selected, so a refusal here means a move to this target.
-	err := catalog.CheckNotMoved(ctx, m.source.Catalog, listed.Name)
-	stopped := errors.Is(err, fault.Restricted)
+	err := registry.CheckNotMoved(ctx, m.source.Catalog, listed.Name)
+	stopped := errors.Is(err, registry.ErrMoved)
 	if err != nil && !stopped {
 		return false, err
 	}
@@ -155,7 +158,7 @@ func (m *migration) movedEarlier(ctx context.Context, listed catalog.Stack) (boo
 	return present, nil
 }
 
-func (m *migration) copyObjects(ctx context.Context, listed catalog.Stack, report *export.StackReport) error {
+func (m *migration) copyObjects(ctx context.Context, listed stack.Row, report *export.StackReport) error {
 	_, err := sealed.RetryOnDamage(report, func() (*sealed.Contents, error) {
 		return m.target.CopyObjects(ctx, listed, report)
 	})
@@ -169,11 +172,11 @@ func (m *migration) mayGoOn(report export.Report) bool {
 
 // stoppedEarlier reports whether an earlier run has stopped the writes to these stacks.
 func (m *migration) stoppedEarlier(ctx context.Context) (bool, error) {
-	moves, err := catalog.Moves(ctx, m.source.Catalog)
+	moves, err := registry.Moves(ctx, m.source.Catalog)
 	if err != nil {
 		return false, err
 	}
-	return slices.ContainsFunc(moves, func(move catalog.Move) bool { return move.Pattern == m.Pattern }), nil
+	return slices.ContainsFunc(moves, func(move registry.Move) bool { return move.Pattern == m.Pattern }), nil
 }
 
 // stopWrites waits until no update is running, and makes the source refuse writes from then on.
@@ -201,8 +204,10 @@ func (m *migration) tryStopWrites(ctx context.Context) error {
 	if err := writers.CheckNone(ctx, m.source.Catalog, m.Pattern); err != nil {
 		return err
 	}
-	move := catalog.Move{Target: m.target.Store.ID, Pattern: m.Pattern, URL: m.settings.URL}
-	return addMove(ctx, m.source.Catalog, move)
+	move := registry.Move{Target: m.target.Store.ID, Pattern: m.Pattern, URL: m.settings.URL}
+	return markMoved(ctx, m.source, m.Actor, move, func(q catalog.Querier) error {
+		return writers.CheckNone(ctx, q, m.Pattern)
+	})
 }
 
 // finish copies what the source took before it stopped, and lets the target serve.
@@ -214,7 +219,7 @@ func (m *migration) finish(ctx context.Context) (export.Report, error) {
 	if !m.mayGoOn(report) {
 		return report, errors.New(strings.Join(report.Problems(), "\n"))
 	}
-	if report.Count(export.Copied) > 0 || m.target.Filling.Unfinished {
+	if report.Count(export.Copied) > 0 || m.target.Transfer.Unfinished {
 		if err := m.finishAuditLog(ctx, report); err != nil {
 			return report, err
 		}
@@ -231,7 +236,7 @@ func (m *migration) finish(ctx context.Context) (export.Report, error) {
 func (m *migration) finishAuditLog(ctx context.Context, report export.Report) error {
 	detail := fmt.Sprintf("to store %s: %s", m.target.Store.ID, report.Summary())
 	entry := audit.Entry{Actor: m.Actor, Action: audit.Migrate, Detail: detail}
-	if err := audit.RecordAlone(ctx, m.source.Catalog, entry); err != nil {
+	if err := audit.WriteAlone(ctx, m.source.Catalog, entry); err != nil {
 		return err
 	}
 	// An entry has the time at which its transaction began, which can be before the migration did.

@@ -80,7 +80,7 @@ func (t resolvedTarget) openEmpty(
 	if _, err := job.Select(options.Pattern, all, job.RowName); err != nil {
 		return nil, err
 	}
-	target, err := sealed.OpenTarget(ctx, sealed.Import{
+	target, err := sealed.OpenTarget(ctx, sealed.Job{
 		Options: options,
 		From:    from,
 		To:      export.Destination{Open: t.open, SameKey: t.sameKey, AcceptLoss: acceptLoss},
@@ -90,7 +90,7 @@ func (t resolvedTarget) openEmpty(
 	if err != nil {
 		return nil, err
 	}
-	if target.Filling.Origin != t.origin() {
+	if target.Transfer.Origin != t.origin() {
 		defer target.Close()
 		return nil, fault.Conflict.Errorf("the target has stacks of its own, and a migration needs an empty store. " +
 			"To add stacks to one that is in use, see `statekeep backup restore --stack`")

@@ -8,6 +8,8 @@ import (
 	"github.com/statekeep/statekeep/export"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/registry"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/store"
 )
 
@@ -29,7 +31,7 @@ func Undo(
 		Report: export.Report{DryRun: options.DryRun, Stacks: []export.StackReport{}},
 		Target: to.Location.String(),
 	}
-	moves, err := catalog.Moves(ctx, source.Catalog)
+	moves, err := registry.Moves(ctx, source.Catalog)
 	if err != nil {
 		return report, err
 	}
@@ -41,7 +43,7 @@ func Undo(
 		return report, err
 	}
 	if !targetLost {
-		if err := stopTarget(ctx, to, move, options.DryRun); err != nil {
+		if err := stopTarget(ctx, options, to, move); err != nil {
 			return report, err
 		}
 	}
@@ -49,22 +51,22 @@ func Undo(
 	if options.DryRun {
 		return report, nil
 	}
-	return report, removeMove(ctx, source.Catalog, move, options.Actor)
+	return report, removeMove(ctx, source, options.Actor, move)
 }
 
-func moveWith(pattern catalog.Pattern, moves []catalog.Move) (catalog.Move, error) {
+func moveWith(pattern stack.Pattern, moves []registry.Move) (registry.Move, error) {
 	for _, move := range moves {
 		if move.Pattern == pattern {
 			return move, nil
 		}
 	}
 	last := cmp.Or(moves[len(moves)-1].Pattern.String(), "*")
-	return catalog.Move{}, fault.NotFound.Errorf("no migration had this --stack; the last had %q", last)
+	return registry.Move{}, fault.NotFound.Errorf("no migration had this --stack; the last had %q", last)
 }
 
 // stopTarget makes the target refuse writes to the stacks of a move. A dry run only checks that it could.
-func stopTarget(ctx context.Context, to resolvedTarget, move catalog.Move, dryRun bool) error {
-	target, err := to.open(ctx, store.Options{Fill: to.origin()})
+func stopTarget(ctx context.Context, options export.Options, to resolvedTarget, move registry.Move) error {
+	target, err := to.open(ctx, store.Options{Transfer: to.origin()})
 	if err != nil {
 		return fmt.Errorf("%w\nIf it is lost for good, add --target-lost", err)
 	}
@@ -72,12 +74,13 @@ func stopTarget(ctx context.Context, to resolvedTarget, move catalog.Move, dryRu
 	if target.ID != move.Target {
 		return fault.Invalid.Errorf("the stacks moved to store %s, and this target is store %s", move.Target, target.ID)
 	}
-	source, err := readSourceState(ctx, to.source, move.Pattern)
+	source, err := readSourceState(ctx, to.source, move)
 	if err != nil {
 		return err
 	}
-	if dryRun {
-		return target.Catalog.Snapshot(ctx, func(q catalog.Querier) error { return source.checkNothingLost(ctx, q) })
+	check := func(q catalog.Querier) error { return source.checkNothingLost(ctx, q) }
+	if options.DryRun {
+		return check(target.Catalog)
 	}
-	return addMoveBack(ctx, target.Catalog, source)
+	return markMoved(ctx, target, options.Actor, registry.Move{Target: source.id, Pattern: move.Pattern}, check)
 }

@@ -1,22 +1,30 @@
-// Package access turns tokens into callers, and decides what a caller may do. It also holds the use cases that change
-// that: tokens, grants and trust in CI issuers.
-//
-// Nothing is cached but issuers' keys, so a change takes effect on every server with the next request.
+// Package access holds the use cases about who may use a store: signing in, and managing tokens, grants, trust in CI
+// issuers and webhooks. It also serves the audit log. Package auth has the rules and the tables.
 package access
 
 import (
 	"context"
-	"regexp"
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/catalog"
-	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/identity"
+	"github.com/statekeep/statekeep/internal/stack"
+	"github.com/statekeep/statekeep/internal/webhook"
 )
 
-// Service authenticates and authorises.
+// Service runs the use cases on one store.
 type Service struct {
-	db *catalog.DB
+	db        *catalog.DB
+	webhooks  *webhook.Service
+	committer *change.Committer
 	// adminHash is of a token that is set from outside and never stored, so that unsetting it revokes it.
 	adminHash []byte
 	issuers   identity.Issuers
@@ -24,34 +32,58 @@ type Service struct {
 }
 
 // New returns the service. adminToken, unless empty, is accepted as the admin's.
-func New(db *catalog.DB, adminToken string) *Service {
-	service := &Service{db: db, failures: newFailures()}
+func New(db *catalog.DB, webhooks *webhook.Service, committer *change.Committer, adminToken string) *Service {
+	service := &Service{db: db, webhooks: webhooks, committer: committer, failures: newFailures()}
 	if adminToken != "" {
-		service.adminHash = Hash(adminToken)
+		service.adminHash = auth.Hash(adminToken)
 	}
 	return service
 }
 
-// Change runs a change that concerns no single stack, and audits it with the detail that it returns, or audits its refusal.
-func (s *Service) Change(ctx context.Context, caller Caller, action audit.Action, change func(*catalog.Tx) (detail string, _ error)) error {
-	return s.Audited(ctx, s.db.Write(ctx, func(tx *catalog.Tx) error {
-		if err := CheckNotRevoked(ctx, tx, caller.TokenID()); err != nil {
-			return err
-		}
-		detail, err := change(tx)
-		if err != nil {
-			return err
-		}
-		return audit.Record(ctx, tx, audit.Entry{Actor: caller.Actor, Action: action, Detail: detail})
-	}))
+// CheckUpload is a first check, before a large body is read. Where only that body names the stack, name lacks its last
+// part.
+func (s *Service) CheckUpload(ctx context.Context, caller auth.Caller, action audit.Action, name stack.Name) error {
+	if name.Stack == "" {
+		return auth.LogDenial(ctx, s.db, caller.CheckSomewhere(action))
+	}
+	return auth.Authorize(ctx, s.db, caller, action, name)
 }
 
-var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
+// Minted is a new token, with the secret that is shown only now.
+type Minted struct {
+	auth.Token
+	Secret string
+}
 
-// ValidateName checks the name of a token, trust rule or webhook.
-func ValidateName(of, name string) error {
-	if !plainName.MatchString(name) {
-		return fault.Invalid.Errorf(`%.70q is not a name for a %s: use 1 to 64 letters, digits, "_", "-" and ".", and start with a letter or digit`, name, of)
+// mint gives a token its ID and secret, and a name made from stem.
+func mint(token auth.Token, stem string) Minted {
+	secret := auth.NewSecret()
+	token.ID = uuid.New()
+	token.Hash = auth.Hash(secret)
+	token.Name = nameAfter(stem)
+	return Minted{Token: token, Secret: secret}
+}
+
+// nameAfter makes up a name for a token that was given none.
+func nameAfter(stem string) string {
+	return fmt.Sprintf("%.53s-%s", stem, strings.ToLower(rand.Text()[:10]))
+}
+
+// adding returns the change that stores a token as of now.
+func adding(token auth.Token, now time.Time) change.StoreChange {
+	token.CreatedAt = now
+	return change.StoreChange{Accounts: auth.Edit{Added: auth.Accounts{Tokens: []auth.Token{token}}}}
+}
+
+// commitToken commits a decision that may add the minted token, and returns that token as it was stored. The result is
+// zero if the decision changed nothing.
+func (s *Service) commitToken(
+	ctx context.Context, by auth.Caller, op change.Op, minted Minted, decide change.StoreDecision,
+) (Minted, error) {
+	result, err := s.committer.CommitStore(ctx, by, op, decide)
+	if err != nil || !result.Changed {
+		return Minted{}, err
 	}
-	return nil
+	minted.Token = result.Change.Accounts.Added.Tokens[0]
+	return minted, nil
 }

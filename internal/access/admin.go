@@ -4,16 +4,8 @@ import (
 	"context"
 
 	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/catalog"
-)
-
-// AdminUser is the user that every store starts with. It needs no grant, and so cannot be locked out.
-const AdminUser = "admin"
-
-const (
-	adminSubject Subject = userPrefix + AdminUser
-	// environmentToken names the admin's token from outside.
-	environmentToken = "environment"
+	"github.com/statekeep/statekeep/internal/auth"
+	"github.com/statekeep/statekeep/internal/change"
 )
 
 // EnsureAdmin returns a first token for the admin if the store has no admin yet, and otherwise the empty string.
@@ -30,19 +22,22 @@ func (s *Service) NewAdminToken(ctx context.Context, by audit.Actor) (string, er
 	return s.adminToken(ctx, by, false)
 }
 
-func (s *Service) adminToken(ctx context.Context, by audit.Actor, onlyFirst bool) (secret string, _ error) {
-	err := s.db.Write(ctx, func(tx *catalog.Tx) error {
-		isFirst, err := User{Name: AdminUser, CreatedAt: tx.Now}.insert(ctx, tx)
-		if err != nil || (onlyFirst && !isFirst) {
-			return err
+func (s *Service) adminToken(ctx context.Context, by audit.Actor, onlyFirst bool) (string, error) {
+	minted := mint(auth.Token{
+		Kind: auth.Personal, User: auth.AdminUser, Subjects: []auth.Subject{auth.AdminSubject},
+		CreatedBy: audit.Storable(by.User),
+	}, auth.AdminUser)
+	decide := func(store change.CurrentStore) (change.StoreChange, error) {
+		_, exists, err := auth.UserByName(ctx, store.Catalog, auth.AdminUser)
+		if err != nil || (onlyFirst && exists) {
+			return change.StoreChange{}, err
 		}
-		token := Token{Name: nameAfter(AdminUser), Kind: Personal, User: AdminUser, Subjects: []Subject{adminSubject}, CreatedBy: audit.Storable(by.User)}
-		minted, err := mint(ctx, tx, token, Hash)
-		if err != nil {
-			return err
-		}
-		secret = minted.Secret
-		return audit.Record(ctx, tx, audit.Entry{Actor: by, Action: audit.CreateToken, Detail: token.Name})
-	})
-	return secret, err
+		added := adding(minted.Token, store.Now)
+		added.Accounts.Added.Users = []auth.User{{Name: auth.AdminUser, CreatedAt: store.Now}}
+		added.Action = audit.CreateToken
+		added.Detail = minted.Name
+		return added, nil
+	}
+	stored, err := s.commitToken(ctx, auth.Operator(by), change.SignIn, minted, decide)
+	return stored.Secret, err
 }

@@ -7,21 +7,24 @@ import (
 	"time"
 
 	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/auth"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // An AuditFilter selects entries of the audit log.
 type AuditFilter struct {
 	audit.Query
 	// Pattern, unless zero, leaves out the entries about no stack too. Org does not.
-	Pattern catalog.Pattern
+	Pattern stack.Pattern
 	Org     string
 }
 
 // AuditLog yields the entries about the stacks that the caller is admin of. An admin of all also gets those about none.
-// Reading is not recorded, or following the log would feed it.
-func (s *Service) AuditLog(ctx context.Context, caller Caller, filter AuditFilter) (iter.Seq2[audit.Entry, error], error) {
-	if err := s.Audited(ctx, caller.CheckSomewhere(audit.ReadAudit)); err != nil {
+// Reading is not audited, or following the log would feed it.
+func (s *Service) AuditLog(
+	ctx context.Context, caller auth.Caller, filter AuditFilter,
+) (iter.Seq2[audit.Entry, error], error) {
+	if err := auth.LogDenial(ctx, s.db, caller.CheckSomewhere(audit.ReadAudit)); err != nil {
 		return nil, err
 	}
 	return func(yield func(audit.Entry, error) bool) {
@@ -39,12 +42,12 @@ func (s *Service) AuditLog(ctx context.Context, caller Caller, filter AuditFilte
 	}, nil
 }
 
-func (f AuditFilter) shows(caller Caller, entry audit.Entry) bool {
+func (f AuditFilter) shows(caller auth.Caller, entry audit.Entry) bool {
 	parts := strings.Split(entry.StackName, "/")
 	if len(parts) != 3 {
-		return f.Pattern.All() && caller.CanOn(audit.ReadAudit, catalog.Pattern{})
+		return f.Pattern.All() && caller.CanOn(audit.ReadAudit, stack.Pattern{})
 	}
-	name := catalog.Name{Org: parts[0], Project: parts[1], Stack: parts[2]}
+	name := stack.Name{Org: parts[0], Project: parts[1], Stack: parts[2]}
 	return f.Pattern.Matches(name) && (f.Org == "" || f.Org == name.Org) && caller.Can(audit.ReadAudit, name)
 }
 
@@ -58,12 +61,15 @@ type AuditPage struct {
 }
 
 // AuditPage returns the first of [Service.AuditLog]. limit must be at least 1.
-func (s *Service) AuditPage(ctx context.Context, caller Caller, filter AuditFilter, limit int) (page AuditPage, _ error) {
+func (s *Service) AuditPage(
+	ctx context.Context, caller auth.Caller, filter AuditFilter, limit int,
+) (page AuditPage, _ error) {
 	entries, err := s.AuditLog(ctx, caller, filter)
 	if err != nil {
 		return page, err
 	}
-	if page.Now, err = s.db.Now(ctx); err != nil {
+	page.Now, err = s.db.Now(ctx)
+	if err != nil {
 		return page, err
 	}
 	for entry, err := range entries {

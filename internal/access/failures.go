@@ -28,7 +28,8 @@ type failures struct {
 }
 
 func newFailures() *failures {
-	byNetwork, _ := simplelru.NewLRU[netip.Prefix, *rate.Limiter](addressesToTrack, nil) // fails only on a size below 1
+	// NewLRU fails only on a size below 1.
+	byNetwork, _ := simplelru.NewLRU[netip.Prefix, *rate.Limiter](addressesToTrack, nil)
 	return &failures{byNetwork: byNetwork}
 }
 
@@ -46,21 +47,23 @@ func (f *failures) allow(address string, now time.Time) (allowed, isLast bool) {
 	return limiter.AllowN(now, 1), limiter.TokensAt(now) < 1
 }
 
-// FailSignIn records why a credential was refused, and returns that reason. For an address that has failed too often
-// it records nothing, and returns [fault.TooMany].
+// FailSignIn audits why a credential was refused, and returns that reason. For an address that has failed too often
+// it audits nothing, and returns [fault.TooMany].
 func (s *Service) FailSignIn(ctx context.Context, who audit.Actor, reason error) error {
 	now, err := s.db.Now(ctx)
 	if err != nil {
 		return err
 	}
 	entry := audit.Entry{Actor: who, Action: audit.FailSignIn, Detail: fault.Message(reason)}
-	switch allowed, isLast := s.failures.allow(who.Address, now); {
+	allowed, isLast := s.failures.allow(who.Address, now)
+	switch {
 	case !allowed:
-		return fault.TooMany.Errorf("too many failed sign-ins from %s, and this is another: %s", who.Address, fault.Message(reason))
+		return fault.TooMany.Errorf("too many failed sign-ins from %s, and this is another: %s",
+			who.Address, fault.Message(reason))
 	case isLast:
-		entry.Detail += " (this address is at its limit, beyond which failures are not recorded)"
+		entry.Detail += " (this address is at its limit, beyond which failures are not audited)"
 	}
-	if err := audit.RecordAlone(context.WithoutCancel(ctx), s.db, entry); err != nil {
+	if err := audit.WriteAlone(context.WithoutCancel(ctx), s.db, entry); err != nil {
 		return err
 	}
 	return reason

@@ -11,7 +11,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/auth"
+	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/identity"
 )
@@ -23,83 +24,106 @@ const (
 
 // A job is a JWT that was verified, and the rules that it met.
 type job struct {
+	// id is the same for each use of the JWT.
+	id     uuid.UUID
 	claims identity.Claims
-	rules  []Rule
+	rules  []auth.Rule
 }
 
 // verifyJob contacts no issuer that a rule does not name.
-func (s *Service) verifyJob(ctx context.Context, jwt string, peeked identity.Unverified, now time.Time) (j job, err error) {
-	// Revoking what a JWT was exchanged for revokes the JWT, or the job would simply come back.
-	if token, revoked, err := findToken(ctx, s.db, `(id = $1 OR parent_id = $1) AND kind = $2 AND revoked_at IS NOT NULL`, idOf(peeked), Job); err != nil || revoked {
-		return j, cmp.Or(err, token.errRevoked())
+func (s *Service) verifyJob(ctx context.Context, jwt string, peeked identity.Unverified, now time.Time) (job, error) {
+	id := uuid.UUID(auth.Hash(string(peeked.Payload))[:16])
+	if err := auth.CheckJobNotRevoked(ctx, s.db, id); err != nil {
+		return job{}, err
 	}
-	if j.rules, err = allRules(ctx, s.db); err != nil {
-		return j, err
+	rules, err := auth.AllRules(ctx, s.db)
+	if err != nil {
+		return job{}, err
 	}
-	if j.rules = slices.DeleteFunc(j.rules, func(r Rule) bool { return r.Issuer != peeked.Issuer }); len(j.rules) == 0 {
-		return j, fault.Unauthenticated.Errorf("no trust rule has the issuer %.200q", peeked.Issuer)
+	rules = slices.DeleteFunc(rules, func(r auth.Rule) bool { return r.Issuer != peeked.Issuer })
+	if len(rules) == 0 {
+		return job{}, fault.Unauthenticated.Errorf("no trust rule has the issuer %.200q", peeked.Issuer)
 	}
-	if j.claims, err = s.issuers.Verify(ctx, peeked.Issuer, jwt, now); err != nil {
-		return j, err
+	claims, err := s.issuers.Verify(ctx, peeked.Issuer, jwt, now)
+	if err != nil {
+		return job{}, err
 	}
-	if j.rules = slices.DeleteFunc(j.rules, func(r Rule) bool { return !slices.Contains(j.claims.Audience, r.Audience) }); len(j.rules) == 0 {
-		return j, fault.Unauthenticated.Errorf("no trust rule for %s has the OIDC token's audience %.200q", peeked.Issuer, strings.Join(j.claims.Audience, " "))
+	rules = slices.DeleteFunc(rules, func(r auth.Rule) bool { return !slices.Contains(claims.Audience, r.Audience) })
+	if len(rules) == 0 {
+		return job{}, fault.Unauthenticated.Errorf("no trust rule for %s has the OIDC token's audience %.200q",
+			peeked.Issuer, strings.Join(claims.Audience, " "))
 	}
-	if j.rules = slices.DeleteFunc(j.rules, func(r Rule) bool { return !r.matchesClaims(j.claims) }); len(j.rules) == 0 {
-		return j, fault.Unauthenticated.Errorf("no trust rule matches the claims of the OIDC token, whose subject is %.300q", j.claims.Subject)
+	rules = slices.DeleteFunc(rules, func(r auth.Rule) bool { return !r.MatchesClaims(claims) })
+	if len(rules) == 0 {
+		return job{}, fault.Unauthenticated.Errorf(
+			"no trust rule matches the claims of the OIDC token, whose subject is %.300q", claims.Subject)
 	}
-	return j, nil
+	return job{id: id, claims: claims, rules: rules}, nil
 }
 
-// token returns the job's token, without its ID, hash and times.
-func (j job) token() Token {
-	token := Token{Name: nameAfter(j.rules[0].Name), Kind: Job, User: jobPrefix + j.claims.Subject, CreatedBy: string(trustSubject(j.rules[0].Name))}
-	if !isLine(j.claims.Subject) {
-		token.User = jobPrefix + j.rules[0].Name
+// mint returns a new token for the job, without its times.
+func (j job) mint() Minted {
+	first := j.rules[0].Name
+	token := auth.Token{
+		Kind: auth.Job, User: auth.JobPrefix + j.claims.Subject, CreatedBy: string(auth.TrustSubject(first)),
+	}
+	if !auth.IsLine(j.claims.Subject) {
+		token.User = auth.JobPrefix + first
 	}
 	for _, rule := range j.rules {
-		token.Subjects = append(token.Subjects, trustSubject(rule.Name))
+		token.Subjects = append(token.Subjects, auth.TrustSubject(rule.Name))
 	}
-	return token
+	return mint(token, first)
 }
 
-// signIn records the job's sign-in. It holds the rules' rows, so that the removal of one cannot miss this token.
-func (j job) signIn(ctx context.Context, tx *catalog.Tx, token Token, from audit.Actor) error {
-	for _, rule := range j.rules {
-		stands, err := tx.Changed(ctx, `UPDATE trust_rules SET created_at = created_at WHERE name = $1 AND created_at = $2`, rule.Name, rule.CreatedAt)
-		if err != nil || !stands {
-			return cmp.Or(err, fault.Unavailable.Errorf("the trust rules have just changed: try again"))
+// signIn returns the change that stores the job's token. It looks at the job's rules and revocations again, so that no
+// removal or revocation can miss the token.
+func (j job) signIn(ctx context.Context, store change.CurrentStore, token auth.Token) (change.StoreChange, error) {
+	if err := auth.CheckJobNotRevoked(ctx, store.Catalog, j.id); err != nil {
+		return change.StoreChange{}, err
+	}
+	for _, met := range j.rules {
+		rule, _, err := auth.RuleByName(ctx, store.Catalog, met.Name)
+		if err != nil {
+			return change.StoreChange{}, err
+		}
+		if !rule.CreatedAt.Equal(met.CreatedAt) {
+			return change.StoreChange{}, fault.Unavailable.Errorf("the trust rules have just changed: try again")
 		}
 	}
-	from.User, from.Token = token.User, token.Name
-	return audit.Record(ctx, tx, audit.Entry{Actor: from, Action: audit.SignIn, Detail: fmt.Sprintf("by %s from %s", token.Subjects, j.claims.Issuer)})
+	added := adding(token, store.Now)
+	added.Detail = fmt.Sprintf("by %s from %s", token.Subjects, j.claims.Issuer)
+	return added, nil
 }
 
-// admitJWT stores a JWT as a token, the first time that it is used as one. From then on it needs no issuer, so it can
-// finish with a lock after it has expired or its key is gone, and it can be revoked.
-func (s *Service) admitJWT(ctx context.Context, jwt string, peeked identity.Unverified, from audit.Actor, now time.Time) (token Token, _ error) {
+// admitJWT stores a JWT as a token, the first time that it is used as one. From then on the token needs no issuer, so
+// it can finish with a lock after it has expired or its key is gone, and it can be revoked.
+func (s *Service) admitJWT(
+	ctx context.Context, jwt string, peeked identity.Unverified, from audit.Actor, now time.Time,
+) (auth.Token, error) {
 	j, err := s.verifyJob(ctx, jwt, peeked, now)
 	if err != nil {
-		return token, err
+		return auth.Token{}, err
 	}
-	token = j.token()
-	token.ID, token.Hash, token.ExpiresAt = idOf(peeked), Hash(jwt), j.claims.Expiry.UTC()
-	err = s.db.Write(ctx, func(tx *catalog.Tx) error {
-		token.CreatedAt, token.LastUsedAt = tx.Now, tx.Now
-		isNew, err := token.insert(ctx, tx)
-		switch {
-		case err != nil:
-			return err
-		case isNew:
-			return j.signIn(ctx, tx, token, from)
+	token := j.mint().Token
+	token.ID = j.id
+	token.Hash = auth.Hash(jwt)
+	token.ExpiresAt = j.claims.Expiry.UTC()
+	token.LastUsedAt = now
+	decide := func(store change.CurrentStore) (change.StoreChange, error) {
+		_, isKnown, err := auth.TokenByID(ctx, store.Catalog, j.id)
+		if err != nil || isKnown {
+			return change.StoreChange{}, err
 		}
-		token, _, err = findToken(ctx, tx, `id = $1`, token.ID)
-		return err
-	})
-	return token, err
+		return j.signIn(ctx, store, token)
+	}
+	by := auth.Caller{Actor: token.Actor(from)}
+	if _, err := s.committer.CommitStore(ctx, by, change.SignIn, decide); err != nil {
+		return auth.Token{}, err
+	}
+	stored, _, err := auth.TokenByID(ctx, s.db, j.id) // Another request may have been first.
+	return stored, err
 }
-
-func idOf(jwt identity.Unverified) uuid.UUID { return uuid.UUID(Hash(string(jwt.Payload))[:16]) }
 
 // An Exchange asks for a token in return for a CI job's JWT.
 type Exchange struct {
@@ -113,38 +137,37 @@ type Exchange struct {
 // Exchange returns a token that can outlast the JWT.
 func (s *Service) Exchange(ctx context.Context, request Exchange, from audit.Actor) (Minted, error) {
 	minted, err := s.exchange(ctx, request, from)
-	_, err = s.concluded(ctx, Caller{Actor: from}, err)
-	return minted, err
+	return minted, s.countFailure(ctx, from, err)
 }
 
-func (s *Service) exchange(ctx context.Context, request Exchange, from audit.Actor) (minted Minted, _ error) {
+func (s *Service) exchange(ctx context.Context, request Exchange, from audit.Actor) (Minted, error) {
 	peeked, isJWT := identity.Peek(request.JWT)
 	if !isJWT {
-		return minted, fault.Unauthenticated.Errorf("the OIDC token is not a JWT")
+		return Minted{}, fault.Unauthenticated.Errorf("the OIDC token is not a JWT")
 	}
 	now, err := s.db.Now(ctx)
 	if err != nil {
-		return minted, err
+		return Minted{}, err
 	}
 	j, err := s.verifyJob(ctx, request.JWT, peeked, now)
 	if err != nil {
-		return minted, err
+		return Minted{}, err
 	}
-	token := j.token()
-	token.Parent = idOf(peeked) // which has a row only if it is used as a token too
-	grants, err := token.grants(ctx, s.db)
+	minted := j.mint()
+	minted.Parent = j.id // The parent has a row only if the JWT is used as a token too.
+	grants, err := minted.Grants(ctx, s.db)
 	if err != nil {
-		return minted, err
+		return Minted{}, err
 	}
-	if request.Org != "" && !(Caller{grants: grants}).reaches(request.Org) {
-		return minted, fault.Unauthenticated.Errorf("%s has no role in the org %.100q: check --oidc-org", token.Subjects, request.Org)
+	if request.Org != "" && !auth.Reach(grants, request.Org) {
+		return Minted{}, fault.Unauthenticated.Errorf("%s has no role in the org %.100q: check --oidc-org",
+			minted.Subjects, request.Org)
 	}
-	err = s.db.Write(ctx, func(tx *catalog.Tx) (err error) {
-		token.ExpiresAt = tx.Now.Add(min(cmp.Or(request.Lifetime, usualJobTime), longestJobTime))
-		if minted, err = mint(ctx, tx, token, Hash); err != nil {
-			return err
-		}
-		return j.signIn(ctx, tx, token, from)
-	})
-	return minted, err
+	lifetime := min(cmp.Or(request.Lifetime, usualJobTime), longestJobTime)
+	decide := func(store change.CurrentStore) (change.StoreChange, error) {
+		token := minted.Token
+		token.ExpiresAt = store.Now.Add(lifetime)
+		return j.signIn(ctx, store, token)
+	}
+	return s.commitToken(ctx, auth.Caller{Actor: minted.Actor(from)}, change.SignIn, minted, decide)
 }

@@ -10,16 +10,17 @@ import (
 
 	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/identity/identitytest"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
 )
 
 var (
-	shop = catalog.Name{Org: "acme", Project: "shop", Stack: "dev"}
-	net  = catalog.Name{Org: "acme", Project: "net", Stack: "dev"}
+	shop = stack.Name{Org: "acme", Project: "shop", Stack: "dev"}
+	net  = stack.Name{Org: "acme", Project: "net", Stack: "dev"}
 )
 
 // visit takes a browser to the provider and back.
@@ -35,10 +36,10 @@ func visit(t *testing.T, s *servertest.Server, issuer *identitytest.Issuer, pers
 	return signOn
 }
 
-func resume(t *testing.T, s *servertest.Server, session access.Minted, err error) access.Caller {
+func resume(t *testing.T, s *servertest.Server, session access.Minted, err error) auth.Caller {
 	t.Helper()
 	require.NoError(t, err)
-	caller, err := s.Store.Access.Resume(t.Context(), session.Secret, audit.Actor{})
+	caller, err := s.Store.Access.AuthenticateSession(t.Context(), session.Secret, audit.Actor{})
 	require.NoError(t, err)
 	return caller
 }
@@ -46,9 +47,9 @@ func resume(t *testing.T, s *servertest.Server, session access.Minted, err error
 func TestAPersonHasTheirOwnGrantsAndThoseOfTheirLatestGroups(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
 		issuer, replica := identitytest.New(t, s.Clock.Offset), s.Replica()
-		s.Grant("user:ANA@example.com", access.Reader, shop.String())
-		s.Grant("group:network team", access.Writer, net.String())
-		signOn := func(groups ...string) access.Caller {
+		s.Grant("user:ANA@example.com", auth.Reader, shop.String())
+		s.Grant("group:network team", auth.Writer, net.String())
+		signOn := func(groups ...string) auth.Caller {
 			session, err := replica.Store.Access.FinishSignOn(t.Context(), visit(t, s, issuer, identitytest.Claims{"email": "Ana@example.com", "groups": groups}), audit.Actor{})
 			return resume(t, s, session, err)
 		}
@@ -66,7 +67,7 @@ func TestAPersonHasTheirOwnGrantsAndThoseOfTheirLatestGroups(t *testing.T) {
 		signOn()
 		s.WithPassword(laptop.Secret).Get("/tf/" + net.String()).Is(http.StatusForbidden)
 
-		s.NewToken("others", access.Reader, shop.String())
+		s.NewToken("others", auth.Reader, shop.String())
 		own, err := s.As(laptop.Secret).API().Tokens(t.Context())
 		require.NoError(t, err)
 		require.Len(t, own.Tokens, 2)
@@ -122,30 +123,30 @@ func TestWhatIsMadeWithATokenEndsWithIt(t *testing.T) {
 		ended := func(by *access.Service, own, session access.Minted) {
 			_, err := by.Authenticate(ctx, own.Secret, audit.Actor{})
 			require.ErrorIs(t, err, fault.Unauthenticated)
-			_, err = by.Resume(ctx, session.Secret, audit.Actor{})
+			_, err = by.AuthenticateSession(ctx, session.Secret, audit.Actor{})
 			require.ErrorIs(t, err, fault.Unauthenticated)
 		}
-		own, session := chain(s.NewToken("ci", access.Reader, "*"))
+		own, session := chain(s.NewToken("ci", auth.Reader, "*"))
 		require.WithinDuration(t, time.Now().Add(time.Hour), own.ExpiresAt, 10*time.Minute)
 		s.WithPassword(own.Secret).Post("/tf/a/b/c", "{}").Is(http.StatusForbidden)
 		require.Len(t, s.Revoke("ci").Tokens, 4)
 		ended(service, own, session)
 
 		own, session = chain(servertest.Token)
-		ended(access.New(s.Store.Catalog, "another"), own, session)
-		ended(access.New(s.Store.Catalog, ""), own, session)
+		ended(access.New(s.Store.Catalog, s.Store.Webhooks, s.Store.Committer, "another"), own, session)
+		ended(access.New(s.Store.Catalog, s.Store.Webhooks, s.Store.Committer, ""), own, session)
 	})
 }
 
 func TestAnActionThatNoRoleHasIsRefusedToAll(t *testing.T) {
-	require.False(t, access.Operator(audit.Actor{}).Can("stack.new-idea", shop))
-	require.False(t, access.Caller{}.Can(audit.FindStack, shop))
+	require.False(t, auth.Operator(audit.Actor{}).Can("stack.new-idea", shop))
+	require.False(t, auth.Caller{}.Can(audit.FindStack, shop))
 }
 
 func TestGroupsThatTheTokenLacksComeFromTheSamePersonsUserInfo(t *testing.T) {
 	s := servertest.New(t, storetest.SQLite(t))
 	issuer := identitytest.New(t, s.Clock.Offset)
-	s.Grant("group:network", access.Writer, net.String())
+	s.Grant("group:network", auth.Writer, net.String())
 	for subject, granted := range map[string]bool{"ana": true, "someone else": false} {
 		issuer.SetUserInfo(identitytest.Claims{"sub": subject, "groups": []string{"network"}})
 		session, err := s.Store.Access.FinishSignOn(t.Context(), visit(t, s, issuer, identitytest.Claims{"sub": "ana", "email": "ana@example.com"}), audit.Actor{})

@@ -1,7 +1,6 @@
 package access
 
 import (
-	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -9,7 +8,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/fault"
 )
 
@@ -19,82 +20,104 @@ const (
 	longestPersonalTime = 30 * 24 * time.Hour
 )
 
-// SignIn returns a session for whoever holds a token. It ends with that token.
+// SignIn returns a session for whoever holds a token. The session ends with that token.
 func (s *Service) SignIn(ctx context.Context, secret string, from audit.Actor) (Minted, error) {
 	caller, err := s.Authenticate(ctx, secret, from)
 	if err != nil {
 		return Minted{}, err
 	}
-	return s.derive(ctx, caller, audit.SignIn, Token{Kind: Session}, sessionTime)
+	return s.derive(ctx, caller, change.SignIn, auth.Token{Kind: auth.Session}, sessionTime)
 }
 
-// Resume returns the caller of a session. One that has ended is no failed sign-in: browsers keep theirs for a while.
-func (s *Service) Resume(ctx context.Context, secret string, from audit.Actor) (Caller, error) {
+// AuthenticateSession returns the caller of a session. One that has ended is no failed sign-in: browsers keep theirs
+// for a while.
+func (s *Service) AuthenticateSession(ctx context.Context, secret string, from audit.Actor) (auth.Caller, error) {
 	ended := fault.Unauthenticated.Errorf("sign in first")
-	if !strings.HasPrefix(secret, tokenPrefix) {
-		return Caller{}, ended
+	if !strings.HasPrefix(secret, auth.TokenPrefix) {
+		return auth.Caller{}, ended
 	}
 	caller, err := s.authenticate(ctx, secret, from)
-	if err != nil || caller.token.Kind != Session {
-		return Caller{}, cmp.Or(err, ended)
+	if err != nil {
+		return auth.Caller{}, err
+	}
+	if caller.Credential().Kind != auth.Session {
+		return auth.Caller{}, ended
 	}
 	return caller, nil
 }
 
 // SignOut ends the caller's session.
-func (s *Service) SignOut(ctx context.Context, caller Caller) error {
-	return s.Change(ctx, caller, audit.SignOut, func(tx *catalog.Tx) (string, error) {
-		_, err := caller.token.revoke(ctx, tx)
-		return "", err
-	})
+func (s *Service) SignOut(ctx context.Context, caller auth.Caller) error {
+	decide := func(store change.CurrentStore) (change.StoreChange, error) {
+		var edit auth.Edit
+		err := edit.Revoke(ctx, store.Catalog, caller.Credential(), store.Now)
+		return change.StoreChange{Accounts: edit}, err
+	}
+	_, err := s.committer.CommitStore(ctx, caller, change.SignOut, decide)
+	return err
 }
 
 // CreateOwnToken makes a token that acts as the caller. It outlasts a session, but not the token that signed in.
-func (s *Service) CreateOwnToken(ctx context.Context, caller Caller, note string, lifetime time.Duration) (Minted, error) {
-	switch note = strings.TrimSpace(note); {
-	case !isLine(note):
-		return Minted{}, fault.Invalid.Errorf("say what the token is for, in one line of at most %d characters", longestLine)
-	case lifetime <= 0 || lifetime > longestPersonalTime:
-		return Minted{}, fault.Invalid.Errorf("a personal token lasts at most %.0f days", longestPersonalTime.Hours()/24)
+func (s *Service) CreateOwnToken(
+	ctx context.Context, caller auth.Caller, note string, lifetime time.Duration,
+) (Minted, error) {
+	note = strings.TrimSpace(note)
+	if !auth.IsLine(note) {
+		return Minted{}, fault.Invalid.Errorf("say what the token is for, in one line of at most %d characters",
+			auth.LongestLine)
 	}
-	return s.derive(ctx, caller, audit.CreateToken, Token{Kind: Personal, Note: note}, lifetime)
+	if lifetime <= 0 || lifetime > longestPersonalTime {
+		return Minted{}, fault.Invalid.Errorf("a personal token lasts at most %.0f days",
+			longestPersonalTime.Hours()/24)
+	}
+	return s.derive(ctx, caller, change.CreateToken, auth.Token{Kind: auth.Personal, Note: note}, lifetime)
 }
 
 // derive completes and stores a token that has the caller's rights and no more.
-func (s *Service) derive(ctx context.Context, caller Caller, action audit.Action, token Token, lifetime time.Duration) (minted Minted, _ error) {
-	token.Name, token.User, token.Subjects, token.CreatedBy = nameAfter(string(token.Kind)), caller.User, caller.token.Subjects, caller.User
-	if token.Parent = caller.token.ID; caller.token.Kind == Session {
-		token.Parent = caller.token.Parent
+func (s *Service) derive(
+	ctx context.Context, caller auth.Caller, op change.Op, token auth.Token, lifetime time.Duration,
+) (Minted, error) {
+	credential := caller.Credential()
+	token.User = caller.User
+	token.CreatedBy = caller.User
+	token.Parent = credential.ID
+	if credential.Kind == auth.Session {
+		token.Parent = credential.Parent
 	}
-	hash := Hash
-	if caller.fromEnvironment {
-		hash = s.environmentHash
+	minted := mint(token, string(token.Kind))
+	if credential.FromEnvironment {
+		minted.Hash = s.environmentHash(minted.Secret)
 	}
-	err := s.Change(ctx, caller, action, func(tx *catalog.Tx) (_ string, err error) {
-		if err := caller.CheckSignedIn(action); err != nil {
-			return "", err
+	return s.commitToken(ctx, caller, op, minted, func(store change.CurrentStore) (change.StoreChange, error) {
+		if err := store.Caller.CheckSignedIn(op.Action()); err != nil {
+			return change.StoreChange{}, err
 		}
-		if token.ExpiresAt, err = withinParent(ctx, tx, token.Parent, tx.Now.Add(lifetime)); err != nil {
-			return "", err
+		expiry, err := withinParent(ctx, store.Catalog, token.Parent, store.Now.Add(lifetime))
+		if err != nil {
+			return change.StoreChange{}, err
 		}
-		minted, err = mint(ctx, tx, token, hash)
-		return token.Name, err
+		derived := minted.Token
+		derived.Subjects = store.Caller.Credential().Subjects
+		derived.ExpiresAt = expiry
+		added := adding(derived, store.Now)
+		added.Detail = derived.Name
+		return added, nil
 	})
-	return minted, err
 }
 
-// withinParent cuts a time to the parent's. It holds the parent's row, so that its revocation cannot miss the child.
-func withinParent(ctx context.Context, tx *catalog.Tx, parent uuid.UUID, wanted time.Time) (time.Time, error) {
-	if parent == uuid.Nil {
+// withinParent cuts the wanted expiry to the parent's.
+func withinParent(ctx context.Context, q catalog.Querier, id uuid.UUID, wanted time.Time) (time.Time, error) {
+	if id == uuid.Nil {
 		return wanted, nil
 	}
-	limit, stands, err := catalog.Value[time.Time](ctx, tx,
-		`UPDATE tokens SET last_used_at = $2 WHERE id = $1 AND revoked_at IS NULL RETURNING expires_at`, parent, tx.Now)
+	parent, found, err := auth.TokenByID(ctx, q, id)
 	switch {
-	case err != nil || !stands:
-		return limit, cmp.Or(err, fault.Unauthenticated.Errorf("the token that signed in has been revoked"))
-	case !limit.IsZero() && limit.Before(wanted):
-		return limit, nil
+	case err != nil:
+		return time.Time{}, err
+	case !found || !parent.RevokedAt.IsZero():
+		return time.Time{}, fault.Unauthenticated.Errorf("the token that signed in has been revoked")
+	case parent.Expired(wanted):
+		return parent.ExpiresAt, nil
 	}
 	return wanted, nil
 }

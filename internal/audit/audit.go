@@ -1,4 +1,5 @@
-// Package audit records who did what. An entry is written in the transaction of the change that it describes.
+// Package audit owns the log of who did what. An entry is written in the transaction of the change that it
+// describes.
 package audit
 
 // An Action is something that a caller can ask for. Access is decided, and entries are written, in these terms.

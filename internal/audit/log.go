@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // An Actor is who asked, and from where.
@@ -17,7 +18,7 @@ type Actor struct {
 	Token     string `json:"token,omitempty"` // the token's name
 	Address   string `json:"address,omitempty"`
 	RequestID string `json:"requestID,omitempty"`
-	// Reason is why they asked, if they said. It is recorded at the end of the entry's detail.
+	// Reason is why the user asked, if the user said. It goes at the end of the entry's detail.
 	Reason string `json:"-"`
 }
 
@@ -33,14 +34,18 @@ type Entry struct {
 	Detail    string    `json:"detail,omitempty"`
 }
 
-// Record writes an entry, at the transaction's time.
-func Record(ctx context.Context, tx *catalog.Tx, entry Entry) error {
-	entry.At, entry.ID = tx.Now, uuid.Must(uuid.NewV7())
+const columns = `at, id, action, user_name, token_name, address, request_id, stack_id, stack_name, detail`
+
+// Write adds an entry, at the transaction's time.
+func Write(ctx context.Context, tx *catalog.Tx, entry Entry) error {
+	entry.At = tx.Now
+	entry.ID = uuid.Must(uuid.NewV7())
 	if reason := entry.Actor.Reason; reason != "" {
 		entry.Detail = strings.TrimPrefix(entry.Detail+"; reason: "+reason, "; ")
 	}
-	entry.Actor.User, entry.Detail = Storable(entry.Actor.User), Storable(entry.Detail)
-	return Copy(ctx, tx, entry)
+	entry.Actor.User = Storable(entry.Actor.User)
+	entry.Detail = Storable(entry.Detail)
+	return insert(ctx, tx, entry)
 }
 
 // Storable bounds a text that came from outside, and replaces what Postgres would refuse.
@@ -49,12 +54,17 @@ func Storable(text string) string {
 }
 
 // Copy writes entries of another log as they are, apart from those that are here already.
-func Copy(ctx context.Context, tx *catalog.Tx, entries ...Entry) error {
+func Copy(ctx context.Context, db *catalog.DB, entries []Entry) error {
+	return db.Write(ctx, func(tx *catalog.Tx) error { return insert(ctx, tx, entries...) })
+}
+
+func insert(ctx context.Context, tx *catalog.Tx, entries ...Entry) error {
 	for _, e := range entries {
 		err := tx.Exec(ctx, `
-			INSERT INTO audit_entries (at, id, action, user_name, token_name, address, request_id, stack_id, stack_name, detail)
+			INSERT INTO audit_entries (`+columns+`)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING`,
-			e.At, e.ID, e.Action, e.Actor.User, e.Actor.Token, e.Actor.Address, e.Actor.RequestID, e.StackID, e.StackName, e.Detail)
+			e.At, e.ID, e.Action, e.Actor.User, e.Actor.Token, e.Actor.Address, e.Actor.RequestID,
+			e.StackID, e.StackName, e.Detail)
 		if err != nil {
 			return err
 		}
@@ -62,17 +72,12 @@ func Copy(ctx context.Context, tx *catalog.Tx, entries ...Entry) error {
 	return nil
 }
 
-// RecordChange writes the entry for a change to the transaction's stack.
-func RecordChange(ctx context.Context, tx *catalog.StackTx, actor Actor, action Action, detail string) error {
-	return Record(ctx, tx.Tx, About(tx.Stack, actor, action, detail))
-}
-
-// RecordAlone writes an entry that goes with no change.
-func RecordAlone(ctx context.Context, db *catalog.DB, entry Entry) error {
-	return db.WriteShort(ctx, func(tx *catalog.Tx) error { return Record(ctx, tx, entry) })
+// WriteAlone adds an entry that goes with no change.
+func WriteAlone(ctx context.Context, db *catalog.DB, entry Entry) error {
+	return db.WriteShort(ctx, func(tx *catalog.Tx) error { return Write(ctx, tx, entry) })
 }
 
 // About returns an entry about one stack.
-func About(stack catalog.Stack, actor Actor, action Action, detail string) Entry {
-	return Entry{Actor: actor, Action: action, StackID: stack.ID, StackName: stack.Name.String(), Detail: detail}
+func About(row stack.Row, actor Actor, action Action, detail string) Entry {
+	return Entry{Actor: actor, Action: action, StackID: row.ID, StackName: row.Name.String(), Detail: detail}
 }

@@ -55,7 +55,7 @@ func ParseCursor(text string) (Cursor, error) {
 }
 
 func (q Query) statement(limit int) (statement string, args []any) {
-	statement = `SELECT at, id, action, user_name, token_name, address, request_id, stack_id, stack_name, detail FROM audit_entries WHERE 1 = 1`
+	statement = `SELECT ` + columns + ` FROM audit_entries WHERE 1 = 1`
 	where := func(applies bool, condition string, values ...any) {
 		if !applies {
 			return
@@ -84,16 +84,25 @@ func (q Query) statement(limit int) (statement string, args []any) {
 func Pages(ctx context.Context, q catalog.Querier, query Query) iter.Seq2[[]Entry, error] {
 	const pageSize = 2000
 	fields := func(e *Entry) []any {
-		return []any{&e.At, &e.ID, &e.Action, &e.Actor.User, &e.Actor.Token, &e.Actor.Address, &e.Actor.RequestID, &e.StackID, &e.StackName, &e.Detail}
+		return []any{
+			&e.At, &e.ID, &e.Action, &e.Actor.User, &e.Actor.Token, &e.Actor.Address, &e.Actor.RequestID,
+			&e.StackID, &e.StackName, &e.Detail,
+		}
 	}
 	return func(yield func([]Entry, error) bool) {
 		for query := query; ; {
 			statement, args := query.statement(pageSize)
 			page, err := catalog.All(ctx, q, fields, statement, args...)
-			if len(page) == pageSize {
-				query.After = page[pageSize-1].Cursor() // before the reader can change the page
+			if err != nil {
+				yield(nil, err)
+				return
 			}
-			if (err == nil && len(page) == 0) || !yield(page, err) || len(page) < pageSize {
+			if len(page) == 0 {
+				return
+			}
+			// The reader may change the page, so its end is noted first.
+			query.After = page[len(page)-1].Cursor()
+			if !yield(page, nil) || len(page) < pageSize {
 				return
 			}
 		}
@@ -102,5 +111,6 @@ func Pages(ctx context.Context, q catalog.Querier, query Query) iter.Seq2[[]Entr
 
 // StacksWith returns the stacks that an action has been taken on. It reads the whole log.
 func StacksWith(ctx context.Context, q catalog.Querier, action Action) ([]uuid.UUID, error) {
-	return catalog.Values[uuid.UUID](ctx, q, `SELECT DISTINCT stack_id FROM audit_entries WHERE action = $1 AND stack_id IS NOT NULL`, action)
+	return catalog.Values[uuid.UUID](ctx, q,
+		`SELECT DISTINCT stack_id FROM audit_entries WHERE action = $1 AND stack_id IS NOT NULL`, action)
 }

@@ -9,10 +9,12 @@ import (
 	"github.com/google/uuid"
 )
 
-func toColumns(args []any) []any {
+func toColumns(args []any, txTime time.Time) []any {
 	columns := make([]any, len(args))
 	for i, arg := range args {
 		switch value := arg.(type) {
+		case TxTime:
+			columns[i] = txTime.UnixMicro()
 		case time.Time:
 			if !value.IsZero() {
 				columns[i] = value.UnixMicro()

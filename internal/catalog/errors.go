@@ -22,21 +22,18 @@ func classify(err error) error {
 	case isSQLiteReadOnly(err):
 		return fault.Unavailable.Wrap(err, "the catalog is unavailable: its file or %s", durable.ReadOnly)
 	case hasPostgresCode(err, "3D000"):
-		return fault.Unavailable.Wrap(err, "the catalog is unavailable (its database does not exist: create it, or check its name)")
+		return fault.Unavailable.Wrap(err,
+			"the catalog is unavailable (its database does not exist: create it, or check its name)")
 	case hasPostgresCode(err, "28P01"), hasPostgresCode(err, "28000"):
-		return fault.Unavailable.Wrap(err, "the catalog is unavailable (check the database's user, and the password in its URL or in PGPASSWORD)")
+		return fault.Unavailable.Wrap(err,
+			"the catalog is unavailable (check the database's user, and the password in its URL or in PGPASSWORD)")
 	default:
 		return fault.Unavailable.Wrap(err, "the catalog is unavailable")
 	}
 }
 
-func explainDuplicate(err error, name Name) error {
-	if isSQLiteDuplicate(err) || isPostgresDuplicate(err) {
-		// The Pulumi CLI looks for "already exists".
-		return fault.Conflict.Wrap(ErrNameTaken, "stack %s already exists", name)
-	}
-	return err
-}
+// IsDuplicate reports whether a write failed because a unique index has its value already.
+func IsDuplicate(err error) bool { return isSQLiteDuplicate(err) || isPostgresDuplicate(err) }
 
 // sqliteCode returns SQLite's extended result code in err, or 0.
 func sqliteCode(err error) int {

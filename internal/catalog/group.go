@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"sync"
 
@@ -19,18 +18,18 @@ type group struct {
 }
 
 type member struct {
-	change func(*Tx) error
-	err    error
-	done   chan struct{}
+	write func(*Tx) error
+	err   error
+	done  chan struct{}
 }
 
-// WriteShort is [DB.Write] for a change of a few statements. It may run on another goroutine, and goes on if ctx ends.
-func (db *DB) WriteShort(ctx context.Context, change func(*Tx) error) error {
+// WriteShort is [DB.Write] for a write of a few statements. It may run on another goroutine, and goes on if ctx ends.
+func (db *DB) WriteShort(ctx context.Context, write func(*Tx) error) error {
 	g := db.group
 	if g == nil {
-		return db.Write(ctx, change)
+		return db.Write(ctx, write)
 	}
-	m := &member{change: change, done: make(chan struct{})}
+	m := &member{write: write, done: make(chan struct{})}
 	g.mutex.Lock()
 	g.waiting = append(g.waiting, m)
 	g.mutex.Unlock()
@@ -58,14 +57,16 @@ func (db *DB) commitGroup(ctx context.Context, members []*member) {
 	err := fault.Unavailable.Errorf("another write in the same commit panicked")
 	defer func() {
 		for _, m := range members {
-			m.err = cmp.Or(err, m.err)
+			if err != nil {
+				m.err = err
+			}
 			close(m.done)
 		}
 	}()
 	err = db.Write(ctx, func(tx *Tx) error {
 		tx.shared = true
 		if len(members) == 1 {
-			return members[0].change(tx)
+			return members[0].write(tx)
 		}
 		for _, m := range members {
 			if err := m.runApart(ctx, tx); err != nil {
@@ -76,14 +77,16 @@ func (db *DB) commitGroup(ctx context.Context, members []*member) {
 	})
 }
 
-// runApart undoes the member's change if that fails. Its own error is one that ends the whole transaction.
+// runApart undoes the member's write if that fails. Its own error is one that ends the whole transaction.
 func (m *member) runApart(ctx context.Context, tx *Tx) error {
 	if err := tx.Exec(ctx, `SAVEPOINT member`); err != nil {
 		return err
 	}
-	if m.err = m.change(tx); m.err != nil {
-		if tx.Exec(ctx, `ROLLBACK TO member`) != nil {
-			return fault.Unavailable.Wrap(m.err, "%s", fault.Message(m.err)) // SQLite has given up, as on a full disk
+	m.err = m.write(tx)
+	if m.err != nil {
+		if err := tx.Exec(ctx, `ROLLBACK TO member`); err != nil {
+			// SQLite has given up the whole transaction, as it does on a full disk.
+			return fault.Unavailable.Wrap(m.err, "%s", fault.Message(m.err))
 		}
 	}
 	return tx.Exec(ctx, `RELEASE member`)

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -18,7 +17,10 @@ func migrate(ctx context.Context, pool *sql.DB, dialect goose.Dialect) error {
 		return err
 	}
 	stored, _, err := provider.GetVersions(ctx)
-	if err := cmp.Or(classify(err), refuseNewer(stored)); err != nil {
+	if err != nil {
+		return classify(err)
+	}
+	if err := refuseNewer(stored); err != nil {
 		return err
 	}
 	if _, err := provider.Up(ctx); err != nil {
@@ -34,7 +36,8 @@ func refuseNewer(schema int64) error {
 	return nil
 }
 
-// CheckSchema fails if a later release has migrated the catalog since it was opened. So does every statement after that.
+// CheckSchema fails if a later release has migrated the catalog since it was opened. So does every statement after
+// that.
 func (db *DB) CheckSchema(ctx context.Context) error {
 	schema, _, err := Value[int64](ctx, db, `SELECT MAX(version_id) FROM statekeep_schema`)
 	if err != nil {

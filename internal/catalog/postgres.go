@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -25,6 +24,17 @@ const (
 	migrationLockID        = 0x53544b50 // "STKP"
 )
 
+var postgresDialect = dialect{
+	rowLock:   " FOR NO KEY UPDATE",
+	tableLock: "LOCK TABLE %s IN EXCLUSIVE MODE",
+	// Every write starts with this. The timeout frees the rows of a server that froze or was cut off in mid-write.
+	clockQuery: `SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT)
+		FROM set_config('idle_in_transaction_session_timeout', '15s', true)`,
+	snapshot: sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true},
+	// Each statement after a row lock must see what the previous holder committed.
+	write: sql.TxOptions{Isolation: sql.LevelReadCommitted},
+}
+
 // OpenPostgres opens the catalog at a postgres:// URL and brings its schema up to date.
 func OpenPostgres(ctx context.Context, url string, options Options) (*DB, error) {
 	config, err := pgx.ParseConfig(url)
@@ -40,7 +50,7 @@ func OpenPostgres(ctx context.Context, url string, options Options) (*DB, error)
 		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
 	}
 	config.DialFunc = (&net.Dialer{Timeout: config.ConnectTimeout, Control: limitSilence}).DialContext
-	if !strings.Contains(url, "default_query_exec_mode") && !isDirect(ctx, config) {
+	if !strings.Contains(url, "default_query_exec_mode") {
 		// Named prepared statements would tie us to one session, which a transaction pooler does not give.
 		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
@@ -49,32 +59,12 @@ func OpenPostgres(ctx context.Context, url string, options Options) (*DB, error)
 	pool.SetMaxIdleConns(postgresConnections)
 	pool.SetConnMaxLifetime(postgresConnectionLife)
 
-	db := &DB{readers: pool, writers: pool, spare: sparePool(stdlib.OpenDB(*config)), options: options, dialect: dialect{
-		rowLock:    " FOR NO KEY UPDATE",
-		stacksLock: "LOCK TABLE stacks IN EXCLUSIVE MODE",
-		// Every write starts with this. The timeout frees the rows of a server that froze or was cut off in mid-write.
-		clockQuery: `SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT)
-			FROM set_config('idle_in_transaction_session_timeout', '15s', true)`,
-		snapshot: sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true},
-		// Each statement after a stack's row lock must see what the previous holder committed.
-		write: sql.TxOptions{Isolation: sql.LevelReadCommitted},
-	}}
+	spare := sparePool(stdlib.OpenDB(*config))
+	db := &DB{readers: pool, writers: pool, spare: spare, options: options, dialect: postgresDialect}
 	if err := db.preparePostgres(ctx); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil
-}
-
-// isDirect reports whether no pooler stands between us and the server. A pooler makes up the process ID that it announces.
-func isDirect(ctx context.Context, config *pgx.ConnConfig) bool {
-	connection, err := pgx.ConnectConfig(ctx, config)
-	if err != nil {
-		return false // the first real query will say why
-	}
-	defer connection.Close(ctx)
-	var process int64
-	err = connection.QueryRow(ctx, "SELECT pg_backend_pid()", pgx.QueryExecModeSimpleProtocol).Scan(&process)
-	return err == nil && process == int64(connection.PgConn().PID())
 }
 
 func (db *DB) preparePostgres(ctx context.Context) error {
@@ -86,13 +76,19 @@ func (db *DB) preparePostgres(ctx context.Context) error {
 		db.dialect.beforeWrite = "SET LOCAL synchronous_commit = on"
 	}
 	if db.options.OnlyExisting {
-		if exists, _, err := Value[bool](ctx, db, "SELECT to_regclass('store') IS NOT NULL"); err != nil || !exists {
-			return cmp.Or(err, ErrNoCatalog)
+		exists, _, err := Value[bool](ctx, db, "SELECT to_regclass('store') IS NOT NULL")
+		if err != nil {
+			return err
+		}
+		if !exists {
+			return ErrNoCatalog
 		}
 	}
 	// This transaction only keeps other servers waiting; goose works on another connection.
 	return db.Write(ctx, func(tx *Tx) error {
-		err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock($1), set_config('idle_in_transaction_session_timeout', '0', true)", migrationLockID)
+		err := tx.Exec(ctx,
+			"SELECT pg_advisory_xact_lock($1), set_config('idle_in_transaction_session_timeout', '0', true)",
+			migrationLockID)
 		if err != nil {
 			return err
 		}

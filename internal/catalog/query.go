@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"database/sql"
+	"time"
 
 	"github.com/statekeep/statekeep/internal/fault"
 )
@@ -17,7 +18,8 @@ func (db *DB) query(ctx context.Context, query string, args []any) (*sql.Rows, e
 		return nil, err
 	}
 	if db.group != nil && ctx.Err() == nil {
-		ctx = context.WithoutCancel(ctx) // watching it takes two goroutines, and longer than SQLite takes to answer
+		// Watching a context takes two goroutines, and longer than SQLite takes to answer.
+		ctx = context.WithoutCancel(ctx)
 	}
 	return db.readers.QueryContext(ctx, query, args...)
 }
@@ -29,35 +31,9 @@ func (tx *Tx) query(ctx context.Context, query string, args []any) (*sql.Rows, e
 	return tx.tx.QueryContext(tx.within(ctx), query, args...)
 }
 
-// Exec runs a statement.
-func (tx *Tx) Exec(ctx context.Context, statement string, args ...any) error {
-	_, err := tx.Changed(ctx, statement, args...)
-	return err
-}
-
-// Changed runs a statement and reports whether it affected any row.
-func (tx *Tx) Changed(ctx context.Context, statement string, args ...any) (bool, error) {
-	if err := tx.db.admit(statement); err != nil {
-		return false, classify(err)
-	}
-	result, err := tx.tx.ExecContext(tx.within(ctx), statement, toColumns(args)...)
-	if err != nil {
-		return false, classify(err)
-	}
-	affected, err := result.RowsAffected()
-	return affected > 0, classify(err)
-}
-
-func (tx *Tx) within(ctx context.Context) context.Context {
-	if tx.shared {
-		return context.WithoutCancel(ctx)
-	}
-	return ctx
-}
-
 // All returns a query's rows. fields points into a T, one pointer for each column.
 func All[T any](ctx context.Context, q Querier, fields func(*T) []any, query string, args ...any) ([]T, error) {
-	rows, err := q.query(ctx, query, toColumns(args))
+	rows, err := q.query(ctx, query, toColumns(args, time.Time{}))
 	if err != nil {
 		return nil, classify(err)
 	}

@@ -10,7 +10,8 @@ import (
 
 const longestSilence = 30 * time.Second
 
-// limitSilence ends a connection whose packets go unanswered, as after a failover. Linux would try for a quarter of an hour.
+// limitSilence ends a connection whose packets go unanswered, as after a failover. Linux would try for a quarter of an
+// hour.
 func limitSilence(network, _ string, connection syscall.RawConn) error {
 	if !strings.HasPrefix(network, "tcp") {
 		return nil

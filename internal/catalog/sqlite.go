@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"io/fs"
 	"net/url"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/pressly/goose/v3"
+	"modernc.org/sqlite"
 
 	"github.com/statekeep/statekeep/internal/durable"
 )
@@ -17,9 +19,11 @@ import (
 const (
 	sqliteReaders = 8
 	// fullfsync matters on macOS, where a plain fsync stops at the drive's cache.
-	sqliteSettings = "_pragma=busy_timeout(30000)&_pragma=foreign_keys(1)&_pragma=synchronous(FULL)&_pragma=fullfsync(1)"
+	sqliteSettings = "_pragma=busy_timeout(30000)&_pragma=foreign_keys(1)" +
+		"&_pragma=synchronous(FULL)&_pragma=fullfsync(1)"
 	// The log is kept to about 1 MiB; by default it stays as large as it ever was.
-	writerSettings = "&_pragma=journal_mode(WAL)&_pragma=wal_autocheckpoint(256)&_pragma=journal_size_limit(1048576)&_txlock=immediate"
+	writerSettings = "&_pragma=journal_mode(WAL)&_pragma=wal_autocheckpoint(256)" +
+		"&_pragma=journal_size_limit(1048576)&_txlock=immediate"
 )
 
 // OpenSQLite opens the catalog in the given file, which it creates if need be, and brings its schema up to date.
@@ -32,7 +36,8 @@ func OpenSQLite(ctx context.Context, path string, options Options) (*DB, error) 
 	if err := durable.Create(path, strings.NewReader("")); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
-	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: sqliteSettings}
+	slashed := "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")
+	address := url.URL{Scheme: "file", Path: slashed, RawQuery: sqliteSettings}
 
 	// One connection writes, so that writers queue in Go and do not poll the file's lock.
 	writers := sql.OpenDB(sqliteConnector{address.String() + writerSettings})
@@ -42,9 +47,21 @@ func OpenSQLite(ctx context.Context, path string, options Options) (*DB, error) 
 	readers.SetMaxOpenConns(sqliteReaders)
 	readers.SetMaxIdleConns(sqliteReaders)
 
-	db := &DB{readers: readers, writers: writers, spare: sparePool(sql.OpenDB(reading)), options: options, group: &group{turn: make(chan struct{}, 1)}}
+	db := &DB{
+		readers: readers, writers: writers, spare: sparePool(sql.OpenDB(reading)),
+		options: options, group: &group{turn: make(chan struct{}, 1)},
+	}
 	if err := migrate(ctx, writers, goose.DialectSQLite3); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil
+}
+
+// A sqliteConnector opens connections to one address.
+type sqliteConnector struct{ address string }
+
+func (sqliteConnector) Driver() driver.Driver { return &sqlite.Driver{} }
+
+func (c sqliteConnector) Connect(context.Context) (driver.Conn, error) {
+	return c.Driver().Open(c.address)
 }

@@ -43,7 +43,8 @@ func (k Kind) Wrap(cause error, format string, args ...any) error {
 	return &classified{kind: k, message: fmt.Sprintf(format, args...), cause: cause}
 }
 
-// Newer is the error for a store that a later release has written. It is no damage, and nothing may set out to repair it.
+// Newer is the error for a store that a later release has written. It is no damage, and nothing may set out to repair
+// it.
 func Newer(what string, found, known int64) error {
 	return Unavailable.Errorf("%s %d and this statekeep knows only %d: run a newer statekeep", what, found, known)
 }

@@ -25,13 +25,22 @@ func requestLabel(update uuid.UUID) encryption.Label {
 
 // GetRequest returns the sealed part of an update. A real update has one only until it is folded.
 func GetRequest(ctx context.Context, q catalog.Querier, keys *encryption.Keys, update uuid.UUID) (Request, error) {
-	sealed, found, err := catalog.Value[[]byte](ctx, q, `SELECT request FROM update_requests WHERE update_id = $1`, update)
+	sealed, found, err := catalog.Value[[]byte](ctx, q,
+		`SELECT request FROM update_requests WHERE update_id = $1`, update)
 	if err != nil {
 		return Request{}, err
 	}
 	if !found {
 		return Request{}, fault.Missing.Errorf("the request of update %s is missing from the catalog", update)
 	}
-	request, err := pack.OpenRecord[Request](keys, requestLabel(update), sealed)
+	request, err := pack.OpenJSON[Request](keys, requestLabel(update), sealed)
 	return request, fault.Within(err, "the request of update %s", update)
+}
+
+func (r Request) insert(ctx context.Context, tx *catalog.ChangeTx, keys *encryption.Keys, update uuid.UUID) error {
+	sealed, err := pack.JSON(keys, requestLabel(update), r)
+	if err != nil {
+		return err
+	}
+	return tx.Exec(ctx, `INSERT INTO update_requests (update_id, request) VALUES ($1, $2)`, update, sealed)
 }

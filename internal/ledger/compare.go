@@ -10,31 +10,51 @@ import (
 
 // Compare returns the keys of the published records that are missing from the blobs or differ there. With repair, it
 // puts the catalog's copies in their place.
-func (l *Ledger) Compare(ctx context.Context, repair bool) (damaged []string, _ error) {
-	for after := 0; l.enabled(); {
-		page, err := entries(ctx, l.db,
-			`retired_at IS NULL AND number > $1 AND number <= (SELECT published FROM ledger) ORDER BY number LIMIT $2`, after, pageSize)
+func (l *Ledger) Compare(ctx context.Context, repair bool) ([]string, error) {
+	if !l.Enabled() {
+		return nil, nil
+	}
+	var keys []string
+	for after := 0; ; {
+		page, err := entries(ctx, l.db, `
+			retired_at IS NULL AND number > $1 AND number <= (SELECT published FROM ledger) ORDER BY number LIMIT $2`,
+			after, pageSize)
 		if err != nil || len(page) == 0 {
-			return damaged, err
+			return keys, err
 		}
-		numbers := make([]int, len(page))
-		for i, e := range page {
-			numbers[i], after = e.number, e.number
+		after = page[len(page)-1].number
+		damaged, err := l.damagedAmong(ctx, page)
+		if err != nil {
+			return keys, err
 		}
-		stored, err := l.readAll(ctx, numbers)
-		for i := 0; err == nil && i < len(page); i++ {
-			if bytes.Equal(stored[i], page[i].sealed) {
+		for _, e := range damaged {
+			keys = append(keys, Records.Key(e.number))
+			if !repair {
 				continue
 			}
-			if damaged = append(damaged, Records.Key(page[i].number)); repair {
-				err = l.rewrite(ctx, page[i])
+			if err := l.rewrite(ctx, e); err != nil {
+				return keys, err
 			}
 		}
-		if err != nil {
-			return damaged, err
+	}
+}
+
+func (l *Ledger) damagedAmong(ctx context.Context, page []entry) ([]entry, error) {
+	numbers := make([]int, len(page))
+	for i, e := range page {
+		numbers[i] = e.number
+	}
+	stored, err := l.readAll(ctx, numbers)
+	if err != nil {
+		return nil, err
+	}
+	var damaged []entry
+	for i, e := range page {
+		if !bytes.Equal(stored[i], e.sealed) {
+			damaged = append(damaged, e)
 		}
 	}
-	return nil, nil
+	return damaged, nil
 }
 
 func (l *Ledger) rewrite(ctx context.Context, e entry) error {

@@ -1,5 +1,5 @@
-// Package ledger keeps, among the blobs, a numbered record of every change to a stack. With those records and a key,
-// a lost catalog can be rebuilt, and one that is older than its blobs is noticed.
+// Package ledger keeps, among the blobs, a numbered record of every change to a stack's row, keys or versions, and of
+// each update's start. With the records and a key, a lost catalog can be rebuilt, and a stale one is noticed.
 //
 // A record is queued in the transaction of its change, and reaches the blobs before the change is acknowledged.
 // Records are numbered across the whole store, so that a catalog which lacks a whole stack is noticed too.
@@ -7,6 +7,7 @@ package ledger
 
 import (
 	"context"
+	"encoding/binary"
 	"sync/atomic"
 	"time"
 
@@ -15,23 +16,25 @@ import (
 	"github.com/statekeep/statekeep/blobstore"
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/pack"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
-// Where the ledger is kept. A head is an empty object which says that all records up to its number were written.
+// Where the ledger is kept. A watermark is an empty object which says that all records up to its number were written.
 const (
-	Records blobstore.Series = "records/"
-	Heads   blobstore.Series = "heads/"
+	Records    blobstore.Series = "records/"
+	Watermarks blobstore.Series = "heads/"
 )
 
 // Ledger is one store's ledger.
 type Ledger struct {
 	db    *catalog.DB
-	blobs blobstore.Store // nil if they are in the catalog's database, and live and die with it
+	blobs blobstore.Store // nil if the blobs are in the catalog's database, and live and die with it
 	ring  *encryption.Ring
 
 	stale atomic.Bool
-	// seen is the newest number that the catalog has shown. One that shows less has been restored.
+	// seen is the newest number that the catalog has shown. A catalog that shows less has gone back.
 	seen       atomic.Int64
 	publishing chan struct{}
 }
@@ -41,14 +44,13 @@ func New(db *catalog.DB, blobs blobstore.Store, ring *encryption.Ring) *Ledger {
 	return &Ledger{db: db, blobs: blobs, ring: ring, publishing: make(chan struct{}, 1)}
 }
 
-// enabled reports whether the store keeps a ledger.
-func (l *Ledger) enabled() bool { return l.blobs != nil }
+// Enabled reports whether the store keeps a ledger.
+func (l *Ledger) Enabled() bool { return l.blobs != nil }
 
 // A Record is one change, and the stack's row and keys after it. Its JSON is stored format.
 type Record struct {
-	Stack catalog.Stack           `json:"stack"`
+	Stack stack.Row               `json:"stack"`
 	Keys  []encryption.WrappedKey `json:"keys,omitempty"`
-
 	// Versions are the versions and refused writes that the change added, or took over from records that it retires.
 	Versions []SealedVersion `json:"versions,omitempty"`
 	// Started is the update that the change started. If no version follows, its journal was lost with the catalog.
@@ -58,10 +60,10 @@ type Record struct {
 	Retires []int `json:"retires,omitempty"`
 }
 
-// SealedVersion is a version's own record, under its stack's key.
+// A SealedVersion is a version's metadata, under its stack's key.
 type SealedVersion struct {
-	ID     uuid.UUID `json:"id"`
-	Record []byte    `json:"record"`
+	ID       uuid.UUID `json:"id"`
+	Metadata []byte    `json:"record"`
 }
 
 // StartedUpdate says enough of an update for a person to find out what it did.
@@ -72,56 +74,14 @@ type StartedUpdate struct {
 	At   time.Time `json:"at"`
 }
 
-// A Change alters a stack, and notes in the record whatever the stack's row and keys do not show.
-type Change func(tx *catalog.StackTx, record *Record) error
-
-// Write runs a change to a stack. Every change that a rebuilt catalog must have goes through here or [Ledger.Create].
-// After an error the change may still have committed; its record then reaches the blobs later.
-func (l *Ledger) Write(ctx context.Context, stack uuid.UUID, change Change) error {
-	return l.run(ctx, change, func(body func(*catalog.StackTx) error) error { return l.db.WriteStack(ctx, stack, body) })
-}
-
-// Create is Write for a new stack.
-func (l *Ledger) Create(ctx context.Context, stack catalog.Stack, change Change) error {
-	if err := l.ring.Refresh(ctx); err != nil { // so that its key goes under the newest root
-		return err
-	}
-	return l.run(ctx, change, func(body func(*catalog.StackTx) error) error { return l.db.CreateStack(ctx, stack, body) })
-}
-
-func (l *Ledger) run(ctx context.Context, change Change, transact func(func(*catalog.StackTx) error) error) error {
-	if err := l.Check(ctx); err != nil {
-		return err
-	}
-	err := transact(func(tx *catalog.StackTx) error {
-		record, name := Record{}, tx.Stack.Name
-		if err := change(tx, &record); err != nil {
-			return err
-		}
-		if err := catalog.CheckNotMoved(ctx, tx, name, tx.Stack.Name); err != nil || !l.enabled() {
-			return err
-		}
-		return l.queue(ctx, tx, record)
-	})
-	if err != nil {
-		return err
-	}
-	return l.Publish(ctx)
-}
-
-// queue comes last in its transaction, since from here on that holds the one row which numbers all records.
-func (l *Ledger) queue(ctx context.Context, tx *catalog.StackTx, record Record) (err error) {
-	if record.Stack = (catalog.Stack{ID: tx.Stack.ID}); !record.Purged {
-		record.Stack = tx.Stack
-		if record.Keys, err = encryption.WrappedKeys(ctx, tx, tx.Stack.ID); err != nil {
-			return err
-		}
-	}
+// Queue numbers a record, for [Ledger.Publish] to put in the blobs. It must come last in its transaction, which from
+// here on holds the one row that numbers all records.
+func (l *Ledger) Queue(ctx context.Context, tx *catalog.ChangeTx, record Record) error {
 	number, _, err := catalog.Value[int](ctx, tx, `UPDATE ledger SET newest = newest + 1 RETURNING newest`)
 	if err != nil {
 		return err
 	}
-	sealed, err := pack.Record(l.ring.StoreKeys(), labelOf(number), record)
+	sealed, err := pack.JSON(l.ring.StoreKeys(), labelOf(number), record)
 	if err != nil {
 		return err
 	}
@@ -140,13 +100,15 @@ func insert(ctx context.Context, tx *catalog.Tx, number int, record Record, seal
 // labelOf binds a record to its number.
 func labelOf(number int) encryption.Label {
 	label := encryption.Label{Kind: encryption.KindStackRecord}
-	for i, rest := len(label.ID)-1, number; rest > 0; i, rest = i-1, rest>>8 {
-		label.ID[i] = byte(rest & 0xff)
-	}
+	binary.BigEndian.PutUint64(label.ID[8:], uint64(number)) //nolint:gosec // Records count from 1.
 	return label
 }
 
-// entry is a record as the catalog has it.
+func (l *Ledger) open(number int, sealed []byte) (Record, error) {
+	return pack.OpenJSON[Record](l.ring.StoreKeys(), labelOf(number), sealed)
+}
+
+// An entry is a record as the catalog has it.
 type entry struct {
 	number    int
 	sealed    []byte
@@ -158,22 +120,28 @@ func entries(ctx context.Context, q catalog.Querier, condition string, args ...a
 		`SELECT number, record, retired_at FROM stack_records WHERE record IS NOT NULL AND `+condition, args...)
 }
 
-// position is how far the catalog's ledger goes, and how far it is known to be in the blobs.
-type position struct {
-	newest, published int
-	recovery          uuid.UUID
+// Of returns a stack's records in order: those that count, and the retired ones that have not been removed yet.
+func (l *Ledger) Of(ctx context.Context, q catalog.Querier, stackID uuid.UUID) (counting, retired []Record, _ error) {
+	all, err := entries(ctx, q, `stack_id = $1 ORDER BY number`, stackID)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, e := range all {
+		record, err := l.open(e.number, e.sealed)
+		switch {
+		case err != nil:
+			return nil, nil, fault.Within(err, "the catalog's copy of %s", Records.Key(e.number))
+		case e.retiredAt.IsZero():
+			counting = append(counting, record)
+		default:
+			retired = append(retired, record)
+		}
+	}
+	return counting, retired, nil
 }
 
-func (l *Ledger) position(ctx context.Context) (position, error) {
-	seen := l.seen.Load()
-	at, _, err := catalog.One(ctx, l.db, func(p *position) []any { return []any{&p.newest, &p.published, &p.recovery} },
-		`SELECT newest, published, recovery FROM ledger`)
-	if err != nil {
-		return at, err
-	}
-	if int64(at.newest) < seen || at.recovery != uuid.Nil {
-		l.stale.Store(true)
-	}
-	l.seen.CompareAndSwap(seen, int64(at.newest))
-	return at, nil
+// Stacks returns every stack that the ledger knows, purged ones too, the one that changed last first.
+func Stacks(ctx context.Context, q catalog.Querier) ([]uuid.UUID, error) {
+	return catalog.Values[uuid.UUID](ctx, q,
+		`SELECT stack_id FROM stack_records GROUP BY stack_id ORDER BY MAX(number) DESC`)
 }

@@ -7,17 +7,17 @@ import (
 	"strings"
 
 	"github.com/statekeep/statekeep/blobstore"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
 )
 
 // Publish puts every queued record in the blobs. Any server may, and an answer that rests on an earlier attempt's
 // commit must.
 func (l *Ledger) Publish(ctx context.Context) error {
-	if !l.enabled() {
+	if !l.Enabled() {
 		return nil
 	}
-	if at, err := l.position(ctx); err != nil || at.published == at.newest {
+	at, err := l.position(ctx)
+	if err != nil || at.published == at.newest {
 		return err
 	}
 	// Whoever waits here usually finds its record published along with those before it.
@@ -27,23 +27,22 @@ func (l *Ledger) Publish(ctx context.Context) error {
 	case <-ctx.Done():
 		return fault.Unavailable.Wrap(ctx.Err(), "the blobs are slow to take the ledger")
 	}
-	queued, err := entries(ctx, l.db, `number > (SELECT published FROM ledger) AND number <= (SELECT newest FROM ledger) ORDER BY number`)
+	queued, err := entries(ctx, l.db,
+		`number > (SELECT published FROM ledger) AND number <= (SELECT newest FROM ledger) ORDER BY number`)
 	if err != nil || len(queued) == 0 {
 		return err
 	}
-	// In order, so that a catalog which has fallen behind is stopped at its first record.
+	// Records go in order, so that a catalog which has fallen behind is stopped at its first record.
 	for _, e := range queued {
 		if err := l.put(ctx, e); err != nil {
 			return err
 		}
 	}
 	newest := queued[len(queued)-1].number
-	if err := l.putHead(ctx, newest); err != nil {
+	if err := l.putWatermark(ctx, newest); err != nil {
 		return err
 	}
-	return l.db.Write(ctx, func(tx *catalog.Tx) error {
-		return tx.Exec(ctx, `UPDATE ledger SET published = $1 WHERE published < $1`, newest)
-	})
+	return l.db.Exec(ctx, `UPDATE ledger SET published = $1 WHERE published < $1`, newest)
 }
 
 func (l *Ledger) put(ctx context.Context, e entry) error {
@@ -59,9 +58,10 @@ func (l *Ledger) put(ctx context.Context, e entry) error {
 	return err
 }
 
-func (l *Ledger) putHead(ctx context.Context, number int) error {
-	if err := l.blobs.Put(ctx, Heads.Key(number), strings.NewReader("")); !errors.Is(err, blobstore.ErrExists) {
-		return err
+func (l *Ledger) putWatermark(ctx context.Context, number int) error {
+	err := l.blobs.Put(ctx, Watermarks.Key(number), strings.NewReader(""))
+	if errors.Is(err, blobstore.ErrExists) {
+		return nil
 	}
-	return nil
+	return err
 }

@@ -35,9 +35,9 @@ func AwaitRecovery(ctx context.Context, tx *catalog.Tx) error {
 	return tx.Exec(ctx, `UPDATE ledger SET recovery = $1`, uuid.New())
 }
 
-// Fence fails if another recovery has started since, and otherwise keeps one from starting until tx ends. The zero
-// Recovery passes while none is under way.
-func (r Recovery) Fence(ctx context.Context, tx *catalog.Tx) error {
+// CheckLatest fails if another recovery has started since, and otherwise keeps one from starting until tx ends. The
+// zero Recovery passes while none is under way.
+func (r Recovery) CheckLatest(ctx context.Context, tx *catalog.Tx) error {
 	current, _, err := catalog.Value[uuid.UUID](ctx, tx, `UPDATE ledger SET recovery = recovery RETURNING recovery`)
 	if err == nil && current != r.id {
 		return fault.Conflict.Errorf("another `statekeep recover` has started on this catalog, and takes over")
@@ -45,19 +45,11 @@ func (r Recovery) Fence(ctx context.Context, tx *catalog.Tx) error {
 	return err
 }
 
-// Fetch copies into the catalog the records that it lacks. It serves nothing until [Ledger.Resume], so a recovery
-// that is interrupted can start again.
+// Fetch copies into the catalog the records that it lacks. The catalog serves nothing until [Ledger.Finish], so a
+// recovery that is interrupted can start again.
 func (l *Ledger) Fetch(ctx context.Context, progress func(done, total int)) (Recovery, error) {
-	var from int
 	recovery := Recovery{id: uuid.New()}
-	// What this catalog could not publish, it never acknowledged. The blobs have other records under those numbers.
-	err := l.db.Write(ctx, func(tx *catalog.Tx) (err error) {
-		from, _, err = catalog.Value[int](ctx, tx, `UPDATE ledger SET newest = published, recovery = $1 RETURNING published`, recovery.id)
-		if err != nil {
-			return err
-		}
-		return tx.Exec(ctx, `DELETE FROM stack_records WHERE number > $1`, from)
-	})
+	from, err := l.rewind(ctx, recovery)
 	if err != nil {
 		return recovery, err
 	}
@@ -65,13 +57,14 @@ func (l *Ledger) Fetch(ctx context.Context, progress func(done, total int)) (Rec
 	if err != nil {
 		return recovery, err
 	}
-	head, err := l.newestInBlobs(ctx, position{newest: from})
+	inBlobs, err := l.newestInBlobs(ctx, Position{newest: from})
 	if err != nil {
 		return recovery, err
 	}
-	recovery.Newest = slices.Max(append([]int{from, head}, unread...))
+	recovery.Newest = slices.Max(append([]int{from, inBlobs}, unread...))
 
-	damage, done := map[int]error{}, 0
+	damage := map[int]error{}
+	done := 0
 	for page := range slices.Chunk(unread, pageSize) {
 		if err := l.fetchPage(ctx, recovery, page, damage); err != nil {
 			return recovery, err
@@ -82,6 +75,22 @@ func (l *Ledger) Fetch(ctx context.Context, progress func(done, total int)) (Rec
 	recovery.Records = len(unread) - len(damage)
 	recovery.Lost, err = l.lost(ctx, from, recovery.Newest, damage)
 	return recovery, err
+}
+
+// rewind starts a recovery, and returns the number of the last record that the catalog has published. Later records
+// were never acknowledged, and the blobs have others under their numbers, so the catalog forgets them.
+func (l *Ledger) rewind(ctx context.Context, recovery Recovery) (int, error) {
+	err := l.db.Write(ctx, func(tx *catalog.Tx) error {
+		if err := tx.Exec(ctx, `UPDATE ledger SET newest = published, recovery = $1`, recovery.id); err != nil {
+			return err
+		}
+		return tx.Exec(ctx, `DELETE FROM stack_records WHERE number > (SELECT newest FROM ledger)`)
+	})
+	if err != nil {
+		return 0, err
+	}
+	at, err := l.position(ctx)
+	return at.newest, err
 }
 
 // unread returns, in order, the numbers of the records in the blobs that the catalog has no row for.
@@ -119,11 +128,11 @@ func (l *Ledger) fetchPage(ctx context.Context, recovery Recovery, numbers []int
 		return err
 	}
 	return l.db.Write(ctx, func(tx *catalog.Tx) error {
-		if err := recovery.Fence(ctx, tx); err != nil {
+		if err := recovery.CheckLatest(ctx, tx); err != nil {
 			return err
 		}
 		for i, number := range numbers {
-			record, err := pack.OpenRecord[Record](l.ring.StoreKeys(), labelOf(number), sealed[i])
+			record, err := l.open(number, sealed[i])
 			if err != nil {
 				damage[number] = fault.Within(err, "%s", Records.Key(number))
 				continue
@@ -146,7 +155,8 @@ func (l *Ledger) readAll(ctx context.Context, numbers []int) ([][]byte, error) {
 	reads.SetLimit(parallelReads)
 	for i, number := range numbers {
 		reads.Go(func() (err error) {
-			if sealed[i], err = blobstore.Read(ctx, l.blobs, Records.Key(number)); errors.Is(err, fault.Missing) {
+			sealed[i], err = blobstore.Read(ctx, l.blobs, Records.Key(number))
+			if errors.Is(err, fault.Missing) {
 				return nil
 			}
 			return err
@@ -156,10 +166,16 @@ func (l *Ledger) readAll(ctx context.Context, numbers []int) ([][]byte, error) {
 }
 
 // lost explains each number in the range that the catalog has neither as a record nor as retired.
-func (l *Ledger) lost(ctx context.Context, from, to int, damage map[int]error) (lost []error, _ error) {
-	accounted, err := catalog.Values[int](ctx, l.db, `SELECT number FROM stack_records WHERE number > $1 ORDER BY number`, from)
-	for number := from + 1; err == nil && number <= to; number++ {
-		switch _, found := slices.BinarySearch(accounted, number); {
+func (l *Ledger) lost(ctx context.Context, from, to int, damage map[int]error) ([]error, error) {
+	accounted, err := catalog.Values[int](ctx, l.db,
+		`SELECT number FROM stack_records WHERE number > $1 ORDER BY number`, from)
+	if err != nil {
+		return nil, err
+	}
+	var lost []error
+	for number := from + 1; number <= to; number++ {
+		_, found := slices.BinarySearch(accounted, number)
+		switch {
 		case found:
 		case damage[number] != nil:
 			lost = append(lost, damage[number])
@@ -167,40 +183,20 @@ func (l *Ledger) lost(ctx context.Context, from, to int, damage map[int]error) (
 			lost = append(lost, blobstore.Missing(Records.Key(number)))
 		}
 	}
-	return lost, err
+	return lost, nil
 }
 
-// Resume declares the catalog up to date with what was fetched.
-func (l *Ledger) Resume(ctx context.Context, recovery Recovery) error {
+// Finish declares the catalog up to date with what was fetched.
+func (l *Ledger) Finish(ctx context.Context, recovery Recovery) error {
 	if recovery.Newest > 0 {
-		if err := l.putHead(ctx, recovery.Newest); err != nil {
+		if err := l.putWatermark(ctx, recovery.Newest); err != nil {
 			return err
 		}
 	}
 	return l.db.Write(ctx, func(tx *catalog.Tx) error {
-		if err := recovery.Fence(ctx, tx); err != nil {
+		if err := recovery.CheckLatest(ctx, tx); err != nil {
 			return err
 		}
 		return tx.Exec(ctx, `UPDATE ledger SET newest = $1, published = $1, recovery = NULL`, recovery.Newest)
 	})
-}
-
-// Stacks returns every stack that the ledger knows, purged ones too, the one that changed last first.
-func Stacks(ctx context.Context, q catalog.Querier) ([]uuid.UUID, error) {
-	return catalog.Values[uuid.UUID](ctx, q, `SELECT stack_id FROM stack_records GROUP BY stack_id ORDER BY MAX(number) DESC`)
-}
-
-// Of returns a stack's records in order: those that count, and the retired ones that have not been removed yet.
-func (l *Ledger) Of(ctx context.Context, q catalog.Querier, stack uuid.UUID) (counting, retired []Record, _ error) {
-	all, err := entries(ctx, q, `stack_id = $1 ORDER BY number`, stack)
-	for i := 0; err == nil && i < len(all); i++ {
-		var record Record
-		record, err = pack.OpenRecord[Record](l.ring.StoreKeys(), labelOf(all[i].number), all[i].sealed)
-		if err = fault.Within(err, "the catalog's copy of %s", Records.Key(all[i].number)); all[i].retiredAt.IsZero() {
-			counting = append(counting, record)
-		} else {
-			retired = append(retired, record)
-		}
-	}
-	return counting, retired, err
 }

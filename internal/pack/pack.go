@@ -75,8 +75,8 @@ func OpenColumn(keys *encryption.Keys, label encryption.Label, packed []byte) ([
 	return reader.ReadAll()
 }
 
-// Record packs a value's JSON for a column of the catalog.
-func Record[T any](keys *encryption.Keys, label encryption.Label, value T) ([]byte, error) {
+// JSON packs a value's JSON for a column of the catalog.
+func JSON[T any](keys *encryption.Keys, label encryption.Label, value T) ([]byte, error) {
 	content, err := json.Marshal(value)
 	if err != nil {
 		return nil, err
@@ -84,14 +84,14 @@ func Record[T any](keys *encryption.Keys, label encryption.Label, value T) ([]by
 	return Column(keys, label, content), nil
 }
 
-// OpenRecord reverses [Record].
-func OpenRecord[T any](keys *encryption.Keys, label encryption.Label, packed []byte) (value T, _ error) {
+// OpenJSON reverses [JSON].
+func OpenJSON[T any](keys *encryption.Keys, label encryption.Label, packed []byte) (value T, _ error) {
 	content, err := OpenColumn(keys, label, packed)
 	if err != nil {
 		return value, err
 	}
 	if err := json.Unmarshal(content, &value); err != nil {
-		return value, fault.Corrupt.Wrap(err, "the stored record cannot be read")
+		return value, fault.Corrupt.Wrap(err, "the stored JSON cannot be read")
 	}
 	return value, nil
 }

@@ -3,63 +3,100 @@ package stacks
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/google/uuid"
 
-	"github.com/statekeep/statekeep/internal/access"
-	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/auth"
+	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/fault"
-	"github.com/statekeep/statekeep/internal/pack"
+	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
-// Freeze stops new writers, and shows them the reason. One that holds the lock may finish: it has to record what it did.
-func (s *Service) Freeze(ctx context.Context, caller access.Caller, name catalog.Name, reason string) (Overview, error) {
-	return s.relabel(ctx, caller, audit.Freeze, Ref{Name: name}, func(tx *catalog.StackTx, stack *Stack) (string, error) {
-		if reason = strings.TrimSpace(reason); reason == "" {
-			return "", fault.Invalid.Errorf("a freeze needs a reason, which those whom it stops will see")
+// Freeze stops new writers, and shows them the reason. A writer that holds the lock may finish, since it has to save
+// what it did.
+func (s *Service) Freeze(
+	ctx context.Context, caller auth.Caller, name stack.Name, reason string,
+) (lookup.Stack, error) {
+	reason = strings.TrimSpace(reason)
+	freezing := func(current change.Current) (change.Change, error) {
+		if reason == "" {
+			return change.Change{}, fault.Invalid.Errorf("a freeze needs a reason, which those whom it stops will see")
 		}
-		stack.Freeze = &catalog.Freeze{User: caller.User, Since: tx.Now, Reason: pack.Column(stack.Keys, stack.freezeLabel(), []byte(reason))}
-		return "", ValidateReason(reason)
-	})
+		row := current.Clone()
+		row.Freeze = &stack.Freeze{User: caller.User, Since: current.Now, Reason: current.SealFreezeReason(reason)}
+		return change.Change{Row: row}, stack.ValidateReason(reason)
+	}
+	result, err := s.commit(ctx, caller, change.Freeze, lookup.Either(name), freezing)
+	return result.After, err
 }
 
 // Unfreeze ends a freeze, if there is one.
-func (s *Service) Unfreeze(ctx context.Context, caller access.Caller, name catalog.Name) (Overview, error) {
-	return s.relabel(ctx, caller, audit.Unfreeze, Ref{Name: name}, func(_ *catalog.StackTx, stack *Stack) (string, error) {
-		stack.Freeze = nil
-		return "", nil
-	})
+func (s *Service) Unfreeze(ctx context.Context, caller auth.Caller, name stack.Name) (lookup.Stack, error) {
+	unfreezing := func(current change.Current) (change.Change, error) {
+		row := current.Clone()
+		row.Freeze = nil
+		return change.Change{Row: row}, nil
+	}
+	result, err := s.commit(ctx, caller, change.Unfreeze, lookup.Either(name), unfreezing)
+	return result.After, err
 }
 
 // SetProtected says whether a stack may be deleted.
-func (s *Service) SetProtected(ctx context.Context, caller access.Caller, name catalog.Name, protected bool) (Overview, error) {
-	return s.relabel(ctx, caller, audit.Protect, Ref{Name: name}, func(_ *catalog.StackTx, stack *Stack) (string, error) {
-		stack.Protected = protected
-		return fmt.Sprint(protected), nil
-	})
+func (s *Service) SetProtected(
+	ctx context.Context, caller auth.Caller, name stack.Name, protected bool,
+) (lookup.Stack, error) {
+	protecting := func(current change.Current) (change.Change, error) {
+		row := current.Clone()
+		row.Protected = protected
+		return change.Change{Row: row, Detail: strconv.FormatBool(protected)}, nil
+	}
+	result, err := s.commit(ctx, caller, change.Protect, lookup.Either(name), protecting)
+	return result.After, err
 }
 
 // An Acceptance says which holds to lift.
 type Acceptance struct {
-	// RestoredOnly leaves a hold by the guard in place.
+	// RestoredOnly leaves the holds of the guard and of a recovery in place.
 	RestoredOnly bool
-	// Seen, unless nil, is the ID of the head that the caller judged. No other is accepted.
+	// Seen, unless nil, is the ID of the head that the caller judged. No other head is accepted.
 	Seen uuid.UUID
 }
 
-// Accept takes the current state for true, and returns the holds that this lifted. The pin stays.
-func (s *Service) Accept(ctx context.Context, caller access.Caller, name catalog.Name, request Acceptance) (_ Overview, lifted catalog.Restrictions, _ error) {
-	overview, err := s.relabel(ctx, caller, audit.Accept, Ref{Name: name}, func(_ *catalog.StackTx, stack *Stack) (string, error) {
-		if request.Seen != uuid.Nil && request.Seen != stack.Head.ID {
-			return "", fault.Conflict.Errorf("stack %s has moved on to version %d, so nothing was accepted: look at that one", name, stack.Head.Number)
-		}
-		if lifted.RestoredAsOf, stack.RestoredAsOf = stack.RestoredAsOf, (time.Time{}); !request.RestoredOnly {
-			lifted.Hold, stack.Hold = stack.Hold, nil
-		}
-		return fmt.Sprintf("version %d", stack.Head.Number), nil
-	})
-	return overview, lifted, err
+// Accepted is a stack after an acceptance, with the holds that were lifted.
+type Accepted struct {
+	Stack  lookup.Stack
+	Lifted stack.Restrictions
+}
+
+// Accept takes the current state for true. The guard's pin stays.
+func (s *Service) Accept(ctx context.Context, caller auth.Caller, name stack.Name, a Acceptance) (Accepted, error) {
+	result, err := s.commit(ctx, caller, change.Accept, lookup.Either(name), a.decide)
+	if err != nil {
+		return Accepted{}, err
+	}
+	lifted := stack.Restrictions{RestoredAsOf: result.Before.RestoredAsOf}
+	if !a.RestoredOnly {
+		lifted.Hold = result.Before.Hold
+		lifted.Interrupted = result.Before.Interrupted
+	}
+	return Accepted{Stack: result.After, Lifted: lifted}, nil
+}
+
+func (a Acceptance) decide(current change.Current) (change.Change, error) {
+	if a.Seen != uuid.Nil && a.Seen != current.Head.ID {
+		return change.Change{}, fault.Conflict.Errorf(
+			"stack %s is now at version %d, so nothing was accepted: look at that one",
+			current.Name, current.Head.Number)
+	}
+	row := current.Clone()
+	row.RestoredAsOf = time.Time{}
+	if !a.RestoredOnly {
+		row.Hold = nil
+		row.Interrupted = nil
+	}
+	return change.Change{Row: row, Detail: fmt.Sprintf("version %d", row.Head.Number)}, nil
 }

@@ -10,50 +10,39 @@ import (
 	"github.com/statekeep/statekeep/blobstore"
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/durable"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/ledger"
+	"github.com/statekeep/statekeep/internal/registry"
 )
 
-// identity is what a catalog knows of itself.
+// An identity is which store a catalog belongs to.
 type identity struct {
-	id uuid.UUID
-	// paired is set once the blobs carry the ID. From then on, blobs without it are the wrong ones.
-	paired bool
+	registry.Identity
 	// lost is set for an empty catalog that is about to be rebuilt from its blobs.
 	lost bool
 }
 
-// readIdentity returns nil for a catalog that holds no store.
-func readIdentity(ctx context.Context, q catalog.Querier) (*identity, error) {
-	self, found, err := catalog.One(ctx, q, func(i *identity) []any { return []any{&i.id, &i.paired} }, `SELECT id, paired FROM store`)
-	if !found {
-		return nil, err
-	}
-	return &self, nil
-}
-
 // identify finds out which store this is, makes it if need be, and opens its keys.
 func (s *Store) identify(ctx context.Context) error {
-	self, err := readIdentity(ctx, s.Catalog)
-	if err == nil && self == nil {
-		self, err = s.fillEmptyCatalog(ctx)
-	}
+	self, err := s.findIdentity(ctx)
 	if err != nil {
 		return err
 	}
-	s.ID = self.id
-	marked, err := s.checkMarker(ctx, *self)
+	s.ID = self.ID
+	marked, err := s.checkMarker(ctx, self.Identity)
 	if err != nil {
 		return err
 	}
 	if s.provider == nil {
-		if s.provider, err = s.Location.openKey(ctx, s.openKey, false); err != nil {
+		s.provider, err = s.Location.openKey(ctx, s.openKey, false)
+		if err != nil {
 			return err
 		}
 	}
-	if s.Ring, err = encryption.OpenRing(ctx, s.Catalog, s.Blobs, s.provider); err != nil {
+	s.Ring, err = encryption.OpenRing(ctx, s.Catalog, s.Blobs, s.provider)
+	if err != nil {
 		return err
 	}
 	if !marked {
@@ -61,81 +50,90 @@ func (s *Store) identify(ctx context.Context) error {
 			return err
 		}
 	}
-	if self.paired {
+	if self.Paired {
 		return nil
 	}
-	return s.Catalog.Write(ctx, func(tx *catalog.Tx) error {
-		if self.lost {
-			if err := ledger.AwaitRecovery(ctx, tx); err != nil {
-				return err
-			}
-		}
-		return tx.Exec(ctx, `
-			INSERT INTO store (singleton, id, paired, created_at) VALUES (1, $1, $2, $3) ON CONFLICT (singleton) DO UPDATE SET paired = $2`,
-			s.ID, true, tx.Now)
-	})
+	return change.PairStore(ctx, s.Catalog, s.ID, self.lost)
 }
 
-// fillEmptyCatalog makes a store. Of several servers that start together, one does and the rest follow.
-func (s *Store) fillEmptyCatalog(ctx context.Context) (*identity, error) {
+// findIdentity makes a store in an empty catalog. Of several servers that start together, one does and the rest follow.
+func (s *Store) findIdentity(ctx context.Context) (identity, error) {
+	known, found, err := registry.ReadIdentity(ctx, s.Catalog)
+	if err != nil || found {
+		return identity{Identity: known}, err
+	}
+	used, err := s.blobsAreUsed(ctx)
+	switch {
+	case err != nil:
+		return identity{}, err
+	case used && s.options.Recover:
+		return s.lostIdentity(ctx)
+	case !used && !s.options.Create:
+		return identity{}, errNoStore(s.Location)
+	case !used:
+		if err := s.initialize(ctx); err != nil {
+			return identity{}, err
+		}
+	}
+	known, found, err = registry.ReadIdentity(ctx, s.Catalog)
+	if err == nil && !found {
+		return identity{}, errCatalogLost(s.Location)
+	}
+	return identity{Identity: known}, err
+}
+
+// blobsAreUsed also makes the blobs' folder for a store that may be created.
+func (s *Store) blobsAreUsed(ctx context.Context) (bool, error) {
 	if folder := s.Location.blobFolder(); folder != "" && !exists(folder) {
 		if !s.options.Create {
-			return nil, errNoStore(s.Location)
+			return false, nil
 		}
 		if err := durable.MkdirAll(folder); err != nil {
-			return nil, err
+			return false, err
 		}
 	}
 	used, err := holdsAStore(ctx, s.Blobs)
-	switch {
-	case err == nil && !used && !s.options.Create:
-		return nil, errNoStore(s.Location)
-	case err != nil:
-		return nil, fmt.Errorf("%s: %w", s.Location.shownBlobs(), err)
-	case used && s.options.Recover:
-		return s.lostIdentity(ctx)
-	case !used:
-		if err := s.initialize(ctx); err != nil {
-			return nil, err
-		}
+	if err != nil {
+		return false, fmt.Errorf("%s: %w", s.Location.shownBlobs(), err)
 	}
-	self, err := readIdentity(ctx, s.Catalog)
-	if err == nil && self == nil {
-		err = errCatalogLost(s.Location)
-	}
-	return self, err
+	return used, nil
 }
 
 // lostIdentity asks the blobs which store they are. Nothing is saved until the key has opened the ring.
-func (s *Store) lostIdentity(ctx context.Context) (*identity, error) {
+func (s *Store) lostIdentity(ctx context.Context) (identity, error) {
 	found, unmarked := readMarker(ctx, s.Blobs)
 	if errors.Is(unmarked, fault.Unavailable) {
-		return nil, unmarked
+		return identity{}, unmarked
 	}
 	id, err := encryption.StoreOf(ctx, s.Blobs)
 	switch {
 	case err != nil:
-		return nil, err
+		return identity{}, err
 	case id == uuid.Nil:
-		return nil, fault.Missing.Errorf("the key ring is missing from the blobs, and nothing there can be opened without it")
+		return identity{}, fault.Missing.Errorf(
+			"the key ring is missing from the blobs, and nothing there can be opened without it")
 	}
 	if unmarked == nil && found.Store != id {
-		return nil, fault.Corrupt.Errorf("%s names store %s, and the newest object in %s store %s. One of them is corrupt or strayed in: remove that one",
+		return identity{}, fault.Corrupt.Errorf("%s names store %s, and the newest object in %s store %s. "+
+			"One of them is corrupt or strayed in: remove that one",
 			blobstore.MarkerKey, found.Store, encryption.RingCopies, id)
 	}
-	return &identity{id: id, lost: true}, nil
+	return identity{Identity: registry.Identity{ID: id}, lost: true}, nil
 }
 
 // ErrCatalogLost is the cause of the error for used blobs beside an empty catalog.
 var ErrCatalogLost = errors.New("the catalog is empty but the blobs hold a store")
 
 func errCatalogLost(location Location) error {
-	return fmt.Errorf("%w (%s), so starting would serve every stack as missing: "+
-		"point --data or --database at that store's catalog, or if it is lost, rebuild it with `statekeep recover`", ErrCatalogLost, location)
+	return fmt.Errorf("%w (%s), so starting would serve every stack as missing: point --data or --database "+
+		"at that store's catalog, or if it is lost, rebuild it with `statekeep recover`", ErrCatalogLost, location)
 }
 
 func holdsAStore(ctx context.Context, blobs blobstore.Store) (bool, error) {
-	for _, prefix := range []string{blobstore.MarkerKey, string(encryption.RingCopies), string(ledger.Records), history.ObjectPrefix} {
+	prefixes := []string{
+		blobstore.MarkerKey, string(encryption.RingCopies), string(ledger.Records), history.ObjectPrefix,
+	}
+	for _, prefix := range prefixes {
 		for _, err := range blobs.List(ctx, prefix) {
 			return err == nil, err
 		}
@@ -144,28 +142,20 @@ func holdsAStore(ctx context.Context, blobs blobstore.Store) (bool, error) {
 }
 
 func (s *Store) initialize(ctx context.Context) (err error) {
-	if s.provider, err = s.Location.openKey(ctx, s.openKey, true); err != nil {
+	s.provider, err = s.Location.openKey(ctx, s.openKey, true)
+	if err != nil {
 		return err
 	}
 	id := uuid.New()
-	var saveRing func(*catalog.Tx) error
+	var ring encryption.Detached
 	if s.options.Ring == nil {
-		saveRing, err = encryption.NewRing(ctx, s.Catalog, id, s.provider)
+		ring, err = encryption.NewRing(ctx, s.Catalog, id, s.provider)
 	} else {
-		saveRing, err = encryption.CloneRing(ctx, s.options.Ring, id, s.provider)
+		ring, err = encryption.CloneRing(ctx, s.options.Ring, id, s.provider)
 	}
 	if err != nil {
 		return err
 	}
-	return s.Catalog.Write(ctx, func(tx *catalog.Tx) (err error) {
-		s.Created, err = tx.Changed(ctx, `INSERT INTO store (singleton, id, paired, created_at) VALUES (1, $1, $2, $3) ON CONFLICT DO NOTHING`,
-			id, false, tx.Now)
-		if err != nil || !s.Created {
-			return err
-		}
-		if err := saveRing(tx); err != nil || s.options.Fill == "" {
-			return err
-		}
-		return catalog.SetFilling(ctx, tx, catalog.Filling{Origin: s.options.Fill, Unfinished: true})
-	})
+	s.Created, err = change.CreateStore(ctx, s.Catalog, id, ring, s.options.Transfer)
+	return err
 }

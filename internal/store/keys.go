@@ -25,8 +25,9 @@ var keySchemes = []string{fileScheme, awskms.Scheme, gcpkms.Scheme, vault.Scheme
 
 // CheckKeyURL fails unless url names a key of a known kind.
 func CheckKeyURL(url string) error {
+	isSchemeOf := func(scheme string) bool { return len(url) > len(scheme) && strings.HasPrefix(url, scheme) }
 	switch {
-	case slices.ContainsFunc(keySchemes, func(scheme string) bool { return len(url) > len(scheme) && strings.HasPrefix(url, scheme) }):
+	case slices.ContainsFunc(keySchemes, isSchemeOf):
 		return nil
 	case strings.HasPrefix(url, "age1"):
 		return fault.Invalid.Errorf("an age recipient's URL is %s%s", agekey.Scheme, url)
@@ -36,7 +37,8 @@ func CheckKeyURL(url string) error {
 
 // OpenKey returns the provider that a URL names. It does not contact a key service yet.
 func OpenKey(ctx context.Context, url string) (encryption.Provider, error) {
-	switch scheme, rest, _ := strings.Cut(url, "://"); scheme + "://" {
+	scheme, rest, _ := strings.Cut(url, "://")
+	switch scheme + "://" {
 	case fileScheme:
 		return keyfile.Open(FilePath(url))
 	case awskms.Scheme:
@@ -64,18 +66,23 @@ func SlotURL(url string) string {
 }
 
 // openKey makes a key file only for a new store, and only the default one.
-func (l Location) openKey(ctx context.Context, open encryption.Resolver, forNewStore bool) (encryption.Provider, error) {
+func (l Location) openKey(
+	ctx context.Context, open encryption.Resolver, forNewStore bool,
+) (encryption.Provider, error) {
 	if forNewStore && l.Key == "" {
 		if err := keyfile.Create(l.KeyFile()); err != nil && !errors.Is(err, fs.ErrExist) {
 			return nil, fmt.Errorf("making the key file: %w", err)
 		}
 	}
 	provider, err := open(ctx, l.KeyURL())
-	switch missing := l.KeyFile() != "" && errors.Is(err, fs.ErrNotExist); {
+	missing := l.KeyFile() != "" && errors.Is(err, fs.ErrNotExist)
+	switch {
 	case missing && forNewStore:
-		return nil, fmt.Errorf("the key file %[1]s does not exist: make it with `(umask 077; openssl rand -hex 32 > %[1]s)`", l.KeyFile())
+		return nil, fmt.Errorf(
+			"the key file %[1]s does not exist: make it with `(umask 077; openssl rand -hex 32 > %[1]s)`", l.KeyFile())
 	case missing:
-		return nil, fmt.Errorf("the key file %s is missing, and this store is sealed: put it back, or pass another of its keys as --key", l.KeyFile())
+		return nil, fmt.Errorf("the key file %s is missing, and this store is sealed: put it back, "+
+			"or pass another of its keys as --key", l.KeyFile())
 	case err != nil:
 		return nil, fmt.Errorf("the key %s: %w", l.shownKey(), err)
 	}
@@ -90,18 +97,28 @@ func (l Location) ShareKeyWith(other Location, copyFile bool) (Location, error) 
 		return other, nil
 	}
 	other.Key = other.KeyURL()
-	key, err := os.ReadFile(l.KeyFile())
-	if err == nil {
-		err = durable.MkdirAll(filepath.Dir(other.KeyFile()))
+	return other, copyKeyFile(l.KeyFile(), other.KeyFile())
+}
+
+// copyKeyFile replaces no file. One that has the same key already will do.
+func copyKeyFile(from, to string) error {
+	key, err := os.ReadFile(from)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		err = durable.Publish(other.KeyFile(), bytes.NewReader(key))
+	if err := durable.MkdirAll(filepath.Dir(to)); err != nil {
+		return err
 	}
-	if errors.Is(err, fs.ErrExist) {
-		var theirs []byte
-		if theirs, err = os.ReadFile(other.KeyFile()); err == nil && !bytes.Equal(theirs, key) {
-			err = fmt.Errorf("%s is another key than this store's: pass it as --to-key to use it, or choose another --to-data", other.KeyFile())
-		}
+	if err := durable.Publish(to, bytes.NewReader(key)); !errors.Is(err, fs.ErrExist) {
+		return err
 	}
-	return other, err
+	theirs, err := os.ReadFile(to)
+	if err != nil {
+		return err
+	}
+	if !bytes.Equal(theirs, key) {
+		return fmt.Errorf(
+			"%s is another key than this store's: pass it as --to-key to use it, or choose another --to-data", to)
+	}
+	return nil
 }

@@ -28,18 +28,22 @@ const (
 
 // Validate says what is wrong with the location, without touching it.
 func (l Location) Validate() error {
-	if err := CheckKeyURL(l.Key); l.Key != "" && err != nil {
-		return fault.Within(err, "--key")
+	if l.Key != "" {
+		if err := CheckKeyURL(l.Key); err != nil {
+			return fault.Within(err, "--key")
+		}
 	}
+	isPostgres := strings.HasPrefix(l.Database, "postgres://") || strings.HasPrefix(l.Database, "postgresql://")
 	switch {
-	case !l.embedded() && !strings.HasPrefix(l.Database, "postgres://") && !strings.HasPrefix(l.Database, "postgresql://"):
+	case !l.embedded() && !isPostgres:
 		return fault.Invalid.Errorf("--database must start with postgres://; leave it out to use SQLite in --data")
-	case l.Blobs != "" && l.Blobs != blobsInDatabase && FilePath(l.Blobs) == "" && !l.blobsInS3():
+	case l.blobsAreRemote() && !l.blobsInS3():
 		return fault.Invalid.Errorf(`--blobs must be s3://BUCKET, file://FOLDER or "database"`)
-	case l.Key == "" && (!l.embedded() || l.blobsInS3()):
-		return fault.Invalid.Errorf("a store in Postgres or S3 needs --key, since it outlives this machine. If the store exists, give the key " +
-			"that it has. For a new one, name a key in KMS or Vault, or make one with " +
-			"`(umask 077; openssl rand -hex 32 > statekeep.key)`, keep a copy somewhere safe, and pass --key file://statekeep.key")
+	case l.Key == "" && (!l.embedded() || l.blobsAreRemote()):
+		return fault.Invalid.Errorf("a store in Postgres or S3 needs --key, since it outlives this machine. " +
+			"If the store exists, give the key that it has. For a new one, name a key in KMS or Vault, or make one " +
+			"with `(umask 077; openssl rand -hex 32 > statekeep.key)`, keep a copy somewhere safe, and pass " +
+			"--key file://statekeep.key")
 	case l.Data == "" && l.embedded():
 		return fault.Invalid.Errorf("--data must name a folder for the store")
 	case l.blobsInS3():
@@ -97,7 +101,12 @@ func (l Location) KeyURL() string {
 
 func (l Location) blobsInS3() bool { return strings.HasPrefix(l.Blobs, s3Scheme) }
 
-func (l Location) blobsInDatabase() bool { return l.blobFolder() == "" && !l.blobsInS3() }
+func (l Location) blobsInDatabase() bool {
+	return l.Blobs == blobsInDatabase || (l.Blobs == "" && !l.embedded())
+}
+
+// blobsAreRemote reports whether the blobs are in a service of their own, such as S3.
+func (l Location) blobsAreRemote() bool { return !l.blobsInDatabase() && l.blobFolder() == "" }
 
 func (l Location) embedded() bool { return l.Database == "" }
 

@@ -33,14 +33,15 @@ func (l Location) openCatalog(ctx context.Context, options Options) (*catalog.DB
 
 // explainNoCatalog tells a lost catalog from a place that holds nothing.
 func (l Location) explainNoCatalog(ctx context.Context) error {
-	if l.blobsInDatabase() || (!l.blobsInS3() && !exists(l.blobFolder())) {
+	if l.blobsInDatabase() || (!l.blobsAreRemote() && !exists(l.blobFolder())) {
 		return errNoStore(l)
 	}
 	blobs, err := l.openBlobs(ctx, nil)
 	if err != nil {
 		return err
 	}
-	switch used, err := holdsAStore(ctx, blobs); {
+	used, err := holdsAStore(ctx, blobs)
+	switch {
 	case err != nil:
 		return fmt.Errorf("%s: %w", l.shownBlobs(), err)
 	case used:
@@ -53,7 +54,7 @@ func (l Location) openBlobs(ctx context.Context, db *catalog.DB) (blobstore.Stor
 	switch {
 	case l.blobsInDatabase():
 		return database.New(db), nil
-	case !l.blobsInS3():
+	case !l.blobsAreRemote():
 		return disk.New(l.blobFolder()), nil
 	}
 	address, err := s3.Parse(l.Blobs)

@@ -1,8 +1,8 @@
 // Package store opens a catalog, its blobs and its key as one store, and makes sure that the three belong together.
+// It then builds the use cases on them.
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,38 +14,35 @@ import (
 
 	"github.com/statekeep/statekeep/blobstore"
 	"github.com/statekeep/statekeep/encryption"
-	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/ledger"
-	"github.com/statekeep/statekeep/internal/stacks"
-	"github.com/statekeep/statekeep/internal/updates"
-	"github.com/statekeep/statekeep/internal/upkeep"
-	"github.com/statekeep/statekeep/internal/webhook"
+	"github.com/statekeep/statekeep/internal/registry"
 )
 
 // Options say how to open a store and how it behaves.
 type Options struct {
 	// Create allows making a new store where there is none.
 	Create bool
-	// DryRun takes that back. Where there is no store, the error is then [ErrNoStore] only if the key would do for one.
+	// DryRun overrides Create. Where there is no store, the error is [ErrNoStore] only if the key would do for one.
 	DryRun bool
 	// Recover allows an empty catalog over used blobs. The store serves nothing until it has been recovered.
 	Recover bool
-	// Fill names a restore or migration. A new store starts out unfinished by it, and such a store opens only for it.
-	Fill string
+	// Transfer names a restore or migration. A new store starts out unfinished, and then opens only for that transfer.
+	Transfer string
 	// Ring, unless nil, is another store's key ring. A new store gets its slots and root keys.
 	Ring []byte
 	// AdminToken, unless empty, is accepted as the admin's.
 	AdminToken string
-	Policy     updates.Policy
+	Policy     Policy
 	// WebhookTargets are the networks beyond the public internet that webhooks may reach.
 	WebhookTargets []netip.Prefix
 
 	// The rest lets tests move time and inject faults.
-	Catalog   catalog.Options
-	WrapBlobs func(blobstore.Store) blobstore.Store
-	OpenKey   encryption.Resolver
+	Catalog      catalog.Options
+	WrapBlobs    func(blobstore.Store) blobstore.Store
+	OpenKey      encryption.Resolver
+	BeforeCommit func(change.Op)
 }
 
 // Store is an open store, with the use cases that run on it.
@@ -55,17 +52,8 @@ type Store struct {
 	// Created reports whether opening it made it.
 	Created bool
 
-	Access   *access.Service
-	Stacks   *stacks.Service
-	Updates  *updates.Service
-	Upkeep   *upkeep.Service
-	Webhooks *webhook.Service
-
-	Catalog *catalog.DB
-	Blobs   blobstore.Store
-	Ring    *encryption.Ring
-	Ledger  *ledger.Ledger
-	History *history.History
+	UseCases
+	Parts
 
 	options  Options
 	provider encryption.Provider
@@ -79,7 +67,9 @@ func Open(ctx context.Context, location Location, options Options) (*Store, erro
 	options.Create = options.Create && !options.DryRun
 	store, err := open(ctx, location, options)
 	if errors.Is(err, ErrNoStore) && options.DryRun && location.Key != "" {
-		err = cmp.Or(tryKey(ctx, location, options), err)
+		if err := tryKey(ctx, location, options); err != nil {
+			return nil, err
+		}
 	}
 	return store, err
 }
@@ -99,7 +89,8 @@ func open(ctx context.Context, location Location, options Options) (*Store, erro
 		return nil, err
 	}
 	if options.Recover && location.blobsInDatabase() {
-		return nil, errors.New("blobs in the database live and die with it, so there is nothing to recover from: restore the database")
+		return nil, errors.New("blobs in the database live and die with it, so there is nothing to recover from: " +
+			"restore the database")
 	}
 	db, err := location.openCatalog(ctx, options)
 	if errors.Is(err, catalog.ErrNoCatalog) {
@@ -108,7 +99,7 @@ func open(ctx context.Context, location Location, options Options) (*Store, erro
 	if err != nil {
 		return nil, err
 	}
-	store := &Store{Catalog: db, Location: location, options: options, closers: []io.Closer{db}}
+	store := &Store{Parts: Parts{Catalog: db}, Location: location, options: options, closers: []io.Closer{db}}
 	if err := store.load(ctx); err != nil {
 		return nil, errors.Join(err, store.Close())
 	}
@@ -116,7 +107,8 @@ func open(ctx context.Context, location Location, options Options) (*Store, erro
 }
 
 func (s *Store) load(ctx context.Context) (err error) {
-	if s.Blobs, err = s.Location.openBlobs(ctx, s.Catalog); err != nil {
+	s.Blobs, err = s.Location.openBlobs(ctx, s.Catalog)
+	if err != nil {
 		return err
 	}
 	if s.options.WrapBlobs != nil {
@@ -125,24 +117,21 @@ func (s *Store) load(ctx context.Context) (err error) {
 	if err := s.identify(ctx); err != nil {
 		return err
 	}
-	if err := catalog.CheckFilled(ctx, s.Catalog, s.options.Fill); err != nil {
+	if err := registry.CheckTransferred(ctx, s.Catalog, s.options.Transfer); err != nil {
 		return err
 	}
-	recorded := s.Blobs
+	ledgerBlobs := s.Blobs
 	if s.Location.blobsInDatabase() {
-		recorded = nil
+		ledgerBlobs = nil
 	}
-	s.Ledger = ledger.New(s.Catalog, recorded, s.Ring)
-	if err := s.Ledger.Check(ctx); err != nil && !errors.Is(err, ledger.ErrStale) && !errors.Is(err, ledger.ErrBlobsBehind) {
-		return err
+	s.Ledger = ledger.New(s.Catalog, ledgerBlobs, s.Ring)
+	s.wire()
+	// A store whose catalog and blobs disagree must still open, for a recovery or to say why it serves nothing.
+	err = s.Ledger.Check(ctx)
+	if errors.Is(err, ledger.ErrStale) || errors.Is(err, ledger.ErrBlobsBehind) {
+		return nil
 	}
-	s.History = history.New(s.Catalog, s.Blobs, s.Ledger)
-	s.Access = access.New(s.Catalog, s.options.AdminToken)
-	s.Stacks = stacks.New(s.Catalog, s.Ring, s.Ledger, s.History, s.Access)
-	s.Updates = updates.New(s.Catalog, s.Ring, s.Ledger, s.History, s.Access, s.Stacks, s.options.Policy)
-	s.Webhooks = webhook.New(s.Catalog, s.Ring, s.Access, s.options.WebhookTargets)
-	s.Upkeep = &upkeep.Service{DB: s.Catalog, Blobs: s.Blobs, Ring: s.Ring, Ledger: s.Ledger, History: s.History, Access: s.Access, Resolve: s.openKey}
-	return nil
+	return err
 }
 
 // openKey returns a provider that is closed with the store.
@@ -152,7 +141,10 @@ func (s *Store) openKey(ctx context.Context, url string) (encryption.Provider, e
 		resolve = OpenKey
 	}
 	provider, err := resolve(ctx, url)
-	if closer, needsClosing := provider.(io.Closer); err == nil && needsClosing {
+	if err != nil {
+		return nil, err
+	}
+	if closer, needsClosing := provider.(io.Closer); needsClosing {
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
 		s.closers = append(s.closers, closer)
@@ -180,5 +172,6 @@ func (s *Store) Close() (err error) {
 var ErrNoStore = errors.New("there is no store here")
 
 func errNoStore(location Location) error {
-	return fmt.Errorf("%w (%s): check --data, --database and --blobs, or make one with `statekeep serve`", ErrNoStore, location)
+	return fmt.Errorf("%w (%s): check --data, --database and --blobs, or make one with `statekeep serve`",
+		ErrNoStore, location)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/migrations"
@@ -108,7 +109,7 @@ func TestANewerSchemaIsRefusedEvenByAServerThatIsRunning(t *testing.T) {
 		require.EqualError(t, running.Ready(t.Context()), message)
 		_, err := running.Access.NewAdminToken(t.Context(), audit.Actor{})
 		require.EqualError(t, err, message)
-		_, err = catalog.AllStacks(t.Context(), running.Catalog)
+		_, err = registry.All(t.Context(), running.Catalog)
 		require.EqualError(t, err, message)
 	})
 }

@@ -39,14 +39,10 @@ func (c Compression) NewReader(source io.Reader) (io.Reader, error) {
 	case Gzip:
 		return gzip.NewReader(source)
 	case Zstd:
-		return NewZstdReader(source)
+		const largestWindow = 128 << 20 // The zstd command reads no more without being asked.
+		// With a concurrency of one, the decoder starts no goroutine.
+		return zstd.NewReader(source, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(largestWindow))
 	default:
 		return source, nil
 	}
-}
-
-// NewZstdReader reads zstd with bounded memory.
-func NewZstdReader(source io.Reader) (*zstd.Decoder, error) {
-	const largestWindow = 128 << 20 // The zstd command reads no more without being asked.
-	return zstd.NewReader(source, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(largestWindow))
 }

@@ -2,18 +2,17 @@ package upkeep
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
-
-	"github.com/google/uuid"
 
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/journal"
 	"github.com/statekeep/statekeep/internal/ledger"
-	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/registry"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 const (
@@ -36,6 +35,8 @@ type Collection struct {
 type CollectReport struct {
 	DryRun bool        `json:"dryRun"`
 	Stacks []StackPlan `json:"stacks,omitempty"`
+	// MovedStacks had something to lose, and were left alone because a migration has taken them to another store.
+	MovedStacks []string `json:"movedStacks,omitempty"`
 	// Objects and Bytes count the blobs that were past their grace period.
 	Objects int   `json:"objects"`
 	Bytes   int64 `json:"bytes"`
@@ -51,147 +52,135 @@ type StackPlan struct {
 	Refused  int    `json:"refused,omitempty"`
 	// Previews also counts updates that never started.
 	Previews int `json:"previews,omitempty"`
-
-	expired  []history.Outdated
-	previews []uuid.UUID
 }
-
-// errNothingToDo rolls back a transaction whose plan has become empty.
-var errNothingToDo = errors.New("nothing to do")
 
 // Collect applies retention, and removes the blobs that nothing has needed for the grace period.
 func (s *Service) Collect(ctx context.Context, by Operator, c Collection) (CollectReport, error) {
 	report := CollectReport{DryRun: c.DryRun}
-	if err := s.Ledger.Check(ctx); err != nil {
+	if err := s.ledger.Check(ctx); err != nil {
 		return report, err
 	}
-	err := s.eachStack(ctx, by, "applying retention", func(stack catalog.Stack) error {
-		plan, err := s.collectStack(ctx, by, c, stack)
-		if err == nil && !plan.empty() {
-			report.Stacks = append(report.Stacks, plan)
-		}
-		return err
+	collected, err := s.eachStack(ctx, by, "applying retention", func(row stack.Row) error {
+		return s.collectStack(ctx, by, c, row, &report)
 	})
-	if err == nil {
-		err = s.collectBlobs(ctx, by, c, &report)
-	}
-	if err == nil {
-		report.Unknown, err = s.unknownObjects(ctx)
-	}
+	report.MovedStacks = collected.moved
 	if err != nil {
 		return report, err
 	}
-	return report, s.record(ctx, by, audit.Collect, fmt.Sprintf("%d stacks, %d objects, dry run: %t", len(report.Stacks), report.Objects, c.DryRun))
+	if err := s.collectBlobs(ctx, by, c, &report); err != nil {
+		return report, err
+	}
+	report.Unknown, err = s.unknownObjects(ctx)
+	if err != nil {
+		return report, err
+	}
+	detail := fmt.Sprintf("%d stacks, %d objects, dry run: %t", len(report.Stacks), report.Objects, c.DryRun)
+	return report, s.audit(ctx, by, audit.Collect, detail)
 }
 
-func (p StackPlan) empty() bool { return !p.Purge && len(p.expired)+len(p.previews) == 0 }
+func (s *Service) collectStack(ctx context.Context, by Operator, c Collection, row stack.Row, r *CollectReport) error {
+	now, err := s.db.Now(ctx)
+	if err != nil {
+		return err
+	}
+	// Most stacks lose nothing, which shows without holding their rows.
+	planned, err := c.decide(ctx, s.db, row, now)
+	if err != nil || planned.IsZero() {
+		return err
+	}
+	if c.DryRun {
+		if err := registry.CheckNotMoved(ctx, s.db, row.Name); err != nil {
+			return err
+		}
+		r.Stacks = append(r.Stacks, planOf(row, planned))
+		return nil
+	}
+	// A version may have been pinned since, or the stack undeleted.
+	decide := func(current change.Current) (change.Change, error) {
+		return c.decide(ctx, current.Catalog, current.Row, now)
+	}
+	result, err := s.committer.Commit(ctx, by.request(change.Collect, row), decide)
+	if result.Changed {
+		r.Stacks = append(r.Stacks, planOf(result.Before.Row, result.Change))
+	}
+	return err
+}
 
-func (c Collection) plan(ctx context.Context, q catalog.Querier, stack catalog.Stack, now time.Time) (plan StackPlan, err error) {
-	plan.Stack = stack.Name.String()
-	if plan.Purge = stack.Deleted() && len(stack.Pins) == 0 && c.Outlives(stack.DeletedAt, now); plan.Purge {
-		return plan, nil
+// decide returns the change that retention makes to a stack.
+func (c Collection) decide(
+	ctx context.Context, q catalog.Querier, row stack.Row, now time.Time,
+) (change.Change, error) {
+	if row.Deleted() && len(row.Pins) == 0 && c.Outlives(row.DeletedAt, now) {
+		return change.Change{Purge: true, Action: audit.PurgeStack, Detail: "by retention"}, nil
 	}
-	if plan.expired, err = c.Expired(ctx, q, stack, now); err != nil {
-		return plan, err
+	outdated, err := c.Outdated(ctx, q, row, now)
+	if err != nil {
+		return change.Change{}, err
 	}
-	for _, e := range plan.expired {
-		if e.Refused {
+	previews, err := journal.Unversioned(ctx, q, row.ID, now.Add(-previewLife))
+	if err != nil || len(outdated)+len(previews) == 0 {
+		return change.Change{}, err
+	}
+	decided := change.Change{Retention: &change.Retention{Outdated: outdated}, Forget: previews}
+	plan := planOf(row, decided)
+	decided.Detail = fmt.Sprintf("%d versions, %d refused writes, %d previews",
+		len(plan.Versions), plan.Refused, plan.Previews)
+	return decided, nil
+}
+
+func planOf(row stack.Row, decided change.Change) StackPlan {
+	plan := StackPlan{Stack: row.Name.String(), Purge: decided.Purge, Previews: len(decided.Forget)}
+	if decided.Retention == nil {
+		return plan
+	}
+	for _, outdated := range decided.Retention.Outdated {
+		if outdated.Refused {
 			plan.Refused++
-		} else if e.Number > 0 {
-			plan.Versions = append(plan.Versions, e.Number)
+		} else if outdated.Number > 0 {
+			plan.Versions = append(plan.Versions, outdated.Number)
 		}
 	}
-	plan.previews, err = journal.Unversioned(ctx, q, stack.ID, now.Add(-previewLife))
-	plan.Previews = len(plan.previews)
-	return plan, err
-}
-
-func (s *Service) collectStack(ctx context.Context, by Operator, c Collection, stack catalog.Stack) (StackPlan, error) {
-	now, err := s.DB.Now(ctx)
-	if err != nil {
-		return StackPlan{}, err
-	}
-	plan, err := c.plan(ctx, s.DB, stack, now)
-	if err != nil || plan.empty() || c.DryRun {
-		return plan, err
-	}
-	err = s.Ledger.Write(ctx, stack.ID, func(tx *catalog.StackTx, record *ledger.Record) (err error) {
-		// Made again with the stack's row held, because a version may have been pinned or the stack undeleted.
-		if plan, err = c.plan(ctx, tx, tx.Stack, now); err != nil {
-			return err
-		}
-		return plan.carryOut(ctx, tx, by, record)
-	})
-	if errors.Is(err, errNothingToDo) {
-		err = nil
-	}
-	return plan, err
-}
-
-func (p StackPlan) carryOut(ctx context.Context, tx *catalog.StackTx, by Operator, record *ledger.Record) error {
-	if p.empty() {
-		return errNothingToDo
-	}
-	if p.Purge {
-		if err := history.Purge(ctx, tx, record); err != nil {
-			return err
-		}
-		return audit.RecordChange(ctx, tx, by.Actor, audit.PurgeStack, "by retention")
-	}
-	updates := p.previews
-	for _, e := range p.expired {
-		updates = append(updates, e.ID)
-	}
-	for _, id := range updates {
-		if err := journal.Forget(ctx, tx, id); err != nil {
-			return err
-		}
-	}
-	if err := history.Expire(ctx, tx, p.expired, record); err != nil {
-		return err
-	}
-	// This record retires the one that told of a running update.
-	status, err := stacks.ReadStatus(ctx, tx, tx.Stack.ID)
-	if err != nil {
-		return err
-	}
-	if u := status.Update; u != nil {
-		record.Started = &ledger.StartedUpdate{ID: u.ID, Kind: string(u.Kind), User: u.User, At: u.StartedAt}
-	}
-	return audit.RecordChange(ctx, tx, by.Actor, audit.Collect, fmt.Sprintf("%d versions, %d refused writes, %d previews", len(p.Versions), p.Refused, p.Previews))
+	return plan
 }
 
 func (s *Service) collectBlobs(ctx context.Context, by Operator, c Collection, report *CollectReport) error {
-	now, err := s.DB.Now(ctx)
+	now, err := s.db.Now(ctx)
 	if err != nil {
 		return err
 	}
-	garbage, err := history.FindGarbage(ctx, s.DB, now.Add(-c.Grace), now.Add(-reservationLife))
+	garbage, err := history.FindGarbage(ctx, s.db, now.Add(-c.Grace), now.Add(-reservationLife))
 	if err != nil {
 		return err
 	}
-	records, err := ledger.Retired(ctx, s.DB, now.Add(-c.Grace))
+	records, err := ledger.Retired(ctx, s.db, now.Add(-c.Grace))
 	if err != nil {
 		return err
 	}
 	// The records that retired all this must be in the blobs before any of it leaves them.
-	if err := s.Ledger.Tend(ctx); err != nil {
+	if err := s.ledger.Tend(ctx); err != nil {
 		return err
 	}
 	for i, object := range garbage {
-		removed := c.DryRun
+		removed := true
 		if !c.DryRun {
-			if removed, err = s.History.Remove(ctx, object); err != nil {
+			removed, err = s.history.Remove(ctx, object)
+			if err != nil {
 				return err
 			}
 		}
 		if removed {
-			report.Objects, report.Bytes = report.Objects+1, report.Bytes+object.Size
+			report.Objects++
+			report.Bytes += object.Size
 		}
 		by.Advance("removing blobs", i+1, len(garbage))
 	}
-	for i := 0; err == nil && !c.DryRun && i < len(records); i++ {
-		err = s.Ledger.Remove(ctx, records[i])
+	if c.DryRun {
+		return nil
 	}
-	return err
+	for _, number := range records {
+		if err := s.ledger.Remove(ctx, number); err != nil {
+			return err
+		}
+	}
+	return nil
 }

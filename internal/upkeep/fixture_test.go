@@ -98,8 +98,8 @@ func TestWriteANewFixture(t *testing.T) {
 	// The ring stores its slots' URLs, and a fixture should have no temporary path in it.
 	provider, err := store.OpenKey(t.Context(), w.Location.Key)
 	require.NoError(t, err)
-	require.NoError(t, w.Store.Upkeep.Ring.AddSlot(t.Context(), installed{provider}))
-	require.NoError(t, w.Store.Upkeep.Ring.RemoveSlot(t.Context(), w.Location.Key, func(context.Context, string) (encryption.Provider, error) {
+	require.NoError(t, w.Store.Ring.AddSlot(t.Context(), installed{provider}))
+	require.NoError(t, w.Store.Ring.RemoveSlot(t.Context(), w.Location.Key, func(context.Context, string) (encryption.Provider, error) {
 		return provider, nil
 	}))
 	require.NoError(t, os.CopyFS(filepath.Join(folder, "blobs"), os.DirFS(strings.TrimPrefix(w.Location.Blobs, "file://"))))

@@ -94,7 +94,7 @@ func TestOfTwoRecoveriesOnlyTheLaterFinishes(t *testing.T) {
 		second := storetest.Open(t, location, store.Options{Recover: true})
 		require.NoError(t, w.Store.Blobs.Delete(t.Context(), ledger.Records.Key(1)))
 		_, err := first.Upkeep.Recover(t.Context(), upkeep.Operator{Progress: func(step string, _, _ int) {
-			if step == "restoring stacks" {
+			if step == "recovering stacks" {
 				_, err := second.Upkeep.Recover(t.Context(), operator, false)
 				require.ErrorIs(t, err, fault.Blocked, "it starts, and stops half way")
 			}

@@ -1,25 +1,17 @@
 package upkeep
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 
-	"github.com/google/uuid"
-
-	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/fault"
-	"github.com/statekeep/statekeep/internal/journal"
 	"github.com/statekeep/statekeep/internal/ledger"
-	"github.com/statekeep/statekeep/internal/stacks"
-	"github.com/statekeep/statekeep/locks"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // RecoverReport says what a recovery brought back, and what it could not.
@@ -33,206 +25,173 @@ type RecoverReport struct {
 	RepairedRecords []string `json:"repairedRecords,omitempty"`
 	// LostRecords are damaged in the blobs, and the catalog has no copy.
 	LostRecords []string `json:"lostRecords,omitempty"`
-	// Renamed are stacks whose name a later one has. The record of their deletion or renaming is lost.
+	// Renamed are stacks whose name a later stack has. The record of their deletion or renaming is lost.
 	Renamed []string `json:"renamed,omitempty"`
-	// Interrupted are the updates that were running. What they saved after the catalog's last moment is lost.
+	// Interrupted are the runs that were cut off. Their stacks are held.
 	Interrupted []Interrupted `json:"interrupted,omitempty"`
 	// Unconfirmed objects are in no record: refused or unfinished uploads, working checkpoints and previews' events.
 	Unconfirmed []string `json:"unconfirmed,omitempty"`
 }
 
-// Interrupted is an update whose journal was in the catalog.
+// Interrupted is a run that a recovery cut off.
 type Interrupted struct {
-	Stack     string    `json:"stack"`
-	Kind      string    `json:"kind"`
-	User      string    `json:"user"`
-	StartedAt time.Time `json:"startedAt"`
+	Stack string `json:"stack"`
+	stack.Interruption
 }
 
 // Recover brings the catalog up to date with the records in the blobs. If any record is lost, it stops with the
 // catalog still unfit to serve, unless acceptLoss is set: some stack would silently be at an older version.
-func (s *Service) Recover(ctx context.Context, by Operator, acceptLoss bool) (report RecoverReport, _ error) {
-	var err error
-	if report.WasStale, err = s.lacksRecords(ctx); err != nil {
-		return report, err
-	}
-	var recovery ledger.Recovery
-	if report.WasStale {
-		if recovery, err = s.fetch(ctx, by, acceptLoss, &report); err != nil {
-			return report, err
-		}
-	}
-	renamed, err := s.restoreStacks(ctx, by, recovery, &report)
-	if err == nil && report.WasStale {
-		err = s.Ledger.Resume(ctx, recovery)
-	}
-	if err == nil {
-		report.RepairedRecords, err = s.Ledger.Compare(ctx, true)
-	}
-	for i := 0; err == nil && i < len(renamed); i++ {
-		err = s.Ledger.Write(ctx, renamed[i], func(tx *catalog.StackTx, _ *ledger.Record) error {
-			return audit.RecordChange(ctx, tx, by.Actor, audit.RenameStack, "by a recovery")
-		})
-	}
-	if err == nil {
-		report.Unconfirmed, err = s.unknownObjects(ctx)
-	}
-	if err != nil {
-		return report, err
-	}
-	return report, s.record(ctx, by, audit.Recover, fmt.Sprintf("%d records, %d versions, %d records lost", report.Records, report.Versions, len(report.LostRecords)))
+func (s *Service) Recover(ctx context.Context, by Operator, acceptLoss bool) (RecoverReport, error) {
+	r := &recovery{Service: s, by: by}
+	err := r.run(ctx, acceptLoss)
+	return r.report, err
 }
 
-func (s *Service) lacksRecords(ctx context.Context) (bool, error) {
-	switch err := s.Ledger.Check(ctx); {
-	case errors.Is(err, ledger.ErrStale):
-		return true, nil
-	case err != nil && !errors.Is(err, ledger.ErrBlobsBehind):
-		return false, err
-	}
-	return s.Ledger.Returned(ctx)
+// A recovery is one run of [Service.Recover].
+type recovery struct {
+	*Service
+	by     Operator
+	report RecoverReport
+	// attempt is zero unless the catalog was stale.
+	attempt ledger.Recovery
+	// unrecorded has the stacks that the recovery has renamed or held.
+	unrecorded []stack.Row
 }
 
-func (s *Service) fetch(ctx context.Context, by Operator, acceptLoss bool, report *RecoverReport) (ledger.Recovery, error) {
-	recovery, err := s.Ledger.Fetch(ctx, func(done, total int) { by.Advance("reading records", done, total) })
+func (r *recovery) run(ctx context.Context, acceptLoss bool) (err error) {
+	r.report.WasStale, err = r.lacksRecords(ctx)
 	if err != nil {
-		return recovery, err
+		return err
 	}
-	report.Records = recovery.Records
-	for _, lost := range recovery.Lost {
-		report.LostRecords = append(report.LostRecords, fault.Message(lost))
+	if r.report.WasStale {
+		err = r.catchUp(ctx, acceptLoss)
+	} else {
+		err = r.recoverStacks(ctx)
 	}
-	if recovery.Newest == 0 {
-		for _, err := range s.Blobs.List(ctx, history.ObjectPrefix) {
-			if err != nil {
-				return recovery, err
+	if err != nil {
+		return err
+	}
+	r.report.RepairedRecords, err = r.ledger.Compare(ctx, true)
+	if err != nil {
+		return err
+	}
+	if err := r.recordRepairs(ctx); err != nil {
+		return err
+	}
+	r.report.Unconfirmed, err = r.unknownObjects(ctx)
+	if err != nil {
+		return err
+	}
+	return r.audit(ctx, r.by, audit.Recover, fmt.Sprintf("%d records, %d versions, %d records lost",
+		r.report.Records, r.report.Versions, len(r.report.LostRecords)))
+}
+
+// recordRepairs gives the ledger the names and the holds that the recovery has given to stacks.
+func (r *recovery) recordRepairs(ctx context.Context) error {
+	for _, row := range r.unrecorded {
+		decide := func(current change.Current) (change.Change, error) {
+			if row.Interrupted != nil {
+				return change.Change{Row: current.Clone(), Detail: "held for a run by " + row.Interrupted.User}, nil
 			}
-			report.LostRecords = []string{"all of " + string(ledger.Records) + " is missing, although there are objects"}
-			break
+			return change.Change{Row: current.Clone(), Action: audit.RenameStack, Detail: "by a recovery"}, nil
 		}
-	}
-	if lost := report.LostRecords; len(lost) > 0 && !acceptLoss {
-		const shown = 10
-		return recovery, fault.Blocked.Errorf("the blobs have lost %d of their records, so a stack could come back at an older version "+
-			"or not at all:\n  %s\nPut them back from a copy of the blobs and run this again, or go on without them with --accept-loss",
-			len(lost), strings.Join(lost[:min(shown, len(lost))], "\n  "))
-	}
-	return recovery, s.DB.Write(ctx, func(tx *catalog.Tx) error {
-		return cmp.Or(catalog.FreeAllNames(ctx, tx), recovery.Fence(ctx, tx))
-	})
-}
-
-// restoreStacks returns the stacks that could not have their name back.
-func (s *Service) restoreStacks(ctx context.Context, by Operator, recovery ledger.Recovery, report *RecoverReport) (renamed []uuid.UUID, _ error) {
-	ids, err := ledger.Stacks(ctx, s.DB)
-	for i := 0; err == nil && i < len(ids); i++ {
-		if err := s.Ring.Refresh(ctx); err != nil { // a rotation may be running
-			return nil, err
-		}
-		err = s.DB.RestoreStack(ctx, ids[i], func(tx *catalog.StackTx) error {
-			if err := recovery.Fence(ctx, tx.Tx); err != nil {
-				return err
-			}
-			return s.restoreStack(ctx, tx, report)
-		})
-		if len(report.Renamed) > len(renamed) {
-			renamed = append(renamed, ids[i])
-		}
-		by.Advance("restoring stacks", i+1, len(ids))
-	}
-	return renamed, err
-}
-
-func (s *Service) restoreStack(ctx context.Context, tx *catalog.StackTx, report *RecoverReport) error {
-	counting, retired, err := s.Ledger.Of(ctx, tx, tx.Stack.ID)
-	if err != nil {
-		return err
-	}
-	if len(counting) == 0 || counting[len(counting)-1].Purged {
-		return s.restorePurged(ctx, tx, retired)
-	}
-	newest := counting[len(counting)-1]
-	keys, err := s.Ring.Unwrap(tx.Stack.ID, newest.Keys)
-	if err != nil {
-		return err
-	}
-	if err := restoreRow(ctx, tx, newest, report); err != nil {
-		return err
-	}
-	restored, err := history.Restore(ctx, tx, keys, counting)
-	if report.Stacks, report.Versions = report.Stacks+1, report.Versions+restored; err != nil || !report.WasStale {
-		return err
-	}
-	if err := history.RestoreRetired(ctx, tx, keys, retired); err != nil {
-		return err
-	}
-	if started := unfinished(counting); started != nil {
-		report.Interrupted = append(report.Interrupted, Interrupted{tx.Stack.Name.String(), started.Kind, started.User, started.At})
-	}
-	return voidLock(ctx, tx)
-}
-
-func restoreRow(ctx context.Context, tx *catalog.StackTx, newest ledger.Record, report *RecoverReport) error {
-	row := newest.Stack
-	holder, taken, err := catalog.StackByName(ctx, tx, row.Name)
-	if err != nil {
-		return err
-	}
-	if taken && holder.ID != row.ID && !row.Deleted() {
-		row.Name.Stack = fmt.Sprintf("%.80s-recovered-%.8s", row.Name.Stack, row.ID)
-		report.Renamed = append(report.Renamed, row.Name.String())
-	}
-	if err := tx.Update(ctx, func(stack *catalog.Stack) { *stack = row }); err != nil {
-		return err
-	}
-	return encryption.RestoreKeys(ctx, tx, newest.Keys)
-}
-
-func (s *Service) restorePurged(ctx context.Context, tx *catalog.StackTx, retired []ledger.Record) error {
-	for _, record := range retired {
-		keys, err := s.Ring.Unwrap(tx.Stack.ID, record.Keys)
-		if err == nil {
-			err = history.RestoreRetired(ctx, tx, keys, []ledger.Record{record})
-		}
-		if err != nil {
+		if _, err := r.committer.Commit(ctx, r.by.request(change.RecordRepair, row), decide); err != nil {
 			return err
-		}
-	}
-	return history.DropStack(ctx, tx)
-}
-
-// unfinished returns the last update that started, unless a version of it follows.
-func unfinished(records []ledger.Record) *ledger.StartedUpdate {
-	ended := map[uuid.UUID]bool{}
-	for _, record := range slices.Backward(records) {
-		for _, version := range record.Versions {
-			ended[version.ID] = true
-		}
-		if record.Started != nil && ended[record.Started.ID] {
-			return nil
-		} else if record.Started != nil {
-			return record.Started
 		}
 	}
 	return nil
 }
 
-// voidLock ends the lock that an old catalog remembers. Its update must not go on, since the journal has lost entries
-// that were acknowledged; what is left of it becomes a version, unless history has moved on.
-func voidLock(ctx context.Context, tx *catalog.StackTx) error {
-	status, err := stacks.ReadStatus(ctx, tx, tx.Stack.ID)
-	switch update := status.Update; {
-	case err != nil || status.Lock == nil:
+func (r *recovery) lacksRecords(ctx context.Context) (bool, error) {
+	err := r.ledger.Check(ctx)
+	switch {
+	case errors.Is(err, ledger.ErrStale):
+		return true, nil
+	case err != nil && !errors.Is(err, ledger.ErrBlobsBehind):
+		return false, err
+	}
+	return r.ledger.Returned(ctx)
+}
+
+// catchUp gives a stale catalog the records that it lacks. The catalog serves nothing until the last step.
+func (r *recovery) catchUp(ctx context.Context, acceptLoss bool) error {
+	if err := r.fetch(ctx); err != nil {
 		return err
-	case update == nil:
-	case update.Number != tx.Stack.Head.Number+1:
-		if err := journal.Forget(ctx, tx, update.ID); err != nil {
-			return err
-		}
-	case update.Status == journal.Running:
-		return journal.Close(ctx, tx, update.ID, history.Cancelled)
-	default:
+	}
+	if lost := r.report.LostRecords; len(lost) > 0 && !acceptLoss {
+		const shown = 10
+		return fault.Blocked.Errorf("the blobs have lost %d of their records, so a stack could come back at an older "+
+			"version or not at all:\n  %s\nPut them back from a copy of the blobs and run this again, or go on "+
+			"without them with --accept-loss", len(lost), strings.Join(lost[:min(shown, len(lost))], "\n  "))
+	}
+	freeing := change.AlwaysStore(change.StoreChange{FreeNamesFor: &r.attempt})
+	if _, err := r.committer.CommitStore(ctx, r.by.Caller(), change.FreeNames, freeing); err != nil {
+		return err
+	}
+	if err := r.recoverStacks(ctx); err != nil {
+		return err
+	}
+	return r.ledger.Finish(ctx, r.attempt)
+}
+
+func (r *recovery) fetch(ctx context.Context) (err error) {
+	r.attempt, err = r.ledger.Fetch(ctx, func(done, total int) { r.by.Advance("reading records", done, total) })
+	if err != nil {
+		return err
+	}
+	r.report.Records = r.attempt.Records
+	for _, lost := range r.attempt.Lost {
+		r.report.LostRecords = append(r.report.LostRecords, fault.Message(lost))
+	}
+	if r.attempt.Newest > 0 {
 		return nil
 	}
-	return locks.Release(ctx, tx, status.Lock.ID)
+	for _, err := range r.blobs.List(ctx, history.ObjectPrefix) {
+		if err != nil {
+			return err
+		}
+		r.report.LostRecords = []string{"all of " + string(ledger.Records) + " is missing, although there are objects"}
+		break
+	}
+	return nil
+}
+
+func (r *recovery) recoverStacks(ctx context.Context) error {
+	ids, err := ledger.Stacks(ctx, r.db)
+	if err != nil {
+		return err
+	}
+	decide := func(current change.Current) (change.Change, error) { return r.decide(ctx, current) }
+	for i, id := range ids {
+		if err := r.ring.Refresh(ctx); err != nil { // A rotation may be running.
+			return err
+		}
+		result, err := r.committer.Commit(ctx, r.by.request(change.RecoverStack, stack.Row{ID: id}), decide)
+		if err != nil {
+			return err
+		}
+		r.count(result)
+		r.by.Advance("recovering stacks", i+1, len(ids))
+	}
+	return nil
+}
+
+// count adds a recovered stack to the report.
+func (r *recovery) count(result change.Result) {
+	if result.Change.Purge {
+		return
+	}
+	row, recovered := result.After.Row, result.Change.Recovery
+	r.report.Stacks++
+	r.report.Versions += len(recovered.Repair.Add)
+	isRenamed := row.Name != recovered.Recorded.Name
+	if isRenamed || !row.Interrupted.Is(recovered.Recorded.Interrupted) {
+		r.unrecorded = append(r.unrecorded, row)
+	}
+	if isRenamed {
+		r.report.Renamed = append(r.report.Renamed, row.Name.String())
+	}
+	if r.report.WasStale && row.Interrupted != nil {
+		r.report.Interrupted = append(r.report.Interrupted, Interrupted{row.Name.String(), *row.Interrupted})
+	}
 }

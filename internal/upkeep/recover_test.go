@@ -69,6 +69,7 @@ func TestALostCatalogComesBackFromTheBlobsAndAKey(t *testing.T) {
 		require.Len(t, report.Unconfirmed, 1, "the preview's events")
 
 		w.use(servertest.New(t, location))
+		w.Post(api+devName+"/accept", "").Is(http.StatusOK, `"liftedInterruption":true`)
 		require.Equal(t, want, everything(t, w.Server))
 		require.NotContains(t, want, "purged")
 		w.requireIntact(w.Client)
@@ -162,6 +163,8 @@ func TestAnUpdateWhoseJournalWasRolledBackCannotGoOn(t *testing.T) {
 	w.Location = backup
 	w.Start()
 	running.create("late").Fails(http.StatusForbidden)
+	w.Post(dev+"/begin-update", `{"updateKind":"update"}`).Is(http.StatusPreconditionFailed)
+	w.Post(api+devName+"/accept", "").Is(http.StatusOK)
 	w.mustBegin(false)
 	w.Get(versionPath(devName, 3)).Is(http.StatusOK, "early")
 }

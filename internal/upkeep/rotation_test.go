@@ -8,10 +8,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/encryption"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/lookup"
 	"github.com/statekeep/statekeep/internal/pack"
-	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/upkeep"
 	"github.com/statekeep/statekeep/server/servertest"
 )
@@ -21,9 +24,10 @@ func TestKeysFromBeforeARotationOpenWhatWasSealedAfterIt(t *testing.T) {
 		s.Post("/api/stacks/a/b", `{"stackName":"c"}`).Is(http.StatusOK)
 		ctx, other, label := t.Context(), s.Replica(), encryption.Label{Kind: encryption.KindJournalBatch, ID: uuid.New()}
 		keysAt := func(server *servertest.Server) []*encryption.Keys {
-			stack, err := server.Store.Stacks.Find(ctx, stacks.Ref{Name: catalog.Name{Org: "a", Project: "b", Stack: "c"}})
+			ref := lookup.Either(stack.Name{Org: "a", Project: "b", Stack: "c"})
+			found, err := server.Store.Finder.Find(ctx, auth.Operator(audit.Actor{}), audit.FindStack, ref)
 			require.NoError(t, err)
-			return []*encryption.Keys{stack.Keys, server.Store.Ring.StoreKeys()}
+			return []*encryption.Keys{found.Keys, server.Store.Ring.StoreKeys()}
 		}
 		before := keysAt(s)
 		_, err := other.Store.Upkeep.RotateKeys(ctx, upkeep.Operator{})

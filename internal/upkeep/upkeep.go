@@ -1,32 +1,45 @@
-// Package upkeep holds the use cases of an operator who has the store and its key: managing keys, verifying,
-// collecting and recovering. They need no token, are audited, and are safe while servers run.
+// Package upkeep holds the use cases of an operator who has the store and its key: managing keys, verifying, collecting
+// and recovering, and reporting what needs attention. They need no token, are audited, and are safe while servers run.
 package upkeep
 
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/statekeep/statekeep/blobstore"
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/ledger"
+	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/registry"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // Service runs the use cases on one store.
 type Service struct {
-	DB      *catalog.DB
-	Blobs   blobstore.Store
-	Ring    *encryption.Ring
-	Ledger  *ledger.Ledger
-	History *history.History
-	Access  *access.Service
-	// Resolve opens the key that a URL names.
-	Resolve encryption.Resolver
+	db        *catalog.DB
+	blobs     blobstore.Store
+	ring      *encryption.Ring
+	ledger    *ledger.Ledger
+	history   *history.History
+	committer *change.Committer
+	// resolve opens the key that a URL names.
+	resolve encryption.Resolver
+}
+
+// New returns the service.
+func New(
+	db *catalog.DB, blobs blobstore.Store, ring *encryption.Ring, ledger *ledger.Ledger, history *history.History,
+	committer *change.Committer, resolve encryption.Resolver,
+) *Service {
+	return &Service{
+		db: db, blobs: blobs, ring: ring, ledger: ledger, history: history, committer: committer, resolve: resolve,
+	}
 }
 
 // An Operator is who runs a use case, and where its progress goes.
@@ -36,6 +49,9 @@ type Operator struct {
 	Progress func(step string, done, total int)
 }
 
+// Caller returns the operator as a caller, who may do anything.
+func (o Operator) Caller() auth.Caller { return auth.Operator(o.Actor) }
+
 // Advance calls Progress, if there is one. A total of -1 is unknown.
 func (o Operator) Advance(step string, done, total int) {
 	if o.Progress != nil {
@@ -43,53 +59,44 @@ func (o Operator) Advance(step string, done, total int) {
 	}
 }
 
-func (s *Service) record(ctx context.Context, by Operator, action audit.Action, detail string) error {
-	return audit.RecordAlone(ctx, s.DB, audit.Entry{Actor: by.Actor, Action: action, Detail: detail})
+func (o Operator) request(op change.Op, row stack.Row) change.Request {
+	return change.Request{Op: op, By: o.Caller(), Stack: lookup.Stack{Row: row}}
 }
 
-// eachStack visits every stack, deleted ones too. One that is purged meanwhile is no error, nor is one that
-// refuses a change because it has moved to another store.
-func (s *Service) eachStack(ctx context.Context, by Operator, step string, visit func(catalog.Stack) error) error {
-	all, err := catalog.AllStacks(ctx, s.DB)
-	for i := 0; err == nil && i < len(all); i++ {
-		if err = fault.Within(visit(all[i]), "stack %s", all[i].Name); errors.Is(err, fault.Gone) || errors.Is(err, fault.Restricted) {
-			err = nil
+func (s *Service) audit(ctx context.Context, by Operator, action audit.Action, detail string) error {
+	return audit.WriteAlone(ctx, s.db, audit.Entry{Actor: by.Actor, Action: action, Detail: detail})
+}
+
+// A round is what came of a visit to each stack.
+type round struct {
+	visited int
+	// moved names the stacks that refused a change because a migration has taken them.
+	moved []string
+}
+
+// eachStack visits every stack, deleted ones too, and passes over one that is purged meanwhile.
+func (s *Service) eachStack(ctx context.Context, by Operator, step string, visit func(stack.Row) error) (round, error) {
+	var r round
+	all, err := registry.All(ctx, s.db)
+	if err != nil {
+		return r, err
+	}
+	for i, row := range all {
+		err := visit(row)
+		switch {
+		case err == nil:
+			r.visited++
+		case errors.Is(err, registry.ErrMoved):
+			r.moved = append(r.moved, row.Name.String())
+		case !errors.Is(err, fault.Gone):
+			return r, fault.Within(err, "stack %s", row.Name)
 		}
 		by.Advance(step, i+1, len(all))
 	}
-	return err
+	return r, nil
 }
 
-// unknownObjects returns the objects that the catalog knows nothing of.
-func (s *Service) unknownObjects(ctx context.Context) (unknown []string, _ error) {
-	// The blobs come first, since an object has its row before it is uploaded.
-	var keys []string
-	for object, err := range s.Blobs.List(ctx, "") {
-		if err != nil {
-			return nil, err
-		}
-		keys = append(keys, object.Key)
-	}
-	known, err := history.KnownObjects(ctx, s.DB)
-	if err != nil {
-		return nil, err
-	}
-	for _, key := range slices.DeleteFunc(keys, func(key string) bool { return known[key] || isBookkeeping(key) }) {
-		stillThere, err := blobstore.Exists(ctx, s.Blobs, key) // it may have been removed in between
-		if err != nil {
-			return nil, err
-		}
-		if stillThere {
-			unknown = append(unknown, key)
-		}
-	}
-	slices.Sort(unknown)
-	return unknown, nil
-}
-
-func isBookkeeping(key string) bool {
-	return key == blobstore.MarkerKey || slices.ContainsFunc([]blobstore.Series{ledger.Records, ledger.Heads, encryption.RingCopies}, func(series blobstore.Series) bool {
-		_, isMember := series.Number(key)
-		return isMember
-	})
+// Moves returns the migrations that have taken stacks from this store.
+func (s *Service) Moves(ctx context.Context) ([]registry.Move, error) {
+	return registry.Moves(ctx, s.db)
 }

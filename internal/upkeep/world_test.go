@@ -10,9 +10,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/longtest"
+	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/internal/upkeep"
@@ -168,7 +168,7 @@ func (w *world) recovered() (*servertest.Server, upkeep.RecoverReport) {
 // everything is all that a recovery must bring back: the stack rows and their histories.
 func everything(t *testing.T, s *servertest.Server) string {
 	t.Helper()
-	stacks, err := catalog.AllStacks(t.Context(), s.Store.Catalog)
+	stacks, err := registry.All(t.Context(), s.Store.Catalog)
 	require.NoError(t, err)
 	text, err := json.MarshalIndent(stacks, "", " ")
 	require.NoError(t, err)

@@ -36,6 +36,8 @@ type Delivery struct {
 	Attempts  int       `json:"attempts"`
 	CreatedAt time.Time `json:"createdAt"`
 	DueAt     time.Time `json:"dueAt"`
+
+	hook uuid.UUID // set for a delivery that is yet to be queued
 }
 
 const selectDeliveries = `SELECT id, body, attempts, created_at, due_at FROM webhook_deliveries WHERE webhook_id = $1 `
@@ -44,26 +46,31 @@ func deliveryFields(d *Delivery) []any {
 	return []any{&d.ID, &d.Body, &d.Attempts, &d.CreatedAt, &d.DueAt}
 }
 
-func (d Delivery) insert(ctx context.Context, tx *catalog.Tx, hook Hook) error {
-	return tx.Exec(ctx, `INSERT INTO webhook_deliveries (id, webhook_id, body, attempts, created_at, due_at) VALUES ($1, $2, $3, $4, $5, $6)`,
-		d.ID, hook.ID, d.Body, d.Attempts, d.CreatedAt, d.DueAt)
-}
-
 // Deliver sends what is due, to all receivers side by side. Any number of servers may call it at once. A receiver's
 // failure is noted on its hook, and is no error.
 func (s *Service) Deliver(ctx context.Context) error {
 	hooks, err := findHooks(ctx, s.db, `NOT paused AND id IN (SELECT webhook_id FROM webhook_deliveries)`)
+	if err != nil {
+		return err
+	}
 	failures := make([]error, len(hooks))
 	var senders sync.WaitGroup
 	for i, hook := range hooks {
-		senders.Go(func() {
-			for began, more := time.Now(), true; more && failures[i] == nil && time.Since(began) < turn; {
-				more, failures[i] = s.deliverNext(ctx, hook)
-			}
-		})
+		senders.Go(func() { failures[i] = s.deliverForATurn(ctx, hook) })
 	}
 	senders.Wait()
-	return errors.Join(append(failures, err)...)
+	return errors.Join(failures...)
+}
+
+func (s *Service) deliverForATurn(ctx context.Context, hook Hook) error {
+	began := time.Now()
+	for time.Since(began) < turn {
+		more, err := s.deliverNext(ctx, hook)
+		if err != nil || !more {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Service) deliverNext(ctx context.Context, hook Hook) (more bool, _ error) {
@@ -71,32 +78,34 @@ func (s *Service) deliverNext(ctx context.Context, hook Hook) (more bool, _ erro
 	if err != nil {
 		return false, err
 	}
-	next, due, err := catalog.One(ctx, s.db, deliveryFields, selectDeliveries+`AND due_at <= $2 ORDER BY due_at, id LIMIT 1`, hook.ID, now)
+	next, due, err := catalog.One(ctx, s.db, deliveryFields,
+		selectDeliveries+`AND due_at <= $2 ORDER BY due_at, id LIMIT 1`, hook.ID, now)
 	if !due {
 		return false, err
 	}
-	if claimed, err := s.claim(ctx, next); !claimed {
+	claimed, err := s.claim(ctx, next, now)
+	if err != nil || !claimed {
 		return true, err
 	}
 	failure := s.send(ctx, hook, next)
 	if failure != nil && ctx.Err() != nil {
 		return false, ctx.Err()
-	} else if failure != nil {
-		zerolog.Ctx(ctx).Warn().Str("webhook", hook.Name).Int("attempt", next.Attempts+1).Err(failure).Msg("a delivery failed")
+	}
+	if failure != nil {
+		zerolog.Ctx(ctx).Warn().Str("webhook", hook.Name).Int("attempt", next.Attempts+1).Err(failure).
+			Msg("a delivery failed")
 	}
 	ctx = context.WithoutCancel(ctx)
-	return true, s.db.Write(ctx, func(tx *catalog.Tx) error { return conclude(ctx, tx, hook, next, failure) })
+	return true, s.db.Write(ctx, func(tx *catalog.Tx) error { return noteAttempt(ctx, tx, hook, next, failure) })
 }
 
-// claim schedules the retry before the attempt. That keeps other servers off it, and covers this one's crash.
-func (s *Service) claim(ctx context.Context, d Delivery) (claimed bool, _ error) {
+// claim schedules the retry before the attempt. That keeps other servers off the delivery, and covers a crash.
+func (s *Service) claim(ctx context.Context, d Delivery, now time.Time) (bool, error) {
 	const mostDoublings = 10
-	err := s.db.Write(ctx, func(tx *catalog.Tx) (err error) {
-		claimed, err = tx.Changed(ctx, `UPDATE webhook_deliveries SET attempts = attempts + 1, due_at = $3 WHERE id = $1 AND attempts = $2`,
-			d.ID, d.Attempts, tx.Now.Add(min(firstRetry<<min(d.Attempts, mostDoublings), longestRetry)))
-		return err
-	})
-	return claimed && err == nil, err
+	wait := min(firstRetry<<min(d.Attempts, mostDoublings), longestRetry)
+	return s.db.Changed(ctx,
+		`UPDATE webhook_deliveries SET attempts = attempts + 1, due_at = $3 WHERE id = $1 AND attempts = $2`,
+		d.ID, d.Attempts, now.Add(wait))
 }
 
 // send returns an error that holds nothing of the URL's path, nor of the answer's body.
@@ -109,7 +118,8 @@ func (s *Service) send(ctx context.Context, hook Hook, d Delivery) error {
 	if err != nil {
 		return err
 	}
-	id, now := "msg_"+d.ID.String(), time.Now() // the receiver goes by the real time
+	id := "msg_" + d.ID.String()
+	now := time.Now() // The receiver goes by the real time.
 	signature, err := signer.Sign(id, now, []byte(d.Body))
 	if err != nil {
 		return err
@@ -129,7 +139,8 @@ func (s *Service) send(ctx context.Context, hook Hook, d Delivery) error {
 	}
 	defer response.Body.Close()
 	if response.StatusCode >= http.StatusMultipleChoices {
-		return fault.Unavailable.Errorf("the receiver answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+		return fault.Unavailable.Errorf("the receiver answered %d %s",
+			response.StatusCode, http.StatusText(response.StatusCode))
 	}
 	return nil
 }
@@ -141,20 +152,27 @@ func withoutURL(err error) error {
 	return err
 }
 
-func conclude(ctx context.Context, tx *catalog.Tx, hook Hook, d Delivery, failure error) (err error) {
+// noteAttempt stores how an attempt went, and ends a delivery that has arrived or is too old.
+func noteAttempt(ctx context.Context, tx *catalog.Tx, hook Hook, d Delivery, failure error) error {
+	const dropDelivery = `DELETE FROM webhook_deliveries WHERE id = $1`
 	if failure == nil {
-		err = tx.Exec(ctx, `UPDATE webhooks SET delivered_at = $2, last_error = '' WHERE id = $1`, hook.ID, tx.Now)
-	} else {
-		err = tx.Exec(ctx, `UPDATE webhooks SET last_error = $2 WHERE id = $1`, hook.ID, audit.Storable(failure.Error()))
+		err := tx.Exec(ctx, `UPDATE webhooks SET delivered_at = $2, last_error = '' WHERE id = $1`, hook.ID, tx.Now)
+		if err != nil {
+			return err
+		}
+		return tx.Exec(ctx, dropDelivery, d.ID)
 	}
-	if err != nil || (failure != nil && tx.Now.Sub(d.CreatedAt) < giveUpAfter) {
+	err := tx.Exec(ctx, `UPDATE webhooks SET last_error = $2 WHERE id = $1`, hook.ID, audit.Storable(failure.Error()))
+	if err != nil || tx.Now.Sub(d.CreatedAt) < giveUpAfter {
 		return err
 	}
-	if err := tx.Exec(ctx, `DELETE FROM webhook_deliveries WHERE id = $1`, d.ID); err != nil || failure == nil {
+	if err := tx.Exec(ctx, dropDelivery, d.ID); err != nil {
 		return err
 	}
-	detail := fmt.Sprintf("%s, an event of %s: %v", hook.Name, d.CreatedAt.Format(time.RFC3339), failure)
-	return audit.Record(ctx, tx, audit.Entry{Actor: audit.Actor{User: "operator:server"}, Action: audit.DropDelivery, Detail: detail})
+	return audit.Write(ctx, tx, audit.Entry{
+		Actor: audit.Actor{User: "operator:server"}, Action: audit.DropDelivery,
+		Detail: fmt.Sprintf("%s, an event of %s: %v", hook.Name, d.CreatedAt.Format(time.RFC3339), failure),
+	})
 }
 
 // OldestWaiting returns when the oldest event that should have been delivered was queued, or the zero time.

@@ -14,33 +14,48 @@ type Saved struct {
 	Waiting  []Delivery `json:"waiting,omitempty"`
 }
 
-// Save returns every hook. A damaged one could send nothing here either, and must not hold up a backup.
-func (s *Service) Save(ctx context.Context) (all []Saved, _ error) {
-	hooks, err := allHooks(ctx, s.db)
-	for _, hook := range hooks {
-		saved, err := Saved{Hook: hook}, error(nil)
-		if saved.Endpoint, err = s.endpointOf(ctx, hook); err != nil && !fault.IsDamage(err) {
-			return nil, err
-		}
-		if saved.Waiting, err = catalog.All(ctx, s.db, deliveryFields, selectDeliveries+`ORDER BY id`, hook.ID); err != nil {
-			return nil, err
-		}
-		all = append(all, saved)
+// Save returns every hook. A damaged hook could send nothing here either, and must not hold up a backup.
+func (s *Service) Save(ctx context.Context) ([]Saved, error) {
+	hooks, err := findHooks(ctx, s.db, `TRUE`)
+	if err != nil {
+		return nil, err
 	}
-	return all, err
+	var all []Saved
+	for _, hook := range hooks {
+		endpoint, err := s.endpointOf(ctx, hook)
+		if err != nil && !fault.IsDamage(err) {
+			return nil, err
+		}
+		waiting, err := catalog.All(ctx, s.db, deliveryFields, selectDeliveries+`ORDER BY id`, hook.ID)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, Saved{Hook: hook, Endpoint: endpoint, Waiting: waiting})
+	}
+	return all, nil
 }
 
-// Install adds the hooks whose names are free.
-func (s *Service) Install(ctx context.Context, tx *catalog.Tx, hooks []Saved, pause bool) error {
+// Merge returns the edit that adds those of another store's hooks whose names are free in q.
+func (s *Service) Merge(ctx context.Context, q catalog.Querier, hooks []Saved, pause bool) (Edit, error) {
+	var edit Edit
 	for _, saved := range hooks {
-		saved.Paused = saved.Paused || pause
-		isNew, err := s.insert(ctx, tx, saved.Hook, saved.Endpoint)
-		for i := 0; err == nil && isNew && i < len(saved.Waiting); i++ {
-			err = saved.Waiting[i].insert(ctx, tx, saved.Hook)
-		}
+		_, taken, err := ByName(ctx, q, saved.Name)
 		if err != nil {
-			return err
+			return Edit{}, err
+		}
+		if taken {
+			continue
+		}
+		hook, err := s.Seal(saved.Hook, saved.Endpoint)
+		if err != nil {
+			return Edit{}, err
+		}
+		hook.Paused = hook.Paused || pause
+		edit.Saved = append(edit.Saved, hook)
+		for _, delivery := range saved.Waiting {
+			delivery.hook = hook.ID
+			edit.Queued = append(edit.Queued, delivery)
 		}
 	}
-	return nil
+	return edit, nil
 }

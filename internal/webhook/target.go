@@ -23,7 +23,8 @@ var (
 	nat64      = netip.MustParsePrefix("64:ff9b::/96")
 	// notPublic is what package netip has no test for: shared and reserved space, and tunnels to IPv4.
 	notPublic = []netip.Prefix{
-		netip.MustParsePrefix("0.0.0.0/8"), netip.MustParsePrefix("100.64.0.0/10"), netip.MustParsePrefix("192.0.0.0/24"),
+		netip.MustParsePrefix("0.0.0.0/8"), netip.MustParsePrefix("100.64.0.0/10"),
+		netip.MustParsePrefix("192.0.0.0/24"),
 		netip.MustParsePrefix("198.18.0.0/15"), netip.MustParsePrefix("240.0.0.0/4"),
 		netip.MustParsePrefix("168.63.129.16/32"), // Azure's own services
 		netip.MustParsePrefix("2001::/32"), netip.MustParsePrefix("2002::/16"),
@@ -31,23 +32,28 @@ var (
 )
 
 func (t targets) check(address netip.Addr) error {
-	if address = address.Unmap().WithZone(""); nat64.Contains(address) {
+	address = address.Unmap().WithZone("")
+	if nat64.Contains(address) {
 		address = netip.AddrFrom4([4]byte(address.AsSlice()[12:]))
 	}
 	isIn := func(network netip.Prefix) bool { return network.Contains(address) }
-	isPublic := address.IsGlobalUnicast() && !address.IsPrivate() && (address.Is4() || isIn(globalIPv6)) && !slices.ContainsFunc(notPublic, isIn)
+	isGlobal := address.IsGlobalUnicast() && (address.Is4() || isIn(globalIPv6))
+	isPublic := isGlobal && !address.IsPrivate() && !slices.ContainsFunc(notPublic, isIn)
 	if isPublic || slices.ContainsFunc(t, isIn) {
 		return nil
 	}
-	return fault.Invalid.Errorf("%s is not a public address, and the server's --webhook-allow does not list it", address)
+	return fault.Invalid.Errorf("%s is not a public address, and the server's --webhook-allow does not list it",
+		address)
 }
 
 // checkURL refuses what can be seen to fail. A name is checked at each connection, by what it resolves to then.
 func (t targets) checkURL(text string) error {
 	const longest = 2000
 	parsed, err := url.Parse(text)
-	if err != nil || (parsed.Scheme != "https" && parsed.Scheme != "http") || parsed.Hostname() == "" || len(text) > longest {
-		return fault.Invalid.Errorf("a webhook's URL must look like https://hooks.example.com/path, in at most %d bytes", longest)
+	isWeb := err == nil && (parsed.Scheme == "https" || parsed.Scheme == "http") && parsed.Hostname() != ""
+	if !isWeb || len(text) > longest {
+		return fault.Invalid.Errorf(
+			"a webhook's URL must look like https://hooks.example.com/path, in at most %d bytes", longest)
 	}
 	host := parsed.Hostname()
 	if strings.EqualFold(host, "localhost") {

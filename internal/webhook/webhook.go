@@ -1,42 +1,44 @@
-// Package webhook tells other services what has happened. An event is queued in the transaction of its cause, and
-// any one server then delivers it, at least once, with a Standard Webhooks signature.
+// Package webhook owns the hooks and their deliveries. An event is queued in the transaction of its cause, and any one
+// server then delivers it, at least once, with a Standard Webhooks signature.
 package webhook
 
 import (
 	"context"
+	"crypto/rand"
+	"encoding/base64"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/statekeep/statekeep/encryption"
-	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/pack"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
-// Service manages and delivers one store's webhooks.
+// Service seals, lists and delivers one store's webhooks.
 type Service struct {
 	db      *catalog.DB
 	ring    *encryption.Ring
-	access  *access.Service
 	targets targets
 	client  *http.Client
 }
 
 // New returns the service. It sends to public addresses, and to those in allowed.
-func New(db *catalog.DB, ring *encryption.Ring, access *access.Service, allowed []netip.Prefix) *Service {
-	return &Service{db: db, ring: ring, access: access, targets: allowed, client: targets(allowed).client()}
+func New(db *catalog.DB, ring *encryption.Ring, allowed []netip.Prefix) *Service {
+	return &Service{db: db, ring: ring, targets: allowed, client: targets(allowed).client()}
 }
 
 // A Hook is a receiver, and what it wants to hear. Its JSON is stored format, in backups.
 type Hook struct {
-	ID      uuid.UUID       `json:"id"`
-	Name    string          `json:"name"`
-	Pattern catalog.Pattern `json:"pattern"`
-	Events  []Type          `json:"events"`
+	ID      uuid.UUID     `json:"id"`
+	Name    string        `json:"name"`
+	Pattern stack.Pattern `json:"pattern"`
+	Events  []Type        `json:"events"`
 	// Paused keeps events from being queued, and those that are from being sent.
 	Paused    bool      `json:"paused,omitempty"`
 	CreatedBy string    `json:"createdBy"`
@@ -58,27 +60,52 @@ const hookColumns = `id, name, pattern, events, endpoint, paused, created_by, cr
 
 func findHooks(ctx context.Context, q catalog.Querier, condition string, args ...any) ([]Hook, error) {
 	fields := func(h *Hook) []any {
-		return []any{&h.ID, &h.Name, &h.Pattern, catalog.JSON(&h.Events), &h.sealed, &h.Paused, &h.CreatedBy, &h.CreatedAt, &h.DeliveredAt, &h.LastError}
+		return []any{
+			&h.ID, &h.Name, &h.Pattern, catalog.JSON(&h.Events), &h.sealed, &h.Paused, &h.CreatedBy, &h.CreatedAt,
+			&h.DeliveredAt, &h.LastError,
+		}
 	}
-	return catalog.All(ctx, q, fields, `SELECT `+hookColumns+` FROM webhooks WHERE `+condition+` ORDER BY name`, args...)
+	return catalog.All(ctx, q, fields,
+		`SELECT `+hookColumns+` FROM webhooks WHERE `+condition+` ORDER BY name`, args...)
 }
 
-func allHooks(ctx context.Context, q catalog.Querier) ([]Hook, error) {
-	return findHooks(ctx, q, `1 = 1`)
+// ByName returns a hook, and whether there is one.
+func ByName(ctx context.Context, q catalog.Querier, name string) (Hook, bool, error) {
+	hooks, err := findHooks(ctx, q, `name = $1`, name)
+	if len(hooks) == 0 {
+		return Hook{}, false, err
+	}
+	return hooks[0], true, nil
 }
 
 func (h Hook) label() encryption.Label {
 	return encryption.Label{Kind: encryption.KindWebhook, ID: h.ID}
 }
 
-// insert reports false if the name is taken.
-func (s *Service) insert(ctx context.Context, tx *catalog.Tx, h Hook, endpoint Endpoint) (bool, error) {
-	sealed, err := pack.Record(s.ring.StoreKeys(), h.label(), endpoint)
-	if err != nil {
-		return false, err
+// CheckURL refuses a URL that can be seen not to work, or not to be allowed.
+func (s *Service) CheckURL(url string) error { return s.targets.checkURL(url) }
+
+// NewEndpoint makes the secret that deliveries to a URL are signed with.
+func NewEndpoint(url string) Endpoint {
+	key := make([]byte, 32)
+	rand.Read(key)
+	return Endpoint{URL: url, Secret: "whsec_" + base64.StdEncoding.EncodeToString(key)}
+}
+
+// Target returns the URL without its path and credentials.
+func (e Endpoint) Target() string {
+	parsed, err := url.Parse(e.URL)
+	if err != nil || parsed.Host == "" {
+		return "(damaged)"
 	}
-	return tx.Changed(ctx, `INSERT INTO webhooks (`+hookColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING`,
-		h.ID, h.Name, h.Pattern, catalog.JSON(&h.Events), sealed, h.Paused, h.CreatedBy, h.CreatedAt, h.DeliveredAt, h.LastError)
+	return parsed.Scheme + "://" + parsed.Host
+}
+
+// Seal returns the hook with its endpoint, ready for an [Edit].
+func (s *Service) Seal(h Hook, endpoint Endpoint) (Hook, error) {
+	sealed, err := pack.JSON(s.ring.StoreKeys(), h.label(), endpoint)
+	h.sealed = sealed
+	return h, err
 }
 
 // endpointOf must not be called inside a transaction.
@@ -86,6 +113,36 @@ func (s *Service) endpointOf(ctx context.Context, h Hook) (Endpoint, error) {
 	if err := s.ring.Refresh(ctx); err != nil {
 		return Endpoint{}, err
 	}
-	endpoint, err := pack.OpenRecord[Endpoint](s.ring.StoreKeys(), h.label(), h.sealed)
+	endpoint, err := pack.OpenJSON[Endpoint](s.ring.StoreKeys(), h.label(), h.sealed)
 	return endpoint, fault.Within(err, "webhook %s", h.Name)
+}
+
+// Info is a hook as a listing shows it.
+type Info struct {
+	Hook
+	// Target is the URL without its path and credentials.
+	Target  string
+	Waiting int
+}
+
+// List returns every hook.
+func (s *Service) List(ctx context.Context) ([]Info, error) {
+	hooks, err := findHooks(ctx, s.db, `TRUE`)
+	if err != nil {
+		return nil, err
+	}
+	var infos []Info
+	for _, hook := range hooks {
+		endpoint, err := s.endpointOf(ctx, hook)
+		if err != nil && !fault.IsDamage(err) {
+			return nil, err
+		}
+		waiting, _, err := catalog.Value[int](ctx, s.db,
+			`SELECT COUNT(*) FROM webhook_deliveries WHERE webhook_id = $1`, hook.ID)
+		if err != nil {
+			return nil, err
+		}
+		infos = append(infos, Info{Hook: hook, Target: endpoint.Target(), Waiting: waiting})
+	}
+	return infos, nil
 }

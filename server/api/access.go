@@ -4,34 +4,35 @@ import (
 	"time"
 
 	"github.com/statekeep/statekeep/internal/access"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
 // grantedOn does not take a missing pattern for all stacks.
-func grantedOn(text string) (catalog.Pattern, error) {
+func grantedOn(text string) (stack.Pattern, error) {
 	if text == "" {
-		return catalog.Pattern{}, fault.Invalid.Errorf(
+		return stack.Pattern{}, fault.Invalid.Errorf(
 			"say which stacks the role is on, with a pattern, or * for all")
 	}
-	return catalog.ParsePattern(text)
+	return stack.ParsePattern(text)
 }
 
-func parseGrant(request client.Grant) (access.Grant, error) {
-	subject, err := access.ParseSubject(request.Subject)
+func parseGrant(request client.Grant) (auth.Grant, error) {
+	subject, err := auth.ParseSubject(request.Subject)
 	if err != nil {
-		return access.Grant{}, err
+		return auth.Grant{}, err
 	}
 	pattern, err := grantedOn(request.On)
 	if err != nil {
-		return access.Grant{}, err
+		return auth.Grant{}, err
 	}
-	return access.Grant{Subject: subject, Role: access.Role(request.Role), Pattern: pattern}, nil
+	return auth.Grant{Subject: subject, Role: auth.Role(request.Role), Pattern: pattern}, nil
 }
 
-func grantOf(g access.Grant) client.Grant {
+func grantOf(g auth.Grant) client.Grant {
 	return client.Grant{
 		Subject:   string(g.Subject),
 		Role:      string(g.Role),
@@ -70,13 +71,15 @@ func (a adapter) removeGrant(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	if err := a.Access.RemoveGrant(x.Context(), x.Caller, grant); err != nil {
+	warnings, err := a.Access.RemoveGrant(x.Context(), x.Caller, grant)
+	if err != nil {
 		return err
 	}
 	return web.Reply(x, client.RemovedGrant{
-		Subject: string(grant.Subject),
-		Role:    string(grant.Role),
-		On:      grant.Pattern.Shown(),
+		Subject:  string(grant.Subject),
+		Role:     string(grant.Role),
+		On:       grant.Pattern.Shown(),
+		Warnings: warnings,
 	})
 }
 
@@ -106,7 +109,7 @@ func (a adapter) createToken(x *web.Exchange) error {
 	}
 	info, secret, err := a.Access.CreateToken(x.Context(), x.Caller, access.NewMachineToken{
 		Name:     request.Name,
-		Role:     access.Role(request.Role),
+		Role:     auth.Role(request.Role),
 		Pattern:  pattern,
 		Lifetime: time.Duration(request.ExpiresIn) * time.Second,
 	})
@@ -127,7 +130,7 @@ func (a adapter) listTokens(x *web.Exchange) error {
 }
 
 func revokedOf(r access.Revoked) client.Revoked {
-	return client.Revoked{Tokens: r.Tokens, Locked: convert(r.Locked, catalog.Name.String)}
+	return client.Revoked{Tokens: r.Tokens, Locked: convert(r.Locked, stack.Name.String), Warnings: r.Warnings}
 }
 
 func (a adapter) revokeToken(x *web.Exchange) error {
@@ -159,8 +162,8 @@ func (a adapter) addTrust(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	rule := access.Rule{Name: request.Name, Issuer: request.Issuer, Audience: request.Audience, Claims: request.Claims}
-	trust, err := a.Access.AddTrust(x.Context(), x.Caller, rule, access.Role(request.Role), pattern)
+	rule := auth.Rule{Name: request.Name, Issuer: request.Issuer, Audience: request.Audience, Claims: request.Claims}
+	trust, err := a.Access.AddTrust(x.Context(), x.Caller, rule, auth.Role(request.Role), pattern)
 	if err != nil {
 		return err
 	}

@@ -8,20 +8,35 @@ import (
 
 	"github.com/gorilla/mux"
 
+	"github.com/statekeep/statekeep/export/adopt"
+	"github.com/statekeep/statekeep/export/eject"
+	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/inspect"
+	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/undo"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
+// UseCases are all that the API can reach of the store.
+type UseCases struct {
+	Access   *access.Service
+	Inspect  *inspect.Service
+	Stacks   *stacks.Service
+	Undo     *undo.Service
+	Importer *adopt.Importer
+	Exporter *eject.Exporter
+}
+
 type adapter struct {
 	*web.Backend
-
-	files historyFiles
+	UseCases
 }
 
 // Mount adds the API's routes to router.
-func Mount(router *mux.Router, backend *web.Backend) {
+func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
 	const stack = "/stacks/{org}/{project}/{stack}"
-	a := adapter{Backend: backend, files: newHistoryFiles(backend)}
+	a := adapter{Backend: backend, UseCases: useCases}
 	public := func(method, path string, serve func(*web.Exchange) error) {
 		router.Handle(client.Root+path, backend.Handler(serve, web.FailWithJSON)).Methods(method)
 	}

@@ -5,9 +5,9 @@ import (
 
 	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
@@ -32,7 +32,7 @@ func (a adapter) auditLog(x *web.Exchange) error {
 }
 
 func auditFilter(x *web.Exchange) (access.AuditFilter, error) {
-	pattern, err := catalog.ParsePattern(x.Query("pattern"))
+	pattern, err := stack.ParsePattern(x.Query("pattern"))
 	if err != nil {
 		return access.AuditFilter{}, err
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/statekeep/statekeep/checkpoint"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/fault"
-	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/inspect"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
@@ -22,7 +22,7 @@ func (a adapter) diff(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	comparison, err := a.Stacks.Compare(x.Context(), x.Caller, x.StackName(), from, to)
+	comparison, err := a.Inspect.Compare(x.Context(), x.Caller, x.StackName(), from, to)
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (a adapter) blame(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	page, err := a.Stacks.Blame(x.Context(), x.Caller, x.StackName(), x.Query("resource"), from)
+	page, err := a.Inspect.Blame(x.Context(), x.Caller, x.StackName(), x.Query("resource"), from)
 	if err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func (a adapter) blame(x *web.Exchange) error {
 	})
 }
 
-func blameEntryOf(e stacks.BlameEntry) client.BlameEntry {
+func blameEntryOf(e inspect.BlameEntry) client.BlameEntry {
 	return client.BlameEntry{
 		Version:    versionOf(e.Version),
 		Since:      e.Since,

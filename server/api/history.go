@@ -7,7 +7,8 @@ import (
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/fault"
-	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/inspect"
+	"github.com/statekeep/statekeep/internal/lookup"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
@@ -20,14 +21,14 @@ func (a adapter) versions(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	timeline, err := a.Stacks.Timeline(x.Context(), x.Caller, stacks.Ref{Name: x.StackName()}, skip, limit)
+	timeline, err := a.Inspect.Timeline(x.Context(), x.Caller, lookup.Either(x.StackName()), skip, limit)
 	if err != nil {
 		return err
 	}
 	return web.Reply(x, historyOf(timeline))
 }
 
-func historyOf(timeline stacks.Timeline) client.History {
+func historyOf(timeline inspect.Timeline) client.History {
 	versions := convert(timeline.Versions, versionOf)
 	for i, v := range timeline.Versions {
 		if slices.Contains(timeline.Stack.Pins, v.Number) {

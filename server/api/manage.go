@@ -3,10 +3,9 @@ package api
 import (
 	"net/http"
 
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/stacks"
-	"github.com/statekeep/statekeep/internal/updates"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
@@ -16,14 +15,15 @@ func (a adapter) accept(x *web.Exchange) error {
 		return err
 	}
 	acceptance := stacks.Acceptance{RestoredOnly: restoredOnly}
-	accepted, lifted, err := a.Stacks.Accept(x.Context(), x.Caller, x.StackName(), acceptance)
+	accepted, err := a.Stacks.Accept(x.Context(), x.Caller, x.StackName(), acceptance)
 	if err != nil {
 		return err
 	}
 	return web.Reply(x, client.Accepted{
-		Stack:         stackOf(accepted),
-		Lifted:        holdOf(accepted.Name, lifted.Hold),
-		LiftedRestore: !lifted.RestoredAsOf.IsZero(),
+		Stack:              stackOf(accepted.Stack),
+		Lifted:             holdOf(accepted.Stack.Name, accepted.Lifted.Hold),
+		LiftedRestore:      !accepted.Lifted.RestoredAsOf.IsZero(),
+		LiftedInterruption: accepted.Lifted.Interrupted != nil,
 	})
 }
 
@@ -74,8 +74,8 @@ func (a adapter) unlock(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	how := updates.Break{SetAside: request.SetAsideJournal}
-	broken, err := a.Updates.BreakLock(x.Context(), x.Caller, x.StackName(), how)
+	how := stacks.Break{SetAside: request.SetAsideJournal}
+	broken, err := a.Stacks.BreakLock(x.Context(), x.Caller, x.StackName(), how)
 	if err != nil {
 		return err
 	}
@@ -93,12 +93,12 @@ func (a adapter) undelete(x *web.Exchange) error {
 	}
 	as := x.StackName()
 	if request.As != "" {
-		as, err = catalog.ParseName(request.As)
+		as, err = stack.ParseName(request.As)
 		if err != nil {
 			return err
 		}
 	}
-	undeleted, err := a.Updates.Undelete(x.Context(), x.Caller, updates.DeletedRef{Name: x.StackName(), ID: id}, as)
+	undeleted, err := a.Stacks.Undelete(x.Context(), x.Caller, stacks.DeletedRef{Name: x.StackName(), ID: id}, as)
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (a adapter) purge(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	purged, err := a.Updates.Purge(x.Context(), x.Caller, updates.DeletedRef{Name: x.StackName(), ID: id})
+	purged, err := a.Stacks.Purge(x.Context(), x.Caller, stacks.DeletedRef{Name: x.StackName(), ID: id})
 	if err != nil {
 		return err
 	}

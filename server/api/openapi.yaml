@@ -138,7 +138,7 @@ paths:
       summary: Make a file the next version
       description: >
         The file is a Terraform state, a Pulumi export or the checkpoint of a DIY backend. It may be gzip or zstd, and
-        UTF-8 or UTF-16. A Terraform stack is created if need be.
+        UTF-8, or UTF-16 with its BOM. A Terraform stack is created if need be.
       requestBody:
         required: true
         content: {"*/*": {}}

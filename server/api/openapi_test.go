@@ -51,7 +51,7 @@ func operations(doc *openapi3.T) map[string]*openapi3.Operation {
 func TestTheDescriptionHasExactlyTheRoutersRoutes(t *testing.T) {
 	s, router := newServer(t), mux.NewRouter()
 	described := operations(description(t, s))
-	api.Mount(router, &web.Backend{})
+	api.Mount(router, &web.Backend{}, api.UseCases{})
 	var routed []string
 	require.NoError(t, router.Walk(func(route *mux.Route, _ *mux.Router, _ []*mux.Route) error {
 		path, err := route.GetPathTemplate()

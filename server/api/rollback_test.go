@@ -25,7 +25,7 @@ func TestARollbackFailsIfTheStackMovedOrIsLocked(t *testing.T) {
 		write(s)
 		stale := s.Plan(dev, 1, false)
 		write(s)
-		fails(stale, "has moved on to version 3")
+		fails(stale, "is now at version 3")
 		fails(s.Plan(dev, 3, false), "as it is")
 
 		other := s.Replica()

@@ -1,21 +1,22 @@
 package api
 
 import (
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/fault"
-	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/inspect"
+	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
 const stacksPerPage = 500
 
 func (a adapter) getStack(x *web.Exchange) error {
-	overview, err := a.Stacks.Overview(x.Context(), x.Caller, x.StackName())
+	found, err := a.Inspect.Stack(x.Context(), x.Caller, x.StackName())
 	if err != nil {
 		return err
 	}
-	return web.Reply(x, stackOf(overview))
+	return web.Reply(x, stackOf(found))
 }
 
 func (a adapter) listStacks(x *web.Exchange) error {
@@ -31,12 +32,12 @@ func (a adapter) listStacks(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	var page stacks.Survey
+	var page inspect.Listing
 	if deleted {
-		page, err = a.Stacks.DeletedStacks(x.Context(), x.Caller, pattern)
+		page, err = a.Inspect.DeletedStacks(x.Context(), x.Caller, pattern)
 	} else {
-		filter := stacks.Filter{StackQuery: catalog.StackQuery{After: after, Limit: limit}, Pattern: pattern}
-		page, err = a.Stacks.Survey(x.Context(), x.Caller, filter)
+		filter := inspect.Filter{Pattern: pattern, After: after, Limit: limit}
+		page, err = a.Inspect.List(x.Context(), x.Caller, filter)
 	}
 	if err != nil {
 		return err
@@ -49,7 +50,7 @@ func (a adapter) listLocks(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	locked, err := a.Stacks.Locked(x.Context(), x.Caller, pattern)
+	locked, err := a.Inspect.Locked(x.Context(), x.Caller, pattern)
 	if err != nil {
 		return err
 	}
@@ -61,7 +62,7 @@ func (a adapter) search(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	found, err := a.Stacks.Search(x.Context(), x.Caller, x.Query("text"), pattern, after)
+	found, err := a.Inspect.Search(x.Context(), x.Caller, x.Query("text"), pattern, after)
 	if err != nil {
 		return err
 	}
@@ -86,30 +87,30 @@ func (a adapter) search(x *web.Exchange) error {
 }
 
 // selection reads which stacks a request is about, and where its page starts.
-func selection(x *web.Exchange) (pattern catalog.Pattern, after catalog.Name, err error) {
-	pattern, err = catalog.ParsePattern(x.Query("pattern"))
+func selection(x *web.Exchange) (pattern stack.Pattern, after stack.Name, err error) {
+	pattern, err = stack.ParsePattern(x.Query("pattern"))
 	if err != nil {
-		return catalog.Pattern{}, catalog.Name{}, err
+		return stack.Pattern{}, stack.Name{}, err
 	}
 	if x.Query("after") == "" {
-		return pattern, catalog.Name{}, nil
+		return pattern, stack.Name{}, nil
 	}
-	after, err = catalog.ParseName(x.Query("after"))
+	after, err = stack.ParseName(x.Query("after"))
 	return pattern, after, err
 }
 
-func cursorOf(next *catalog.Name) string {
+func cursorOf(next *stack.Name) string {
 	if next == nil {
 		return ""
 	}
 	return next.String()
 }
 
-func listOf(page stacks.Survey) client.StackList {
+func listOf(page inspect.Listing) client.StackList {
 	return client.StackList{Stacks: convert(page.Stacks, stackOf), Next: cursorOf(page.Next), Now: page.Now}
 }
 
-func stackOf(s stacks.Overview) client.Stack {
+func stackOf(s lookup.Stack) client.Stack {
 	described := client.Stack{
 		ID:        s.ID.String(),
 		Name:      s.Name.String(),
@@ -122,19 +123,22 @@ func stackOf(s stacks.Overview) client.Stack {
 		Tags:      s.Tags,
 		Pins:      s.Pins,
 		Protected: s.Protected,
-		Lock:      lockOf(s.Lock),
+		Lock:      lockOf(s),
 		Hold:      holdOf(s.Name, s.Hold),
 	}
 	if !s.RestoredAsOf.IsZero() {
-		described.Restored = &client.Restored{AsOf: s.RestoredAsOf, Message: stacks.ExplainRestored(s.Stack)}
+		described.Restored = &client.Restored{AsOf: s.RestoredAsOf, Message: s.ExplainRestored()}
+	}
+	if run := s.Interrupted; run != nil {
+		described.Interrupted = &client.Interrupted{Since: run.StartedAt, Message: run.Explain(s.Name)}
 	}
 	if s.Freeze != nil {
-		described.Freeze = &client.Freeze{User: s.Freeze.User, Since: s.Freeze.Since, Reason: s.FreezeReason}
+		described.Freeze = &client.Freeze{User: s.Freeze.User, Since: s.Freeze.Since, Reason: s.FreezeReason()}
 	}
 	return described
 }
 
-func holdOf(name catalog.Name, hold *catalog.Hold) *client.Hold {
+func holdOf(name stack.Name, hold *stack.Hold) *client.Hold {
 	if hold == nil {
 		return nil
 	}
@@ -144,18 +148,19 @@ func holdOf(name catalog.Name, hold *catalog.Hold) *client.Hold {
 		Dropped: hold.Dropped,
 		Of:      hold.Of,
 		Since:   hold.Since,
-		Message: stacks.ExplainHold(name, *hold),
+		Message: hold.Explain(name),
 	}
 }
 
-func lockOf(lock *stacks.NamedLock) *client.Lock {
+func lockOf(s lookup.Stack) *client.Lock {
+	lock := s.Lock
 	if lock == nil {
 		return nil
 	}
 	return &client.Lock{
 		ID:          lock.ID,
 		Operation:   lock.Operation,
-		Who:         lock.Who,
+		Who:         s.LockedBy(),
 		User:        lock.User,
 		Address:     lock.Address,
 		TakenAt:     lock.TakenAt,

@@ -7,8 +7,9 @@ import (
 	"github.com/statekeep/statekeep/export/historyfile"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/fault"
-	"github.com/statekeep/statekeep/internal/stacks"
-	"github.com/statekeep/statekeep/internal/updates"
+	"github.com/statekeep/statekeep/internal/inspect"
+	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/undo"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
@@ -24,8 +25,8 @@ func (a adapter) export(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	which := stacks.Which{Version: version, Refused: refused}
-	state, err := a.Stacks.Export(x.Context(), x.Caller, stacks.Ref{Name: x.StackName()}, which, x.Origin())
+	which := inspect.Which{Version: version, Refused: refused}
+	state, err := a.Inspect.Export(x.Context(), x.Caller, lookup.Either(x.StackName()), which, x.Origin())
 	if err != nil {
 		return err
 	}
@@ -40,7 +41,7 @@ func (a adapter) importFile(x *web.Exchange) error {
 		}
 		return text, err
 	}
-	committed, err := a.Updates.ImportFile(x.Context(), x.Caller, x.StackName(), body, x.Origin())
+	committed, err := a.Undo.ImportFile(x.Context(), x.Caller, x.StackName(), body, x.Origin())
 	if err != nil {
 		return err
 	}
@@ -56,8 +57,8 @@ func (a adapter) planRollback(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	rollback := updates.Rollback{To: to, OnlyMissing: onlyMissing, Origin: x.Origin()}
-	plan, err := a.Updates.PlanRollback(x.Context(), x.Caller, x.StackName(), rollback)
+	rollback := undo.Rollback{To: to, OnlyMissing: onlyMissing, Origin: x.Origin()}
+	plan, err := a.Undo.PlanRollback(x.Context(), x.Caller, x.StackName(), rollback)
 	if err != nil {
 		return err
 	}
@@ -83,8 +84,8 @@ func (a adapter) rollback(x *web.Exchange) error {
 	if err != nil || head == uuid.Nil {
 		return fault.Invalid.Errorf(`"head" must be that of the rollback's plan, and %.50q is not an ID`, request.Head)
 	}
-	rollback := updates.Rollback{To: request.To, OnlyMissing: request.OnlyMissing, Origin: x.Origin()}
-	committed, err := a.Updates.Rollback(x.Context(), x.Caller, x.StackName(), rollback, head, request.Reason)
+	rollback := undo.Rollback{To: request.To, OnlyMissing: request.OnlyMissing, Origin: x.Origin()}
+	committed, err := a.Undo.Rollback(x.Context(), x.Caller, x.StackName(), rollback, head, request.Reason)
 	if err != nil {
 		return err
 	}
@@ -95,6 +96,6 @@ func orphanOf(o checkpoint.Orphan) client.Unmanaged {
 	return client.Unmanaged{Address: o.Address, Type: o.Type, ID: o.ID, Successor: o.Successor}
 }
 
-func committedOf(c updates.Committed) client.Committed {
+func committedOf(c undo.Committed) client.Committed {
 	return client.Committed{Stack: stackOf(c.Stack), Version: versionOf(c.Version)}
 }

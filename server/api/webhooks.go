@@ -3,8 +3,9 @@ package api
 import (
 	"net/http"
 
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/webhook"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
@@ -27,11 +28,11 @@ func (a adapter) addWebhook(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	pattern, err := catalog.ParsePattern(request.On)
+	pattern, err := stack.ParsePattern(request.On)
 	if err != nil {
 		return err
 	}
-	info, secret, err := a.Webhooks.Add(x.Context(), x.Caller, webhook.NewHook{
+	info, secret, err := a.Access.AddWebhook(x.Context(), x.Caller, access.NewWebhook{
 		Name:    request.Name,
 		URL:     request.URL,
 		Pattern: pattern,
@@ -46,7 +47,7 @@ func (a adapter) addWebhook(x *web.Exchange) error {
 }
 
 func (a adapter) listWebhooks(x *web.Exchange) error {
-	hooks, err := a.Webhooks.List(x.Context(), x.Caller)
+	hooks, err := a.Access.Webhooks(x.Context(), x.Caller)
 	if err != nil {
 		return err
 	}
@@ -55,24 +56,26 @@ func (a adapter) listWebhooks(x *web.Exchange) error {
 
 func (a adapter) removeWebhook(x *web.Exchange) error {
 	name := x.Var("name")
-	if err := a.Webhooks.Remove(x.Context(), x.Caller, name); err != nil {
+	warnings, err := a.Access.RemoveWebhook(x.Context(), x.Caller, name)
+	if err != nil {
 		return err
 	}
-	return web.Reply(x, client.Named{Name: name})
+	return web.Reply(x, client.Named{Name: name, Warnings: warnings})
 }
 
 func (a adapter) setPaused(x *web.Exchange) error {
 	name := x.Var("name")
 	paused := x.Request.Method == http.MethodPut
-	if err := a.Webhooks.SetPaused(x.Context(), x.Caller, name, paused); err != nil {
+	warnings, err := a.Access.SetWebhookPaused(x.Context(), x.Caller, name, paused)
+	if err != nil {
 		return err
 	}
-	return web.Reply(x, client.Named{Name: name})
+	return web.Reply(x, client.Named{Name: name, Warnings: warnings})
 }
 
 func (a adapter) testWebhook(x *web.Exchange) error {
 	name := x.Var("name")
-	if err := a.Webhooks.Test(x.Context(), x.Caller, name); err != nil {
+	if err := a.Access.TestWebhook(x.Context(), x.Caller, name); err != nil {
 		return err
 	}
 	return web.Reply(x, client.Named{Name: name})

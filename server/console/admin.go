@@ -1,13 +1,12 @@
 package console
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/catalog"
-	"github.com/statekeep/statekeep/internal/upkeep"
+	"github.com/statekeep/statekeep/internal/outcome"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 type auditList struct {
@@ -19,7 +18,7 @@ type auditList struct {
 type check struct {
 	action         audit.Action
 	Title, Command string
-	Pass, Failure  *upkeep.Outcome
+	Pass, Failure  *outcome.Outcome
 	// fresh is how long a pass counts for, as in the example alert rules.
 	fresh time.Duration
 }
@@ -31,13 +30,11 @@ var (
 
 func (v *visit) auditLog() error {
 	const entriesPerPage = 50
-	after, err := audit.ParseCursor(v.Query("after"))
-	pattern, invalid := catalog.ParsePattern(v.field("stack"))
-	if err := cmp.Or(err, invalid); err != nil {
-		return v.again(err, func(v *visit) error { return auditPage.show(v, "Audit log", auditList{}) })
+	filter, err := v.auditFilter()
+	if err != nil {
+		return v.showAgain(err, func(v *visit) error { return auditPage.show(v, "Audit log", auditList{}) })
 	}
-	query := audit.Query{User: v.field("user"), Action: v.field("action"), NewestFirst: true, After: after}
-	found, err := v.Access.AuditPage(v.Context(), v.Caller, access.AuditFilter{Query: query, Pattern: pattern}, entriesPerPage)
+	found, err := v.Access.AuditPage(v.Context(), v.Caller, filter, entriesPerPage)
 	if err != nil {
 		return err
 	}
@@ -51,8 +48,18 @@ func (v *visit) auditLog() error {
 	return auditPage.show(v, "Audit log", list)
 }
 
+func (v *visit) auditFilter() (access.AuditFilter, error) {
+	after, err := audit.ParseCursor(v.Query("after"))
+	if err != nil {
+		return access.AuditFilter{}, err
+	}
+	pattern, err := stack.ParsePattern(v.field("stack"))
+	query := audit.Query{User: v.field("user"), Action: v.field("action"), NewestFirst: true, After: after}
+	return access.AuditFilter{Query: query, Pattern: pattern}, err
+}
+
 func (v *visit) backups() error {
-	outcomes, err := v.Upkeep.Review(v.Context(), v.Caller)
+	outcomes, err := v.Inspect.Outcomes(v.Context(), v.Caller)
 	if err != nil {
 		return err
 	}
@@ -62,11 +69,11 @@ func (v *visit) backups() error {
 		{action: audit.Verify, Title: "Last verify", Command: "statekeep verify"},
 	}
 	for i, c := range checks {
-		for _, outcome := range outcomes {
-			if outcome.Action == c.action && outcome.Passed {
-				checks[i].Pass = &outcome
-			} else if outcome.Action == c.action {
-				checks[i].Failure = &outcome
+		for _, o := range outcomes {
+			if o.Action == c.action && o.Passed {
+				checks[i].Pass = &o
+			} else if o.Action == c.action {
+				checks[i].Failure = &o
 			}
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/statekeep/statekeep/checkpoint"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // A change is one resource of a diff, or the outputs. One with many properties goes on in the next, so that a page
@@ -30,12 +30,12 @@ func (v *visit) changes(diff checkpoint.Diff, items, bytes int) changes {
 	}
 	return changes{
 		List:  paging[change]{items: items, bytes: bytes, weigh: change.weigh}.page(v, flatten(v.StackName(), diff)),
-		Added: actions[checkpoint.Added], Removed: actions[checkpoint.Removed], Changed: actions[checkpoint.Changed],
-		Outputs: len(diff.Outputs), Opaque: diff.Opaque,
+		Added: actions[checkpoint.Added], Removed: actions[checkpoint.Removed],
+		Changed: actions[checkpoint.Changed], Outputs: len(diff.Outputs), Opaque: diff.Opaque,
 	}
 }
 
-func flatten(stack catalog.Name, diff checkpoint.Diff) (all []change) {
+func flatten(name stack.Name, diff checkpoint.Diff) (all []change) {
 	const propertiesEach = 5
 	add := func(c change) {
 		if len(c.Properties) == 0 {
@@ -43,14 +43,16 @@ func flatten(stack catalog.Name, diff checkpoint.Diff) (all []change) {
 		}
 		for part := range slices.Chunk(c.Properties, propertiesEach) {
 			c.Properties = part
-			all, c.Continued = append(all, c), true
+			all = append(all, c)
+			c.Continued = true
 		}
 	}
 	if len(diff.Outputs) > 0 {
-		add(change{ResourceChange: checkpoint.ResourceChange{Action: checkpoint.Changed, Properties: diff.Outputs}, IsOutputs: true})
+		outputs := checkpoint.ResourceChange{Action: checkpoint.Changed, Properties: diff.Outputs}
+		add(change{ResourceChange: outputs, IsOutputs: true})
 	}
 	for _, r := range diff.Resources {
-		add(change{ResourceChange: r, Link: resourceLink(stack, r.Address)})
+		add(change{ResourceChange: r, Link: resourceLink(name, r.Address)})
 	}
 	return all
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/inspect"
 )
 
 // A percent is a place across the chart, so that it stretches while its text keeps its size.
@@ -39,7 +39,7 @@ type point struct {
 	Numbered, Captioned bool
 }
 
-func chartOf(t stacks.Timeline) (c chart) {
+func chartOf(t inspect.Timeline) (c chart) {
 	versions := slices.Clone(t.Versions)
 	if t.Before != nil {
 		versions = append(versions, *t.Before) // or a cliff at the edge of the page would not show
@@ -49,7 +49,8 @@ func chartOf(t stacks.Timeline) (c chart) {
 		return c
 	}
 	slices.Reverse(versions)
-	highest := slices.MaxFunc(versions, func(a, b history.Version) int { return a.State.Resources - b.State.Resources })
+	byResources := func(a, b history.Version) int { return a.State.Resources - b.State.Resources }
+	highest := slices.MaxFunc(versions, byResources)
 	step := roundStep(highest.State.Resources)
 	ceiling := step * max(1, (highest.State.Resources+step-1)/step)
 	heightOf := func(count int) int { return chartBottom - (chartBottom-chartTop)*count/ceiling }
@@ -58,16 +59,20 @@ func chartOf(t stacks.Timeline) (c chart) {
 	}
 
 	const numbers = 6
-	width, every, deepest := 100/percent(len(versions)), (len(versions)+numbers-1)/numbers, 0
+	width := 100 / percent(len(versions))
+	every := (len(versions) + numbers - 1) / numbers
+	deepest := 0
 	for i, v := range versions {
 		before, now := versions[max(0, i-1)].State.Resources, v.State.Resources
-		left, follows := width*percent(i), i > 0 && versions[i-1].Number == v.Number-1
+		left := width * percent(i)
+		follows := i > 0 && versions[i-1].Number == v.Number-1
 		c.Points = append(c.Points, point{
 			Left: left, Center: left + width/2, Right: left + width, Width: width,
 			FromY: heightOf(before), Y: heightOf(now), Height: chartBottom - heightOf(now),
 			Number: v.Number, Growth: now - before, Link: versionLink(t.Stack.Name, v.Number),
-			Label: fmt.Sprintf("Version %d: %s %s, %s", v.Number, verb(v), v.Result, count(now, "resource")),
-			Cliff: now < before && (v.Trip != nil || (follows && 2*now <= before)), AfterGap: !follows, Failed: v.Result != history.Succeeded,
+			Label:    fmt.Sprintf("Version %d: %s %s, %s", v.Number, verb(v), v.Result, count(now, "resource")),
+			Cliff:    now < before && (v.Trip != nil || (follows && 2*now <= before)),
+			AfterGap: !follows, Failed: v.Result != history.Succeeded,
 			Numbered: (len(versions)-1-i)%every == 0,
 		})
 		if p := c.Points[i]; p.Cliff && (!c.Points[deepest].Cliff || p.Growth <= c.Points[deepest].Growth) {

@@ -26,9 +26,13 @@ var (
 
 func (v *visit) readCLILogin() (cliLogin, error) {
 	port, err := strconv.ParseUint(v.field("cliSessionPort"), 10, 16)
-	login := cliLogin{port, v.field("cliSessionNonce"), cmp.Or(v.field("note"), v.field("cliSessionDescription"), "Pulumi CLI"), lifetimesInDays}
+	login := cliLogin{
+		Port: port, Nonce: v.field("cliSessionNonce"), Lifetimes: lifetimesInDays,
+		Note: cmp.Or(v.field("note"), v.field("cliSessionDescription"), "Pulumi CLI"),
+	}
 	if err != nil || port == 0 || !cliNonce.MatchString(login.Nonce) {
-		return login, fault.Invalid.Errorf("this link is not whole: run `pulumi login` again, and open the one that it prints")
+		return login, fault.Invalid.Errorf(
+			"this link is not whole: run `pulumi login` again, and open the one that it prints")
 	}
 	return login, nil
 }
@@ -40,7 +44,8 @@ func (v *visit) offerCLILogin() error {
 	if err != nil {
 		return err
 	}
-	v.Header().Set("Content-Security-Policy", policy+" "+login.origin()) // browsers hold a form's redirects to it too
+	// Browsers hold a form's redirects to the policy too.
+	v.Header().Set("Content-Security-Policy", policy+" "+login.origin())
 	return cliLoginPage.show(v, "Log in the Pulumi CLI", login)
 }
 
@@ -51,7 +56,7 @@ func (v *visit) logInCLI() error {
 	}
 	token, err := v.mint(login.Note)
 	if err != nil {
-		return v.again(err, (*visit).offerCLILogin)
+		return v.showAgain(err, (*visit).offerCLILogin)
 	}
 	return v.leave(with(login.origin()+"/", "accessToken", token.Secret, "nonce", login.Nonce))
 }

@@ -8,7 +8,8 @@ import (
 
 	"github.com/statekeep/statekeep/checkpoint"
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/inspect"
+	"github.com/statekeep/statekeep/internal/lookup"
 )
 
 const changesPerPage = 100
@@ -29,7 +30,7 @@ type resourceHistory struct {
 
 // A touch is one change to a resource, with the version that made it.
 type touch struct {
-	*stacks.BlameEntry
+	*inspect.BlameEntry
 	Change change
 	Opens  bool
 }
@@ -43,7 +44,7 @@ var (
 )
 
 func (v *visit) diff() error {
-	newest, err := v.Stacks.Timeline(v.Context(), v.Caller, stacks.Ref{Name: v.StackName()}, 0, 3)
+	newest, err := v.Inspect.Timeline(v.Context(), v.Caller, lookup.Either(v.StackName()), 0, 3)
 	if err != nil {
 		return err
 	}
@@ -58,14 +59,18 @@ func (v *visit) diff() error {
 
 func (c *comparison) compare(v *visit) error {
 	from, err := v.QueryNumber("from")
-	to, invalid := v.version("to")
-	if err := cmp.Or(err, invalid); err != nil || c.To == 0 {
+	if err != nil {
 		return err
 	}
-	if c.To = cmp.Or(to, c.To); v.Query("from") != "" {
+	to, err := v.version("to")
+	if err != nil || c.To == 0 {
+		return err
+	}
+	c.To = cmp.Or(to, c.To)
+	if v.Query("from") != "" {
 		c.From = from
 	}
-	found, err := v.Stacks.Compare(v.Context(), v.Caller, c.Stack.Name, c.From, c.To)
+	found, err := v.Inspect.Compare(v.Context(), v.Caller, c.Stack.Name, c.From, c.To)
 	if err == nil {
 		c.Changes = new(v.changes(found.Diff, changesPerPage, pageText))
 	}
@@ -77,12 +82,12 @@ func (v *visit) blame() error {
 	if err != nil {
 		return err
 	}
-	stack, err := v.Stacks.Overview(v.Context(), v.Caller, v.StackName())
+	found, err := v.Inspect.Stack(v.Context(), v.Caller, v.StackName())
 	if err != nil {
 		return err
 	}
-	h := resourceHistory{Stack: v.header(stack, ""), Resource: checkpoint.Label{Address: v.Query("address")}}
-	blame, err := v.Stacks.Blame(v.Context(), v.Caller, stack.Name, h.Resource.Address, from)
+	h := resourceHistory{Stack: v.header(found, ""), Resource: checkpoint.Label{Address: v.Query("address")}}
+	blame, err := v.Inspect.Blame(v.Context(), v.Caller, found.Name, h.Resource.Address, from)
 	if err != nil {
 		return err
 	}
@@ -91,14 +96,15 @@ func (v *visit) blame() error {
 		if entry.Unreadable != "" {
 			touches = append(touches, touch{BlameEntry: &entry, Opens: true})
 		}
-		for i, c := range flatten(stack.Name, checkpoint.Diff{Resources: entry.Changes}) {
+		for i, c := range flatten(found.Name, checkpoint.Diff{Resources: entry.Changes}) {
 			touches = append(touches, touch{&entry, c, i == 0})
 		}
 	}
 	weigh := func(t touch) int {
 		return t.Change.weigh() + weightOf(t.Unreadable, headline(t.Version.Program.Message), t.Version.Author)
 	}
-	if h.Touches = (paging[touch]{items: changesPerPage, bytes: pageText, weigh: weigh}).page(v, touches); blame.Next != 0 && h.Touches.Pager.Next == "" {
+	h.Touches = paging[touch]{items: changesPerPage, bytes: pageText, weigh: weigh}.page(v, touches)
+	if blame.Next != 0 && h.Touches.Pager.Next == "" {
 		h.Older = with(v.here(), "from", strconv.Itoa(blame.Next), "page", "")
 	}
 	return resourcePage.show(v, nameOf(h.Resource), h)

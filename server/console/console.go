@@ -10,19 +10,37 @@ import (
 
 	"github.com/gorilla/mux"
 
+	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/inspect"
+	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/undo"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
+// UseCases are those that the pages call.
+type UseCases struct {
+	Access  *access.Service
+	Inspect *inspect.Service
+	Stacks  *stacks.Service
+	Undo    *undo.Service
+}
+
+type adapter struct {
+	*web.Backend
+	UseCases
+}
+
 // Mount adds the console's routes to router. They match almost any path, so they must come last.
-func Mount(router *mux.Router, backend *web.Backend) {
+func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
+	a := adapter{backend, useCases}
 	const (
 		permalink = "/{org}/{project}/{stack}"
 		stack     = "/stacks" + permalink
 		tokens    = "/" + tokensPath
 	)
 	public := func(method, path string, serve func(*visit) error) {
-		router.MatcherFunc(isNoClient).Path(path).Methods(method).Handler(handler(backend, serve))
+		router.MatcherFunc(isNoClient).Path(path).Methods(method).Handler(a.handler(serve))
 	}
 	get := func(path string, serve func(*visit) error) { public(http.MethodGet, path, signedIn(serve)) }
 	post := func(path string, serve func(*visit) error) { public(http.MethodPost, path, signedIn(serve)) }
@@ -65,9 +83,8 @@ func Mount(router *mux.Router, backend *web.Backend) {
 	for _, path := range []string{permalink, permalink + "/updates/{update}", permalink + "/previews/{update}"} {
 		get(path, func(v *visit) error { return v.redirect("stacks" + v.Request.URL.EscapedPath()) })
 	}
-	router.MatcherFunc(isBrowser).Path("/{rest:.+}").Methods(http.MethodGet).Handler(handler(backend, signedIn(func(*visit) error {
-		return fault.NotFound.Errorf("there is no such page")
-	})))
+	noPage := signedIn(func(*visit) error { return fault.NotFound.Errorf("there is no such page") })
+	router.MatcherFunc(isBrowser).Path("/{rest:.+}").Methods(http.MethodGet).Handler(a.handler(noPage))
 }
 
 func isBrowser(r *http.Request, _ *mux.RouteMatch) bool {

@@ -2,7 +2,7 @@ package console
 
 import (
 	"github.com/statekeep/statekeep/checkpoint"
-	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/inspect"
 )
 
 // A listing is a page of what one state holds.
@@ -29,19 +29,23 @@ var (
 )
 
 func (v *visit) resources() error {
-	return showContents(v, "resources", resourcesPage, nodePaging, func(c stacks.Contents) []checkpoint.Node { return c.Tree })
+	list := func(c inspect.Contents) []checkpoint.Node { return c.Tree }
+	return showContents(v, "resources", resourcesPage, nodePaging, list)
 }
 
 func (v *visit) outputs() error {
-	return showContents(v, "outputs", outputsPage, outputPaging, func(c stacks.Contents) []checkpoint.Output { return c.Outputs })
+	list := func(c inspect.Contents) []checkpoint.Output { return c.Outputs }
+	return showContents(v, "outputs", outputsPage, outputPaging, list)
 }
 
-func showContents[T any](v *visit, tab string, page page[listing[T]], split paging[T], list func(stacks.Contents) []T) error {
+func showContents[T any](
+	v *visit, tab string, page page[listing[T]], split paging[T], list func(inspect.Contents) []T,
+) error {
 	number, err := v.version("version")
 	if err != nil {
 		return err
 	}
-	contents, err := v.Stacks.Contents(v.Context(), v.Caller, v.StackName(), number, v.field("q"))
+	contents, err := v.Inspect.Contents(v.Context(), v.Caller, v.StackName(), number, v.field("q"))
 	if err != nil {
 		return err
 	}

@@ -11,9 +11,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/outcome"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/internal/upkeep"
 	"github.com/statekeep/statekeep/server/servertest"
@@ -54,7 +55,7 @@ func TestWhatNeedsAttentionComesFirst(t *testing.T) {
 		require.Contains(t, words(browser.Get("/stacks/acme/p/b-busy/resources")), "the running update")
 		require.Contains(t, words(browser.Get("/stacks/acme/p/d-pending/resources")), "creating "+urn+"db")
 
-		guest := s.SignIn(s.NewToken("guest", access.Reader, "acme/p/c-*"))
+		guest := s.SignIn(s.NewToken("guest", auth.Reader, "acme/p/c-*"))
 		require.Equal(t, "p/c-failed", listed(guest.Get("/")))
 		require.Contains(t, words(guest.Get("/")), "0 held")
 		require.Equal(t, "p/h-held", listed(browser.Get("/?q=held")))
@@ -76,7 +77,7 @@ func TestEachStackIsOnOnePageOfTheList(t *testing.T) {
 		s.Clock.Advance(6 * time.Minute)
 		want := slices.Concat(names[:1], names[123:124], names[1:123])
 
-		admin, guest := s.SignIn(servertest.Token), s.SignIn(s.NewToken("guest", access.Reader, "acme/p/*"))
+		admin, guest := s.SignIn(servertest.Token), s.SignIn(s.NewToken("guest", auth.Reader, "acme/p/*"))
 		for query, browser := range map[string]servertest.Client{"/?page=": admin, "/?q=acme&page=": admin, "/?q=&page=": guest} {
 			for number, from := range map[string]int{"": 0, "-1": 0, "2": 50, "3": 100, "9223372036854775807": 100} {
 				page := browser.Get(query + number)
@@ -85,7 +86,7 @@ func TestEachStackIsOnOnePageOfTheList(t *testing.T) {
 			}
 		}
 		create(s, "zeta/p/unseen")
-		require.Contains(t, words(s.SignIn(s.NewToken("staff", access.Reader, "acme/*/*")).Get("/")), "124 stacks")
+		require.Contains(t, words(s.SignIn(s.NewToken("staff", auth.Reader, "acme/*/*")).Get("/")), "124 stacks")
 		require.Contains(t, words(admin.Get("/?only=last+update+failed")), "2 stacks")
 	})
 }
@@ -214,7 +215,7 @@ func TestARollbackIsOfTheDiffThatWasShown(t *testing.T) {
 		browser.Submit(link, "head", hidden(again, "head"), "reason", "wrong account").LeadsTo(devPage + "?done=rollback")
 		newest := s.History(dev).Versions[0]
 		require.Equal(t, "21 Put back what was missing from version 1: wrong account", fmt.Sprint(newest.Resources, " ", newest.Message))
-		require.NotContains(t, s.SignIn(s.NewToken("reader", access.Reader, "*")).Get(devPage+"/rollback?to=2").Is(http.StatusOK).Body, `name="reason"`)
+		require.NotContains(t, s.SignIn(s.NewToken("reader", auth.Reader, "*")).Get(devPage+"/rollback?to=2").Is(http.StatusOK).Body, `name="reason"`)
 	})
 }
 
@@ -282,10 +283,10 @@ func TestAdminsSeeTheLogAndTheLastBackup(t *testing.T) {
 	require.Len(t, append(captures(first, `>(acme/shop/s\d+)<`), captures(older, `>(acme/shop/s\d+)<`)...), 60)
 	browser.Get("/audit?stack=no").Is(http.StatusBadRequest, "not a pattern", `value="no"`)
 
-	for _, outcome := range []upkeep.Outcome{{Action: audit.BackUp, Passed: true}, {Action: audit.Drill, Passed: true}, {Action: audit.Drill, Detail: "other/a/b is damaged"}} {
+	for _, outcome := range []outcome.Outcome{{Action: audit.BackUp, Passed: true}, {Action: audit.Drill, Passed: true}, {Action: audit.Drill, Detail: "other/a/b is damaged"}} {
 		s.Clock.Advance(3 * time.Hour)
-		require.NoError(t, s.Store.Upkeep.Conclude(t.Context(), upkeep.Operator{}, outcome, true))
+		require.NoError(t, s.Store.Upkeep.SaveOutcome(t.Context(), upkeep.Operator{}, outcome, true))
 	}
 	require.Regexp(t, `backup Passed 6 hours ago .* drill Failed just now .* is damaged The last good one was 3 hours ago .* verify Never`, words(browser.Get("/backups")))
-	require.NotContains(t, words(s.SignIn(s.NewToken("lead", access.Admin, "acme/*/*")).Get("/backups")), "other/a/b")
+	require.NotContains(t, words(s.SignIn(s.NewToken("lead", auth.Admin, "acme/*/*")).Get("/backups")), "other/a/b")
 }

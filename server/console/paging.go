@@ -28,7 +28,8 @@ type paging[T any] struct {
 	weigh        func(T) int
 	// fromEnd starts on the last page.
 	fromEnd bool
-	// unread counts the items that follow those at hand, in a list without weights that was read as far as reach says.
+	// unread counts the items that follow those at hand, in a list without weights that was read as far as
+	// reach says.
 	unread int
 }
 
@@ -43,23 +44,27 @@ func (p paging[T]) reach(v *visit) int {
 
 // page returns the one that the visit asks for, or else the nearest.
 func (p paging[T]) page(v *visit, all []T) paged[T] {
-	starts, weight := []int{0}, 0
+	starts := []int{0}
+	weight := 0
 	for i, item := range all {
 		own := 0
 		if p.weigh != nil {
 			own = p.weigh(item)
 		}
 		if start := starts[len(starts)-1]; i-start == p.items || (i > start && weight+own > p.bytes) {
-			starts, weight = append(starts, i), 0
+			starts = append(starts, i)
+			weight = 0
 		}
 		weight += own
 	}
-	parameter, pages := cmp.Or(p.parameter, "page"), len(starts)
+	parameter := cmp.Or(p.parameter, "page")
+	pages := len(starts)
 	number, err := strconv.Atoi(v.Query(parameter))
 	if err != nil && p.fromEnd {
 		number = pages
 	}
-	number, starts = min(max(1, number), pages), append(starts, len(all))
+	number = min(max(1, number), pages)
+	starts = append(starts, len(all))
 	total := len(all) + p.unread
 	if p.unread > 0 {
 		pages = (total + p.items - 1) / p.items

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
@@ -24,7 +24,8 @@ type page[T any] struct{ *template.Template }
 
 func newPage[T any](name string) page[T] {
 	layout := template.New("layout.html").Funcs(functions)
-	return page[T]{template.Must(layout.ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/"+name+".html"))}
+	parsed, err := layout.ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/"+name+".html")
+	return page[T]{template.Must(parsed, err)}
 }
 
 // A frame is what a template gets: the page's own data, and what surrounds it.
@@ -32,7 +33,7 @@ type frame[T any] struct {
 	Body       T
 	Title      string
 	Root, Here string
-	Caller     access.Caller
+	Caller     auth.Caller
 	Now        time.Time
 	// Done says what the last request did, and Problem why this one did nothing.
 	Done, Problem string
@@ -62,17 +63,20 @@ var notices = map[string]string{
 	"unlock":   "The lock is broken. All that its holder saved is kept.",
 	"undelete": "The stack is back, with its history and secrets.",
 	"revoke":   "The token is revoked.",
+	"revoke-here": "The token is revoked, but only in this store. This store has taken part in a migration, " +
+		"or may be an old copy: revoke the token in the other store too.",
 	"sign-out": "You are signed out.",
 	"too-late": "Your sign-in had ended, so nothing was changed. Sign in, and try again.",
 }
 
 func (p page[T]) show(v *visit, title string, body T) error {
-	now, err := v.Catalog.Now(v.Context())
+	now, err := v.Inspect.Now(v.Context())
 	if err != nil {
 		return err
 	}
 	if v.rejected != nil {
-		return p.write(v, web.StatusOf(v.rejected), frame[T]{Body: body, Title: title, Now: now, Problem: explain(v.rejected)})
+		rejected := frame[T]{Body: body, Title: title, Now: now, Problem: explain(v.rejected)}
+		return p.write(v, web.StatusOf(v.rejected), rejected)
 	}
 	return p.write(v, http.StatusOK, frame[T]{Body: body, Title: title, Now: now, Done: notices[v.Query("done")]})
 }
@@ -100,7 +104,9 @@ var failurePage = newPage[failure]("failure")
 func (v *visit) fail(status int, err error) {
 	v.Header().Del("Content-Disposition")
 	body := failure{Message: explain(err), RequestID: v.From().RequestID, Gone: status == http.StatusGone}
-	if name := v.StackName(); name.Validate() == nil && status != http.StatusForbidden && strings.HasPrefix(v.here(), stackLink(name)+"/") {
+	name := v.StackName()
+	isBelowStack := name.Validate() == nil && strings.HasPrefix(v.here(), stackLink(name)+"/")
+	if isBelowStack && status != http.StatusForbidden {
 		body.Stack = stackLink(name)
 	}
 	if err := failurePage.write(v, status, frame[failure]{Body: body, Title: http.StatusText(status)}); err != nil {

@@ -1,18 +1,17 @@
 package console
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 
 	"github.com/statekeep/statekeep/checkpoint"
 	"github.com/statekeep/statekeep/internal/fault"
-	"github.com/statekeep/statekeep/internal/updates"
+	"github.com/statekeep/statekeep/internal/undo"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
 type rollbackOffer struct {
-	updates.Rollback
+	undo.Rollback
 	Stack    header
 	Changes  changes
 	Orphans  paged[checkpoint.Orphan]
@@ -23,9 +22,9 @@ type rollbackOffer struct {
 
 var rollbackPage = newPage[rollbackOffer]("rollback")
 
-func (v *visit) readRollback() (updates.Rollback, error) {
+func (v *visit) readRollback() (undo.Rollback, error) {
 	to, err := web.ParseVersion(v.field("to"))
-	return updates.Rollback{To: to, OnlyMissing: v.field("only") == "missing", Origin: v.Origin()}, err
+	return undo.Rollback{To: to, OnlyMissing: v.field("only") == "missing", Origin: v.Origin()}, err
 }
 
 func (v *visit) offerRollback() error {
@@ -33,17 +32,19 @@ func (v *visit) offerRollback() error {
 	if err != nil {
 		return err
 	}
-	plan, err := v.Updates.PlanRollback(v.Context(), v.Caller, v.StackName(), request)
+	plan, err := v.Undo.PlanRollback(v.Context(), v.Caller, v.StackName(), request)
 	impossible := errors.Is(err, fault.Conflict) // the other choice may still work
 	if impossible {
 		v.rejected = err
-		plan.Stack, err = v.overview()
+		plan.Stack, err = v.currentStack()
 	}
 	if err != nil {
 		return err
 	}
-	return rollbackPage.show(v, fmt.Sprintf("Roll back %s to version %d", plan.Stack.Name, request.To), rollbackOffer{
-		Rollback: request, Stack: v.header(plan.Stack, ""), Impossible: impossible, Needless: plan.Needless, LiftsHold: plan.LiftsHold,
+	title := fmt.Sprintf("Roll back %s to version %d", plan.Stack.Name, request.To)
+	return rollbackPage.show(v, title, rollbackOffer{
+		Rollback: request, Stack: v.header(plan.Stack, ""),
+		Impossible: impossible, Needless: plan.Needless, LiftsHold: plan.LiftsHold,
 		Changes:  v.changes(plan.Diff, 15, pageText/2),
 		Orphans:  paging[checkpoint.Orphan]{parameter: "unmanaged", items: 10}.page(v, plan.Orphans),
 		Warnings: paging[string]{parameter: "warnings", items: 10}.page(v, plan.Warnings),
@@ -51,13 +52,24 @@ func (v *visit) offerRollback() error {
 }
 
 func (v *visit) rollBack() error {
-	request, err := v.readRollback()
-	planned, invalid := v.id("head")
-	if err = cmp.Or(err, invalid, v.checkReason()); err == nil {
-		_, err = v.Updates.Rollback(v.Context(), v.Caller, v.StackName(), request, planned, v.field("reason"))
-	}
-	if err != nil {
-		return v.again(err, (*visit).offerRollback)
+	if err := v.commitRollback(); err != nil {
+		return v.showAgain(err, (*visit).offerRollback)
 	}
 	return v.redirect(with(stackLink(v.StackName()), "done", "rollback"))
+}
+
+func (v *visit) commitRollback() error {
+	request, err := v.readRollback()
+	if err != nil {
+		return err
+	}
+	planned, err := v.id("head")
+	if err != nil {
+		return err
+	}
+	if err := v.checkReason(); err != nil {
+		return err
+	}
+	_, err = v.Undo.Rollback(v.Context(), v.Caller, v.StackName(), request, planned, v.field("reason"))
+	return err
 }

@@ -13,11 +13,11 @@ import (
 	"github.com/statekeep/statekeep/checkpoint/pulumistate"
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/fault"
-	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/inspect"
 )
 
 type runReport struct {
-	stacks.Run
+	inspect.Run
 	Header header
 	Source source
 	// Silent is set for a run that is probably dead.
@@ -46,21 +46,22 @@ var (
 func (r runReport) Live() bool { return r.Result == history.Running && !r.Silent }
 
 // isSilent goes by the log for a preview, which sends no heartbeat that is kept.
-func isSilent(run stacks.Run, now time.Time) bool {
+func isSilent(run inspect.Run, now time.Time) bool {
 	const longestQuietPreview = 30 * time.Minute
 	if run.Stack.Lock != nil && !run.Preview {
-		return stacks.IsSilent(run.Stack.Stack, run.Stack.Lock.Lock, now)
+		return run.Stack.LockIsSilent(now)
 	}
-	heard := slices.ContainsFunc(run.Log, func(entry pulumistate.LogEntry) bool { return now.Sub(entry.At) < longestQuietPreview })
+	isRecent := func(entry pulumistate.LogEntry) bool { return now.Sub(entry.At) < longestQuietPreview }
+	heard := slices.ContainsFunc(run.Log, isRecent)
 	return !heard && now.Sub(run.StartedAt) >= longestQuietPreview
 }
 
 func (v *visit) run() error {
-	run, err := v.Stacks.Run(v.Context(), v.Caller, v.StackName(), v.Var("update"))
+	run, err := v.Inspect.Run(v.Context(), v.Caller, v.StackName(), v.Var("update"))
 	if err != nil {
 		return err
 	}
-	now, err := v.Catalog.Now(v.Context())
+	now, err := v.Inspect.Now(v.Context())
 	if err != nil {
 		return err
 	}
@@ -75,7 +76,8 @@ func (v *visit) run() error {
 
 	if run.Stored && (run.Previous != nil || run.Number == 1) {
 		from := cmp.Or(run.Previous, &history.Version{}).Number
-		switch found, err := v.Stacks.Compare(v.Context(), v.Caller, run.Stack.Name, from, run.Number); {
+		found, err := v.Inspect.Compare(v.Context(), v.Caller, run.Stack.Name, from, run.Number)
+		switch {
 		case fault.IsDamage(err), errors.Is(err, fault.Gone):
 			report.DiffProblem = err
 		case err != nil:
@@ -108,15 +110,18 @@ func maskedConfig(value history.ConfigValue) string {
 }
 
 func sourceOf(environment map[string]string) source {
+	repository := environment["vcs.kind"] + "/" + environment["vcs.owner"] + "/" + environment["vcs.repo"]
+	build := cmp.Or(environment["ci.build.number"], environment["ci.build.id"])
 	s := source{
 		Commit: environment["git.head"], Branch: strings.TrimPrefix(environment["git.headName"], "refs/heads/"),
 		Author: environment["git.author"], Dirty: environment["git.dirty"] == "true",
-		Repository: strings.Trim(environment["vcs.kind"]+"/"+environment["vcs.owner"]+"/"+environment["vcs.repo"], "/"),
-		Build:      strings.TrimSpace(environment["ci.system"] + " " + cmp.Or(environment["ci.build.number"], environment["ci.build.id"])),
+		Repository: strings.Trim(repository, "/"),
+		Build:      strings.TrimSpace(environment["ci.system"] + " " + build),
 		CLI:        environment["pulumi.version"],
 	}
 	if link := environment["ci.build.url"]; strings.HasPrefix(link, "https://") && len(link) < longText {
-		s.BuildLink, s.Build = link, cmp.Or(s.Build, link)
+		s.BuildLink = link
+		s.Build = cmp.Or(s.Build, link)
 	}
 	return s
 }

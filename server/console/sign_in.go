@@ -34,11 +34,11 @@ func (v *visit) offerSignIn() error {
 func (v *visit) signIn() error {
 	token := strings.TrimSpace(v.form.Get("token")) // never from the query, which proxies log
 	if token == "" {
-		return v.again(fault.Invalid.Errorf("paste a token"), (*visit).offerSignIn)
+		return v.showAgain(fault.Invalid.Errorf("paste a token"), (*visit).offerSignIn)
 	}
 	session, err := v.Access.SignIn(v.Context(), token, v.From())
 	if err != nil {
-		return v.again(err, (*visit).offerSignIn)
+		return v.showAgain(err, (*visit).offerSignIn)
 	}
 	return v.enter(session, v.field("next"))
 }
@@ -72,7 +72,7 @@ func (v *visit) finishSignOn() error {
 	}, v.From())
 	if err != nil {
 		v.form = url.Values{"next": kept["next"]}
-		return v.again(err, (*visit).offerSignIn)
+		return v.showAgain(err, (*visit).offerSignIn)
 	}
 	return v.enter(session, kept.Get("next"))
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/identity/identitytest"
 	"github.com/statekeep/statekeep/server/servertest"
 )
@@ -43,7 +43,7 @@ func TestASessionWorksOnEveryReplicaUntilItEnds(t *testing.T) {
 			},
 			func(servertest.Client) { s.Clock.Advance(time.Hour) },
 		} {
-			here := s.SignIn(s.NewToken("ana", access.Reader, "*"))
+			here := s.SignIn(s.NewToken("ana", auth.Reader, "*"))
 			there := here
 			there.URL = replica.URL
 			there.Get("/").Is(http.StatusOK, "token:ana")
@@ -75,7 +75,7 @@ func TestBehindAProxyWithTLSAndAPrefix(t *testing.T) {
 func TestSingleSignOnBeginsOnOneReplicaAndEndsOnAnother(t *testing.T) {
 	s := newServer(t, func(s *servertest.Server) { s.Config.SignOn = issuerOf(t, s).Client() })
 	replica := servertest.New(t, s.Location, func(r *servertest.Server) { r.Clock, r.Config.SignOn = s.Clock, s.Config.SignOn })
-	s.Grant("group:platform", access.Reader, "*")
+	s.Grant("group:platform", auth.Reader, "*")
 	create(s, dev)
 
 	begun := s.Browser().Get("/sign-in/provider?next=stacks/" + dev).Is(http.StatusSeeOther)
@@ -97,7 +97,7 @@ func issuerOf(t *testing.T, s *servertest.Server) *identitytest.Issuer {
 func TestTheCLIGetsATokenOnlyByAPostAndOnlyOnLoopback(t *testing.T) {
 	const nonce = "0123456789abcdef"
 	s := newServer(t)
-	browser := s.SignIn(s.NewToken("ana", access.Reader, "*"))
+	browser := s.SignIn(s.NewToken("ana", auth.Reader, "*"))
 	for _, query := range []string{"0&cliSessionNonce=" + nonce, "65536&cliSessionNonce=" + nonce, "1@evil.test&cliSessionNonce=" + nonce, "1&cliSessionNonce=a%26b", ""} {
 		browser.Get("/cli-login?cliSessionPort="+query).Is(http.StatusBadRequest, "pulumi login")
 		browser.Submit("/cli-login?cliSessionPort=" + query).Is(http.StatusBadRequest)
@@ -118,7 +118,7 @@ func TestTheCLIGetsATokenOnlyByAPostAndOnlyOnLoopback(t *testing.T) {
 func TestOnesOwnTokens(t *testing.T) {
 	const page = "/user/settings/tokens"
 	s := newServer(t)
-	admin, ana := s.SignIn(servertest.Token), s.SignIn(s.NewToken("ana", access.Reader, "*"))
+	admin, ana := s.SignIn(servertest.Token), s.SignIn(s.NewToken("ana", auth.Reader, "*"))
 	for _, days := range []string{"31", "0", "-1", "a", "99999999999"} {
 		ana.Submit(page, "note", "laptop", "days", days).Is(http.StatusBadRequest, "days", `value="laptop"`)
 	}
@@ -128,7 +128,7 @@ func TestOnesOwnTokens(t *testing.T) {
 	require.NotContains(t, words(admin.Get(page)), "laptop")
 
 	name := captures(listed, `value="(personal-\w+)"`)[0]
-	s.SignIn(s.NewToken("bo", access.Reader, "*")).Submit(page+"/revoke", "name", name).Is(http.StatusForbidden)
+	s.SignIn(s.NewToken("bo", auth.Reader, "*")).Submit(page+"/revoke", "name", name).Is(http.StatusForbidden)
 	s.As(secret).Get("/api/user").Is(http.StatusOK)
 	ana.Submit(page+"/revoke", "name", name).LeadsTo(page + "?done=revoke")
 	s.As(secret).Get("/api/user").Is(http.StatusUnauthorized)

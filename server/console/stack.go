@@ -1,7 +1,7 @@
 package console
 
 import (
-	"cmp"
+	"fmt"
 	"maps"
 	"mime"
 	"slices"
@@ -10,22 +10,23 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/auth"
+	"github.com/statekeep/statekeep/internal/inspect"
+	"github.com/statekeep/statekeep/internal/lookup"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
 // A header is the top of each of a stack's pages.
 type header struct {
-	stacks.Overview
+	lookup.Stack
 	Tab     string
-	caller  access.Caller
+	caller  auth.Caller
 	overdue time.Duration
 }
 
-func (v *visit) header(stack stacks.Overview, tab string) header {
-	return header{stack, tab, v.Caller, v.Updates.LockOverdue()}
+func (v *visit) header(of lookup.Stack, tab string) header {
+	return header{of, tab, v.Caller, v.Inspect.LockOverdue()}
 }
 
 func (h header) Link() string { return stackLink(h.Name) }
@@ -36,8 +37,6 @@ func (h header) May(action audit.Action) bool { return h.caller.Can(action, h.Na
 func (h header) MayUnlock() bool {
 	return h.May(audit.BreakLock) || (h.May(audit.BreakOwnLock) && h.Lock.User == h.caller.User)
 }
-
-func (h header) LockIsSilent(now time.Time) bool { return stacks.IsSilent(h.Stack, h.Lock.Lock, now) }
 
 func (h header) LockIsOverdue(now time.Time) bool { return now.Sub(h.Lock.TakenAt) >= h.overdue }
 
@@ -56,7 +55,8 @@ func sortedPairs[T any](all map[string]T, show func(T) string) (pairs []pair) {
 }
 
 func pairPaging(parameter string) paging[pair] {
-	return paging[pair]{parameter: parameter, items: 50, bytes: pageText / 4, weigh: func(p pair) int { return weightOf(p.Name, p.Value) }}
+	weigh := func(p pair) int { return weightOf(p.Name, p.Value) }
+	return paging[pair]{parameter: parameter, items: 50, bytes: pageText / 4, weigh: weigh}
 }
 
 func (v *visit) version(name string) (int, error) { return web.OptionalVersion(v.field(name)) }
@@ -71,16 +71,20 @@ func (v *visit) id(name string) (uuid.UUID, error) {
 
 func (v *visit) download() error {
 	number, err := v.version("version")
-	refused, invalid := v.id("refused")
-	if err := cmp.Or(err, invalid); err != nil {
-		return err
-	}
-	name, which := v.StackName(), stacks.Which{Version: number, Refused: refused}
-	state, err := v.Stacks.Export(v.Context(), v.Caller, stacks.Ref{Name: name}, which, v.Origin())
 	if err != nil {
 		return err
 	}
-	file := strings.Join([]string{name.Project, name.Stack, strings.ReplaceAll(which.String(), " ", "-")}, "-") + ".json"
+	refused, err := v.id("refused")
+	if err != nil {
+		return err
+	}
+	name := v.StackName()
+	which := inspect.Which{Version: number, Refused: refused}
+	state, err := v.Inspect.Export(v.Context(), v.Caller, lookup.Either(name), which, v.Origin())
+	if err != nil {
+		return err
+	}
+	file := fmt.Sprintf("%s-%s-%s.json", name.Project, name.Stack, strings.ReplaceAll(which.String(), " ", "-"))
 	v.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": file}))
 	return v.Send(state)
 }

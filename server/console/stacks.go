@@ -4,20 +4,27 @@ import (
 	"slices"
 
 	"github.com/statekeep/statekeep/checkpoint"
-	"github.com/statekeep/statekeep/internal/catalog"
-	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/inspect"
+	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 const stacksPerPage = 50
 
 type stackList struct {
-	Stacks  paged[stacks.Standing]
+	Stacks  paged[stackLine]
 	Tallies []tally
+}
+
+// A stackLine is one line of the list.
+type stackLine struct {
+	lookup.Stack
+	Concerns []inspect.Concern
 }
 
 // A tally counts the stacks that have a concern, and leads to them.
 type tally struct {
-	Concern stacks.Concern
+	Concern inspect.Concern
 	Count   int
 	Chosen  bool
 	Link    string
@@ -30,29 +37,41 @@ type matchList struct {
 }
 
 type matches struct {
-	stacks.FoundIn
+	inspect.FoundIn
 	Total int
 }
 
 var (
 	stacksPage  = newPage[stackList]("stacks")
-	deletedPage = newPage[paged[stacks.Overview]]("deleted")
+	deletedPage = newPage[paged[lookup.Stack]]("deleted")
 	searchPage  = newPage[matchList]("search")
 )
 
 func (v *visit) stacks() error {
-	pages := paging[stacks.Standing]{items: stacksPerPage}
-	triage, err := v.Stacks.Triage(v.Context(), v.Caller, stacks.TriageQuery{Text: v.Query("q"), Overdue: v.Updates.LockOverdue(), Enough: pages.reach(v)})
+	pages := paging[stackLine]{items: stacksPerPage}
+	query := inspect.TriageQuery{Text: v.Query("q"), Enough: pages.reach(v)}
+	triage, err := v.Inspect.Triage(v.Context(), v.Caller, query)
 	if err != nil {
 		return err
 	}
-	list, shown := stackList{}, slices.Concat(triage.Troubled, triage.Sound)
+	var lines []stackLine
+	for _, listed := range slices.Concat(triage.Troubled, triage.Sound) {
+		lines = append(lines, stackLine{listed, triage.Concerns[listed.ID]})
+	}
+	var list stackList
+	shown := lines
 	pages.unread = triage.MoreSound
-	for _, concern := range stacks.Concerns {
-		having := slices.DeleteFunc(slices.Clone(triage.Troubled), func(s stacks.Standing) bool { return !slices.Contains(s.Concerns, concern) })
-		t := tally{concern, len(having), v.Query("only") == string(concern), with("", "q", v.Query("q"), "only", string(concern))}
+	for _, concern := range inspect.Concerns {
+		lacksConcern := func(line stackLine) bool { return !slices.Contains(line.Concerns, concern) }
+		having := slices.DeleteFunc(slices.Clone(lines[:len(triage.Troubled)]), lacksConcern)
+		t := tally{
+			Concern: concern, Count: len(having), Chosen: v.Query("only") == string(concern),
+			Link: with("", "q", v.Query("q"), "only", string(concern)),
+		}
 		if t.Chosen {
-			shown, pages.unread, t.Link = having, 0, with(t.Link, "only", "")
+			shown = having
+			pages.unread = 0
+			t.Link = with(t.Link, "only", "")
 		}
 		list.Tallies = append(list.Tallies, t)
 	}
@@ -61,27 +80,29 @@ func (v *visit) stacks() error {
 }
 
 func (v *visit) deleted() error {
-	survey, err := v.Stacks.DeletedStacks(v.Context(), v.Caller, catalog.Pattern{})
+	listing, err := v.Inspect.DeletedStacks(v.Context(), v.Caller, stack.Pattern{})
 	if err != nil {
 		return err
 	}
-	slices.SortStableFunc(survey.Stacks, func(a, b stacks.Overview) int { return b.DeletedAt.Compare(a.DeletedAt) })
-	return deletedPage.show(v, "Deleted stacks", paging[stacks.Overview]{items: stacksPerPage}.page(v, survey.Stacks))
+	slices.SortStableFunc(listing.Stacks, func(a, b lookup.Stack) int { return b.DeletedAt.Compare(a.DeletedAt) })
+	shown := paging[lookup.Stack]{items: stacksPerPage}.page(v, listing.Stacks)
+	return deletedPage.show(v, "Deleted stacks", shown)
 }
 
 // search goes on through stacks that have no match, but only so far: each one costs opening its state.
 func (v *visit) search() (err error) {
 	const farthest, shownOfEach = 500, 10
-	var after catalog.Name
+	var after stack.Name
 	if v.Query("after") != "" {
-		if after, err = catalog.ParseName(v.Query("after")); err != nil {
+		after, err = stack.ParseName(v.Query("after"))
+		if err != nil {
 			return err
 		}
 	}
 	var list matchList
 	var hits []matches
 	for more := v.field("q") != ""; more; more = list.Next != "" && len(hits) == 0 && list.Searched < farthest {
-		found, err := v.Stacks.Search(v.Context(), v.Caller, v.field("q"), catalog.Pattern{}, after)
+		found, err := v.Inspect.Search(v.Context(), v.Caller, v.field("q"), stack.Pattern{}, after)
 		if err != nil {
 			return err
 		}
@@ -91,8 +112,11 @@ func (v *visit) search() (err error) {
 				hits = append(hits, matches{in, total})
 			}
 		}
-		if list.Searched, list.Next = list.Searched+len(found.Stacks), ""; found.Next != nil {
-			after, list.Next = *found.Next, with("search", "q", v.field("q"), "after", found.Next.String())
+		list.Searched += len(found.Stacks)
+		list.Next = ""
+		if found.Next != nil {
+			after = *found.Next
+			list.Next = with("search", "q", v.field("q"), "after", after.String())
 		}
 	}
 	list.Stacks = paging[matches]{items: stacksPerPage, bytes: pageText, weigh: func(m matches) (weight int) {

@@ -105,7 +105,8 @@ func stamp(at time.Time) string { return at.UTC().Format("2006-01-02 15:04:05 UT
 
 func age(now, since time.Time) string {
 	const day = 24 * time.Hour
-	switch passed := max(0, now.Sub(since)); {
+	passed := max(0, now.Sub(since))
+	switch {
 	case passed < time.Minute:
 		return count(int(passed/time.Second), "second")
 	case passed < 2*time.Hour:

@@ -1,11 +1,10 @@
 package console
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/lookup"
 )
 
 const versionsPerPage = 50
@@ -18,7 +17,8 @@ type timeline struct {
 	Newer, Older string
 	Refused      paged[history.Version]
 	Tags         paged[pair]
-	// Head is the newest version, and Stuck an update that has ended and not become one. They are on the first page only.
+	// Head is the newest version, and Stuck an update that has ended and not become one. They are on the first page
+	// only.
 	Head, Stuck *history.Version
 }
 
@@ -34,15 +34,19 @@ var timelinePage = newPage[timeline]("timeline")
 
 func (v *visit) timeline() error {
 	wanted, err := v.version("version")
-	number, invalid := v.QueryNumber("page")
-	if err := cmp.Or(err, invalid); err != nil {
+	if err != nil {
+		return err
+	}
+	number, err := v.QueryNumber("page")
+	if err != nil {
 		return err
 	}
 	if wanted != 0 {
 		return v.redirect(versionLink(v.StackName(), wanted))
 	}
 	number = max(1, number)
-	found, err := v.Stacks.Timeline(v.Context(), v.Caller, stacks.Ref{Name: v.StackName()}, (number-1)*versionsPerPage, versionsPerPage)
+	skip := (number - 1) * versionsPerPage
+	found, err := v.Inspect.Timeline(v.Context(), v.Caller, lookup.Either(v.StackName()), skip, versionsPerPage)
 	if err != nil {
 		return err
 	}
@@ -57,11 +61,14 @@ func (v *visit) timeline() error {
 		Tags:    pairPaging("tags").page(v, sortedPairs(found.Stack.Tags, long)),
 	}
 	for i, version := range found.Versions {
-		e := entry{Version: version, Pinned: slices.Contains(found.Stack.Pins, version.Number), IsHead: version.ID == found.Stack.Head.ID}
+		e := entry{
+			Version: version, Removed: version.Number - 1,
+			Pinned: slices.Contains(found.Stack.Pins, version.Number), IsHead: version.ID == found.Stack.Head.ID,
+		}
 		if growth := found.Growth(i); growth != nil {
 			e.Growth = *growth
 		}
-		if e.Removed = version.Number - 1; found.Older(i) != nil {
+		if found.Older(i) != nil {
 			e.Removed -= found.Older(i).Number
 		}
 		t.Entries = append(t.Entries, e)

@@ -33,13 +33,14 @@ func (v *visit) showTokens(minted *access.Minted) error {
 	}
 	tokens = slices.DeleteFunc(tokens, func(info access.TokenInfo) bool { return !v.Caller.Owns(info.Token) })
 	slices.SortFunc(tokens, func(a, b access.TokenInfo) int { return b.CreatedAt.Compare(a.CreatedAt) })
-	return tokensPage.show(v, "Your tokens", ownTokens{paging[access.TokenInfo]{items: 50}.page(v, tokens), lifetimesInDays, minted})
+	shown := paging[access.TokenInfo]{items: 50}.page(v, tokens)
+	return tokensPage.show(v, "Your tokens", ownTokens{shown, lifetimesInDays, minted})
 }
 
 func (v *visit) createToken() error {
 	minted, err := v.mint(v.field("note"))
 	if err != nil {
-		return v.again(err, (*visit).tokens)
+		return v.showAgain(err, (*visit).tokens)
 	}
 	v.form = nil
 	return v.showTokens(&minted)
@@ -55,8 +56,12 @@ func (v *visit) mint(note string) (access.Minted, error) {
 }
 
 func (v *visit) revokeToken() error {
-	if _, err := v.Access.RevokeToken(v.Context(), v.Caller, v.field("name")); err != nil {
-		return v.again(err, (*visit).tokens)
+	revoked, err := v.Access.RevokeToken(v.Context(), v.Caller, v.field("name"))
+	if err != nil {
+		return v.showAgain(err, (*visit).tokens)
+	}
+	if len(revoked.Warnings) > 0 {
+		return v.redirect(with(tokensPath, "done", "revoke-here"))
 	}
 	return v.redirect(with(tokensPath, "done", "revoke"))
 }

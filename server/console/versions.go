@@ -41,7 +41,7 @@ var flagMeanings = map[history.Flag]string{
 	history.FlagSecretsChanged:  "Its secrets provider is not that of the version before.",
 	history.FlagJournalGap:      "The CLI gave up on part of its journal. The rest was applied.",
 	history.FlagJournalSetAside: "Its journal was damaged, and this is the state from before it.",
-	history.FlagStateLost:       "The backend that it came from had no state for it, and this is the state from before it.",
+	history.FlagStateLost:       "The backend that it came from had no state for it, so this is the one before.",
 	history.FlagSerialLowered:   "Its serial is lower than an earlier one.",
 	history.FlagSerialRepeated:  "Its serial is that of the version before.",
 	history.FlagLineageChanged:  "Its lineage is not that of the version before.",

@@ -18,31 +18,34 @@ const policy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src
 // A visit is one request for a page.
 type visit struct {
 	*web.Exchange
-	*web.Backend
+	adapter
 
 	// form is the body of a POST, and rejected why the form is shown again.
 	form     url.Values
 	rejected error
 }
 
-func handler(backend *web.Backend, serve func(*visit) error) http.Handler {
+func (a adapter) handler(serve func(*visit) error) http.Handler {
 	sameOrigin := http.NewCrossOriginProtection()
-	if public, err := url.Parse(backend.PublicURL); err == nil && public.Host != "" {
-		_ = sameOrigin.AddTrustedOrigin(public.Scheme + "://" + public.Host) // it fails only without a scheme, which settings refuse
+	public, err := url.Parse(a.PublicURL)
+	if err == nil && public.Host != "" {
+		// This fails only without a scheme, which the settings refuse.
+		_ = sameOrigin.AddTrustedOrigin(public.Scheme + "://" + public.Host)
 	}
-	pages := backend.Handler(func(x *web.Exchange) (err error) {
-		v := &visit{Exchange: x, Backend: backend}
+	pages := a.Handler(func(x *web.Exchange) (err error) {
+		v := &visit{Exchange: x, adapter: a}
 		if sameOrigin.Check(x.Request) != nil {
 			return fault.Forbidden.Errorf("another site sent this request, so nothing was changed")
 		}
 		if x.Request.Method == http.MethodPost {
-			if v.form, err = x.Form(); err != nil {
+			v.form, err = x.Form()
+			if err != nil {
 				return err
 			}
 		}
 		return serve(v)
 	}, func(x *web.Exchange, status int, err error) {
-		(&visit{Exchange: x, Backend: backend}).fail(status, err)
+		(&visit{Exchange: x, adapter: a}).fail(status, err)
 	})
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -55,7 +58,7 @@ func handler(backend *web.Backend, serve func(*visit) error) http.Handler {
 // signedIn sends a browser without a session to sign in, and then back.
 func signedIn(serve func(*visit) error) func(*visit) error {
 	return func(v *visit) error {
-		err := v.Resume(v.cookie(sessionCookie))
+		err := v.AuthenticateSession(v.cookie(sessionCookie))
 		switch {
 		case err == nil:
 			return serve(v)
@@ -101,8 +104,8 @@ func (v *visit) field(name string) string {
 	return strings.TrimSpace(cmp.Or(v.form.Get(name), v.Query(name)))
 }
 
-// again shows a form once more, with what was typed and why that failed, unless another try could not help.
-func (v *visit) again(err error, offer func(*visit) error) error {
+// showAgain shows a form once more, with what was typed and why that failed, unless another try could not help.
+func (v *visit) showAgain(err error, offer func(*visit) error) error {
 	if errors.Is(err, fault.Forbidden) || web.StatusOf(err) >= http.StatusInternalServerError {
 		return err
 	}

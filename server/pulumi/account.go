@@ -2,7 +2,7 @@ package pulumi
 
 import (
 	"github.com/statekeep/statekeep/checkpoint/pulumistate"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
@@ -42,14 +42,15 @@ type tokenInfo struct {
 }
 
 func (a adapter) user(x *web.Exchange) error {
-	orgs, err := a.Stacks.Orgs(x.Context(), x.Caller)
+	orgs, err := a.Inspect.Orgs(x.Context(), x.Caller)
 	if err != nil {
 		return err
 	}
 	user := account{Login: x.Caller.User, Name: x.Caller.User}
 	if x.Caller.IsMachine() {
 		// The CLI takes the login for the org of a bare PULUMI_STACK, and older ones for that of any bare name.
-		user.Login, user.Token = catalog.DefaultOrg, &tokenInfo{Name: x.Caller.Token, Org: catalog.DefaultOrg}
+		user.Login = stack.DefaultOrg
+		user.Token = &tokenInfo{Name: x.Caller.Token, Org: stack.DefaultOrg}
 	}
 	for _, org := range orgs {
 		user.Orgs = append(user.Orgs, account{Login: org, Name: org})
@@ -58,7 +59,7 @@ func (a adapter) user(x *web.Exchange) error {
 }
 
 func defaultOrg(x *web.Exchange) error {
-	return web.Reply(x, struct{ GitHubLogin string }{catalog.DefaultOrg})
+	return web.Reply(x, struct{ GitHubLogin string }{stack.DefaultOrg})
 }
 
 // noTemplates lets `pulumi new` go on to the public ones. It takes a 404 here for the end.

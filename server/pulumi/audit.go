@@ -26,16 +26,20 @@ type auditEvent struct {
 	TokenName   string  `json:"tokenName,omitempty"`
 }
 
-func auditFilter(x *web.Exchange) (filter access.AuditFilter, err error) {
-	filter.Org, filter.Query = x.Var("org"), audit.Query{User: x.Query("userFilter"), Action: x.Query("eventFilter"), NewestFirst: true}
-	if filter.After, err = audit.ParseCursor(x.Query("continuationToken")); err != nil {
-		return filter, err
+func auditFilter(x *web.Exchange) (access.AuditFilter, error) {
+	after, err := audit.ParseCursor(x.Query("continuationToken"))
+	if err != nil {
+		return access.AuditFilter{}, err
 	}
-	if filter.Since, err = unixTime(x, "startTime", 0); err != nil {
-		return filter, err
+	since, err := unixTime(x, "startTime", 0)
+	if err != nil {
+		return access.AuditFilter{}, err
 	}
-	filter.Until, err = unixTime(x, "endTime", time.Second) // the whole of that second
-	return filter, err
+	until, err := unixTime(x, "endTime", time.Second) // The whole of the last second counts.
+	return access.AuditFilter{Org: x.Var("org"), Query: audit.Query{
+		User: x.Query("userFilter"), Action: x.Query("eventFilter"),
+		Since: since, Until: until, After: after, NewestFirst: true,
+	}}, err
 }
 
 func unixTime(x *web.Exchange, name string, later time.Duration) (time.Time, error) {
@@ -62,8 +66,9 @@ func (a adapter) auditLog(x *web.Exchange) error {
 	for i, e := range page.Entries {
 		user := line.Of(e.Actor.User)
 		events[i] = auditEvent{
-			Timestamp: e.At.Unix(), Event: string(e.Action), Description: line.Of(strings.Trim(e.StackName+": "+e.Detail, ": ")),
-			User: account{Login: user, Name: user}, SourceIP: e.Actor.Address, TokenName: e.Actor.Token,
+			Timestamp: e.At.Unix(), Event: string(e.Action),
+			Description: line.Of(strings.Trim(e.StackName+": "+e.Detail, ": ")),
+			User:        account{Login: user, Name: user}, SourceIP: e.Actor.Address, TokenName: e.Actor.Token,
 		}
 	}
 	return web.Reply(x, struct {
@@ -89,10 +94,10 @@ func (a adapter) exportAuditLog(x *web.Exchange) error {
 		lines := bufio.NewWriter(body)
 		_, _ = lines.WriteString(format.header) // an error is kept for the next write
 		for entry, err := range entries {
-			if err == nil {
-				_, err = lines.WriteString(format.line(entry))
-			}
 			if err != nil {
+				return err
+			}
+			if _, err := lines.WriteString(format.line(entry)); err != nil {
 				return err
 			}
 		}

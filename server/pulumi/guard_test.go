@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/guard"
 	"github.com/statekeep/statekeep/internal/storetest"
-	"github.com/statekeep/statekeep/internal/updates"
 	"github.com/statekeep/statekeep/server/servertest"
 )
 
@@ -48,7 +48,7 @@ func refreshAway(s *servertest.Server, n int) string {
 	return u.complete().Is(http.StatusNoContent).Header.Get("X-Pulumi-Warning")
 }
 
-func guarded(t *testing.T, guard updates.Guard, resources int) *servertest.Server {
+func guarded(t *testing.T, guard guard.Policy, resources int) *servertest.Server {
 	t.Helper()
 	s := servertest.New(t, storetest.SQLite(t), func(s *servertest.Server) { s.Policy.Guard = guard })
 	createStack(s, "dev")
@@ -60,9 +60,9 @@ func held(s *servertest.Server) bool { return s.History(devName).Stack.Hold != n
 
 func TestWhereTheGuardTrips(t *testing.T) {
 	t.Parallel()
-	standard, strict := updates.DefaultGuard(), updates.Guard{Mode: updates.GuardHold, Percent: 10, Count: 1, All: 5}
+	standard, strict := guard.DefaultPolicy(), guard.Policy{Mode: guard.Hold, Percent: 10, Count: 1, All: 5}
 	for _, c := range []struct {
-		guard       updates.Guard
+		guard       guard.Policy
 		dropped, of int
 		trips       bool
 	}{
@@ -78,8 +78,8 @@ func TestWhereTheGuardTrips(t *testing.T) {
 func TestTheGuardsOtherModes(t *testing.T) {
 	t.Parallel()
 	for _, m := range modes {
-		for guardMode, pins := range map[updates.GuardMode][]int{updates.GuardWarn: {1}, updates.GuardOff: nil} {
-			guard := updates.DefaultGuard()
+		for guardMode, pins := range map[guard.Mode][]int{guard.Warn: {1}, guard.Off: nil} {
+			guard := guard.DefaultPolicy()
 			guard.Mode = guardMode
 			s := guarded(t, guard, 2)
 			u := beginWith(s, beginRequest(m.journalVersion, false))
@@ -127,7 +127,7 @@ func TestCheckpointsThatNeverAnnounceAChange(t *testing.T) {
 		ending       string
 		pinned, held bool
 	}{{1, "succeeded", false, false}, {1, "failed", true, false}, {2, "succeeded", true, true}, {2, "failed", true, true}} {
-		s := guarded(t, updates.DefaultGuard(), 2)
+		s := guarded(t, guard.DefaultPolicy(), 2)
 		u := beginWith(s, beginRequest(0, false))
 		for range c.checkpoints {
 			u.checkpoint(stateOf()).Is(http.StatusNoContent)
@@ -163,7 +163,7 @@ func TestOnlyEnoughOfThePinnedVersionLiftsTheHold(t *testing.T) {
 }
 
 func TestAnImportThatDropsAsMuchIsFlaggedAndPinnedButNotHeld(t *testing.T) {
-	s := guarded(t, updates.DefaultGuard(), 20)
+	s := guarded(t, guard.DefaultPolicy(), 20)
 	importState(s, numbered(10, 30)...)
 	history := s.History(devName)
 	require.Equal(t, []string{"guard"}, history.Versions[0].Flags)

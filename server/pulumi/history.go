@@ -28,7 +28,8 @@ type updateInfo struct {
 
 func infoOf(v history.Version) updateInfo {
 	info := updateInfo{
-		Version: v.Number, Kind: v.PulumiKind(), Result: "failed", StartTime: v.StartedAt.Unix(), EndTime: max(0, v.EndedAt.Unix()),
+		Version: v.Number, Kind: v.PulumiKind(), Result: "failed",
+		StartTime: v.StartedAt.Unix(), EndTime: max(0, v.EndedAt.Unix()),
 		Message: v.Program.Message, Environment: v.Program.Environment, Config: v.Program.Config,
 		Changes: v.Changes, Resources: v.State.Resources,
 		UpdateID: v.ID.String(), RequestedBy: account{Login: v.Author, Name: v.Author},
@@ -59,7 +60,7 @@ func (a adapter) history(x *web.Exchange) error {
 	if size == 0 {
 		size = math.MaxInt32
 	}
-	timeline, err := a.Stacks.Timeline(x.Context(), x.Caller, stackRef(x), skip, size)
+	timeline, err := a.Inspect.Timeline(x.Context(), x.Caller, stackRef(x), skip, size)
 	if err != nil {
 		return err
 	}
@@ -75,7 +76,7 @@ func (a adapter) history(x *web.Exchange) error {
 // latest is where `pulumi config refresh` gets the config that it writes over the user's file, so it never answers
 // with a config that is merely unknown.
 func (a adapter) latest(x *web.Exchange) error {
-	timeline, err := a.Stacks.Timeline(x.Context(), x.Caller, stackRef(x), 0, 1)
+	timeline, err := a.Inspect.Timeline(x.Context(), x.Caller, stackRef(x), 0, 1)
 	if err != nil {
 		return err
 	}
@@ -96,7 +97,7 @@ func (a adapter) latest(x *web.Exchange) error {
 
 // result is what the CLI polls after an import. Without a continuation token it asks only once.
 func (a adapter) result(x *web.Exchange) error {
-	result, err := a.Stacks.Result(x.Context(), x.Caller, x.StackName(), x.Var("update"))
+	result, err := a.Inspect.Result(x.Context(), x.Caller, x.StackName(), x.Var("update"))
 	if err != nil {
 		return err
 	}
@@ -116,9 +117,10 @@ func (a adapter) result(x *web.Exchange) error {
 
 func (a adapter) events(x *web.Exchange) error {
 	if x.Query("type") != "" {
-		return fault.Invalid.Errorf("Statekeep cannot filter by event type, whose codes Pulumi does not publish: use --urn, or --output json")
+		return fault.Invalid.Errorf(
+			"Statekeep cannot filter by event type, whose codes Pulumi does not publish: use --urn, or --output json")
 	}
-	events, err := a.Stacks.Events(x.Context(), x.Caller, x.StackName(), x.Var("update"))
+	events, err := a.Inspect.Events(x.Context(), x.Caller, x.StackName(), x.Var("update"))
 	if err != nil {
 		return err
 	}

@@ -267,7 +267,7 @@ func TestAJournalBatchIsOneRowAndTouchesNoBlob(t *testing.T) {
 		audited := s.Count("audit_entries")
 		var writes atomic.Int32
 		s.Faults.SetAll(func(method, statement string) error {
-			if strings.HasPrefix(statement, "INSERT") {
+			if strings.Contains(statement, "INSERT") {
 				writes.Add(1)
 			}
 			if method == "SQL" {

@@ -18,7 +18,8 @@ const (
 	orgAudience   = "urn:pulumi:org:"
 )
 
-// exchange serves `pulumi login --oidc-token`. The trust rules alone say what the token may do, so a scope changes nothing.
+// exchange serves `pulumi login --oidc-token`. The trust rules alone say what the token may do, so a scope
+// changes nothing.
 func (a adapter) exchange(x *web.Exchange) error {
 	form, err := x.Form()
 	if err != nil {
@@ -45,7 +46,10 @@ func (a adapter) exchange(x *web.Exchange) error {
 }
 
 func exchangeOf(form url.Values) (access.Exchange, error) {
-	request := access.Exchange{JWT: strings.TrimSpace(form.Get("subject_token")), Org: strings.TrimPrefix(form.Get("audience"), orgAudience)}
+	request := access.Exchange{
+		JWT: strings.TrimSpace(form.Get("subject_token")),
+		Org: strings.TrimPrefix(form.Get("audience"), orgAudience),
+	}
 	if form.Get("grant_type") != tokenExchange {
 		return request, fault.Invalid.Errorf("the only grant_type is %s", tokenExchange)
 	}

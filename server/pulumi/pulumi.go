@@ -10,30 +10,48 @@ import (
 	"github.com/google/uuid"
 	"github.com/gorilla/mux"
 
+	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/inspect"
+	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/secrets"
 	"github.com/statekeep/statekeep/internal/stacks"
-	"github.com/statekeep/statekeep/internal/updates"
+	"github.com/statekeep/statekeep/internal/states"
+	"github.com/statekeep/statekeep/internal/undo"
+	"github.com/statekeep/statekeep/internal/update"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
-type adapter struct{ *web.Backend }
+// UseCases are those that the adapter calls.
+type UseCases struct {
+	Access  *access.Service
+	Inspect *inspect.Service
+	Secrets *secrets.Service
+	Stacks  *stacks.Service
+	Undo    *undo.Service
+	Updates *update.Service
+}
+
+type adapter struct {
+	*web.Backend
+	UseCases
+}
 
 // Mount adds Pulumi's routes to router.
-func Mount(router *mux.Router, backend *web.Backend) {
+func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
 	const (
-		project = "/api/stacks/{org}/{project}"
-		stack   = project + "/{stack}"
-		update  = stack + "/update/{update}" // whatever the update's kind
+		projectPath = "/api/stacks/{org}/{project}"
+		stackPath   = projectPath + "/{stack}"
+		updatePath  = stackPath + "/update/{update}" // whatever the update's kind
 	)
-	a := adapter{backend}
+	a := adapter{backend, useCases}
 	route := func(method, path string, serve func(*web.Exchange) error) {
 		router.Handle(path, backend.Handler(serve, web.FailWithJSON)).Methods(method)
 	}
 	user := func(method, path string, serve func(*web.Exchange) error) { route(method, path, web.WithToken(serve)) }
-	lease := func(method, path string, serve func(*web.Exchange, *updates.Lease) error) {
-		route(method, update+path, a.withLease(serve))
+	lease := func(method, path string, serve func(*web.Exchange, *update.Lease) error) {
+		route(method, updatePath+path, a.withLease(serve))
 	}
 
 	route(http.MethodGet, "/api/capabilities", capabilities)
@@ -45,41 +63,41 @@ func Mount(router *mux.Router, backend *web.Backend) {
 	user(http.MethodGet, "/api/orgs/{org}/auditlogs/v2/export", a.exportAuditLog)
 	router.Handle("/api/oauth/token", backend.Handler(a.exchange, failOAuth)).Methods(http.MethodPost)
 
-	user(http.MethodHead, project, a.projectExists)
-	user(http.MethodPost, project, a.createStack)
-	user(http.MethodGet, stack, a.getStack)
-	user(http.MethodDelete, stack, a.deleteStack)
-	user(http.MethodPost, stack+"/rename", a.renameStack)
-	user(http.MethodPatch, stack+"/tags", a.setTags)
+	user(http.MethodHead, projectPath, a.projectExists)
+	user(http.MethodPost, projectPath, a.createStack)
+	user(http.MethodGet, stackPath, a.getStack)
+	user(http.MethodDelete, stackPath, a.deleteStack)
+	user(http.MethodPost, stackPath+"/rename", a.renameStack)
+	user(http.MethodPatch, stackPath+"/tags", a.setTags)
 
-	user(http.MethodGet, stack+"/export", a.export)
-	user(http.MethodGet, stack+"/export/{version}", a.export)
-	user(http.MethodGet, stack+"/outputs", a.outputs)
-	user(http.MethodPost, stack+"/import", a.importState)
+	user(http.MethodGet, stackPath+"/export", a.export)
+	user(http.MethodGet, stackPath+"/export/{version}", a.export)
+	user(http.MethodGet, stackPath+"/outputs", a.outputs)
+	user(http.MethodPost, stackPath+"/import", a.importState)
 
-	user(http.MethodGet, stack+"/updates", a.history)
-	user(http.MethodGet, stack+"/updates/latest", a.latest)
-	user(http.MethodGet, update, a.result)
-	user(http.MethodGet, update+"/events", a.events)
+	user(http.MethodGet, stackPath+"/updates", a.history)
+	user(http.MethodGet, stackPath+"/updates/latest", a.latest)
+	user(http.MethodGet, updatePath, a.result)
+	user(http.MethodGet, updatePath+"/events", a.events)
 
-	user(http.MethodPost, stack+"/encrypt", a.encrypt)
-	user(http.MethodPost, stack+"/decrypt", a.decrypt)
-	user(http.MethodPost, stack+"/batch-encrypt", a.batchEncrypt)
-	user(http.MethodPost, stack+"/batch-decrypt", a.batchDecrypt)
-	user(http.MethodPost, stack+"/decrypt/{notice:log-decryption|log-batch-decryption}", a.noteDecryption)
+	user(http.MethodPost, stackPath+"/encrypt", a.encrypt)
+	user(http.MethodPost, stackPath+"/decrypt", a.decrypt)
+	user(http.MethodPost, stackPath+"/batch-encrypt", a.batchEncrypt)
+	user(http.MethodPost, stackPath+"/batch-decrypt", a.batchDecrypt)
+	user(http.MethodPost, stackPath+"/decrypt/{notice:log-decryption|log-batch-decryption}", a.noteDecryption)
 
-	user(http.MethodPost, stack+"/{kind:update|preview|refresh|destroy}", a.announce)
-	user(http.MethodPost, stack+"/begin-update", a.begin)
-	user(http.MethodPost, update, a.start)
-	user(http.MethodPost, update+"/cancel", a.cancel)
+	user(http.MethodPost, stackPath+"/{kind:update|preview|refresh|destroy}", a.createUpdate)
+	user(http.MethodPost, stackPath+"/begin-update", a.begin)
+	user(http.MethodPost, updatePath, a.start)
+	user(http.MethodPost, updatePath+"/cancel", a.cancel)
 	lease(http.MethodPost, "/renew_lease", renew)
-	lease(http.MethodPatch, "/journalentries", a.save((*updates.Lease).SaveJournal))
-	lease(http.MethodPatch, "/checkpoint", a.save((*updates.Lease).SaveCheckpoint))
-	lease(http.MethodPost, "/events/batch", a.save((*updates.Lease).SaveEvents))
+	lease(http.MethodPatch, "/journalentries", a.save((*update.Lease).SaveJournal))
+	lease(http.MethodPatch, "/checkpoint", a.save((*update.Lease).SaveCheckpoint))
+	lease(http.MethodPost, "/events/batch", a.save((*update.Lease).SaveEvents))
 	lease(http.MethodPost, "/complete", complete)
 }
 
-func (a adapter) withLease(serve func(*web.Exchange, *updates.Lease) error) func(*web.Exchange) error {
+func (a adapter) withLease(serve func(*web.Exchange, *update.Lease) error) func(*web.Exchange) error {
 	return func(x *web.Exchange) error {
 		token, err := x.Credential("update-token")
 		if err != nil {
@@ -89,7 +107,7 @@ func (a adapter) withLease(serve func(*web.Exchange, *updates.Lease) error) func
 		if err != nil {
 			return err
 		}
-		lease, err := a.Updates.Resume(x.Context(), x.From(), x.StackName(), id, token)
+		lease, err := a.Updates.OpenLease(x.Context(), x.From(), x.StackName(), id, token)
 		if err != nil {
 			return err
 		}
@@ -97,9 +115,7 @@ func (a adapter) withLease(serve func(*web.Exchange, *updates.Lease) error) func
 	}
 }
 
-func stackRef(x *web.Exchange) stacks.Ref {
-	return stacks.Ref{Name: x.StackName(), Tool: catalog.Pulumi}
-}
+func stackRef(x *web.Exchange) lookup.Ref { return lookup.Pulumi(x.StackName()) }
 
 func updateID(x *web.Exchange) (uuid.UUID, error) {
 	id, err := uuid.Parse(x.Var("update"))
@@ -113,14 +129,14 @@ func updateID(x *web.Exchange) (uuid.UUID, error) {
 // is first tried against the least that the route takes.
 func readLarge[T any](a adapter, x *web.Exchange, least audit.Action) (none T, _ error) {
 	if x.MayQueue() {
-		if err := a.Access.Audited(x.Context(), x.Caller.CheckUpload(least, x.StackName())); err != nil {
+		if err := a.Access.CheckUpload(x.Context(), x.Caller, least, x.StackName()); err != nil {
 			return none, err
 		}
 	}
 	return web.Read[T](x, a.StateLimit())
 }
 
-func (a adapter) stateBody(x *web.Exchange) updates.Body {
+func (a adapter) stateBody(x *web.Exchange) states.Body {
 	return func() ([]byte, error) { return x.Body(a.StateLimit()) }
 }
 

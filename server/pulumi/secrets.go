@@ -32,7 +32,7 @@ func (a adapter) encrypt(x *web.Exchange) error {
 	if request.Value == nil {
 		return fault.Invalid.Errorf(`the request has no "plaintext"`)
 	}
-	sealed, err := a.Stacks.Encrypt(x.Context(), x.Caller, x.StackName(), [][]byte{request.Value})
+	sealed, err := a.Secrets.Encrypt(x.Context(), x.Caller, x.StackName(), [][]byte{request.Value})
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (a adapter) decrypt(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	opened, err := a.Stacks.Decrypt(x.Context(), x.Caller, x.StackName(), [][]byte{request.Value})
+	opened, err := a.Secrets.Decrypt(x.Context(), x.Caller, x.StackName(), [][]byte{request.Value})
 	if err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (a adapter) batchEncrypt(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	sealed, err := a.Stacks.Encrypt(x.Context(), x.Caller, x.StackName(), request.Values)
+	sealed, err := a.Secrets.Encrypt(x.Context(), x.Caller, x.StackName(), request.Values)
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (a adapter) batchDecrypt(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	opened, err := a.Stacks.Decrypt(x.Context(), x.Caller, x.StackName(), request.Values)
+	opened, err := a.Secrets.Decrypt(x.Context(), x.Caller, x.StackName(), request.Values)
 	if err != nil {
 		return err
 	}
@@ -82,5 +82,5 @@ func (a adapter) batchDecrypt(x *web.Exchange) error {
 }
 
 func (a adapter) noteDecryption(x *web.Exchange) error {
-	return x.Done(a.Stacks.NoteDecryption(x.Context(), x.Caller, x.StackName()))
+	return x.Done(a.Secrets.NoteDecryption(x.Context(), x.Caller, x.StackName()))
 }

@@ -6,11 +6,11 @@ import (
 
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
 	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
-	"github.com/statekeep/statekeep/internal/journal"
+	"github.com/statekeep/statekeep/internal/inspect"
+	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/stacks"
-	"github.com/statekeep/statekeep/internal/updates"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
@@ -23,8 +23,8 @@ type stackIdentity struct {
 	Stack   string `json:"stackName"`
 }
 
-func identityOf(stack catalog.Stack) stackIdentity {
-	return stackIdentity{stack.ID.String(), stack.Name.Org, stack.Name.Project, stack.Name.Stack}
+func identityOf(row stack.Row) stackIdentity {
+	return stackIdentity{row.ID.String(), row.Name.Org, row.Name.Project, row.Name.Stack}
 }
 
 type stackSummary struct {
@@ -40,18 +40,19 @@ type stackList struct {
 	Next string `json:"continuationToken,omitempty"`
 }
 
-func (a adapter) listStacks(x *web.Exchange) (err error) {
-	filter := stacks.Filter{
-		StackQuery: catalog.StackQuery{Tool: catalog.Pulumi, Org: x.Query("organization"), Project: x.Query("project"), Limit: stacksPerPage},
-		TagName:    x.Query("tagName"),
-		TagValue:   x.Query("tagValue"),
+func (a adapter) listStacks(x *web.Exchange) error {
+	filter := inspect.Filter{
+		Tool: stack.Pulumi, Org: x.Query("organization"), Project: x.Query("project"),
+		TagName: x.Query("tagName"), TagValue: x.Query("tagValue"), Limit: stacksPerPage,
 	}
 	if token := x.Query("continuationToken"); token != "" {
-		if filter.After, err = catalog.ParseName(token); err != nil {
+		after, err := stack.ParseName(token)
+		if err != nil {
 			return fault.Within(err, "continuationToken")
 		}
+		filter.After = after
 	}
-	page, err := a.Stacks.List(x.Context(), x.Caller, filter)
+	page, err := a.Inspect.List(x.Context(), x.Caller, filter)
 	if err != nil {
 		return err
 	}
@@ -59,22 +60,27 @@ func (a adapter) listStacks(x *web.Exchange) (err error) {
 	if page.Next != nil {
 		list.Next = page.Next.String()
 	}
-	for _, stack := range page.Stacks {
-		summary := stackSummary{stackIdentity: identityOf(stack)}
-		if stack.Head.Number > 0 {
-			summary.LastUpdate, summary.ResourceCount = new(stack.Head.At.Unix()), new(stack.Head.Resources)
-		}
-		if page.Locked[stack.ID] {
-			summary.LastUpdate = new(int64(0)) // the CLI shows this as "in progress"
-		}
-		list.Stacks = append(list.Stacks, summary)
+	for _, listed := range page.Stacks {
+		list.Stacks = append(list.Stacks, summaryOf(listed))
 	}
 	return web.Reply(x, list)
 }
 
+func summaryOf(s lookup.Stack) stackSummary {
+	summary := stackSummary{stackIdentity: identityOf(s.Row)}
+	if s.Head.Number > 0 {
+		summary.LastUpdate = new(s.Head.At.Unix())
+		summary.ResourceCount = new(s.Head.Resources)
+	}
+	if s.Lock != nil {
+		summary.LastUpdate = new(int64(0)) // The CLI shows this as "in progress".
+	}
+	return summary
+}
+
 func (a adapter) projectExists(x *web.Exchange) error {
-	query := catalog.StackQuery{Tool: catalog.Pulumi, Org: x.Var("org"), Project: x.Var("project"), Limit: 1}
-	page, err := a.Stacks.List(x.Context(), x.Caller, stacks.Filter{StackQuery: query})
+	filter := inspect.Filter{Tool: stack.Pulumi, Org: x.Var("org"), Project: x.Var("project"), Limit: 1}
+	page, err := a.Inspect.List(x.Context(), x.Caller, filter)
 	if err == nil && len(page.Stacks) == 0 {
 		return fault.NotFound.Errorf("the project has no stacks")
 	}
@@ -83,7 +89,7 @@ func (a adapter) projectExists(x *web.Exchange) error {
 
 type createStackRequest struct {
 	Stack string        `json:"stackName"`
-	Tags  catalog.Tags  `json:"tags"`
+	Tags  stack.Tags    `json:"tags"`
 	State rawjson.Value `json:"state"`
 	Teams []string      `json:"teams"`
 	// These ask for the stack's config to be kept in Pulumi ESC.
@@ -104,13 +110,14 @@ func (a adapter) createStack(x *web.Exchange) error {
 	}
 	name := x.StackName()
 	name.Stack = request.Stack
-	err = a.Updates.Create(x.Context(), x.Caller, updates.NewStack{Name: name, Tags: request.Tags, State: request.State, Origin: x.Origin()})
-	if err != nil {
+	created := stacks.NewStack{Name: name, Tags: request.Tags, State: request.State, Origin: x.Origin()}
+	if err := a.Stacks.CreatePulumi(x.Context(), x.Caller, created); err != nil {
 		return err
 	}
 	if name.Org == x.Caller.User {
 		warn(x, fmt.Sprintf("This stack is in the org %q. Older CLIs choose that for a name without an org, and "+
-			"newer ones choose %q: run `pulumi org set-default %[2]s` to make them agree.", name.Org, catalog.DefaultOrg))
+			"newer ones choose %q: run `pulumi org set-default %[2]s` to make them agree.",
+			name.Org, stack.DefaultOrg))
 	}
 	return web.Reply(x, struct{}{})
 }
@@ -121,7 +128,7 @@ type stackDetails struct {
 	// ActiveUpdate is what `pulumi cancel` cancels. If it is empty, the CLI says that the stack was never updated.
 	ActiveUpdate     string            `json:"activeUpdate"`
 	CurrentOperation *currentOperation `json:"currentOperation,omitempty"`
-	Tags             catalog.Tags      `json:"tags"`
+	Tags             stack.Tags        `json:"tags"`
 	Version          int               `json:"version"`
 }
 
@@ -131,28 +138,28 @@ type currentOperation struct {
 	Started int64  `json:"started"`
 }
 
-func detailsOf(stack catalog.Stack, holder *journal.Update) stackDetails {
-	details := stackDetails{stackIdentity: identityOf(stack), Tags: stack.Tags, Version: stack.Head.Number}
+func detailsOf(s lookup.Stack) stackDetails {
+	details := stackDetails{stackIdentity: identityOf(s.Row), Tags: s.Tags, Version: s.Head.Number}
 	switch {
-	case holder != nil:
-		details.ActiveUpdate = holder.ID.String()
-		details.CurrentOperation = &currentOperation{string(holder.Kind), holder.User, holder.StartedAt.Unix()}
-	case stack.Head.Number > 0:
-		details.ActiveUpdate = stack.Head.ID.String()
+	case s.Lock != nil:
+		details.ActiveUpdate = s.Lock.ID
+		details.CurrentOperation = &currentOperation{s.Lock.Operation, s.Lock.User, s.Lock.TakenAt.Unix()}
+	case s.Head.Number > 0:
+		details.ActiveUpdate = s.Head.ID.String()
 	}
 	return details
 }
 
 func (a adapter) getStack(x *web.Exchange) error {
-	status, err := a.Stacks.Status(x.Context(), x.Caller, stackRef(x))
+	found, err := a.Inspect.FindPulumi(x.Context(), x.Caller, x.StackName())
 	if err != nil {
 		return err
 	}
-	return web.Reply(x, detailsOf(status.Stack, status.Update))
+	return web.Reply(x, detailsOf(found))
 }
 
 func (a adapter) deleteStack(x *web.Exchange) error {
-	return x.Done(a.Updates.Delete(x.Context(), x.Caller, x.StackName(), x.Query("force") == "true"))
+	return x.Done(a.Stacks.DeletePulumi(x.Context(), x.Caller, x.StackName(), x.Query("force") == "true"))
 }
 
 func (a adapter) renameStack(x *web.Exchange) error {
@@ -164,12 +171,14 @@ func (a adapter) renameStack(x *web.Exchange) error {
 		return err
 	}
 	from := x.StackName()
-	to := catalog.Name{Org: from.Org, Project: cmp.Or(request.Project, from.Project), Stack: cmp.Or(request.Stack, from.Stack)}
-	return x.Done(a.Updates.Rename(x.Context(), x.Caller, from, to, x.Origin()))
+	to := from
+	to.Project = cmp.Or(request.Project, from.Project)
+	to.Stack = cmp.Or(request.Stack, from.Stack)
+	return x.Done(a.Stacks.Rename(x.Context(), x.Caller, from, to, x.Origin()))
 }
 
 func (a adapter) setTags(x *web.Exchange) error {
-	tags, err := web.Read[catalog.Tags](x, web.SmallLimit)
+	tags, err := web.Read[stack.Tags](x, web.SmallLimit)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,7 @@ package pulumi
 import (
 	"net/http"
 
-	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/inspect"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
@@ -12,7 +12,7 @@ func (a adapter) export(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	state, err := a.Stacks.Export(x.Context(), x.Caller, stackRef(x), stacks.Which{Version: version}, x.Origin())
+	state, err := a.Inspect.Export(x.Context(), x.Caller, stackRef(x), inspect.Which{Version: version}, x.Origin())
 	if err != nil {
 		return err
 	}
@@ -20,7 +20,7 @@ func (a adapter) export(x *web.Exchange) error {
 }
 
 func (a adapter) outputs(x *web.Exchange) error {
-	outputs, err := a.Stacks.Outputs(x.Context(), x.Caller, stackRef(x), x.Origin())
+	outputs, err := a.Inspect.Outputs(x.Context(), x.Caller, stackRef(x), x.Origin())
 	if err == nil {
 		x.Answer(http.StatusOK, outputs)
 	}
@@ -28,7 +28,7 @@ func (a adapter) outputs(x *web.Exchange) error {
 }
 
 func (a adapter) importState(x *web.Exchange) error {
-	imported, err := a.Updates.Import(x.Context(), x.Caller, x.StackName(), a.stateBody(x), x.Origin())
+	imported, err := a.Undo.Import(x.Context(), x.Caller, x.StackName(), a.stateBody(x), x.Origin())
 	if err != nil {
 		return err
 	}

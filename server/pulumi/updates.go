@@ -7,9 +7,11 @@ import (
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
-	"github.com/statekeep/statekeep/internal/updates"
+	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/stack"
+	"github.com/statekeep/statekeep/internal/states"
+	"github.com/statekeep/statekeep/internal/update"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
@@ -25,8 +27,8 @@ type programRequest struct {
 }
 
 // plan reads both spellings of a preview: its own kind, and the dry run with which every other operation starts.
-func (p programRequest) plan(x *web.Exchange, kind string) updates.Plan {
-	plan := updates.Plan{
+func (p programRequest) plan(x *web.Exchange, kind string) update.Plan {
+	plan := update.Plan{
 		Kind: history.Kind(kind), DryRun: p.Options.DryRun, Origin: x.Origin(),
 		Program: history.Program{Message: p.Metadata.Message, Environment: p.Metadata.Environment, Config: p.Config},
 	}
@@ -37,8 +39,8 @@ func (p programRequest) plan(x *web.Exchange, kind string) updates.Plan {
 }
 
 type startRequest struct {
-	Tags           catalog.Tags `json:"tags"`
-	JournalVersion int          `json:"journalVersion"`
+	Tags           stack.Tags `json:"tags"`
+	JournalVersion int        `json:"journalVersion"`
 }
 
 type beginRequest struct {
@@ -48,7 +50,7 @@ type beginRequest struct {
 	Program programRequest `json:"program"`
 }
 
-type announcement struct {
+type createdUpdate struct {
 	UpdateID string `json:"updateID"`
 }
 
@@ -64,20 +66,21 @@ type startResponse struct {
 	JournalVersion int `json:"journalVersion"`
 }
 
-func responseTo(started updates.Started) startResponse {
-	return startResponse{leaseGrant{started.Lease, started.LeaseExpires.Unix()}, started.Version, started.JournalVersion}
+func responseTo(started update.Started) startResponse {
+	grant := leaseGrant{started.Lease, started.LeaseExpires.Unix()}
+	return startResponse{grant, started.Version, started.JournalVersion}
 }
 
-func (a adapter) announce(x *web.Exchange) error {
+func (a adapter) createUpdate(x *web.Exchange) error {
 	request, err := readLarge[programRequest](a, x, audit.CreateUpdate)
 	if err != nil {
 		return err
 	}
-	id, err := a.Updates.Announce(x.Context(), x.Caller, x.StackName(), request.plan(x, x.Var("kind")))
+	id, err := a.Updates.Create(x.Context(), x.Caller, x.StackName(), request.plan(x, x.Var("kind")))
 	if err != nil {
 		return err
 	}
-	return web.Reply(x, announcement{id.String()})
+	return web.Reply(x, createdUpdate{id.String()})
 }
 
 func (a adapter) start(x *web.Exchange) error {
@@ -89,7 +92,7 @@ func (a adapter) start(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	started, err := a.Updates.Start(x.Context(), x.Caller, x.StackName(), id, updates.StartOptions(request))
+	started, err := a.Updates.Start(x.Context(), x.Caller, x.StackName(), id, update.StartOptions(request))
 	if err != nil {
 		return err
 	}
@@ -102,17 +105,18 @@ func (a adapter) begin(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	plan, options := request.Program.plan(x, request.Kind), updates.StartOptions(request.startRequest)
+	plan := request.Program.plan(x, request.Kind)
+	options := update.StartOptions(request.startRequest)
 	started, err := a.Updates.Begin(x.Context(), x.Caller, x.StackName(), plan, options)
 	if err != nil {
 		return err
 	}
 	response := rawjson.Members(rawjson.Encode(struct {
-		announcement
+		createdUpdate
 		startResponse
 
 		Stack stackDetails `json:"stack"`
-	}{announcement{started.ID.String()}, responseTo(started), detailsOf(started.Stack, nil)}))
+	}{createdUpdate{started.ID.String()}, responseTo(started), detailsOf(lookup.Stack{Row: started.Stack})}))
 	if started.Base != nil {
 		response.Set("deployment", started.Base.Text())
 	}
@@ -130,7 +134,7 @@ func (a adapter) cancel(x *web.Exchange) error {
 }
 
 // renew hands back the same token, because requests that are being retried still carry it.
-func renew(x *web.Exchange, lease *updates.Lease) error {
+func renew(x *web.Exchange, lease *update.Lease) error {
 	expires, err := lease.Renew(x.Context())
 	if err != nil {
 		return err
@@ -139,13 +143,15 @@ func renew(x *web.Exchange, lease *updates.Lease) error {
 	return web.Reply(x, leaseGrant{token, expires.Unix()})
 }
 
-func (a adapter) save(into func(*updates.Lease, context.Context, updates.Body) error) func(*web.Exchange, *updates.Lease) error {
-	return func(x *web.Exchange, lease *updates.Lease) error {
+func (a adapter) save(
+	into func(*update.Lease, context.Context, states.Body) error,
+) func(*web.Exchange, *update.Lease) error {
+	return func(x *web.Exchange, lease *update.Lease) error {
 		return x.Done(into(lease, x.Context(), a.stateBody(x)))
 	}
 }
 
-func complete(x *web.Exchange, lease *updates.Lease) error {
+func complete(x *web.Exchange, lease *update.Lease) error {
 	request, err := web.Read[struct {
 		Status history.Result `json:"status"`
 	}](x, web.SmallLimit)

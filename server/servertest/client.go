@@ -68,12 +68,14 @@ func (c Client) Post(path, body string) Response { return c.Do(http.MethodPost, 
 func (c Client) Stream(method, path string, body io.Reader) Response {
 	response := Response{t: c.t, request: method + " " + path}
 	request, err := http.NewRequestWithContext(c.t.Context(), method, c.URL+path, body)
-	if response.Err = err; err != nil {
+	if err != nil {
+		response.Err = err
 		return response
 	}
 	request.Header, request.Host = c.header, c.header.Get("Host")
 	answer, err := c.http.Do(request)
-	if response.Err = err; err != nil {
+	if err != nil {
+		response.Err = err
 		return response
 	}
 	defer answer.Body.Close()

@@ -16,7 +16,6 @@ import (
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
-	"github.com/statekeep/statekeep/internal/updates"
 	"github.com/statekeep/statekeep/server"
 )
 
@@ -29,7 +28,7 @@ type Server struct {
 
 	Location store.Location
 	Config   server.Config
-	Policy   updates.Policy
+	Policy   store.Policy
 	OpenKey  encryption.Resolver
 	Clock    *storetest.Clock
 	Faults   storetest.Faults

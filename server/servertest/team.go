@@ -3,8 +3,8 @@ package servertest
 import (
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/identity/identitytest"
 )
@@ -13,7 +13,7 @@ import (
 func (c Client) As(token string) Client { return c.With("Authorization", "token "+token) }
 
 // NewToken makes a token that expires in an hour.
-func (c Client) NewToken(name string, role access.Role, on string) string {
+func (c Client) NewToken(name string, role auth.Role, on string) string {
 	c.t.Helper()
 	token, err := c.API().CreateToken(c.t.Context(), client.TokenRequest{Name: name, Role: string(role), On: on, ExpiresIn: 3600})
 	require.NoError(c.t, err)
@@ -21,7 +21,7 @@ func (c Client) NewToken(name string, role access.Role, on string) string {
 }
 
 // Grant adds a grant.
-func (c Client) Grant(subject string, role access.Role, on string) {
+func (c Client) Grant(subject string, role auth.Role, on string) {
 	c.t.Helper()
 	_, err := c.API().AddGrant(c.t.Context(), client.Grant{Subject: subject, Role: string(role), On: on})
 	require.NoError(c.t, err)
@@ -36,7 +36,7 @@ func (c Client) Revoke(name string) client.Revoked {
 }
 
 // Trust gives a role to an issuer's jobs for the repository acme/shop.
-func (c Client) Trust(name string, issuer *identitytest.Issuer, role access.Role, on string) {
+func (c Client) Trust(name string, issuer *identitytest.Issuer, role auth.Role, on string) {
 	c.t.Helper()
 	_, err := c.API().AddTrust(c.t.Context(), client.TrustRequest{
 		Name: name, Issuer: issuer.URL, Audience: identitytest.Audience, Claims: map[string]string{"repository": "acme/shop"}, Role: string(role), On: on,

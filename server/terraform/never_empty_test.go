@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/internal/access"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
@@ -36,7 +36,7 @@ func TestAMistypedAddressIsNeitherEmptyNorRedirected(t *testing.T) {
 func TestWhoMayNotReadIsToldSoWhetherOrNotThereIsAState(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server, tf servertest.Client) {
 		tf.Post(address, state(1)).Is(http.StatusOK)
-		guest := s.NewToken("guest", access.Maintainer, "elsewhere/*")
+		guest := s.NewToken("guest", auth.Maintainer, "elsewhere/*")
 		for _, path := range []string{address, "/tf/acme/network/unused"} {
 			for _, method := range methods {
 				s.With("Authorization", "").Do(method, path, bodies[method]).Fails(http.StatusUnauthorized)

@@ -15,10 +15,11 @@ import (
 
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
 	"github.com/statekeep/statekeep/checkpoint/tfstate"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/inspect"
+	"github.com/statekeep/statekeep/internal/lookup"
 	"github.com/statekeep/statekeep/internal/stacks"
-	"github.com/statekeep/statekeep/internal/updates"
+	"github.com/statekeep/statekeep/internal/tfrun"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
@@ -27,16 +28,26 @@ const (
 	methodUnlock = "UNLOCK"
 )
 
-type adapter struct{ *web.Backend }
+// UseCases are those that the adapter calls.
+type UseCases struct {
+	Inspect *inspect.Service
+	Runs    *tfrun.Service
+	Stacks  *stacks.Service
+}
+
+type adapter struct {
+	*web.Backend
+	UseCases
+}
 
 // Mount adds Terraform's routes to router.
-func Mount(router *mux.Router, backend *web.Backend) {
+func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
 	const (
 		state   = "/tf/{org}/{project}/{stack}"
 		lock    = state + "/lock"
 		outputs = state + "/outputs"
 	)
-	a := adapter{backend}
+	a := adapter{backend, useCases}
 	route := func(path string, serve func(*web.Exchange) error, methods ...string) {
 		router.Handle(path, backend.Handler(authenticated(serve), fail)).Methods(methods...)
 	}
@@ -55,7 +66,8 @@ func Mount(router *mux.Router, backend *web.Backend) {
 		}, fail))
 	}
 	router.PathPrefix("/tf/").Handler(backend.Handler(func(*web.Exchange) error {
-		return fault.Invalid.Errorf("this is not a state's address, which is /tf/{org}/{project}/{stack} with nothing after it")
+		return fault.Invalid.Errorf(
+			"this is not a state's address, which is /tf/{org}/{project}/{stack} with nothing after it")
 	}, fail))
 }
 
@@ -78,25 +90,22 @@ func fail(x *web.Exchange, status int, err error) {
 		x.Header().Set("WWW-Authenticate", `Basic realm="statekeep"`)
 	}
 	holder := tfstate.LockInfo{Info: fault.Message(err)}
-	if errors.Is(err, errNoLock) {
+	if errors.Is(err, errLockRestricted) {
 		// Older clients show only the ID, and with one, -lock-timeout waits for the freeze to end.
-		status, holder.ID = http.StatusLocked, "(none) "+holder.Info
+		status = http.StatusLocked
+		holder.ID = "(none) " + holder.Info
 	} else if status != http.StatusConflict {
 		web.FailWithJSON(x, status, err)
 		return
 	}
-	if locked, isLock := errors.AsType[*updates.LockedError](err); isLock {
+	if locked, isLock := errors.AsType[*lookup.LockedError](err); isLock {
 		holder = locked.Holder
 	}
 	x.Answer(status, rawjson.Encode(holder))
 }
 
-func stackRef(x *web.Exchange) stacks.Ref {
-	return stacks.Ref{Name: x.StackName(), Tool: catalog.Terraform}
-}
-
 func (a adapter) read(x *web.Exchange) error {
-	state, err := a.Stacks.Export(x.Context(), x.Caller, stackRef(x), stacks.Which{}, x.Origin())
+	state, err := a.Inspect.Export(x.Context(), x.Caller, lookup.Terraform(x.StackName()), inspect.Which{}, x.Origin())
 	if err != nil {
 		return err
 	}
@@ -104,7 +113,7 @@ func (a adapter) read(x *web.Exchange) error {
 }
 
 func (a adapter) outputs(x *web.Exchange) error {
-	state, err := a.Stacks.Outputs(x.Context(), x.Caller, stackRef(x), x.Origin())
+	state, err := a.Inspect.Outputs(x.Context(), x.Caller, lookup.Terraform(x.StackName()), x.Origin())
 	if err == nil {
 		x.Answer(http.StatusOK, state)
 	}
@@ -115,14 +124,16 @@ func (a adapter) outputs(x *web.Exchange) error {
 
 func (a adapter) write(x *web.Exchange) error {
 	body := func() ([]byte, error) { return checkedBody(x, a.StateLimit()) }
-	return a.Updates.WriteTerraform(x.Context(), x.Caller, x.StackName(), x.Query("ID"), body)
+	return a.Runs.Write(x.Context(), x.Caller, x.StackName(), x.Query("ID"), body)
 }
 
 func (a adapter) delete(x *web.Exchange) error {
-	if x.Request.ContentLength != 0 || x.Request.Header.Get("Content-MD5") != "" { // Terraform's force-unlock has only the latter
-		return fault.Invalid.Errorf("a DELETE with a body looks like an unlock, and here it would delete the stack: send it to …/lock")
+	// Terraform's force-unlock has no body, but it does have the header.
+	if x.Request.ContentLength != 0 || x.Request.Header.Get("Content-MD5") != "" {
+		return fault.Invalid.Errorf(
+			"a DELETE with a body looks like an unlock, and here it would delete the stack: send it to …/lock")
 	}
-	return a.Updates.DeleteTerraform(x.Context(), x.Caller, x.StackName(), x.Query("ID"))
+	return a.Stacks.DeleteTerraform(x.Context(), x.Caller, x.StackName(), x.Query("ID"))
 }
 
 func (a adapter) lock(x *web.Exchange) error {
@@ -130,20 +141,21 @@ func (a adapter) lock(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	if err = a.Updates.LockTerraform(x.Context(), x.Caller, x.StackName(), info); errors.Is(err, fault.Restricted) {
-		err = errors.Join(err, errNoLock)
+	err = a.Runs.Lock(x.Context(), x.Caller, x.StackName(), info)
+	if errors.Is(err, fault.Restricted) {
+		return errors.Join(err, errLockRestricted)
 	}
 	return err
 }
 
-var errNoLock = errors.New("a restriction refused the lock")
+var errLockRestricted = errors.New("a restriction refused the lock")
 
 func (a adapter) unlock(x *web.Exchange) error {
 	info, err := lockInfo(x)
 	if err != nil {
 		return err
 	}
-	return a.Updates.UnlockTerraform(x.Context(), x.Caller, x.StackName(), info)
+	return a.Runs.Unlock(x.Context(), x.Caller, x.StackName(), info)
 }
 
 // lockInfo allows an empty body, which is what `terraform force-unlock` sends.
@@ -162,7 +174,8 @@ func checkedBody(x *web.Exchange, limit web.Limit) ([]byte, error) {
 	}
 	if header := x.Request.Header.Get("Content-MD5"); header != "" {
 		sum := md5.Sum(sent) //nolint:gosec // see the import
-		if claimed, err := base64.StdEncoding.DecodeString(header); err != nil || !bytes.Equal(claimed, sum[:]) {
+		claimed, err := base64.StdEncoding.DecodeString(header)
+		if err != nil || !bytes.Equal(claimed, sum[:]) {
 			return nil, fault.Invalid.Errorf("the body does not match its Content-MD5, so it was damaged on the way")
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/identity/identitytest"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
@@ -60,7 +60,7 @@ func permalinkIn(t *testing.T, output string) string {
 func TestABadRefreshIsUndoneByClicksWithoutScripts(t *testing.T) {
 	const things = 200
 	s := newServer(t, withAna(t))
-	s.Grant("group:platform", access.Maintainer, "shop/*")
+	s.Grant("group:platform", auth.Maintainer, "shop/*")
 	p := newProject(t, s)
 	p.Up(fakecloud.Things(things))
 	p.InAnotherAccount().Run("refresh", "--skip-preview")

@@ -15,9 +15,10 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/outcome"
 	"github.com/statekeep/statekeep/internal/upkeep"
 	"github.com/statekeep/statekeep/server/servertest"
 	"github.com/statekeep/statekeep/test/fakecloud"
@@ -81,9 +82,9 @@ func TestEveryPageFitsWideAndNarrow(t *testing.T) {
 // stageAnIncident grows a stack with the real CLI, and ends with a refresh in the wrong account. It returns a preview's link.
 func stageAnIncident(t *testing.T, s *servertest.Server) string {
 	t.Helper()
-	s.Grant("group:platform", access.Admin, "*")
+	s.Grant("group:platform", auth.Admin, "*")
 	p := newProject(t, s)
-	p.Env = append(p.Env, "PULUMI_ACCESS_TOKEN="+s.NewToken("shop-ci", access.Writer, "shop/*"))
+	p.Env = append(p.Env, "PULUMI_ACCESS_TOKEN="+s.NewToken("shop-ci", auth.Writer, "shop/*"))
 	p.Run("config", "set", "region", "eu-west-1")
 	p.Run("config", "set", "--secret", "password", "hush")
 	program := func(workers int, size string) fakecloud.Program {
@@ -114,7 +115,7 @@ func stageAnIncident(t *testing.T, s *servertest.Server) string {
 
 func stageOtherStacks(t *testing.T, s *servertest.Server) {
 	t.Helper()
-	terraform := s.WithPassword(s.NewToken("network-ci", access.Writer, "*"))
+	terraform := s.WithPassword(s.NewToken("network-ci", auth.Writer, "*"))
 	write := func(stack string, serial, subnets int) servertest.Response {
 		instances := make([]string, subnets)
 		for i := range instances {
@@ -134,8 +135,8 @@ func stageOtherStacks(t *testing.T, s *servertest.Server) {
 	s.Post("/api/stacks/organization/search", `{"stackName":"trial"}`).Is(http.StatusOK)
 	s.Do(http.MethodDelete, "/api/stacks/organization/search/trial", "").Is(http.StatusNoContent)
 	s.Post("/api/stacks/organization/search", `{"stackName":"prod"}`).Is(http.StatusOK)
-	for _, outcome := range []upkeep.Outcome{{Action: audit.BackUp, Passed: true, Detail: "5 stacks"}, {Action: audit.Drill, Detail: "the backup is damaged"}} {
-		require.NoError(t, s.Store.Upkeep.Conclude(t.Context(), upkeep.Operator{}, outcome, true))
+	for _, outcome := range []outcome.Outcome{{Action: audit.BackUp, Passed: true, Detail: "5 stacks"}, {Action: audit.Drill, Detail: "the backup is damaged"}} {
+		require.NoError(t, s.Store.Upkeep.SaveOutcome(t.Context(), upkeep.Operator{}, outcome, true))
 	}
 	s.Clock.Advance(3 * time.Hour)
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/identity/identitytest"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
@@ -34,8 +34,8 @@ func withASecret(p *pulumitest.Project) fakecloud.Program {
 func TestWhatEachRoleCanDoWithTheCLI(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server, p *pulumitest.Project) {
 		p.Up(withASecret(p))
-		with := func(role access.Role) *pulumitest.Project { return as(p, s.NewToken(string(role), role, "shop/*")) }
-		reader, planner, writer := with(access.Reader), with(access.Planner), with(access.Writer)
+		with := func(role auth.Role) *pulumitest.Project { return as(p, s.NewToken(string(role), role, "shop/*")) }
+		reader, planner, writer := with(auth.Reader), with(auth.Planner), with(auth.Writer)
 
 		require.NotContains(t, reader.Run("stack", "export")+reader.Run("stack", "history"), "hunter2")
 		require.Contains(t, reader.Fail("stack", "export", "--show-secrets"), "that takes the role planner")
@@ -48,23 +48,23 @@ func TestWhatEachRoleCanDoWithTheCLI(t *testing.T) {
 
 		writer.Run("destroy")
 		require.Contains(t, writer.Fail("stack", "rm", "--yes"), "role maintainer")
-		with(access.Maintainer).Run("stack", "rm", "--yes")
+		with(auth.Maintainer).Run("stack", "rm", "--yes")
 	})
 }
 
 func TestAReferenceGetsItsSecretOrFailsAndNeverAnEmptyObject(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server, p *pulumitest.Project) {
 		p.Up(withASecret(p))
-		app := pulumitest.NewProject(t, s.URL, "PULUMI_ACCESS_TOKEN="+s.NewToken("app", access.Writer, "shop/app"))
+		app := pulumitest.NewProject(t, s.URL, "PULUMI_ACCESS_TOKEN="+s.NewToken("app", auth.Writer, "shop/app"))
 		app.Run("stack", "init", "app")
 		app.Declare(fakecloud.Program{Reference: devName})
 		require.Contains(t, app.Fail("up", "--skip-preview"), "may not do stack.find")
-		s.Grant("token:app", access.Reader, devName)
+		s.Grant("token:app", auth.Reader, devName)
 		require.Contains(t, app.Fail("up", "--skip-preview"), "hold secrets that token:app may not decrypt")
 		require.NotContains(t, app.Run("stack", "output", "--json"), "borrowed")
 
-		only := pulumitest.NewProject(t, s.URL, "PULUMI_ACCESS_TOKEN="+s.NewToken("only", access.Writer, "shop/only"))
-		s.Grant("token:only", access.Outputs, devName)
+		only := pulumitest.NewProject(t, s.URL, "PULUMI_ACCESS_TOKEN="+s.NewToken("only", auth.Writer, "shop/only"))
+		s.Grant("token:only", auth.Outputs, devName)
 		refusals := len(s.Audit(audit.Deny))
 		only.Run("stack", "init", "only")
 		only.Up(fakecloud.Program{Reference: devName})
@@ -77,7 +77,7 @@ func TestAReferenceGetsItsSecretOrFailsAndNeverAnEmptyObject(t *testing.T) {
 func TestAJobLogsInWithItsOIDCToken(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server, p *pulumitest.Project) {
 		issuer, job := identitytest.New(t, s.Clock.Offset), as(p, "")
-		s.Trust("deploy", issuer, access.Writer, "shop/*")
+		s.Trust("deploy", issuer, auth.Writer, "shop/*")
 		login := func(claims identitytest.Claims) *binarytest.Process {
 			job.WriteFile("jwt", issuer.Token(claims)+"\n")
 			return job.Start("login", s.URL, "--oidc-token", "file://jwt", "--oidc-org", "organization")
@@ -105,12 +105,12 @@ func TestAnUpdateOutlastsItsTokensTimeButNotItsRevocation(t *testing.T) {
 			up.Await(hold.Reached)
 			return up, hold.Release
 		}
-		up, release := start(s.NewToken("expiring", access.Writer, "*"), 2)
+		up, release := start(s.NewToken("expiring", auth.Writer, "*"), 2)
 		s.Clock.Advance(2 * time.Hour)
 		release()
 		up.Succeeds()
 
-		up, release = start(s.NewToken("leaked", access.Writer, "*"), 4)
+		up, release = start(s.NewToken("leaked", auth.Writer, "*"), 4)
 		s.Revoke("leaked")
 		release()
 		up.Fails()

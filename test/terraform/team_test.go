@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/internal/access"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/identity/identitytest"
 	"github.com/statekeep/statekeep/server/servertest"
 )
@@ -21,13 +21,13 @@ func (m *module) as(password string) *module {
 
 func TestAPlannerPlansAndOutputsReadsOnlyOutputs(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server, m *module) {
-		planner := m.as(s.NewToken("planner", access.Planner, name))
+		planner := m.as(s.NewToken("planner", auth.Planner, name))
 		planner.Run("plan")
 		require.Contains(t, planner.Fail("apply", "-auto-approve"), "invalid auth")
-		m.as(s.NewToken("writer", access.Writer, name)).apply()
+		m.as(s.NewToken("writer", auth.Writer, name)).apply()
 		planner.requireNoChanges()
 
-		consumer := newModule(t, m.tool).as(s.NewToken("consumer", access.Outputs, name))
+		consumer := newModule(t, m.tool).as(s.NewToken("consumer", auth.Outputs, name))
 		read := func(from string) {
 			consumer.Write("main.tf", fmt.Sprintf(`data "terraform_remote_state" "net" {
   backend = "http"
@@ -45,7 +45,7 @@ output "things" { value = data.terraform_remote_state.net.outputs.things }`, fro
 func TestAJWTIsAPasswordAndLastsUntilItsApplyEnds(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server, m *module) {
 		issuer := identitytest.New(t, s.Clock.Offset)
-		s.Trust("deploy", issuer, access.Writer, name)
+		s.Trust("deploy", issuer, auth.Writer, name)
 		require.Contains(t, m.as(issuer.Token(identitytest.Claims{"aud": "other"})).Fail("plan"), "requires auth")
 
 		job := m.as(issuer.Token(nil))

@@ -9,13 +9,13 @@ import (
 
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
 	"github.com/statekeep/statekeep/export/internal/stream"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 const secretsPerRequest = 1000
 
 // Decrypt returns the secrets of the ciphertexts that open with a stack's key.
-func (c *Client) Decrypt(ctx context.Context, name catalog.Name, ciphertexts []string) (stream.Secrets, error) {
+func (c *Client) Decrypt(ctx context.Context, name stack.Name, ciphertexts []string) (stream.Secrets, error) {
 	ciphertexts = slices.DeleteFunc(slices.Clone(ciphertexts), func(ciphertext string) bool {
 		_, err := base64.StdEncoding.DecodeString(ciphertext)
 		return err != nil
@@ -31,7 +31,7 @@ func (c *Client) Decrypt(ctx context.Context, name catalog.Name, ciphertexts []s
 	return secrets, nil
 }
 
-func (c *Client) decryptBatch(ctx context.Context, name catalog.Name, ciphertexts []string) (stream.Secrets, error) {
+func (c *Client) decryptBatch(ctx context.Context, name stack.Name, ciphertexts []string) (stream.Secrets, error) {
 	type batchAnswer struct{ Plaintexts stream.Secrets }
 	request := rawjson.Members(nil).Set("ciphertexts", rawjson.Encode(ciphertexts)).Text()
 	answer, err := call[batchAnswer](ctx, c, http.MethodPost, pathOf(name)+"/batch-decrypt", request)
@@ -42,7 +42,7 @@ func (c *Client) decryptBatch(ctx context.Context, name catalog.Name, ciphertext
 	return answer.Plaintexts, err
 }
 
-func (c *Client) decryptEach(ctx context.Context, name catalog.Name, ciphertexts []string) (stream.Secrets, error) {
+func (c *Client) decryptEach(ctx context.Context, name stack.Name, ciphertexts []string) (stream.Secrets, error) {
 	secrets := stream.Secrets{}
 	for _, ciphertext := range ciphertexts {
 		request := rawjson.Members(nil).Set("ciphertext", rawjson.Encode(ciphertext)).Text()

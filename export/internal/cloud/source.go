@@ -13,11 +13,11 @@ import (
 	"github.com/statekeep/statekeep/checkpoint/pulumistate"
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
-func pathOf(name catalog.Name) string {
+func pathOf(name stack.Name) string {
 	return fmt.Sprintf("/api/stacks/%s/%s/%s",
 		url.PathEscape(name.Org), url.PathEscape(name.Project), url.PathEscape(name.Stack))
 }
@@ -37,10 +37,10 @@ func (c *Client) Stacks(ctx context.Context, org string) ([]stream.Stack, error)
 			return nil, err
 		}
 		for _, listed := range page.Stacks {
-			there := catalog.Name{Org: listed.OrgName, Project: listed.ProjectName, Stack: listed.StackName}
+			there := stack.Name{Org: listed.OrgName, Project: listed.ProjectName, Stack: listed.StackName}
 			found = append(found, stream.Stack{
-				Name:  catalog.Name{Org: cmp.Or(org, there.Org), Project: there.Project, Stack: there.Stack},
-				Tool:  catalog.Pulumi,
+				Name:  stack.Name{Org: cmp.Or(org, there.Org), Project: there.Project, Stack: there.Stack},
+				Tool:  stack.Pulumi,
 				Place: c.url + "/" + there.String(),
 				Open:  source{service: c, name: there}.open,
 			})
@@ -56,11 +56,11 @@ func (c *Client) Stacks(ctx context.Context, org string) ([]stream.Stack, error)
 // A source is one stack of a server.
 type source struct {
 	service *Client
-	name    catalog.Name
+	name    stack.Name
 }
 
 type stackInfo struct {
-	Tags             catalog.Tags
+	Tags             stack.Tags
 	Version          int
 	CurrentOperation *struct{ Kind, Author string }
 }
@@ -150,8 +150,8 @@ func (s source) secretsOf(
 	ciphertexts := stream.Ciphertexts(state, version.Program.Config)
 	secrets := known.Only(ciphertexts)
 	// A version from before a rename names the stack as it was called then.
-	nameThen := catalog.Name{Org: provider.Org, Project: provider.Project, Stack: provider.Stack}
-	for _, keyOwner := range slices.Compact([]catalog.Name{s.name, nameThen}) {
+	nameThen := stack.Name{Org: provider.Org, Project: provider.Project, Stack: provider.Stack}
+	for _, keyOwner := range slices.Compact([]stack.Name{s.name, nameThen}) {
 		opened, err := s.service.Decrypt(ctx, keyOwner, secrets.Lacking(ciphertexts))
 		if err != nil {
 			return nil, err

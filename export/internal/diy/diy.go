@@ -9,8 +9,8 @@ import (
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 const (
@@ -25,8 +25,8 @@ const (
 )
 
 type tagsFile struct {
-	Version int          `json:"version"`
-	Tags    catalog.Tags `json:"tags"`
+	Version int        `json:"version"`
+	Tags    stack.Tags `json:"tags"`
 }
 
 // An infoFile describes one update. Its config is written as in a config file.
@@ -44,7 +44,7 @@ type infoFile struct {
 func parseInfo(text []byte) (history.Version, error) {
 	var info infoFile
 	if err := json.Unmarshal(text, &info); err != nil || info.Kind == "" {
-		return history.Version{}, fault.Invalid.Errorf("this is not the record of an update, or is cut short")
+		return history.Version{}, fault.Invalid.Errorf("this is not an update's history file, or is cut short")
 	}
 	config := map[string]history.ConfigValue{}
 	for key, value := range info.Config {

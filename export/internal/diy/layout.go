@@ -7,11 +7,11 @@ import (
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // LayoutOf returns the files of a stack whose entries have no service secrets left.
-func LayoutOf(name catalog.Name, h stream.History) stream.Layout {
+func LayoutOf(name stack.Name, h stream.History) stream.Layout {
 	stackPath := name.Project + "/" + name.Stack
 	beside := []stream.File{{Key: metaFile, Content: []byte("version: 1\n")}}
 	if len(h.Tags) > 0 {
@@ -25,7 +25,7 @@ func LayoutOf(name catalog.Name, h stream.History) stream.Layout {
 		if err != nil {
 			return nil, nil, err
 		}
-		checkpoint := state.CheckpointFile(catalog.DefaultOrg + "/" + stackPath)
+		checkpoint := state.CheckpointFile(stack.DefaultOrg + "/" + stackPath)
 		if entry.Version.Kind == history.KindCreate {
 			return checkpoint, nil, nil
 		}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
 	"github.com/statekeep/statekeep/export/internal/tree"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // ownLock is the name of the lock that an adoption leaves, which must not be taken for someone's update.
@@ -27,7 +27,7 @@ func (s source) lockFolder() string {
 	if s.isLegacy() {
 		return locksDir + s.path + "/"
 	}
-	return locksDir + catalog.DefaultOrg + "/" + s.path + "/"
+	return locksDir + stack.DefaultOrg + "/" + s.path + "/"
 }
 
 func (s source) checkUnlocked(ctx context.Context) error {

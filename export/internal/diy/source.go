@@ -18,9 +18,9 @@ import (
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/export/internal/tree"
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/pack"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // legacyProject is the project of a legacy stack that never had a resource to name one.
@@ -65,8 +65,8 @@ func stackPathOf(file tree.File) string {
 
 func (s source) describe(ctx context.Context, org string) stream.Stack {
 	found := stream.Stack{
-		Name:  catalog.Name{Org: org, Project: path.Dir(s.path), Stack: path.Base(s.path)},
-		Tool:  catalog.Pulumi,
+		Name:  stack.Name{Org: org, Project: path.Dir(s.path), Stack: path.Base(s.path)},
+		Tool:  stack.Pulumi,
 		Place: s.files.String() + "/" + stacksDir + s.path,
 		Open:  s.open,
 		Lock:  s.lock,
@@ -200,7 +200,7 @@ func finalEntry(current *pulumistate.State, modified time.Time, hasUpdates bool)
 	return entry
 }
 
-func (s source) tags(ctx context.Context) (catalog.Tags, error) {
+func (s source) tags(ctx context.Context) (stack.Tags, error) {
 	key := stacksDir + s.path + tagsSuffix
 	listed, err := s.files.List(ctx, key)
 	if err != nil {

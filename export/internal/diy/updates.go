@@ -66,7 +66,7 @@ func (s source) read(ctx context.Context, u update) (stream.Entry, error) {
 		Kind:    history.KindUpdate,
 		Result:  history.Failed,
 		EndedAt: time.Unix(0, u.nanoseconds),
-		Program: history.Program{Message: "The record of this update was lost"},
+		Program: history.Program{Message: "This update's history file was lost"},
 	}}
 	if u.info.Key != "" {
 		version, err := tree.Parse(ctx, s.files, u.info, parseInfo)

@@ -11,13 +11,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/statekeep/statekeep/export"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/upkeep"
 )
 
 // Select returns the stacks that the pattern matches. To match none is a mistake that must not pass for success.
-func Select[T any](pattern catalog.Pattern, all []T, nameOf func(T) catalog.Name) ([]T, error) {
+func Select[T any](pattern stack.Pattern, all []T, nameOf func(T) stack.Name) ([]T, error) {
 	matching := slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !pattern.Matches(nameOf(item)) })
 	if len(matching) == 0 && !pattern.All() {
 		return nil, fault.NotFound.Errorf("no stack matches %s", pattern)
@@ -26,8 +26,8 @@ func Select[T any](pattern catalog.Pattern, all []T, nameOf func(T) catalog.Name
 }
 
 // Names returns the name of each stack.
-func Names[T any](all []T, nameOf func(T) catalog.Name) []catalog.Name {
-	var names []catalog.Name
+func Names[T any](all []T, nameOf func(T) stack.Name) []stack.Name {
+	var names []stack.Name
 	for _, item := range all {
 		names = append(names, nameOf(item))
 	}
@@ -35,7 +35,7 @@ func Names[T any](all []T, nameOf func(T) catalog.Name) []catalog.Name {
 }
 
 // RowName is the nameOf for stacks that are rows of a catalog.
-func RowName(row catalog.Stack) catalog.Name { return row.Name }
+func RowName(row stack.Row) stack.Name { return row.Name }
 
 // ForEach calls work for each stack, and returns their reports. An error of work goes into that stack's report, unless
 // the error is [Fatal] or says that a store is unavailable.

@@ -11,8 +11,8 @@ import (
 	"github.com/statekeep/statekeep/export"
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // Contents is a bundle whose keys and versions have been opened.
@@ -24,12 +24,12 @@ type Contents struct {
 
 	keys *encryption.Keys
 	// intact has the versions that opened.
-	intact []history.Recorded
+	intact []history.Sealed
 }
 
 // Open reads one stack of a source. It reports damaged versions as problems, and leaves them out.
 func Open(
-	ctx context.Context, source stream.Sealed, listed catalog.Stack, report *export.StackReport,
+	ctx context.Context, source stream.Sealed, listed stack.Row, report *export.StackReport,
 ) (*Contents, error) {
 	report.Describe(listed)
 	bundle, err := source.Bundle(ctx, listed)
@@ -45,13 +45,14 @@ func Open(
 	contents := &Contents{Bundle: bundle, keys: keys}
 	var versions []history.Version
 	for _, stored := range bundle.Versions {
-		version, err := history.OpenSealed(keys, stored)
+		opened, err := history.Unseal(keys, stored)
 		if err != nil {
 			report.Problemf("%v", err)
 			continue
 		}
+		version := opened.Version
 		versions = append(versions, version)
-		contents.intact = append(contents.intact, history.Recorded{Version: version, Sealed: stored})
+		contents.intact = append(contents.intact, opened)
 		if version.Number > 0 {
 			report.Versions++
 		}
@@ -103,7 +104,7 @@ func (c *Contents) readChecked(ctx context.Context, object history.Object) ([]by
 }
 
 func (c *Contents) firstVersionWith(object history.Object) history.Version {
-	i := slices.IndexFunc(c.intact, func(intact history.Recorded) bool {
+	i := slices.IndexFunc(c.intact, func(intact history.Sealed) bool {
 		v := intact.Version
 		return v.State.Object == object.ID || v.State.Base == object.ID || v.Events == object.ID
 	})

@@ -12,12 +12,16 @@ import (
 	"github.com/statekeep/statekeep/export"
 	"github.com/statekeep/statekeep/export/internal/job"
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
+	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // Copy copies one stack, and makes it appear in the target.
-func (t *Target) Copy(ctx context.Context, listed catalog.Stack, report *export.StackReport) error {
+func (t *Target) Copy(ctx context.Context, listed stack.Row, report *export.StackReport) error {
 	contents, err := t.CopyObjects(ctx, listed, report)
 	if err != nil {
 		return err
@@ -26,7 +30,7 @@ func (t *Target) Copy(ctx context.Context, listed catalog.Stack, report *export.
 }
 
 // CopyCatalog makes a stack appear without copying its objects, for a target whose blobs have them already.
-func (t *Target) CopyCatalog(ctx context.Context, listed catalog.Stack, report *export.StackReport) error {
+func (t *Target) CopyCatalog(ctx context.Context, listed stack.Row, report *export.StackReport) error {
 	contents, err := Open(ctx, t.From, listed, report)
 	if err != nil {
 		return err
@@ -39,7 +43,7 @@ func (t *Target) CopyCatalog(ctx context.Context, listed catalog.Stack, report *
 
 // CopyObjects uploads the objects of a stack that have not been copied yet. No client can see them before
 // [Target.Copy] has installed the stack.
-func (t *Target) CopyObjects(ctx context.Context, listed catalog.Stack, report *export.StackReport) (*Contents, error) {
+func (t *Target) CopyObjects(ctx context.Context, listed stack.Row, report *export.StackReport) (*Contents, error) {
 	contents, err := Open(ctx, t.From, listed, report)
 	if err != nil {
 		return nil, err
@@ -108,19 +112,28 @@ func (t *Target) install(ctx context.Context, contents *Contents, report *export
 	if !t.HoldAsOf.IsZero() && row.RestoredAsOf.IsZero() {
 		row.RestoredAsOf = t.HoldAsOf
 	}
-	err := installStack(ctx, t.Store, copiedStack{
-		row:      row,
-		keys:     contents.keys,
-		versions: contents.intact,
-		objects:  contents.Objects,
-		actor:    t.Actor,
-		action:   t.Action,
-		detail:   fmt.Sprintf("%d versions", report.Versions),
-	})
+	arriving := lookup.Stack{Row: row, Keys: contents.keys}
+	request := change.Request{Op: t.copyOp(), By: auth.Operator(t.Actor), Stack: arriving}
+	_, err := t.Store.Committer.Commit(ctx, request, change.Always(change.Change{
+		Row:     &row,
+		Keys:    contents.keys,
+		Earlier: contents.intact,
+		Upload:  history.Reserved(contents.Objects),
+		Action:  t.Action,
+		Detail:  fmt.Sprintf("%d versions", report.Versions),
+	}))
 	if err != nil {
 		return err
 	}
 	return t.cleanup.AfterWrite(ctx, t.Store)
+}
+
+// copyOp tells a stack that comes with its store, and so with its name, from one that is added to a store in use.
+func (t *Target) copyOp() change.Op {
+	if t.Action == audit.Restore && !t.Transfer.Unfinished {
+		return change.RestoreStack
+	}
+	return change.CopyStack
 }
 
 // objectSizes has the size of each object that was copied and compared.

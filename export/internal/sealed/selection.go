@@ -10,29 +10,30 @@ import (
 	"github.com/statekeep/statekeep/export/internal/job"
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/registry"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // A Selection is the stacks of a source that a job is about.
 type Selection struct {
-	Stacks []catalog.Stack
-	// Elsewhere says which names the source leaves to other stores.
-	Elsewhere catalog.Bounds
+	Stacks []stack.Row
 
-	pattern catalog.Pattern
+	// elsewhere says which names the source leaves to other stores.
+	elsewhere registry.Ownership
+	pattern   stack.Pattern
 	// leftOut has the source's other stacks.
-	leftOut map[uuid.UUID]catalog.Name
+	leftOut map[uuid.UUID]stack.Row
 }
 
 // Select returns the stacks that match a pattern. It leaves out the stacks that have moved, whose old states would
 // pass for current ones.
-func Select(ctx context.Context, source stream.Sealed, pattern catalog.Pattern) (Selection, error) {
+func Select(ctx context.Context, source stream.Sealed, pattern stack.Pattern) (Selection, error) {
 	all, err := source.Stacks(ctx)
 	if err != nil {
 		return Selection{}, err
 	}
-	elsewhere, err := source.Bounds(ctx)
+	elsewhere, err := source.Ownership(ctx)
 	if err != nil {
 		return Selection{}, err
 	}
@@ -41,26 +42,39 @@ func Select(ctx context.Context, source stream.Sealed, pattern catalog.Pattern) 
 		return Selection{}, err
 	}
 	for _, move := range elsewhere.Moves {
-		rows = slices.DeleteFunc(rows, func(row catalog.Stack) bool { return move.Pattern.Matches(row.Name) })
+		rows = slices.DeleteFunc(rows, func(row stack.Row) bool { return move.Pattern.Matches(row.Name) })
 		if len(rows) == 0 {
 			return Selection{}, fault.Restricted.Errorf("there is no stack left here: %s", move)
 		}
 	}
 
-	leftOut := map[uuid.UUID]catalog.Name{}
+	leftOut := map[uuid.UUID]stack.Row{}
 	for _, row := range all {
-		leftOut[row.ID] = row.Name
+		leftOut[row.ID] = row
 	}
 	for _, row := range rows {
 		delete(leftOut, row.ID)
 	}
-	return Selection{Stacks: rows, Elsewhere: elsewhere, pattern: pattern, leftOut: leftOut}, nil
+	return Selection{Stacks: rows, elsewhere: elsewhere, pattern: pattern, leftOut: leftOut}, nil
+}
+
+// Elsewhere returns the names that a store of the selected stacks must leave to others. The former names of the stacks
+// that are left out are among them: a job that still uses one must not find an empty state.
+func (s Selection) Elsewhere() registry.Ownership {
+	elsewhere := s.elsewhere
+	former := slices.Clone(elsewhere.FormerNames)
+	for _, row := range s.leftOut {
+		former = append(former, row.FormerNames...)
+	}
+	slices.Sort(former)
+	elsewhere.FormerNames = slices.Compact(former)
+	return elsewhere
 }
 
 // Notes says which stacks were left out because they have moved.
 func (s Selection) Notes() []string {
 	var notes []string
-	for _, move := range s.Elsewhere.Moves {
+	for _, move := range s.elsewhere.Moves {
 		notes = append(notes, move.String()+", and is left out")
 	}
 	return notes
@@ -69,7 +83,7 @@ func (s Selection) Notes() []string {
 // CheckSecrets reports a problem if the stack's secrets are under the key of a stack that is left out.
 func (s Selection) CheckSecrets(contents *Contents, report *export.StackReport) {
 	if keyOwner, isLeftOut := s.leftOut[contents.Head.State.SecretsStack]; isLeftOut {
-		report.Problemf("its secrets are under the key of %s, which is left out", keyOwner)
+		report.Problemf("its secrets are under the key of %s, which is left out", keyOwner.Name)
 	}
 }
 

@@ -13,12 +13,15 @@ import (
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/catalog"
-	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/journal"
+	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/outcome"
+	"github.com/statekeep/statekeep/internal/registry"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/store"
-	"github.com/statekeep/statekeep/internal/upkeep"
 )
 
 // A Source is a store that may be serving, as a [stream.Sealed].
@@ -31,35 +34,35 @@ type Source struct {
 }
 
 // Stacks implements [stream.Sealed].
-func (s Source) Stacks(ctx context.Context) ([]catalog.Stack, error) {
+func (s Source) Stacks(ctx context.Context) ([]stack.Row, error) {
 	if err := s.Store.Ready(ctx); err != nil {
 		return nil, err
 	}
-	return catalog.AllStacks(ctx, s.Store.Catalog)
+	return registry.All(ctx, s.Store.Catalog)
 }
 
 // Ring implements [stream.Sealed].
 func (s Source) Ring() encryption.Detached { return s.Store.Ring.Detached() }
 
-// Bounds implements [stream.Sealed].
-func (s Source) Bounds(ctx context.Context) (catalog.Bounds, error) {
-	elsewhere, err := catalog.ReadBounds(ctx, s.Store.Catalog)
+// Ownership implements [stream.Sealed].
+func (s Source) Ownership(ctx context.Context) (registry.Ownership, error) {
+	elsewhere, err := registry.ReadOwnership(ctx, s.Store.Catalog)
 	if err != nil {
-		return catalog.Bounds{}, err
+		return registry.Ownership{}, err
 	}
-	elsewhere.Moves = slices.DeleteFunc(elsewhere.Moves, func(m catalog.Move) bool { return m.Target == s.MovingTo })
+	elsewhere.Moves = slices.DeleteFunc(elsewhere.Moves, func(m registry.Move) bool { return m.Target == s.MovingTo })
 	return elsewhere, nil
 }
 
 // Team implements [stream.Sealed].
 func (s Source) Team(ctx context.Context) (stream.Team, error) {
-	var team stream.Team
-	err := s.Store.Catalog.Snapshot(ctx, func(q catalog.Querier) (err error) {
-		if team.Accounts, err = access.ReadAccounts(ctx, q); err != nil {
-			return err
+	team, err := catalog.InSnapshot(ctx, s.Store.Catalog, func(q catalog.Querier) (stream.Team, error) {
+		accounts, err := auth.ReadAccounts(ctx, q)
+		if err != nil {
+			return stream.Team{}, err
 		}
-		team.Outcomes, err = upkeep.Outcomes(ctx, q)
-		return err
+		outcomes, err := outcome.Latest(ctx, q)
+		return stream.Team{Accounts: accounts, Outcomes: outcomes}, err
 	})
 	if err != nil {
 		return team, err
@@ -74,60 +77,85 @@ func (s Source) Audit(ctx context.Context, from time.Time) iter.Seq2[[]audit.Ent
 }
 
 // Bundle implements [stream.Sealed].
-func (s Source) Bundle(ctx context.Context, listed catalog.Stack) (stream.Bundle, error) {
+func (s Source) Bundle(ctx context.Context, listed stack.Row) (stream.Bundle, error) {
 	bundle, err := s.latestBundle(ctx, listed.ID)
 	if err != nil {
 		return stream.Bundle{}, err
 	}
 	// All names come from the moment of the listing. Otherwise a stack and its successor could have the same name.
 	bundle.Stack.Name = listed.Name
-	bundle.Stack.FormerName = listed.FormerName
+	bundle.Stack.FormerNames = listed.FormerNames
 	bundle.Stack.DeletedAt = listed.DeletedAt
 	return bundle, nil
 }
 
 func (s Source) latestBundle(ctx context.Context, id uuid.UUID) (stream.Bundle, error) {
 	for {
-		bundle, status, err := s.snapshot(ctx, id)
+		seen, err := s.snapshot(ctx, id)
 		if err != nil {
 			return stream.Bundle{}, err
 		}
-		if status.Lock == nil || !s.WithRunning {
-			return bundle, nil
+		if seen.stack.Lock == nil || !s.WithRunning {
+			return seen.bundle, nil
 		}
-		if status.Update == nil {
-			bundle.Notes = []string{"Terraform held its lock, so a run may have made things that this state lacks"}
-			return bundle, nil
+		if seen.update == nil {
+			seen.bundle.Notes = []string{"Terraform held its lock, so a run may have made things that this state lacks"}
+			return seen.bundle, nil
 		}
-		running, err := s.readRunning(ctx, bundle.Stack, status.Update.ID)
+		seen.stack.Keys, err = s.Store.Ring.Keys(ctx, id)
 		if err != nil {
 			return stream.Bundle{}, err
 		}
-		if !running.folded {
-			return s.addRunning(ctx, bundle, running)
+		running, err := s.Store.Replayer.Unfolded(ctx, seen.stack, seen.update.ID)
+		if err != nil {
+			return stream.Bundle{}, err
+		}
+		if !running.Overtaken {
+			return s.addRunning(ctx, seen.bundle, seen.stack.Keys, running)
 		}
 		// The update became a version after the snapshot, so the next snapshot has that version.
 	}
 }
 
-func (s Source) snapshot(ctx context.Context, id uuid.UUID) (bundle stream.Bundle, status stacks.Status, _ error) {
-	err := s.Store.Catalog.Snapshot(ctx, func(q catalog.Querier) (err error) {
-		if status, err = stacks.ReadStatus(ctx, q, id); err != nil {
-			return err
-		}
-		if bundle.Keys, err = encryption.WrappedKeys(ctx, q, id); err != nil {
-			return err
-		}
-		bundle.Versions, err = history.SealedVersions(ctx, q, id)
-		return err
+// A snapshot is one stack at one moment.
+type snapshot struct {
+	stack lookup.Stack
+	// update is the one that holds the stack's lock, or nil.
+	update *journal.Update
+	bundle stream.Bundle
+}
+
+func (s Source) snapshot(ctx context.Context, id uuid.UUID) (snapshot, error) {
+	seen, err := catalog.InSnapshot(ctx, s.Store.Catalog, func(q catalog.Querier) (snapshot, error) {
+		return readSnapshot(ctx, q, id)
 	})
 	if err != nil {
-		return bundle, status, err
+		return snapshot{}, err
 	}
-	bundle.Stack = status.Stack
-	bundle.Read = func(ctx context.Context, object uuid.UUID) ([]byte, error) {
+	seen.bundle.Read = func(ctx context.Context, object uuid.UUID) ([]byte, error) {
 		return s.Store.History.ReadSealed(ctx, id, object)
 	}
 	// After a refresh, the ring has whichever root key wrapped the stack's keys.
-	return bundle, status, s.Store.Ring.Refresh(ctx)
+	return seen, s.Store.Ring.Refresh(ctx)
+}
+
+func readSnapshot(ctx context.Context, q catalog.Querier, id uuid.UUID) (snapshot, error) {
+	found, err := lookup.Read(ctx, q, id)
+	if err != nil {
+		return snapshot{}, err
+	}
+	update, err := found.LockingUpdate(ctx, q)
+	if err != nil {
+		return snapshot{}, err
+	}
+	keys, err := encryption.WrappedKeys(ctx, q, id)
+	if err != nil {
+		return snapshot{}, err
+	}
+	versions, err := history.SealedVersions(ctx, q, id)
+	if err != nil {
+		return snapshot{}, err
+	}
+	bundle := stream.Bundle{Stack: found.Row, Keys: keys, Versions: versions}
+	return snapshot{stack: found, update: update, bundle: bundle}, nil
 }

@@ -13,33 +13,36 @@ import (
 	"github.com/statekeep/statekeep/export/internal/job"
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/auth"
+	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/registry"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/store"
 )
 
-// An Import is one restore or migration into a store.
-type Import struct {
+// A Job is one restore or migration into a store.
+type Job struct {
 	export.Options
 
 	From stream.Sealed
 	To   export.Destination
 	// Action is [audit.Restore] or [audit.Migrate].
 	Action audit.Action
-	// Origin describes the import in words that tell it from any other. The store keeps them.
+	// Origin describes the job in words that tell it from any other. The store keeps them.
 	Origin string
 	// HoldAsOf, unless zero, holds each stack that arrives, as one whose state is of that time.
 	HoldAsOf time.Time
 }
 
-// A Target is the open destination of an import.
+// A Target is the open destination of a job.
 type Target struct {
-	Import
+	Job
 
 	// Store is nil in a dry run into a place that has no store yet.
 	Store *store.Store
-	// Filling is the import that gives the store its contents: this one, or for a store in use, an earlier one or none.
-	Filling catalog.Filling
+	// Transfer gives the store its contents. It is this job, or for a store in use an earlier one or none.
+	Transfer registry.Transfer
 	// Selected is set by [Target.Select].
 	Selected Selection
 
@@ -47,14 +50,14 @@ type Target struct {
 	cleanup job.LedgerCleanup
 }
 
-// OpenTarget opens an import's destination. A store that has no stacks then serves nothing until [Target.Finish].
+// OpenTarget opens a job's destination. A store that has no stacks then serves nothing until [Target.Finish].
 // A store that has stacks is only added to.
-func OpenTarget(ctx context.Context, in Import) (*Target, error) {
-	options := store.Options{Create: true, DryRun: in.DryRun, Fill: in.Origin}
+func OpenTarget(ctx context.Context, in Job) (*Target, error) {
+	options := store.Options{Create: true, DryRun: in.DryRun, Transfer: in.Origin}
 	if in.To.SameKey {
 		options.Ring = in.From.Ring().Text()
 	}
-	t := &Target{Import: in, Filling: catalog.Filling{Origin: in.Origin, Pattern: in.Pattern, Unfinished: true}}
+	t := &Target{Job: in, Transfer: registry.Transfer{Origin: in.Origin, Pattern: in.Pattern, Unfinished: true}}
 	opened, err := in.To.Open(ctx, options)
 	if in.DryRun && errors.Is(err, store.ErrNoStore) {
 		return t, nil
@@ -70,11 +73,11 @@ func OpenTarget(ctx context.Context, in Import) (*Target, error) {
 }
 
 func (t *Target) begin(ctx context.Context) error {
-	present, err := catalog.AllStacks(ctx, t.Store.Catalog)
+	present, err := registry.All(ctx, t.Store.Catalog)
 	if err != nil {
 		return err
 	}
-	earlier, err := catalog.ReadFilling(ctx, t.Store.Catalog)
+	earlier, err := registry.ReadTransfer(ctx, t.Store.Catalog)
 	if err != nil {
 		return err
 	}
@@ -82,22 +85,24 @@ func (t *Target) begin(ctx context.Context) error {
 	finishedBefore := !earlier.Unfinished && earlier.Origin == t.Origin
 	switch {
 	case continues, len(present) == 0 && !finishedBefore:
-		return t.SaveFilling(ctx)
+		return t.SaveTransfer(ctx)
 	case earlier.Unfinished:
 		return fault.Conflict.Errorf(
 			"%s is unfinished here, and was of the stacks %q: finish that first, or use an empty place",
 			earlier.Origin, cmp.Or(earlier.Pattern.String(), "*"))
 	}
-	t.Filling = earlier
+	t.Transfer = earlier
 	return nil
 }
 
-// SaveFilling writes Filling to the store.
-func (t *Target) SaveFilling(ctx context.Context) error {
+// SaveTransfer writes Transfer to the store.
+func (t *Target) SaveTransfer(ctx context.Context) error {
 	if t.DryRun {
 		return nil
 	}
-	return saveFilling(ctx, t.Store.Catalog, t.Filling)
+	mark := change.AlwaysStore(change.StoreChange{Transfer: &t.Transfer})
+	_, err := t.Store.Committer.CommitStore(ctx, auth.Operator(t.Actor), change.MarkTransfer, mark)
+	return err
 }
 
 // Select lists the source's stacks, and sets Selected.
@@ -110,7 +115,7 @@ func (t *Target) Select(ctx context.Context) error {
 	if t.Store == nil {
 		return nil
 	}
-	present, err := catalog.AllStacks(ctx, t.Store.Catalog)
+	present, err := registry.All(ctx, t.Store.Catalog)
 	if err != nil {
 		return err
 	}
@@ -122,22 +127,27 @@ func (t *Target) Select(ctx context.Context) error {
 }
 
 // Has reports whether the stack is in the target already, and fails if it could not be added.
-func (t *Target) Has(ctx context.Context, row catalog.Stack) (bool, error) {
+func (t *Target) Has(ctx context.Context, row stack.Row) (bool, error) {
 	if t.Store == nil {
 		return false, nil
 	}
 	db := t.Store.Catalog
-	if err := catalog.CheckNotMoved(ctx, db, row.Name); err != nil {
+	if err := registry.CheckNotMoved(ctx, db, row.Name); err != nil {
 		return false, fault.Within(err, "the target")
 	}
-	_, err := catalog.StackByID(ctx, db, row.ID)
+	_, err := registry.ByID(ctx, db, row.ID)
 	if err == nil {
 		return true, nil
 	}
 	if !errors.Is(err, fault.Gone) {
 		return false, err
 	}
-	_, taken, err := catalog.StackByName(ctx, db, row.Name)
+	if t.copyOp() == change.RestoreStack {
+		if err := registry.CheckVacant(ctx, db, row.Name); err != nil {
+			return false, err
+		}
+	}
+	_, taken, err := registry.ByName(ctx, db, row.Name)
 	if err != nil {
 		return false, err
 	}
@@ -153,7 +163,7 @@ func (t *Target) CopyAudit(ctx context.Context, from time.Time) error {
 	if t.DryRun {
 		return nil
 	}
-	filter := t.Selected.AuditFilter(t.Filling.Unfinished)
+	filter := t.Selected.AuditFilter(t.Transfer.Unfinished)
 	for page, err := range t.From.Audit(ctx, from) {
 		if t.isAcceptedLoss(err) {
 			continue
@@ -161,7 +171,7 @@ func (t *Target) CopyAudit(ctx context.Context, from time.Time) error {
 		if err != nil {
 			return err
 		}
-		if err := copyAudit(ctx, t.Store.Catalog, filter(page)); err != nil {
+		if err := audit.Copy(ctx, t.Store.Catalog, filter(page)); err != nil {
 			return err
 		}
 	}
@@ -170,7 +180,7 @@ func (t *Target) CopyAudit(ctx context.Context, from time.Time) error {
 
 func (t *Target) isAcceptedLoss(err error) bool { return t.To.AcceptLoss && fault.IsDamage(err) }
 
-// Notes says what the import leaves behind: stacks that have moved, and keys that will not open a new store.
+// Notes says what the job leaves behind: stacks that have moved, and keys that will not open a new store.
 func (t *Target) Notes() []string {
 	notes := t.Selected.Notes()
 	if lacking := t.lackingKeys(); len(lacking) > 0 {
@@ -181,7 +191,7 @@ func (t *Target) Notes() []string {
 }
 
 func (t *Target) lackingKeys() []string {
-	if !t.Filling.Unfinished || t.Store == nil {
+	if !t.Transfer.Unfinished || t.Store == nil {
 		return nil
 	}
 	var lacking []string
@@ -199,7 +209,7 @@ func (t *Target) lackingKeys() []string {
 
 // Finish lets a new store serve, and returns the team that the store took over. It does nothing to a store in use.
 func (t *Target) Finish(ctx context.Context) (stream.Team, error) {
-	if !t.Filling.Unfinished {
+	if !t.Transfer.Unfinished {
 		return stream.Team{}, nil
 	}
 	team, err := t.From.Team(ctx)
@@ -209,24 +219,46 @@ func (t *Target) Finish(ctx context.Context) (stream.Team, error) {
 	if t.DryRun {
 		return team, nil
 	}
-	finished := t.Filling
+	finished := t.Transfer
 	finished.Unfinished = false
+	finished.FormerNames = t.Selected.Elsewhere().FormerNames
 	if finished.Only == nil {
-		finished.Only = t.Selected.Elsewhere.Only
+		finished.Only = t.Selected.Elsewhere().Only
 	}
-	err = finishImport(ctx, t.Store, finishedImport{
-		filling: finished,
-		moves:   t.Selected.Elsewhere.Moves,
-		team:    team,
-		// A restored store may be a copy beside one that is in use.
-		pauseWebhooks: t.Action == audit.Restore,
-		entry:         audit.Entry{Actor: t.Actor, Action: t.Action, Detail: "finished " + finished.Origin},
-	})
+	decide := func(current change.CurrentStore) (change.StoreChange, error) {
+		return t.finishing(ctx, current, finished, team)
+	}
+	_, err = t.Store.Committer.CommitStore(ctx, auth.Operator(t.Actor), change.MarkTransfer, decide)
 	if err != nil {
 		return team, err
 	}
-	t.Filling = finished
+	t.Transfer = finished
 	return team, nil
+}
+
+// finishing returns all that a new store gets besides its stacks and its audit log.
+func (t *Target) finishing(
+	ctx context.Context, current change.CurrentStore, finished registry.Transfer, team stream.Team,
+) (change.StoreChange, error) {
+	accounts, err := team.Merge(ctx, current.Catalog, current.Now)
+	if err != nil {
+		return change.StoreChange{}, err
+	}
+	// A restored store may be a copy beside one that is in use.
+	pauseWebhooks := t.Action == audit.Restore
+	webhooks, err := t.Store.Webhooks.Merge(ctx, current.Catalog, team.Webhooks, pauseWebhooks)
+	if err != nil {
+		return change.StoreChange{}, err
+	}
+	return change.StoreChange{
+		Accounts:   accounts,
+		Webhooks:   webhooks,
+		Outcomes:   team.Outcomes,
+		AddedMoves: t.Selected.Elsewhere().Moves,
+		Transfer:   &finished,
+		Action:     t.Action,
+		Detail:     "finished " + finished.Origin,
+	}, nil
 }
 
 // Close closes the store.

@@ -12,7 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/textfile"
 )
 
@@ -25,19 +25,19 @@ type Folder struct {
 	// projects has, by project, the folders with its stacks' files.
 	projects map[string][]string
 	// orgCounts says how many orgs have each project and stack. A file names no org, so it can seem to be each one's.
-	orgCounts map[catalog.Name]int
+	orgCounts map[stack.Name]int
 }
 
-func withoutOrg(name catalog.Name) catalog.Name {
-	return catalog.Name{Project: name.Project, Stack: name.Stack}
+func withoutOrg(name stack.Name) stack.Name {
+	return stack.Name{Project: name.Project, Stack: name.Stack}
 }
 
 var extensions = []string{".yaml", ".yml"}
 
 // Scan finds the projects in root and below it. names are all the stacks that a file could belong to. An empty root
 // gives a folder without files.
-func Scan(root string, names []catalog.Name) (Folder, error) {
-	f := Folder{root: root, projects: map[string][]string{}, orgCounts: map[catalog.Name]int{}}
+func Scan(root string, names []stack.Name) (Folder, error) {
+	f := Folder{root: root, projects: map[string][]string{}, orgCounts: map[stack.Name]int{}}
 	if root == "" {
 		return f, nil
 	}
@@ -91,9 +91,9 @@ func readProject(path string) (projectFile, error) {
 }
 
 // HasFiles reports whether a stack has a config file.
-func (f Folder) HasFiles(name catalog.Name) bool { return len(f.files(name)) > 0 }
+func (f Folder) HasFiles(name stack.Name) bool { return len(f.files(name)) > 0 }
 
-func (f Folder) files(name catalog.Name) []string {
+func (f Folder) files(name stack.Name) []string {
 	var paths []string
 	for _, folder := range f.projects[name.Project] {
 		for _, extension := range extensions {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/statekeep/statekeep/export"
 	"github.com/statekeep/statekeep/export/internal/stream"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // A Rekeying puts the service secrets in a stack's config files under the stack's new key.
@@ -31,7 +31,7 @@ type Rekeying struct {
 var errOtherKey = errors.New("none of its secrets opens with this stack's key, so it is unchanged")
 
 // Rekey rewrites each of a stack's files, and reports what became of them.
-func (f Folder) Rekey(ctx context.Context, name catalog.Name, r Rekeying, report *export.StackReport) {
+func (f Folder) Rekey(ctx context.Context, name stack.Name, r Rekeying, report *export.StackReport) {
 	paths := f.files(name)
 	switch {
 	case f.root == "":

@@ -8,13 +8,13 @@ import (
 
 	"github.com/statekeep/statekeep/checkpoint/pulumistate"
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // A Stack is one that a source has found.
 type Stack struct {
-	Name catalog.Name
-	Tool catalog.Tool
+	Name stack.Name
+	Tool stack.Tool
 	// Place says where it is, without credentials.
 	Place string
 	Open  func(context.Context) (History, error)
@@ -24,7 +24,7 @@ type Stack struct {
 
 // A History is what a stack has been through, oldest first. Its last entry is its current state.
 type History struct {
-	Tags  catalog.Tags
+	Tags  stack.Tags
 	Index []Mark
 	// HasSecrets is set if an entry has Secrets. Only a store can tell that in advance.
 	HasSecrets bool

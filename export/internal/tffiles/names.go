@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/statekeep/statekeep/export/internal/stream"
-	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 var unfitForName = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
 
 // nameOf returns the stack for a key, as docs/migration.md describes. fallback is the project of a key that names none.
-func nameOf(org, key, fallback string) catalog.Name {
+func nameOf(org, key, fallback string) stack.Name {
 	stackName, parts := cutWorkspace(strings.Split(strings.TrimSuffix(key, extension), "/"))
 	if parts[len(parts)-1] == "terraform" {
 		parts = parts[:len(parts)-1]
@@ -37,7 +37,7 @@ func nameOf(org, key, fallback string) catalog.Name {
 		parts = parts[:len(parts)-1]
 	}
 	project := strings.Join(parts, "-")
-	return catalog.Name{
+	return stack.Name{
 		Org:     org,
 		Project: unfitForName.ReplaceAllString(cmp.Or(project, fallback), "-"),
 		Stack:   unfitForName.ReplaceAllString(cmp.Or(stackName, "default"), "-"),
@@ -54,7 +54,7 @@ func cutWorkspace(parts []string) (workspace string, rest []string) {
 }
 
 // LayoutOf returns the files of a stack, below the folder "terraform".
-func LayoutOf(name catalog.Name) stream.Layout {
+func LayoutOf(name stack.Name) stream.Layout {
 	current := "terraform/" + name.Project + "/" + name.Stack + extension
 	return stream.Layout{Current: current, Render: func(_ int, entry stream.Entry) ([]byte, []stream.File, error) {
 		key := fmt.Sprintf("%s%s%08d%s", current, historySuffix, entry.Version.Number, extension)

@@ -15,9 +15,9 @@ import (
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/export/internal/tree"
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/pack"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // Stacks returns a stack in org for each state.
@@ -39,7 +39,7 @@ func Stacks(ctx context.Context, files tree.Tree, org string) ([]stream.Stack, e
 		}
 		found = append(found, stream.Stack{
 			Name:  nameOf(org, file.Key, filepath.Base(files.String())),
-			Tool:  catalog.Terraform,
+			Tool:  stack.Terraform,
 			Place: files.String() + "/" + file.Key,
 			Open:  open,
 		})

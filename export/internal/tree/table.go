@@ -53,7 +53,8 @@ func openTable(ctx context.Context, address string) (Tree, error) {
 	query.Del("table")
 	parsed.RawQuery = query.Encode()
 	t.shown = "postgres://" + parsed.Host + parsed.Path + "?table=" + t.name
-	if t.pool, err = pgxpool.New(ctx, parsed.String()); err != nil {
+	t.pool, err = pgxpool.New(ctx, parsed.String())
+	if err != nil {
 		return nil, unreadable
 	}
 	return t, nil

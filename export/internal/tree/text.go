@@ -68,7 +68,8 @@ func Parse[T any](ctx context.Context, files Tree, file File, parse func([]byte)
 	if err != nil {
 		return value, fmt.Errorf("%s: %w", name, err)
 	}
-	if value, err = parse(text); err != nil {
+	value, err = parse(text)
+	if err != nil {
 		return value, fmt.Errorf("%s: %w", name, err)
 	}
 	return value, nil

@@ -7,8 +7,9 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/fault"
-	"github.com/statekeep/statekeep/internal/stacks"
+	"github.com/statekeep/statekeep/internal/states"
 )
 
 // A Visit is where a request came from, and how its client reached this server, as far as trusted proxies say.
@@ -35,35 +36,38 @@ func (x *Exchange) From() audit.Actor {
 }
 
 // Origin returns this server's URL as the client reached it.
-func (x *Exchange) Origin() stacks.Origin {
-	return stacks.OriginOf(x.visit().Host, x.visit().TLS, x.backend.PublicURL)
+func (x *Exchange) Origin() states.Origin {
+	return states.OriginOf(x.visit().Host, x.visit().TLS, x.backend.PublicURL)
 }
 
 // Credential returns what follows the given scheme in the Authorization header.
 func (x *Exchange) Credential(scheme string) (string, error) {
 	given, credential, _ := strings.Cut(x.Request.Header.Get("Authorization"), " ")
-	if credential = strings.TrimSpace(credential); !strings.EqualFold(given, scheme) || credential == "" {
+	credential = strings.TrimSpace(credential)
+	if !strings.EqualFold(given, scheme) || credential == "" {
 		return "", fault.Unauthenticated.Errorf(`this route needs the header "Authorization: %s <token>"`, scheme)
 	}
 	return credential, nil
 }
 
 // Authenticate sets the caller from a token.
-func (x *Exchange) Authenticate(token string) (err error) {
-	if x.Caller, err = x.backend.Access.Authenticate(x.Context(), token, x.From()); err == nil {
-		x.noteUser()
+func (x *Exchange) Authenticate(token string) error {
+	caller, err := x.backend.Authenticator.Authenticate(x.Context(), token, x.From())
+	if err != nil {
+		return err
 	}
-	return err
+	x.setCaller(caller)
+	return nil
 }
 
-// Resume sets the caller from a browser's session.
-func (x *Exchange) Resume(session string) error {
-	caller, err := x.backend.Access.Resume(x.Context(), session, x.From())
-	if err == nil {
-		x.Caller = caller
-		x.noteUser()
+// AuthenticateSession sets the caller from a browser's session.
+func (x *Exchange) AuthenticateSession(session string) error {
+	caller, err := x.backend.Authenticator.AuthenticateSession(x.Context(), session, x.From())
+	if err != nil {
+		return err
 	}
-	return err
+	x.setCaller(caller)
+	return nil
 }
 
 // WithToken authenticates by the header "Authorization: token <token>" before it calls serve.
@@ -80,6 +84,9 @@ func WithToken(serve func(*Exchange) error) func(*Exchange) error {
 	}
 }
 
-func (x *Exchange) noteUser() {
-	zerolog.Ctx(x.Context()).UpdateContext(func(line zerolog.Context) zerolog.Context { return line.Str("user", x.Caller.User) })
+func (x *Exchange) setCaller(caller auth.Caller) {
+	x.Caller = caller
+	zerolog.Ctx(x.Context()).UpdateContext(func(line zerolog.Context) zerolog.Context {
+		return line.Str("user", caller.User)
+	})
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/google/uuid"
 	"github.com/gorilla/mux"
 
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // Var returns a variable of the route, decoded.
@@ -21,8 +21,8 @@ func (x *Exchange) Var(name string) string {
 }
 
 // StackName returns the name in the route. The use cases check it.
-func (x *Exchange) StackName() catalog.Name {
-	return catalog.Name{Org: x.Var("org"), Project: x.Var("project"), Stack: x.Var("stack")}
+func (x *Exchange) StackName() stack.Name {
+	return stack.Name{Org: x.Var("org"), Project: x.Var("project"), Stack: x.Var("stack")}
 }
 
 // Query returns a parameter of the query.
@@ -43,7 +43,8 @@ func (x *Exchange) QueryNumber(name string) (int, error) {
 
 // QueryFlag returns a parameter that is true or false, or false if it is absent.
 func (x *Exchange) QueryFlag(name string) (bool, error) {
-	switch text := x.Query(name); text {
+	text := x.Query(name)
+	switch text {
 	case "", "false":
 		return false, nil
 	case "true":

@@ -10,19 +10,27 @@ import (
 	"sync"
 
 	"github.com/statekeep/statekeep/internal/access"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/identity"
 	"github.com/statekeep/statekeep/internal/memory"
-	"github.com/statekeep/statekeep/internal/store"
 )
 
-// Backend is what an adapter translates to.
+// Backend is what all adapters share: the server's settings, its memory, and the way to tell who is asking. Each
+// adapter is given its own use cases besides.
 type Backend struct {
-	*store.Store
-	PublicURL    string
-	SignOn       identity.Client
-	MaxStateSize int64
-	Gate         *Gate
+	Authenticator Authenticator
+	PublicURL     string
+	SignOn        identity.Client
+	MaxStateSize  int64
+	Gate          *Gate
+}
+
+// An Authenticator turns credentials into callers. from gives the request's address and ID.
+type Authenticator interface {
+	Authenticate(ctx context.Context, token string, from audit.Actor) (auth.Caller, error)
+	AuthenticateSession(ctx context.Context, session string, from audit.Actor) (auth.Caller, error)
 }
 
 // An Exchange is one request and its answer.
@@ -30,7 +38,7 @@ type Exchange struct {
 	http.ResponseWriter
 	Request *http.Request
 	// Caller is set once the adapter has authenticated the request.
-	Caller access.Caller
+	Caller auth.Caller
 
 	backend      *Backend
 	reservations []*reservation
@@ -54,7 +62,8 @@ func (b *Backend) Handler(serve func(*Exchange) error, fail func(x *Exchange, st
 			err = serve(x)
 		}
 		if err != nil {
-			if x.noteFailure(err); errors.Is(err, fault.TooMany) {
+			x.noteFailure(err)
+			if errors.Is(err, fault.TooMany) {
 				x.Header().Set("Retry-After", strconv.Itoa(int(access.FailureInterval.Seconds())))
 			}
 			fail(x, StatusOf(err), err)

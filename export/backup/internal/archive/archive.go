@@ -15,9 +15,10 @@ import (
 
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/export/internal/stream"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/pack"
+	"github.com/statekeep/statekeep/internal/registry"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // Extension ends the name that a backup gets in a folder.
@@ -25,7 +26,8 @@ const Extension = ".backup"
 
 const (
 	magic  = "STATEKEEP BACKUP"
-	format = 1
+	// Format 2 differs only in what a stack's row can hold, so one reader serves both.
+	format = 2
 )
 
 // header is the start of the file, field for field. Its checksums need no key, which is what tells damage from a
@@ -64,10 +66,10 @@ type Manifest struct {
 	ID    uuid.UUID `json:"id"`
 	Store uuid.UUID `json:"store"`
 	// AsOf is when the backup began. It has all that was acknowledged before then.
-	AsOf    time.Time      `json:"asOf"`
-	Pattern string         `json:"pattern,omitempty"`
-	Stacks  []Listed       `json:"stacks"`
-	Bounds  catalog.Bounds `json:"bounds,omitzero"`
+	AsOf      time.Time          `json:"asOf"`
+	Pattern   string             `json:"pattern,omitempty"`
+	Stacks    []Listed           `json:"stacks"`
+	Ownership registry.Ownership `json:"bounds,omitzero"`
 	// Omitted names the stacks that were too damaged in the store to be backed up.
 	Omitted []string `json:"omitted,omitempty"`
 
@@ -77,7 +79,7 @@ type Manifest struct {
 
 // Listed is one stack in a manifest.
 type Listed struct {
-	Stack catalog.Stack `json:"stack"`
+	Stack stack.Row `json:"stack"`
 	// Versions counts the versions from 1 on, and Digest is the digest of the head's state.
 	Versions int         `json:"versions"`
 	Digest   pack.Digest `json:"digest,omitempty"`
@@ -116,9 +118,9 @@ func readHeader(file *io.SectionReader) (header, error) {
 		return h, fault.Corrupt.Errorf("the backup is cut short: it has only %d bytes", n)
 	case !bytes.Equal(withMagic.bytes(), raw):
 		return h, damaged("its header")
-	case h.Format != format:
+	case h.Format > format:
 		return h, fault.Invalid.Errorf(
-			"the backup has format %d and this statekeep knows only %d: run a newer statekeep", h.Format, format)
+			"the backup has format %d and this statekeep knows up to %d: run a newer statekeep", h.Format, format)
 	case file.Size() < h.Size:
 		return h, fault.Corrupt.Errorf("the backup is cut short: it has %d of its %d bytes", file.Size(), h.Size)
 	case file.Size() > h.Size:

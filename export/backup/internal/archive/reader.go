@@ -14,9 +14,10 @@ import (
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/pack"
+	"github.com/statekeep/statekeep/internal/registry"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // A Reader is an open backup. It is a [stream.Sealed].
@@ -42,11 +43,13 @@ func Open(ctx context.Context, file *io.SectionReader, key encryption.Provider) 
 	case sha256.Sum256(ring) != h.RingSum:
 		return nil, damaged("its key ring")
 	}
-	if r.ring, err = encryption.OpenDetached(ctx, ring, key); err != nil {
+	r.ring, err = encryption.OpenDetached(ctx, ring, key)
+	if err != nil {
 		return nil, fmt.Errorf(
 			"wrong key for this backup, which has only the slots that its store had at the time: %w", err)
 	}
-	if r.Manifest, err = readPart[Manifest](r, h.Manifest, "its manifest"); err != nil {
+	r.Manifest, err = readPart[Manifest](r, h.Manifest, "its manifest")
+	if err != nil {
 		return nil, err
 	}
 	for _, listed := range r.Manifest.Stacks {
@@ -85,15 +88,16 @@ func readPart[T any](r *Reader, p part, what string) (value T, _ error) {
 	if err != nil {
 		return value, err
 	}
-	if value, err = pack.OpenRecord[T](r.ring.StoreKeys(), p.label(), sealed); err != nil {
+	value, err = pack.OpenJSON[T](r.ring.StoreKeys(), p.label(), sealed)
+	if err != nil {
 		return value, damaged(what)
 	}
 	return value, nil
 }
 
 // Stacks implements [stream.Sealed].
-func (r *Reader) Stacks(context.Context) ([]catalog.Stack, error) {
-	var rows []catalog.Stack
+func (r *Reader) Stacks(context.Context) ([]stack.Row, error) {
+	var rows []stack.Row
 	for _, listed := range r.Manifest.Stacks {
 		rows = append(rows, listed.Stack)
 	}
@@ -101,7 +105,7 @@ func (r *Reader) Stacks(context.Context) ([]catalog.Stack, error) {
 }
 
 // Bundle implements [stream.Sealed].
-func (r *Reader) Bundle(_ context.Context, listed catalog.Stack) (stream.Bundle, error) {
+func (r *Reader) Bundle(_ context.Context, listed stack.Row) (stream.Bundle, error) {
 	stored, err := readPart[storedBundle](r, r.bundles[listed.ID], "this stack's list of versions")
 	if err != nil {
 		return stream.Bundle{}, err
@@ -119,8 +123,10 @@ func (r *Reader) Bundle(_ context.Context, listed catalog.Stack) (stream.Bundle,
 // Ring implements [stream.Sealed].
 func (r *Reader) Ring() encryption.Detached { return r.ring }
 
-// Bounds implements [stream.Sealed].
-func (r *Reader) Bounds(context.Context) (catalog.Bounds, error) { return r.Manifest.Bounds, nil }
+// Ownership implements [stream.Sealed].
+func (r *Reader) Ownership(context.Context) (registry.Ownership, error) {
+	return r.Manifest.Ownership, nil
+}
 
 // Team implements [stream.Sealed].
 func (r *Reader) Team(context.Context) (stream.Team, error) {

@@ -48,7 +48,7 @@ func (w *Writer) append(content []byte) (extent, error) {
 
 func appendPart[T any](w *Writer, value T) (part, error) {
 	p := part{ID: uuid.New()}
-	sealed, err := pack.Record(w.keys, p.label(), value)
+	sealed, err := pack.JSON(w.keys, p.label(), value)
 	if err != nil {
 		return part{}, err
 	}
@@ -96,7 +96,8 @@ func (w *Writer) AddAudit(page []audit.Entry) error {
 
 // Finish ends the backup, and returns its size. ring must have every root key that anything in it is sealed under.
 func (w *Writer) Finish(team stream.Team, omitted []string, ring encryption.Detached) (size int64, err error) {
-	if w.manifest.Team, err = appendPart(w, team); err != nil {
+	w.manifest.Team, err = appendPart(w, team)
+	if err != nil {
 		return 0, err
 	}
 	w.manifest.Omitted = omitted
@@ -104,10 +105,12 @@ func (w *Writer) Finish(team stream.Team, omitted []string, ring encryption.Deta
 		return strings.Compare(a.Stack.Name.String(), b.Stack.Name.String())
 	})
 	h := header{Magic: [len(magic)]byte([]byte(magic)), Format: format, RingSum: sha256.Sum256(ring.Text())}
-	if h.Ring, err = w.append(ring.Text()); err != nil {
+	h.Ring, err = w.append(ring.Text())
+	if err != nil {
 		return 0, err
 	}
-	if h.Manifest, err = appendPart(w, w.manifest); err != nil {
+	h.Manifest, err = appendPart(w, w.manifest)
+	if err != nil {
 		return 0, err
 	}
 	if err := w.body.Flush(); err != nil {

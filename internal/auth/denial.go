@@ -1,0 +1,92 @@
+package auth
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/stack"
+)
+
+// Check is [Caller.Can] as an error. Like the checks below, it does no I/O and so is safe inside a transaction. Its
+// error must then go through [LogDenial].
+func (c Caller) Check(action audit.Action, name stack.Name) error {
+	if c.Can(action, name) {
+		return nil
+	}
+	return c.Deny(action, name, "%s may not do %s on %s: that takes the role %s",
+		c.User, action, name, leastRoleFor(action))
+}
+
+// CheckOn is [Caller.CanOn] as an error.
+func (c Caller) CheckOn(action audit.Action, pattern stack.Pattern) error {
+	if c.CanOn(action, pattern) {
+		return nil
+	}
+	return c.Deny(action, stack.Name{}, "%s may not do %s on %s: that takes the role %s on all of it",
+		c.User, action, pattern.Shown(), leastRoleFor(action))
+}
+
+// CheckSomewhere is [Caller.CanSomewhere] as an error.
+func (c Caller) CheckSomewhere(action audit.Action) error {
+	if c.CanSomewhere(action) {
+		return nil
+	}
+	return c.Deny(action, stack.Name{}, "%s may not do %s: that takes the role %s",
+		c.User, action, leastRoleFor(action))
+}
+
+// CheckSignedIn is for what anyone may ask, because the answer has only what that caller may see.
+func (c Caller) CheckSignedIn(action audit.Action) error {
+	if c.expired || c.User == "" {
+		return c.Deny(action, stack.Name{}, "%s takes a valid token", action)
+	}
+	return nil
+}
+
+// Deny returns the error that denies the caller an action. name may be zero.
+func (c Caller) Deny(action audit.Action, name stack.Name, format string, args ...any) error {
+	cause := &denial{entry: audit.Entry{Actor: c.Actor, Action: audit.Deny, Detail: string(action)}}
+	if name != (stack.Name{}) {
+		cause.entry.StackName = name.String()
+	}
+	if c.expired {
+		return fault.Unauthenticated.Wrap(cause,
+			"the token %s expired at %s, and is now good only for finishing with the locks that it took",
+			c.Token, c.token.ExpiresAt.Format(time.RFC3339))
+	}
+	return fault.Forbidden.Wrap(cause, format, args...)
+}
+
+// A denial is the cause of an error from [Caller.Deny]. It carries the entry for the audit log.
+type denial struct {
+	entry  audit.Entry
+	logged bool
+}
+
+func (*denial) Error() string { return "access denied" }
+
+// LogDenial returns err, after it has put any denial in err into the audit log, once. It must not be called inside a
+// transaction.
+func LogDenial(ctx context.Context, db *catalog.DB, err error) error {
+	denied, isDenial := errors.AsType[*denial](err)
+	if !isDenial || denied.logged {
+		return err
+	}
+	if err := audit.WriteAlone(context.WithoutCancel(ctx), db, denied.entry); err != nil {
+		return err
+	}
+	denied.logged = true
+	return err
+}
+
+// Authorize refuses, and logs the denial, unless the caller may take the action on the stack of that name.
+func Authorize(ctx context.Context, db *catalog.DB, caller Caller, action audit.Action, name stack.Name) error {
+	if err := name.Validate(); err != nil {
+		return err
+	}
+	return LogDenial(ctx, db, caller.Check(action, name))
+}

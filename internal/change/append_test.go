@@ -1,0 +1,88 @@
+package change_test
+
+import (
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/statekeep/statekeep/internal/storetest"
+)
+
+func TestAJournalBatchTakesAtMostFourRoundTrips(t *testing.T) {
+	t.Parallel()
+	location := storetest.PostgresWithLedger(t)
+	database, err := url.Parse(location.Database)
+	require.NoError(t, err)
+	relay := newRelay(t, database.Host)
+	database.Host = relay.address
+	location.Database = database.String()
+	s := newWorld(t, location).newScene(t, "writer").withUpdate("update", 2)
+	s.update.journal().Is(http.StatusNoContent) // A connection learns each statement's types once.
+
+	const batches = 50
+	before := relay.roundTrips.Load()
+	for range batches {
+		s.update.journal().Is(http.StatusNoContent)
+	}
+	each := float64(relay.roundTrips.Load()-before) / batches
+	t.Logf("%.2f round trips for each batch", each)
+	require.Positive(t, each)
+	require.LessOrEqual(t, each, 4.0)
+	require.Equal(t, batches+1, s.count(`journal_batches`))
+}
+
+// A relay passes TCP connections on, and counts how often a client speaks after its server has.
+type relay struct {
+	address    string
+	roundTrips atomic.Int64
+}
+
+func newRelay(t *testing.T, server string) *relay {
+	t.Helper()
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, listener.Close()) })
+	r := &relay{address: listener.Addr().String()}
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go r.pass(t.Context(), client, server)
+		}
+	}()
+	return r
+}
+
+func (r *relay) pass(ctx context.Context, client net.Conn, address string) {
+	defer client.Close()
+	server, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return
+	}
+	defer server.Close()
+
+	var answered atomic.Bool
+	noteAnswer := onWrite(func() { answered.Store(true) })
+	noteRequest := onWrite(func() {
+		if answered.Swap(false) {
+			r.roundTrips.Add(1)
+		}
+	})
+	go func() { _, _ = io.Copy(io.MultiWriter(noteAnswer, client), server) }()
+	_, _ = io.Copy(io.MultiWriter(noteRequest, server), client)
+}
+
+type onWrite func()
+
+func (note onWrite) Write(data []byte) (int, error) {
+	note()
+	return len(data), nil
+}

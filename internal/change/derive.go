@@ -1,0 +1,246 @@
+package change
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/stack"
+	"github.com/statekeep/statekeep/internal/webhook"
+	"github.com/statekeep/statekeep/locks"
+)
+
+// effects are a change together with all that follows from it. No use case works these out, so none can forget one.
+type effects struct {
+	Change
+	actor         audit.Actor
+	now           time.Time
+	before, after lookup.Stack
+
+	versions []history.Sealed
+	entries  []audit.Entry
+	events   []webhook.Event
+}
+
+// derive works out the effects of the attempt's change.
+func (a *attempt) derive(ctx context.Context) (*effects, error) {
+	e := &effects{
+		Change: a.change, actor: a.By.Actor, now: a.current.Now,
+		before: a.current.Stack, after: a.current.Stack, versions: slices.Clone(a.change.Earlier),
+	}
+	e.Action = cmp.Or(e.Action, a.rules.action)
+	if e.Row != nil {
+		e.after.Row = *e.Row
+	}
+	e.after.Row = *e.after.Clone()
+	if a.rules.lock == newStack && e.after.CreatedAt.IsZero() {
+		e.after.CreatedAt = e.now
+	}
+	if err := e.keepRefused(); err != nil {
+		return nil, err
+	}
+	if err := e.advanceHead(ctx, a.current.Catalog); err != nil {
+		return nil, err
+	}
+	e.deriveRetention()
+	e.changeLock()
+	e.reportVersion()
+	if e.Action != noAction {
+		e.log(e.Action, e.detail())
+	}
+	if e.Event != nil {
+		e.events = append(e.events, *e.Event)
+	}
+	if e.needsRecord() && a.rules.stale != all {
+		return nil, fault.Internal.Errorf("%q would make a record on a catalog that may be stale; this is a bug", a.Op)
+	}
+	return e, nil
+}
+
+func (e *effects) log(action audit.Action, detail string) {
+	e.entries = append(e.entries, audit.About(e.after.Row, e.actor, action, detail))
+}
+
+func (e *effects) detail() string {
+	switch {
+	case e.Next == nil || e.Next.Number == 0:
+		return e.Detail
+	case e.Detail == "":
+		return e.Next.String()
+	default:
+		return e.Next.String() + ", " + e.Detail
+	}
+}
+
+// completed returns a copy of v that has an ID and times.
+func (e *effects) completed(v history.Version) *history.Version {
+	if v.ID == uuid.Nil {
+		v.ID = uuid.New()
+	}
+	if v.EndedAt.IsZero() {
+		v.EndedAt = e.now
+	}
+	if v.StartedAt.IsZero() {
+		v.StartedAt = v.EndedAt
+	}
+	v.Flags = slices.Clone(v.Flags)
+	if v.Terraform != nil {
+		v.Terraform = new(*v.Terraform)
+	}
+	return &v
+}
+
+func (e *effects) seal(v history.Version) error {
+	sealed, err := history.Seal(e.after.Keys, v)
+	e.versions = append(e.versions, sealed)
+	return err
+}
+
+func (e *effects) keepRefused() error {
+	if e.Refused == nil {
+		return nil
+	}
+	e.Refused = e.completed(*e.Refused)
+	e.Refused.Refused = true
+	e.Refused.Result = history.Refused
+	detail := e.Refused.ID.String()
+	if e.Refused.Kind == history.KindJournal {
+		detail += ", the journal of " + e.Update.Update.ID.String()
+	}
+	e.log(audit.KeepRefused, detail)
+	if e.Next == nil {
+		e.Action = noAction // The caller's own action did not happen.
+	}
+	return e.seal(*e.Refused)
+}
+
+// advanceHead makes Next the head.
+func (e *effects) advanceHead(ctx context.Context, q catalog.Querier) error {
+	if e.Next == nil {
+		return nil
+	}
+	previous, err := e.previous(ctx, q)
+	if err != nil {
+		return err
+	}
+	next := e.completed(*e.Next)
+	e.Next = next
+	if next.Number == 0 && next.Kind != history.KindCreate {
+		next.Number = e.before.Head.Number + 1
+	}
+	next.Follow(previous)
+	e.deriveVerdict()
+	e.after.Head = next.Head()
+	return e.seal(*next)
+}
+
+// previous returns the version that Next follows.
+func (e *effects) previous(ctx context.Context, q catalog.Querier) (history.Version, error) {
+	for _, earlier := range slices.Backward(e.Earlier) {
+		if !earlier.Version.Refused {
+			return earlier.Version, nil
+		}
+	}
+	return history.Head(ctx, q, e.before.Keys, e.before.Row)
+}
+
+func (e *effects) deriveVerdict() {
+	if hold := e.after.Hold; hold != nil && e.Verdict.Lifts {
+		e.after.Hold = nil
+		e.log(audit.LiftHold, fmt.Sprintf("%s has enough of version %d", e.Next, hold.Good))
+	}
+	trip := e.Verdict.Trip
+	if trip == nil {
+		return
+	}
+	e.Next.Trip = trip
+	if !slices.Contains(e.Next.Flags, history.FlagGuard) {
+		e.Next.Flags = append(e.Next.Flags, history.FlagGuard)
+	}
+	e.after.Pin(trip.Pinned)
+	if e.Verdict.Holds && e.after.Hold == nil {
+		e.after.Hold = new(e.Verdict.Hold(e.Next.Number, e.now))
+	}
+	e.events = append(e.events, trippedEvent(e.after.Row, *e.Next))
+	e.log(audit.TripGuard, fmt.Sprintf("%d of the %d resources of version %d", trip.Dropped, trip.Of, trip.Pinned))
+}
+
+func (e *effects) deriveRetention() {
+	if e.Retention == nil {
+		return
+	}
+	for _, outdated := range e.Retention.Outdated {
+		if !outdated.Refused {
+			e.after.CompleteFrom = max(e.after.CompleteFrom, outdated.Number+1)
+		}
+	}
+}
+
+func (e *effects) changeLock() {
+	ended := e.before.Lock
+	if ended == nil {
+		e.EndLock = Kept
+	}
+	if e.EndLock != Kept {
+		e.after.Lock = nil
+		if e.after.Tool == stack.Terraform {
+			e.endTerraformRun(ended)
+		}
+	}
+	if e.Lock != nil {
+		e.after.Lock = e.Lock
+	}
+}
+
+// endTerraformRun reports the run's writes. A run writes as it goes, and only the end of its lock says that it is over.
+func (e *effects) endTerraformRun(lock *locks.Lock) {
+	if lock.User != e.actor.User {
+		e.EndLock = Broken
+	}
+	result := history.Succeeded
+	if e.EndLock == Broken {
+		result = history.Cancelled
+		e.log(audit.BreakLock, lock.ID)
+		if e.Action == audit.Unlock || e.Action == audit.BreakOwnLock {
+			e.Action = noAction // The break is all that there is to say.
+		}
+	}
+	head := e.after.Head
+	if head.Number != lock.Base {
+		e.events = append(e.events, finishedEvent(e.after.Name, history.Version{
+			Number: head.Number, Kind: history.KindWrite, Result: result, Author: lock.User,
+			State: history.Content{Resources: head.Resources},
+		}))
+	}
+}
+
+// reportVersion reports a new head, unless the Terraform run that wrote it goes on.
+func (e *effects) reportVersion() {
+	if e.Next != nil && e.Next.Number > 0 && e.after.Lock == nil {
+		e.events = append(e.events, finishedEvent(e.after.Name, *e.Next))
+	}
+}
+
+func (e *effects) changesRow() bool { return e.Row != nil || e.Next != nil || e.Retention != nil }
+
+// startsUpdate reports whether a Pulumi update takes the lock.
+func (e *effects) startsUpdate() bool {
+	return e.Update != nil && e.before.Lock == nil && e.Lock != nil
+}
+
+// needsRecord reports whether a catalog that is rebuilt from the blobs must have the change.
+func (e *effects) needsRecord() bool {
+	if e.Recovery != nil {
+		return false
+	}
+	return e.changesRow() || e.Keys != nil || len(e.versions) > 0 || e.Purge || e.startsUpdate()
+}

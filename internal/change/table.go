@@ -1,0 +1,102 @@
+package change
+
+import "github.com/statekeep/statekeep/internal/audit"
+
+// table says which rules hold for which operation. rules.go has what each column checks, and lock.go what each value
+// of the column "lock" does. The action is what the caller must be allowed, and what the audit log names.
+var table = map[Op]rules{
+	//                stale     name      vacant    hold      replace
+	//                |    caller    moved     freeze    protect   guard
+	//                |    |    |    |    |    |    |    |    |    |    lock, action
+	CreateStack:     {all, all, off, all, all, off, off, off, off, off, newStack, audit.CreateStack},
+	RenameStack:     {all, all, all, all, all, all, off, off, all, off, free, audit.RenameStack},
+	DeletePulumi:    {all, all, all, all, off, all, all, all, off, off, free, audit.DeleteStack},
+	DeleteTerraform: {all, all, all, all, off, all, all, all, off, off, named, audit.DeleteStack},
+	UndeleteStack:   {all, all, all, all, all, off, off, off, off, off, anyLock, audit.UndeleteStack},
+	PurgeStack:      {all, all, all, all, off, off, off, off, off, off, anyLock, audit.PurgeStack},
+	TagStack:        {all, all, all, all, off, off, off, off, off, off, anyLock, audit.TagStack},
+	PinVersion:      {all, all, all, all, off, off, off, off, off, off, anyLock, audit.PinVersion},
+	Freeze:          {all, all, all, all, off, off, off, off, off, off, anyLock, audit.Freeze},
+	Unfreeze:        {all, all, all, all, off, off, off, off, off, off, anyLock, audit.Unfreeze},
+	Protect:         {all, all, all, all, off, off, off, off, off, off, anyLock, audit.Protect},
+	Accept:          {all, all, all, all, off, off, off, off, off, off, anyLock, audit.Accept},
+	// A rollback is the way out of a hold, and goes through a freeze.
+	ImportState:   {all, all, all, all, off, all, off, off, all, all, free, audit.ImportState},
+	RollBack:      {all, all, all, all, off, off, off, off, off, all, free, audit.RollBack},
+	AdoptStack:    {all, all, off, all, all, off, off, off, off, off, newStack, audit.ImportHistory},
+	AdoptVersions: {all, all, all, all, off, all, off, off, all, all, free, audit.ImportHistory},
+	// A preview changes no state. An update that was let in must be able to save and to end.
+	CreateUpdate:   {off, all, all, off, off, off, off, off, off, off, anyLock, audit.CreateUpdate},
+	StartPreview:   {off, all, all, off, off, off, off, off, off, off, anyLock, audit.StartPreview},
+	StartRefresh:   {all, all, all, all, off, all, off, off, off, off, free, audit.StartUpdate},
+	StartDeploy:    {all, all, all, all, off, all, all, off, off, off, free, audit.StartUpdate},
+	SaveCheckpoint: {off, off, off, off, off, off, off, off, off, off, leased, noAction},
+	CompleteUpdate: {off, off, off, off, off, off, off, off, off, off, completing, audit.CompleteUpdate},
+	CancelUpdate:   {off, all, all, off, off, off, off, off, off, off, mayEnd, audit.CancelUpdate},
+	ExpireUpdate:   {off, all, all, off, off, off, off, off, off, off, lapsed, audit.CancelUpdate},
+	AbandonUpdate:  {off, off, off, off, off, off, off, off, off, off, anyLock, audit.CancelUpdate},
+	FoldUpdate:     {all, off, off, all, off, off, off, off, off, all, folding, audit.FoldUpdate},
+	FoldPreview:    {off, off, off, off, off, off, off, off, off, off, anyLock, noAction},
+	// A refused state may be the only trace of what its run made, so next to nothing stops keeping it.
+	LockToPlan:  {all, all, all, off, off, off, off, off, off, off, takeable, audit.LockToPlan},
+	LockToApply: {all, all, all, all, off, out, out, off, off, off, takeable, audit.Lock},
+	LockToPush:  {all, all, all, all, off, out, out, off, out, off, takeable, audit.Lock},
+	WriteState:  {all, all, all, all, off, out, out, off, out, all, owned, audit.WriteState},
+	KeepRefused: {all, all, off, off, off, off, off, off, off, off, anyLock, audit.WriteState},
+	Unlock:      {off, all, all, off, off, off, off, off, off, off, mayEnd, audit.Unlock},
+	BreakLock:   {off, all, all, off, off, off, off, off, off, off, mayEnd, audit.BreakOwnLock},
+	ReportLock:  {off, off, off, off, off, off, off, off, off, off, anyLock, noAction},
+	// An operator holds the store itself. A copy of a store brings its own names, and a recovery repairs a stale one.
+	Collect:      {all, off, off, all, off, off, off, off, off, off, anyLock, audit.Collect},
+	RotateKey:    {all, off, off, all, off, off, off, off, off, off, anyLock, audit.RotateKeys},
+	CopyStack:    {all, off, off, all, off, off, off, off, off, off, newStack, audit.Migrate},
+	RestoreStack: {all, off, off, all, all, off, off, off, off, off, newStack, audit.Restore},
+	RecoverStack: {off, off, off, off, off, off, off, off, off, off, anyStack, noAction},
+	RecordRepair: {all, off, off, off, off, off, off, off, off, off, anyLock, audit.Recover},
+	// Rights can be taken away wherever the catalog answers. Whoever is locked out must be able to sign in.
+	CreateToken:   {all, all, off, off, off, off, off, off, off, off, storeRow, audit.CreateToken},
+	RevokeToken:   {say, all, off, say, off, off, off, off, off, off, wholeStore, audit.RevokeToken},
+	AddGrant:      {all, all, off, off, off, off, off, off, off, off, storeRow, audit.AddGrant},
+	RemoveGrant:   {say, all, off, say, off, off, off, off, off, off, wholeStore, audit.RemoveGrant},
+	AddTrust:      {all, all, off, off, off, off, off, off, off, off, storeRow, audit.AddTrust},
+	RemoveTrust:   {say, all, off, say, off, off, off, off, off, off, wholeStore, audit.RemoveTrust},
+	AddWebhook:    {all, all, off, off, off, off, off, off, off, off, storeRow, audit.AddWebhook},
+	RemoveWebhook: {say, all, off, say, off, off, off, off, off, off, storeRow, audit.RemoveWebhook},
+	PauseWebhook:  {say, all, off, say, off, off, off, off, off, off, storeRow, audit.PauseWebhook},
+	ResumeWebhook: {all, all, off, off, off, off, off, off, off, off, storeRow, audit.ResumeWebhook},
+	TestWebhook:   {all, all, off, off, off, off, off, off, off, off, storeRow, audit.TestWebhook},
+	SignIn:        {off, all, off, off, off, off, off, off, off, off, storeRow, audit.SignIn},
+	SignOut:       {off, all, off, off, off, off, off, off, off, off, storeRow, audit.SignOut},
+	DropSpent:     {off, off, off, off, off, off, off, off, off, off, storeRow, noAction},
+	SaveOutcome:   {off, off, off, off, off, off, off, off, off, off, storeRow, noAction},
+	MarkMoved:     {all, off, off, off, off, off, off, off, off, off, wholeStore, audit.Migrate},
+	MarkTransfer:  {all, off, off, off, off, off, off, off, off, off, storeRow, noAction},
+	FreeNames:     {off, off, off, off, off, off, off, off, off, off, wholeStore, noAction},
+}
+
+// rules is one row of the table. Rows do not name their fields, so a new column does not compile until every row has
+// a cell for it.
+type rules struct {
+	stale, caller, name, moved, vacant, freeze, hold, protect, replace, guard cell
+
+	lock   lockRule
+	action audit.Action
+}
+
+// ofStore tells an operation on the store as a whole from one on a stack.
+func (r rules) ofStore() bool { return r.lock == storeRow || r.lock == wholeStore }
+
+// A cell says to whom a rule applies.
+type cell int
+
+const (
+	off cell = iota // to nobody
+	all             // to everyone
+	out             // to outsiders: everyone but the holder of a lock for writing, who was let in before
+	say             // to nobody, but the answer to a change of the store warns of what the rule found
+)
+
+const noAction audit.Action = ""
+
+// Action returns what a caller must be allowed in order to commit op.
+func (op Op) Action() audit.Action { return table[op].action }

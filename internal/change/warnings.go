@@ -1,0 +1,57 @@
+package change
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/ledger"
+	"github.com/statekeep/statekeep/internal/registry"
+)
+
+// checkNotMigrated fails if a migration has given another store a copy of this one's tokens, grants and webhooks, or
+// has given this store its copy from one that still serves.
+func checkNotMigrated(ctx context.Context, q catalog.Querier) error {
+	moves, err := registry.Moves(ctx, q)
+	if err != nil {
+		return err
+	}
+	transfer, err := registry.ReadTransfer(ctx, q)
+	if err != nil {
+		return err
+	}
+	var migrations []string
+	for _, move := range moves {
+		migrations = append(migrations, move.String())
+	}
+	if partial := transfer.Partial(); partial != "" {
+		migrations = append(migrations, partial)
+	}
+	if len(migrations) == 0 {
+		return nil
+	}
+	return fault.Restricted.Errorf("The other store of a migration needs the same change, because it has tokens, "+
+		"grants and webhooks of its own: %s.", strings.Join(migrations, "; "))
+}
+
+// warnIfStale comes after the commit, so that blobs which do not answer cannot keep a revocation from taking effect.
+func (c *Committer) warnIfStale(ctx context.Context) []string {
+	const patience = 5 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	err := c.ledger.Check(ctx)
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, ledger.ErrStale):
+		return []string{"This took effect only in this catalog, which is older than its blobs. " +
+			"If it is a copy of a catalog that is in use, do the same there."}
+	default:
+		return []string{fmt.Sprintf("This took effect in this catalog, but the blobs could not confirm that it is the "+
+			"current one: %s. If it may be a copy of a catalog that is in use, do the same there.", fault.Message(err))}
+	}
+}

@@ -1,0 +1,128 @@
+package inspect
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/journal"
+	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/registry"
+	"github.com/statekeep/statekeep/internal/stack"
+	"github.com/statekeep/statekeep/locks"
+)
+
+// A Concern is a reason for a person to look at a stack.
+type Concern string
+
+// The concerns.
+const (
+	Held Concern = "held"
+	// Dropped is for a loss that the guard noticed and did not hold, as with any of Terraform's.
+	Dropped Concern = "lost resources"
+	// Unsound is for a state that Pulumi would not load, or an update that cannot be folded.
+	Unsound Concern = "needs repair"
+	Frozen  Concern = "frozen"
+	// LockedLong is for a lock that is overdue, or a lease whose holder has gone silent.
+	LockedLong   Concern = "locked for long"
+	Pending      Concern = "pending operations"
+	LastFailed   Concern = "last update failed"
+	RefusedWrite Concern = "refused write"
+)
+
+// Concerns lists them all, the most urgent first.
+var Concerns = []Concern{Held, Dropped, Unsound, Frozen, LockedLong, Pending, LastFailed, RefusedWrite}
+
+const (
+	// droppedFor limits how long a loss is a concern. A destroy looks the same, and no version may ever follow one.
+	droppedFor = 7 * 24 * time.Hour
+	// longestFold is more than any sound fold takes.
+	longestFold = time.Minute
+)
+
+// evidence is what bears on the stacks' concerns, and is not in their rows.
+type evidence struct {
+	now            time.Time
+	lockOverdue    time.Duration
+	locks          map[uuid.UUID]*locks.Lock
+	endings        map[uuid.UUID]history.Ending
+	stuck, refused []uuid.UUID
+}
+
+func readEvidence(ctx context.Context, q catalog.Querier, now time.Time, lockOverdue time.Duration) (evidence, error) {
+	e := evidence{now: now, lockOverdue: lockOverdue, endings: map[uuid.UUID]history.Ending{}}
+	endings, err := history.UncleanEndings(ctx, q)
+	if err != nil {
+		return e, err
+	}
+	for _, ending := range endings {
+		e.endings[ending.Stack] = ending
+	}
+	e.locks, err = locks.ByStack(ctx, q)
+	if err != nil {
+		return e, err
+	}
+	e.stuck, err = journal.Stuck(ctx, q, now.Add(-longestFold))
+	if err != nil {
+		return e, err
+	}
+	e.refused, err = history.RefusedSinceHead(ctx, q)
+	return e, err
+}
+
+// suspects returns the stacks that could have a concern, some of them twice. It reads no other rows.
+func (e evidence) suspects(ctx context.Context, q catalog.Querier) ([]stack.Row, error) {
+	suspects, err := registry.RestrictedOrUnclean(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	others := slices.Concat(e.stuck, e.refused)
+	for id, lock := range e.locks {
+		if e.isOverdue(lock) || lock.Takeable(e.now, locks.LeaseTime) {
+			others = append(others, id)
+		}
+	}
+	for _, id := range others {
+		row, err := registry.ByID(ctx, q, id)
+		if err != nil {
+			return nil, err
+		}
+		if !row.Deleted() {
+			suspects = append(suspects, row)
+		}
+	}
+	return suspects, nil
+}
+
+func (e evidence) isOverdue(lock *locks.Lock) bool {
+	return lock != nil && e.now.Sub(lock.TakenAt) >= e.lockOverdue
+}
+
+func (e evidence) withLock(row stack.Row) lookup.Stack {
+	return lookup.Stack{Row: row, Lock: e.locks[row.ID]}
+}
+
+// concerns returns what is wrong with a stack, the most urgent first.
+func (e evidence) concerns(row stack.Row) []Concern {
+	var concerns []Concern
+	note := func(concern Concern, applies bool) {
+		if applies {
+			concerns = append(concerns, concern)
+		}
+	}
+	ending, unclean := e.endings[row.ID]
+	tripped := ending.Has(history.FlagGuard) && ending.Kind != history.KindRollback
+	note(Held, row.Held())
+	note(Dropped, tripped && row.Hold == nil && e.now.Sub(row.Head.At) < droppedFor)
+	note(Unsound, ending.Has(history.FlagIntegrity) || slices.Contains(e.stuck, row.ID))
+	note(Frozen, row.Freeze != nil)
+	note(LockedLong, e.isOverdue(e.locks[row.ID]) || e.withLock(row).LockIsSilent(e.now))
+	note(Pending, ending.Has(history.FlagPending))
+	note(LastFailed, unclean && ending.Result != history.Succeeded)
+	note(RefusedWrite, slices.Contains(e.refused, row.ID))
+	return concerns
+}

@@ -1,0 +1,92 @@
+// Package inspect holds the use cases that read a store: listings, states, histories, diffs, blame and search. Each
+// takes a caller, authorises and audits, so that the protocols cannot disagree. A read that cannot be audited fails.
+package inspect
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/encryption"
+	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
+	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/registry"
+	"github.com/statekeep/statekeep/internal/stack"
+	"github.com/statekeep/statekeep/internal/states"
+	"github.com/statekeep/statekeep/internal/update"
+)
+
+// Service runs the use cases on one store.
+type Service struct {
+	db       *catalog.DB
+	ring     *encryption.Ring
+	history  *history.History
+	finder   *lookup.Finder
+	states   *states.Reader
+	replayer *update.Replayer
+	// lockOverdue is the age at which a lock counts as held for too long.
+	lockOverdue time.Duration
+}
+
+// New returns the service.
+func New(
+	db *catalog.DB, ring *encryption.Ring, history *history.History, finder *lookup.Finder, states *states.Reader,
+	replayer *update.Replayer, lockOverdue time.Duration,
+) *Service {
+	return &Service{
+		db: db, ring: ring, history: history, finder: finder, states: states, replayer: replayer,
+		lockOverdue: lockOverdue,
+	}
+}
+
+// LockOverdue returns the age at which a lock counts as held for too long.
+func (s *Service) LockOverdue() time.Duration { return s.lockOverdue }
+
+// Now returns the time by the clock that the store goes by.
+func (s *Service) Now(ctx context.Context) (time.Time, error) { return s.db.Now(ctx) }
+
+// Stack returns a stack of either tool.
+func (s *Service) Stack(ctx context.Context, caller auth.Caller, name stack.Name) (lookup.Stack, error) {
+	return s.finder.FindToRead(ctx, caller, audit.ViewStack, lookup.Either(name), "")
+}
+
+// FindPulumi is [Service.Stack] for the Pulumi CLI, which asks before anything else, even to read only outputs.
+func (s *Service) FindPulumi(ctx context.Context, caller auth.Caller, name stack.Name) (lookup.Stack, error) {
+	return s.finder.FindToRead(ctx, caller, audit.FindStack, lookup.Pulumi(name), "")
+}
+
+// DeletedStack returns the deleted stack with that name and ID, or for a nil ID the one that was deleted last.
+func (s *Service) DeletedStack(
+	ctx context.Context, caller auth.Caller, name stack.Name, id uuid.UUID,
+) (lookup.Stack, error) {
+	if err := auth.Authorize(ctx, s.db, caller, audit.ViewStack, name); err != nil {
+		return lookup.Stack{}, err
+	}
+	deleted, err := registry.Deleted(ctx, s.db, name)
+	if err != nil {
+		return lookup.Stack{}, err
+	}
+	at := slices.IndexFunc(deleted, func(row stack.Row) bool { return id == uuid.Nil || id == row.ID })
+	if at < 0 {
+		return lookup.Stack{}, fault.NotFound.Errorf("there is no such deleted stack called %s", name)
+	}
+	row := deleted[at]
+	return lookup.Stack{Row: row}, audit.WriteAlone(ctx, s.db, audit.About(row, caller.Actor, audit.ViewStack, ""))
+}
+
+// admit authorises and audits an action that is about no one stack. Its answer must have only what the caller may see.
+func (s *Service) admit(ctx context.Context, caller auth.Caller, action audit.Action) error {
+	if err := auth.LogDenial(ctx, s.db, caller.CheckSignedIn(action)); err != nil {
+		return err
+	}
+	if err := s.finder.CheckCurrent(ctx); err != nil {
+		return err
+	}
+	return audit.WriteAlone(ctx, s.db, audit.Entry{Actor: caller.Actor, Action: action})
+}

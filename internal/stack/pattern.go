@@ -1,0 +1,94 @@
+package stack
+
+import (
+	"cmp"
+	"database/sql"
+	"database/sql/driver"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/statekeep/statekeep/internal/fault"
+)
+
+// A Pattern selects stacks by name. In it, * matches within one of the three parts. The zero Pattern selects all.
+type Pattern struct{ text string }
+
+const everyName = "*/*/*"
+
+var patternPart = regexp.MustCompile(`^[A-Za-z0-9_.*-]{1,100}$`)
+
+// ParsePattern reads a pattern that is written like a name. The empty one and a lone * select all.
+func ParsePattern(text string) (Pattern, error) {
+	if text == "" || text == "*" || text == everyName {
+		return Pattern{}, nil
+	}
+	parts := splitName(text)
+	isInvalid := func(part string) bool { return !patternPart.MatchString(part) }
+	if len(parts) != 3 || slices.ContainsFunc(parts, isInvalid) {
+		return Pattern{}, fault.Invalid.Errorf(
+			"%.310q is not a pattern: write org/project/stack or project/stack, with * for any text within a part",
+			text)
+	}
+	return Pattern{strings.Join(parts, "/")}, nil
+}
+
+// WholeOrg selects every stack of an org.
+func WholeOrg(org string) Pattern { return Pattern{org + "/*/*"} }
+
+// Matches reports whether the pattern selects the name.
+func (p Pattern) Matches(name Name) bool {
+	matches, _ := path.Match(p.text, name.String()) // it has no syntax other than *
+	return matches || p.text == ""
+}
+
+// String returns the pattern in full, or nothing for the zero one.
+func (p Pattern) String() string { return p.text }
+
+// MarshalText implements [encoding.TextMarshaler].
+func (p Pattern) MarshalText() ([]byte, error) { return []byte(p.text), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (p *Pattern) UnmarshalText(text []byte) (err error) {
+	*p, err = ParsePattern(string(text))
+	return err
+}
+
+// All reports whether this is the zero pattern.
+func (p Pattern) All() bool { return p.text == "" }
+
+// Covers reports whether p selects every name that other could.
+func (p Pattern) Covers(other Pattern) bool {
+	covers, _ := path.Match(p.spelled(), other.spelled()) // only a * can match a *
+	return covers
+}
+
+// Reaches reports whether the pattern could select a name in the org.
+func (p Pattern) Reaches(org string) bool {
+	reaches, _ := path.Match(p.OrgPart(), org)
+	return reaches
+}
+
+// OrgPart returns the first of the pattern's three parts.
+func (p Pattern) OrgPart() string {
+	org, _, _ := strings.Cut(p.spelled(), "/")
+	return org
+}
+
+// Shown is String, with * for the zero pattern.
+func (p Pattern) Shown() string { return cmp.Or(p.text, "*") }
+
+func (p Pattern) spelled() string { return cmp.Or(p.text, everyName) }
+
+// Value implements [driver.Valuer].
+func (p Pattern) Value() (driver.Value, error) { return p.text, nil }
+
+// Scan implements [sql.Scanner].
+func (p *Pattern) Scan(column any) error {
+	var text sql.NullString
+	if err := text.Scan(column); err != nil {
+		return err
+	}
+	return p.UnmarshalText([]byte(text.String))
+}

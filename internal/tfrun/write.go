@@ -1,0 +1,191 @@
+package tfrun
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/statekeep/statekeep/checkpoint/tfstate"
+	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
+	"github.com/statekeep/statekeep/internal/change"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/guard"
+	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/stack"
+	"github.com/statekeep/statekeep/internal/states"
+	"github.com/statekeep/statekeep/locks"
+)
+
+// Write makes a state the stack's next version, and creates the stack if need be. lockID is the lock that the writer
+// believes it holds, if any. A sound state that a rule refuses is kept aside: it may be the only trace of what that run
+// created.
+func (s *Service) Write(
+	ctx context.Context, caller auth.Caller, name stack.Name, lockID string, body states.Body,
+) error {
+	found, findErr := s.finder.Find(ctx, caller, audit.WriteState, lookup.Terraform(name))
+	isNew := errors.Is(findErr, fault.NotFound)
+	// A writer whose stack was deleted or renamed under it has lost its lock like any other.
+	lostStack := errors.Is(findErr, fault.Gone) && lockID != ""
+	if lostStack && !caller.Can(audit.WriteState, found.Name) {
+		// Rights on a former name reach the renamed stack only through a lock that was taken under that name.
+		broken, err := locks.Broken(ctx, s.db, found.ID, lockID)
+		if err != nil {
+			return err
+		}
+		lostStack = broken != nil
+	}
+	if findErr != nil && !isNew && !lostStack {
+		return findErr
+	}
+	if err := validateLockText("ID", lockID); err != nil {
+		return err
+	}
+	text, err := body()
+	if err != nil {
+		return err
+	}
+	state, err := tfstate.Parse(text)
+	if err != nil {
+		return err
+	}
+	headOnArrival := found.Head.Number
+	if isNew {
+		found, err = s.stacks.CreateTerraform(ctx, caller, name)
+		if err != nil {
+			return err
+		}
+	}
+	found.Name = name // The caller's rights are on the address, whatever the stack is called by now.
+
+	w := &write{
+		Service: s, request: change.Request{By: caller, Stack: found, LockID: lockID},
+		headOnArrival: headOnArrival, state: state, summary: state.Summary(), document: history.NewDocument(text),
+		upload: s.history.NewUpload(found.Keys), latest: found,
+	}
+	defer w.upload.Discard(ctx)
+	if lostStack {
+		return w.keepAside(ctx, findErr)
+	}
+	_, err = change.Retry(ctx, func() (change.Result, error) { return w.commit(ctx) })
+	if rule, refused := change.RefusedBy(err); refused && rule != change.RuleCaller {
+		return w.keepAside(ctx, err)
+	}
+	return err
+}
+
+// A write is one request with a state.
+type write struct {
+	*Service
+	request       change.Request
+	headOnArrival int
+	state         *tfstate.State
+	summary       tfstate.Summary
+	document      *history.Document
+
+	upload *history.Upload
+	// version is nil until the state has been uploaded.
+	version *history.Version
+	// latest is the stack as the next attempt should judge it.
+	latest lookup.Stack
+}
+
+// commit makes one attempt. It fails with [change.ErrChanged] if another write overtakes it.
+func (w *write) commit(ctx context.Context) (change.Result, error) {
+	// The first attempt of a retried write can be overtaken, so the state is compared with all that came since then.
+	recent, err := history.Since(ctx, w.db, w.latest.Keys, w.headOnArrival)
+	if err != nil {
+		return change.Result{}, err
+	}
+	isRepeat, err := w.hasIntactCopy(ctx, recent)
+	if err != nil {
+		return change.Result{}, err
+	}
+	if isRepeat {
+		return w.commitAs(ctx, change.WriteState, change.Always(change.Change{}))
+	}
+	verdict, err := w.judge(ctx, recent)
+	if err != nil {
+		return change.Result{}, err
+	}
+	if err := w.uploadOnce(ctx); err != nil {
+		return change.Result{}, err
+	}
+	result, err := w.commitAs(ctx, change.WriteState, func(current change.Current) (change.Change, error) {
+		version, err := w.versionOn(ctx, current)
+		return change.Change{Next: &version, Verdict: verdict, Upload: w.upload}, err
+	})
+	if !errors.Is(err, change.ErrChanged) {
+		return result, err
+	}
+	w.latest, err = w.finder.Refresh(ctx, w.latest)
+	if err != nil {
+		return change.Result{}, err
+	}
+	return change.Result{}, change.ErrChanged
+}
+
+func (w *write) commitAs(ctx context.Context, op change.Op, decide change.Decision) (change.Result, error) {
+	request := w.request
+	request.Op = op
+	return w.committer.Commit(ctx, request, decide)
+}
+
+// judge spares most writes the reading of the state before them: one with the same resources loses nothing.
+func (w *write) judge(ctx context.Context, recent []history.Version) (guard.Verdict, error) {
+	head := w.latest.Head
+	i := slices.IndexFunc(recent, func(v history.Version) bool { return v.ID == head.ID })
+	if i < 0 || recent[i].Terraform == nil || recent[i].Terraform.Roster == w.summary.Roster {
+		return guard.Harmless(head), nil
+	}
+	return w.guard.Judge(ctx, w.latest, w.state.Inventory())
+}
+
+// hasIntactCopy reports whether one of the versions has this state. A damaged copy does not count, since sending the
+// same bytes again is how that is repaired.
+func (w *write) hasIntactCopy(ctx context.Context, versions []history.Version) (bool, error) {
+	for _, version := range versions {
+		if version.State.Digest != w.document.Digest {
+			continue
+		}
+		err := w.history.Check(ctx, w.latest.Keys, version)
+		if !fault.IsDamage(err) {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+func (w *write) uploadOnce(ctx context.Context) error {
+	if w.version != nil {
+		return nil
+	}
+	facts := history.TerraformWrite{Summary: w.summary, LockID: w.request.LockID}
+	w.version = &history.Version{
+		Kind: history.KindWrite, Result: history.Succeeded, Author: w.request.By.User,
+		Terraform: &facts, State: facts.Content(w.request.Stack.Name),
+	}
+	return w.upload.Add(ctx, w.version, history.Payload{State: w.document})
+}
+
+// versionOn returns the uploaded version, with the operation and the holder of the request's lock, held or broken.
+func (w *write) versionOn(ctx context.Context, current change.Current) (history.Version, error) {
+	version := *w.version
+	lock := current.Lock
+	if w.request.LockID == "" {
+		return version, nil
+	}
+	if lock == nil || lock.ID != w.request.LockID {
+		var err error
+		lock, err = locks.Broken(ctx, current.Catalog, current.ID, w.request.LockID)
+		if lock == nil {
+			return version, err
+		}
+	}
+	holder := current.LockInfo(lock)
+	version.Terraform = new(*version.Terraform)
+	version.Terraform.Operation = holder.Operation
+	version.Terraform.Who = holder.Who
+	return version, nil
+}

@@ -1,0 +1,152 @@
+package undo
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/checkpoint"
+	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
+	"github.com/statekeep/statekeep/internal/change"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/stack"
+	"github.com/statekeep/statekeep/internal/states"
+)
+
+// Rollback says which version to go back to.
+type Rollback struct {
+	To int
+	// OnlyMissing adds what that version had to the current state, and changes nothing else.
+	OnlyMissing bool
+	Origin      states.Origin
+}
+
+// A RollbackPlan says what a rollback would do.
+type RollbackPlan struct {
+	// Stack has the head that the plan holds for.
+	Stack lookup.Stack
+	Diff  checkpoint.Diff
+	// Orphans would go on to exist in the cloud, unknown to the state.
+	Orphans  []checkpoint.Orphan
+	Warnings []string
+	// Needless is set if the state would stay as it is. Such a rollback is refused.
+	Needless  bool
+	LiftsHold bool
+}
+
+// A reversal is a rollback that is ready to commit.
+type reversal struct {
+	draft
+	// earlier is set only where the draft is not that version itself.
+	current, earlier checkpoint.Inventory
+	needless         bool
+	warnings         []string
+}
+
+// PlanRollback changes nothing.
+func (s *Service) PlanRollback(
+	ctx context.Context, caller auth.Caller, name stack.Name, request Rollback,
+) (RollbackPlan, error) {
+	detail := fmt.Sprintf("a rollback to version %d", request.To)
+	found, err := s.finder.FindToRead(ctx, caller, audit.CompareStates, lookup.Either(name), detail)
+	if err != nil {
+		return RollbackPlan{}, err
+	}
+	r, err := s.reverse(ctx, target{Stack: found, caller: caller, origin: request.Origin}, request)
+	if err != nil {
+		return RollbackPlan{}, err
+	}
+	verdict, err := s.guard.Judge(ctx, found, r.inventory)
+	if err != nil {
+		return RollbackPlan{}, err
+	}
+	plan := RollbackPlan{
+		Stack: found, Warnings: r.warnings, Needless: r.needless, LiftsHold: verdict.Lifts,
+		Diff:    checkpoint.Compare(r.current, r.inventory),
+		Orphans: checkpoint.Orphans(r.current, r.inventory),
+	}
+	if request.OnlyMissing {
+		elsewhere := checkpoint.GapBetween(r.earlier, r.current).Readdressed
+		for _, address := range slices.Sorted(maps.Keys(elsewhere)) {
+			warning := fmt.Sprintf("%s is not put back, because the state has its ID as %s.",
+				address, elsewhere[address])
+			plan.Warnings = append(plan.Warnings, warning)
+		}
+	}
+	return plan, nil
+}
+
+// Rollback adds a version with an earlier state. planned is the ID of the head that its plan was made for.
+func (s *Service) Rollback(
+	ctx context.Context, caller auth.Caller, name stack.Name, request Rollback, planned uuid.UUID, reason string,
+) (Committed, error) {
+	if err := auth.Authorize(ctx, s.db, caller, audit.RollBack, name); err != nil {
+		return Committed{}, err
+	}
+	if err := stack.ValidateReason(reason); err != nil {
+		return Committed{}, err
+	}
+	return change.Retry(ctx, func() (Committed, error) {
+		found, err := s.finisher.FindFree(ctx, caller, change.RollBack, lookup.Either(name))
+		if err != nil {
+			return Committed{}, err
+		}
+		if found.Head.ID != planned {
+			return Committed{}, fault.Conflict.Errorf("stack %s is now at version %d since that diff, so "+
+				"nothing was rolled back: look at the new one", name, found.Head.Number)
+		}
+		t := target{Stack: found, caller: caller, origin: request.Origin}
+		r, err := s.reverse(ctx, t, request)
+		if err != nil {
+			return Committed{}, err
+		}
+		if r.needless {
+			return Committed{}, fault.Conflict.Errorf("this rollback would leave stack %s as it is", name)
+		}
+		r.version.Kind = history.KindRollback
+		r.version.Program.Message = request.message(reason)
+		return s.commit(ctx, change.RollBack, t, r.draft)
+	})
+}
+
+func (r Rollback) message(reason string) string {
+	message := fmt.Sprintf("Rolled back to version %d", r.To)
+	if r.OnlyMissing {
+		message = fmt.Sprintf("Put back what was missing from version %d", r.To)
+	}
+	return strings.TrimSuffix(message+": "+strings.TrimSpace(reason), ": ")
+}
+
+func (s *Service) reverse(ctx context.Context, t target, request Rollback) (reversal, error) {
+	if request.To < 1 {
+		return reversal{}, fault.Invalid.Errorf("say which version to go back to: they count from 1")
+	}
+	reverse := s.reverseTerraform
+	if t.Tool == stack.Pulumi {
+		reverse = s.reversePulumi
+	}
+	r, err := reverse(ctx, t, request)
+	if request.To == t.Head.Number {
+		r.needless = true
+	}
+	return r, err
+}
+
+// survives reports whether the rollback can do without a current state that failed to load. A whole rollback is the way
+// to repair damage.
+func (r Rollback) survives(err error) bool { return !r.OnlyMissing && fault.IsDamage(err) }
+
+func unreadable(damage error) checkpoint.Inventory {
+	return checkpoint.Inventory{Opaque: "the current state cannot be read: " + fault.Message(damage)}
+}
+
+func (r Rollback) errCannotPutBack(cause error) error {
+	return fault.Within(cause, "what is missing from version %d cannot be put back", r.To)
+}

@@ -1,0 +1,39 @@
+package webhook
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/internal/catalog"
+)
+
+// An Edit is what a change does to the hooks.
+type Edit struct {
+	// Saved hooks are added, or paused or resumed if they exist. A new one must come from [Service.Seal].
+	Saved []Hook
+	// Removed hooks go with what they have yet to get.
+	Removed []uuid.UUID
+	Queued  []Delivery
+}
+
+// Apply carries out the edit.
+func (e Edit) Apply(ctx context.Context, tx *catalog.ChangeTx) error {
+	var statements []catalog.Statement
+	add := func(text string, args ...any) { statements = append(statements, catalog.NewStatement(text, args...)) }
+	for _, h := range e.Saved {
+		add(`INSERT INTO webhooks (`+hookColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+			ON CONFLICT (id) DO UPDATE SET paused = $6`,
+			h.ID, h.Name, h.Pattern, catalog.JSON(&h.Events), h.sealed, h.Paused, h.CreatedBy, h.CreatedAt,
+			h.DeliveredAt, h.LastError)
+	}
+	for _, id := range e.Removed {
+		add(`DELETE FROM webhooks WHERE id = $1`, id)
+		add(`DELETE FROM webhook_deliveries WHERE webhook_id = $1`, id)
+	}
+	for _, d := range e.Queued {
+		add(`INSERT INTO webhook_deliveries (id, webhook_id, body, attempts, created_at, due_at)
+			VALUES ($1, $2, $3, $4, $5, $6)`, d.ID, d.hook, d.Body, d.Attempts, d.CreatedAt, d.DueAt)
+	}
+	return tx.ExecAll(ctx, statements)
+}
