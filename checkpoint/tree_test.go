@@ -22,7 +22,8 @@ func TestATreeHasEachResourceOnce(t *testing.T) {
 		var inventory checkpoint.Inventory
 		for resource := range strings.FieldsSeq(resources) {
 			name, parent, _ := strings.Cut(resource, "<")
-			inventory.Resources = append(inventory.Resources, checkpoint.Resource{Address: name, Name: name, Parent: parent})
+			inventory.Resources = append(inventory.Resources,
+				checkpoint.Resource{Address: name, Name: name, Parent: parent})
 		}
 		var got []string
 		for _, node := range inventory.Tree() {

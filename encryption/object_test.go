@@ -43,7 +43,8 @@ func open(keys *Keys, label Label, sealed io.Reader) ([]byte, error) {
 
 func TestObjectsRoundTripAroundSegmentBoundaries(t *testing.T) {
 	keys, label := NewKeys(uuid.New()), Label{KindState, uuid.New()}
-	for _, size := range []int{0, 1, firstBuffer - tagSize - 1, firstBuffer - tagSize, firstBuffer, segmentSize - 1, segmentSize, segmentSize + 1, 3 * segmentSize} {
+	for _, size := range []int{0, 1, firstBuffer - tagSize - 1, firstBuffer - tagSize, firstBuffer, segmentSize - 1,
+		segmentSize, segmentSize + 1, 3 * segmentSize} {
 		content := random(size)
 		opened, err := open(keys, label, iotest.HalfReader(bytes.NewReader(seal(t, keys, label, content))))
 		require.NoError(t, err)
@@ -55,7 +56,8 @@ func TestAnyDamageIsCorruption(t *testing.T) {
 	keys, label := NewKeys(uuid.New()), Label{KindState, uuid.New()}
 	const stride = segmentSize + tagSize
 	sealed := seal(t, keys, label, random(2*segmentSize+10))
-	first, second, last := sealed[headerSize:][:stride], sealed[headerSize+stride:][:stride], sealed[headerSize+2*stride:]
+	first, second, last := sealed[headerSize:][:stride], sealed[headerSize+stride:][:stride],
+		sealed[headerSize+2*stride:]
 
 	damaged := map[string][]byte{
 		"segments swapped": slices.Concat(sealed[:headerSize], second, first, last),
@@ -98,7 +100,8 @@ func TestAnObjectOpensOnlyInItsOwnPlace(t *testing.T) {
 func TestAFailingSourceIsNotCorruption(t *testing.T) {
 	keys, label := NewKeys(uuid.New()), Label{KindState, uuid.New()}
 	sealed := seal(t, keys, label, random(2*segmentSize))
-	for _, failure := range []error{errors.New("I/O error"), fault.Unavailable.Wrap(io.ErrUnexpectedEOF, "connection lost")} {
+	for _, failure := range []error{errors.New("I/O error"),
+		fault.Unavailable.Wrap(io.ErrUnexpectedEOF, "connection lost")} {
 		for _, length := range []int{10, headerSize + 10, segmentSize + 1000} {
 			_, err := open(keys, label, io.MultiReader(bytes.NewReader(sealed[:length]), iotest.ErrReader(failure)))
 			require.Equal(t, fault.Unavailable, fault.KindOf(err))
@@ -120,10 +123,12 @@ func TestLayoutsAreAsDocumented(t *testing.T) {
 	keys, label := NewKeys(uuid.New()), Label{KindJournalBatch, uuid.New()}
 
 	object := seal(t, keys, label, []byte("hello"))
-	fields := slices.Concat([]byte("SKOB\x01\x05\x01\x00\x00\x00\x01"), keys.stack[:], label.ID[:], make([]byte, 16), binary.BigEndian.AppendUint64(nil, 5))
+	fields := slices.Concat([]byte("SKOB\x01\x05\x01\x00\x00\x00\x01"), keys.stack[:], label.ID[:], make([]byte, 16),
+		binary.BigEndian.AppendUint64(nil, 5))
 	require.Equal(t, fields, object[:67])
 	lastSegment := append(make([]byte, 11), 1)
-	require.Equal(t, "hello", documentedOpen(t, keys.keys[1], "statekeep object\x00"+string(object[:83]), lastSegment, object[83:]))
+	require.Equal(t, "hello", documentedOpen(t, keys.keys[1], "statekeep object\x00"+string(object[:83]), lastSegment,
+		object[83:]))
 
 	secret := keys.EncryptSecret([]byte("hush"))
 	require.Equal(t, []byte{1, 0, 0, 0, 1}, secret[:5])

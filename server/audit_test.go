@@ -27,10 +27,12 @@ func plant(t *testing.T, s *servertest.Server, entries ...audit.Entry) {
 
 func TestARefusalNamesItsActorTokenAddressAndRequest(t *testing.T) {
 	s := newServer(t)
-	request := s.As(s.NewToken("ci", auth.Reader, "*")).Do(http.MethodDelete, devPath, "").Is(http.StatusForbidden).Header.Get("X-Request-ID")
+	request := s.As(s.NewToken("ci", auth.Reader, "*")).Do(http.MethodDelete, devPath, "").
+		Is(http.StatusForbidden).Header.Get("X-Request-ID")
 	entry := s.Audit(audit.Deny)[0]
 	require.Equal(t, client.AuditEntry{
-		ID: entry.ID, At: entry.At, Action: "access.deny", User: "token:ci", Token: "ci", Address: "127.0.0.1", RequestID: request, Stack: dev, Detail: "stack.delete",
+		ID: entry.ID, At: entry.At, Action: "access.deny", User: "token:ci", Token: "ci",
+		Address: "127.0.0.1", RequestID: request, Stack: dev, Detail: "stack.delete",
 	}, entry)
 }
 
@@ -39,13 +41,16 @@ func TestFiltersAndPages(t *testing.T) {
 		start, entries := time.Unix(1000, 0), make([]audit.Entry, 2400)
 		for i := range entries { // pairs share a time, and there are more than the catalog reads at once
 			entries[i] = audit.Entry{
-				At: start.Add(time.Duration(i/2) * time.Second), Action: []audit.Action{"state.read", "state.write", "statement.x"}[i%3],
-				Actor: audit.Actor{User: fmt.Sprint("u", i%2), Token: fmt.Sprint("t", i%4)}, StackName: []string{dev, net, "other/a/b", ""}[i%4],
+				At:        start.Add(time.Duration(i/2) * time.Second),
+				Action:    []audit.Action{"state.read", "state.write", "statement.x"}[i%3],
+				Actor:     audit.Actor{User: fmt.Sprint("u", i%2), Token: fmt.Sprint("t", i%4)},
+				StackName: []string{dev, net, "other/a/b", ""}[i%4],
 			}
 		}
 		plant(t, s, entries...)
 		for query, want := range map[client.AuditQuery]int{
-			{}: 2400, {User: "u1"}: 1200, {Token: "t2"}: 600, {Action: "state"}: 1600, {Action: "state.read"}: 800, {Action: "stat"}: 0, {User: "\x00%"}: 0,
+			{}: 2400, {User: "u1"}: 1200, {Token: "t2"}: 600, {Action: "state"}: 1600, {Action: "state.read"}: 800,
+			{Action: "stat"}: 0, {User: "\x00%"}: 0,
 			{Pattern: "acme/*/*"}: 1200, {Since: start.Add(time.Second), Until: start.Add(11 * time.Second)}: 20,
 		} {
 			page, err := s.API().Audit(t.Context(), query, 0)
@@ -88,7 +93,8 @@ func TestFollowingMissesNoLateCommitAndRepeatsNothing(t *testing.T) {
 
 func TestAnExportCarriesNoFormulaAndNoLineOfItsOwn(t *testing.T) {
 	s := newServer(t)
-	texts := []string{"=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t=1", "\r=1", `"=1`, "a;=1", `a",=1`, "a\n=1", "＝1", "\x1b[2J<{%fg 1%}>"}
+	texts := []string{"=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t=1", "\r=1", `"=1`, "a;=1", `a",=1`, "a\n=1", "＝1",
+		"\x1b[2J<{%fg 1%}>"}
 	for _, text := range texts {
 		plant(t, s, audit.Entry{At: time.Now(), Action: audit.Lock, Actor: audit.Actor{User: text}, Detail: text})
 	}

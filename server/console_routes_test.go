@@ -67,7 +67,8 @@ var pages = map[string]need{
 
 func TestEveryPageWithEverySession(t *testing.T) {
 	servertest.OneOrEach(t, func(t *testing.T, s *servertest.Server) {
-		strangers := map[string]servertest.Client{"nobody": s.Browser(), "an expired session": s.SignIn(s.NewToken("expired", auth.Admin, "*"))}
+		strangers := map[string]servertest.Client{"nobody": s.Browser(),
+			"an expired session": s.SignIn(s.NewToken("expired", auth.Admin, "*"))}
 		s.Clock.Advance(time.Hour)
 		strangers["a revoked token's session"] = s.SignIn(s.NewToken("revoked", auth.Admin, "*"))
 		s.Revoke("revoked")
@@ -84,7 +85,8 @@ func TestEveryPageWithEverySession(t *testing.T) {
 		for route, n := range pages {
 			made++
 			method, path, _ := strings.Cut(route, " ")
-			path = strings.NewReplacer(permalink, fmt.Sprint("/acme/shop/s", made), "{update}", "1", "{name}", "live.js", "{rest:.+}", "absent").Replace(path) + "?" + n.query
+			path = strings.NewReplacer(permalink, fmt.Sprint("/acme/shop/s", made), "{update}", "1", "{name}",
+				"live.js", "{rest:.+}", "absent").Replace(path) + "?" + n.query
 			createStack(s.Client, fmt.Sprint("acme/shop/s", made))
 			s.Post(fmt.Sprint("/api/stacks/acme/shop/s", made, "/import"), emptyState).Is(http.StatusOK)
 			// try returns the answer, and how many entries it added to the audit log.
@@ -99,19 +101,22 @@ func TestEveryPageWithEverySession(t *testing.T) {
 			}
 			if n.role == nothing {
 				answer, _ := try(s.Browser())
-				require.Contains(t, []int{http.StatusOK, http.StatusBadRequest, http.StatusUnauthorized}, answer.Status, route)
+				require.Contains(t, []int{http.StatusOK, http.StatusBadRequest, http.StatusUnauthorized}, answer.Status,
+					route)
 				continue
 			}
 			for who, stranger := range strangers {
 				answer, recorded := try(stranger)
-				require.Regexp(t, `^/sign-in\b`, answer.Is(http.StatusSeeOther).Header.Get("Location"), "%s for %s", route, who)
+				require.Regexp(t, `^/sign-in\b`, answer.Is(http.StatusSeeOther).Header.Get("Location"), "%s for %s",
+					route, who)
 				require.Zero(t, recorded, "%s for %s", route, who)
 			}
 			refused := func(browser servertest.Client) {
 				denials := s.Count(`audit_entries WHERE action = 'access.deny'`)
 				answer, recorded := try(browser)
 				answer.Is(http.StatusForbidden)
-				require.Equal(t, []int{1, denials + 1}, []int{recorded, s.Count(`audit_entries WHERE action = 'access.deny'`)}, route)
+				require.Equal(t, []int{1, denials + 1},
+					[]int{recorded, s.Count(`audit_entries WHERE action = 'access.deny'`)}, route)
 			}
 			if n.role != anyToken {
 				refused(elsewhere)
@@ -122,7 +127,8 @@ func TestEveryPageWithEverySession(t *testing.T) {
 					continue
 				}
 				answer, _ := try(s.SignIn(tokens[role]))
-				require.Contains(t, []int{http.StatusOK, http.StatusSeeOther, http.StatusNotFound, http.StatusConflict}, answer.Status, "%s for %s", route, role)
+				require.Contains(t, []int{http.StatusOK, http.StatusSeeOther, http.StatusNotFound, http.StatusConflict},
+					answer.Status, "%s for %s", route, role)
 				require.NotContains(t, answer.Header.Get("Location"), "sign-in?next")
 			}
 		}

@@ -51,7 +51,8 @@ func tfWith(serial, resources int) string {
 	for i := range resources {
 		instances = append(instances, fmt.Sprintf(`{"index_key":%d,"attributes":{"id":"i-%[1]d"}}`, i))
 	}
-	return fmt.Sprintf(`{"version":4,"serial":%d,"lineage":"l","resources":[{"mode":"managed","type":"vm","name":"a","provider":"p","instances":[%s]}]}`,
+	return fmt.Sprintf(`{"version":4,"serial":%d,"lineage":"l","resources":[{"mode":"managed","type":"vm",`+
+		`"name":"a","provider":"p","instances":[%s]}]}`,
 		serial, strings.Join(instances, ","))
 }
 

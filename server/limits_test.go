@@ -29,7 +29,8 @@ func TestForwardedHeadersCountOnlyFromNamedProxies(t *testing.T) {
 	createStack(s.Client, dev)
 	s.Post(devPath+"/import", withSecrets(s, "dev", encrypt(s), encrypt(s))).Is(http.StatusOK)
 	visit := func(forwardedFor string) (address, state string) {
-		c := s.With("X-Forwarded-For", forwardedFor).With("X-Forwarded-Proto", "https").With("X-Forwarded-Host", "state.example.com")
+		c := s.With("X-Forwarded-For", forwardedFor).With("X-Forwarded-Proto", "https").
+			With("X-Forwarded-Host", "state.example.com")
 		state = c.Get(devPath + "/export").Is(http.StatusOK).Body
 		return s.Audit(audit.ReadState)[0].Address, state
 	}
@@ -41,8 +42,9 @@ func TestForwardedHeadersCountOnlyFromNamedProxies(t *testing.T) {
 	behindProxy(s)
 	s.Start()
 	for header, want := range map[string]string{
-		"203.0.113.7": "203.0.113.7", "1.1.1.1, 203.0.113.7, 10.0.0.2": "203.0.113.7", "10.0.0.3,203.0.113.7:4711": "203.0.113.7",
-		"[2001:db8::1]:80": "2001:db8::1", "1.1.1.1, =bad": "127.0.0.1", "": "127.0.0.1",
+		"203.0.113.7": "203.0.113.7", "1.1.1.1, 203.0.113.7, 10.0.0.2": "203.0.113.7",
+		"10.0.0.3,203.0.113.7:4711": "203.0.113.7",
+		"[2001:db8::1]:80":          "2001:db8::1", "1.1.1.1, =bad": "127.0.0.1", "": "127.0.0.1",
 	} {
 		address, state = visit(header)
 		require.Equal(t, want, address, header)
@@ -55,13 +57,15 @@ func TestFailedSignInsAreLimitedAndValidTokensAreNot(t *testing.T) {
 	valid, jwt := s.NewToken("ci", auth.Reader, "*"), trusted(t, s).Token(nil)
 	from := func(address string) servertest.Client { return s.With("X-Forwarded-For", address) }
 	failures := 0
-	for ; from(fmt.Sprintf("2001:db8::%x", failures)).As("wrong").Get("/api/user").Status == http.StatusUnauthorized; failures++ {
+	for ; from(fmt.Sprintf("2001:db8::%x", failures)).As("wrong").
+		Get("/api/user").Status == http.StatusUnauthorized; failures++ {
 		require.Less(t, failures, 200)
 	}
 	require.GreaterOrEqual(t, failures, 30)
 	s.Clock.Advance(-time.Hour) // so that a slow machine earns no new tries
 	limited := from("2001:db8::1")
-	require.Equal(t, "2", limited.WithPassword("wrong").Get(netTF).Is(http.StatusTooManyRequests).Header.Get("Retry-After"))
+	require.Equal(t, "2", limited.WithPassword("wrong").Get(netTF).
+		Is(http.StatusTooManyRequests).Header.Get("Retry-After"))
 	exchange(limited, "wrong").Is(http.StatusTooManyRequests)
 	require.Len(t, s.Audit(audit.FailSignIn), failures)
 	s.Clock.Advance(time.Hour)
@@ -85,7 +89,8 @@ func dial(t *testing.T, s *servertest.Server, start string) stdnet.Conn {
 }
 
 func headersOf(request, token string, size int) string {
-	return fmt.Sprintf("%s HTTP/1.1\r\nHost: a\r\nAuthorization: %s\r\nContent-Length: %d\r\n\r\n", request, servertest.BasicAuth(token), size)
+	return fmt.Sprintf("%s HTTP/1.1\r\nHost: a\r\nAuthorization: %s\r\nContent-Length: %d\r\n\r\n",
+		request, servertest.BasicAuth(token), size)
 }
 
 func impatient(s *servertest.Server) { s.Config.Patience = 500 * time.Millisecond }
@@ -162,7 +167,8 @@ func TestLargeUploadsQueueAndSmallOnesPass(t *testing.T) {
 			return tf.With("Content-Encoding", "gzip").Post(path, servertest.Gzip(state))
 		},
 		func(path, state string) servertest.Response { // its last member claims a small size
-			return tf.With("Content-Encoding", "gzip").Post(path, servertest.Gzip(state[:size])+servertest.Gzip(state[size:]))
+			return tf.With("Content-Encoding", "gzip").
+				Post(path, servertest.Gzip(state[:size])+servertest.Gzip(state[size:]))
 		},
 		func(path, state string) servertest.Response {
 			return tf.Stream(http.MethodPost, path, io.MultiReader(strings.NewReader(state)))
@@ -182,9 +188,11 @@ func TestLargeDownloadsQueueAndHoldUpNoWriter(t *testing.T) {
 	const size = 16 << 20 // more than a connection buffers
 	s := newServer(t, func(s *servertest.Server) { s.Config.MaxStateMemory = 4 * size }, withMetrics(t))
 	createStack(s.Client, dev)
-	s.Post(devPath+"/import", `{"version":3,"deployment":{"padding":"`+strings.Repeat("a", size)+`"}}`).Is(http.StatusOK)
+	s.Post(devPath+"/import", `{"version":3,"deployment":{"padding":"`+strings.Repeat("a", size)+`"}}`).
+		Is(http.StatusOK)
 	awaitMetric(t, s, "statekeep_state_memory_bytes", 0)
-	holder := dial(t, s, "GET "+devPath+"/export HTTP/1.1\r\nHost: a\r\nAuthorization: token "+servertest.Token+"\r\n\r\n")
+	holder := dial(t, s, "GET "+devPath+"/export HTTP/1.1\r\nHost: a\r\nAuthorization: token "+servertest.Token+
+		"\r\n\r\n")
 	_, err := holder.Read(make([]byte, 1))
 	require.NoError(t, err)
 
@@ -195,7 +203,8 @@ func TestLargeDownloadsQueueAndHoldUpNoWriter(t *testing.T) {
 	awaitMetric(t, s, "statekeep_requests_waiting", 3)
 	s.WithPassword(servertest.Token).Post(netTF, padded(2<<20)).Is(http.StatusOK)
 	running := beginOn(s.Client, dev)
-	running.save(s.Client, `{"version":3,"deployment":{"padding":"`+strings.Repeat("b", size)+`"}}`).Is(http.StatusNoContent)
+	running.save(s.Client, `{"version":3,"deployment":{"padding":"`+strings.Repeat("b", size)+`"}}`).
+		Is(http.StatusNoContent)
 	running.complete(s.Client).Is(http.StatusNoContent)
 	require.NoError(t, holder.Close())
 	reads.Wait()
@@ -206,9 +215,11 @@ func TestAJournalAndItsBaseTakeTheirMemoryTogether(t *testing.T) {
 	const size = 16 << 20 // more than a connection buffers
 	s := newServer(t, withMetrics(t))
 	createStack(s.Client, dev)
-	s.Post(devPath+"/import", `{"version":3,"deployment":{"padding":"`+strings.Repeat("a", size)+`"}}`).Is(http.StatusOK)
+	s.Post(devPath+"/import", `{"version":3,"deployment":{"padding":"`+strings.Repeat("a", size)+`"}}`).
+		Is(http.StatusOK)
 	both := len(s.Get(devPath + "/export").Body)
-	begun := servertest.Decode[struct{ UpdateID, Token string }](s.Post(devPath+"/begin-update", `{"updateKind":"update","journalVersion":2}`))
+	begun := servertest.Decode[struct{ UpdateID, Token string }](s.Post(devPath+"/begin-update",
+		`{"updateKind":"update","journalVersion":2}`))
 	path, lease := devPath+"/update/"+begun.UpdateID, s.With("Authorization", "update-token "+begun.Token)
 	for i := 1; i <= 8; i++ {
 		batch := fmt.Sprintf(`{"entries":[{"version":2,"kind":1,"sequenceID":%d,"operationID":%[1]d,`+
@@ -216,7 +227,8 @@ func TestAJournalAndItsBaseTakeTheirMemoryTogether(t *testing.T) {
 		lease.Do(http.MethodPatch, path+"/journalentries", batch).Is(http.StatusNoContent)
 		both += len(batch)
 	}
-	holder := dial(t, s, "GET "+devPath+"/export HTTP/1.1\r\nHost: a\r\nAuthorization: token "+servertest.Token+"\r\n\r\n")
+	holder := dial(t, s, "GET "+devPath+"/export HTTP/1.1\r\nHost: a\r\nAuthorization: token "+servertest.Token+
+		"\r\n\r\n")
 	_, err := holder.Read(make([]byte, 1))
 	require.NoError(t, err)
 	awaitMetric(t, s, "statekeep_state_memory_bytes", float64(both))

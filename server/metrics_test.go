@@ -48,7 +48,9 @@ func metric(t *testing.T, s *servertest.Server, series string) float64 {
 
 func awaitMetric(t *testing.T, s *servertest.Server, series string, want float64) {
 	t.Helper()
-	require.Eventually(t, func() bool { return metric(t, s, series) == want }, 20*time.Second, 10*time.Millisecond, series)
+	require.Eventually(t, func() bool {
+		return metric(t, s, series) == want
+	}, 20*time.Second, 10*time.Millisecond, series)
 }
 
 func TestMetricsFollowTheStoreAndNameNoStack(t *testing.T) {
@@ -66,7 +68,8 @@ func TestMetricsFollowTheStoreAndNameNoStack(t *testing.T) {
 			require.NoError(t, err)
 		}
 		backUp(dev)
-		require.True(t, math.IsInf(metric(t, s, "statekeep_last_good_backup_age_seconds"), 1), "a part is no good backup")
+		require.True(t, math.IsInf(metric(t, s, "statekeep_last_good_backup_age_seconds"), 1),
+			"a part is no good backup")
 		backUp("*")
 		s.Clock.Advance(time.Hour)
 

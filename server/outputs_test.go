@@ -22,7 +22,8 @@ func encrypt(s *servertest.Server) string {
 // withSecrets is a state of acme/shop/stack whose secrets are under the key of dev.
 func withSecrets(s *servertest.Server, stack, output, input string) string {
 	secret := func(request string) string {
-		return `{"4dabf18193072939515e22adb298388d":"1b47061264138c4ac30d75fd1eb44270",` + strings.TrimPrefix(request, "{")
+		return `{"4dabf18193072939515e22adb298388d":"1b47061264138c4ac30d75fd1eb44270",` + strings.TrimPrefix(request,
+			"{")
 	}
 	return fmt.Sprintf(`{"version":3,"deployment":{"secrets_providers":{"type":"service","state":{"url":%q,"owner":"acme","project":"shop","stack":"dev"}},
 		"resources":[{"urn":"urn:pulumi:%s::shop::pulumi:pulumi:Stack::shop-%[2]s","type":"pulumi:pulumi:Stack","outputs":{"o":[%s]},"inputs":{"i":%s}}]}}`,
@@ -32,7 +33,8 @@ func withSecrets(s *servertest.Server, stack, output, input string) string {
 func TestTheRoleOutputsDecryptsOnlyOutputs(t *testing.T) {
 	servertest.Each(t, func(_ *testing.T, s *servertest.Server) {
 		createStack(s.Client, dev)
-		consumer, reader := s.As(s.NewToken("consumer", auth.Outputs, dev)), s.As(s.NewToken("reader", auth.Reader, dev))
+		consumer, reader := s.As(s.NewToken("consumer", auth.Outputs, dev)),
+			s.As(s.NewToken("reader", auth.Reader, dev))
 		reader.Get(devPath + "/outputs").Is(http.StatusOK)
 		output, inner, next := encrypt(s), encrypt(s), encrypt(s)
 		s.Post(devPath+"/import", withSecrets(s, "dev", output, inner)).Is(http.StatusOK)

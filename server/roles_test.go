@@ -25,11 +25,13 @@ func newServer(t *testing.T, options ...func(*servertest.Server)) *servertest.Se
 
 func TestOnlyAMaintainerEndsAnothersRun(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
-		ana, ben, boss := s.NewToken("ana", auth.Writer, "acme/*/*"), s.NewToken("ben", auth.Writer, "acme/*/*"), s.NewToken("boss", auth.Maintainer, "*")
+		ana, ben, boss := s.NewToken("ana", auth.Writer, "acme/*/*"), s.NewToken("ben", auth.Writer, "acme/*/*"),
+			s.NewToken("boss", auth.Maintainer, "*")
 		createStack(s.Client, dev)
 		for _, ender := range []string{ana, boss} {
 			u := beginOn(s.As(ana), dev)
-			s.As(ben).Post(u.path()+"/cancel", "").Fails(http.StatusForbidden, "belongs to token:ana", "role maintainer")
+			s.As(ben).Post(u.path()+"/cancel", "").
+				Fails(http.StatusForbidden, "belongs to token:ana", "role maintainer")
 			s.As(ben).Post(stacksAPI+dev+"/unlock", "{}").Fails(http.StatusForbidden)
 			s.As(ana).Post(stacksAPI+dev+"/unlock", `{"setAsideJournal":true}`).Fails(http.StatusForbidden)
 			u.save(s.Client, emptyState).Is(http.StatusNoContent)
@@ -55,7 +57,8 @@ func TestAPlannerChangesNothing(t *testing.T) {
 	s := newServer(t)
 	planner := s.NewToken("planner", auth.Planner, "acme/*/*")
 	createStack(s.Client, dev)
-	preview := servertest.Decode[update](s.As(planner).Post(devPath+"/begin-update", `{"updateKind":"preview","tags":{"a":"b"}}`))
+	preview := servertest.Decode[update](s.As(planner).
+		Post(devPath+"/begin-update", `{"updateKind":"preview","tags":{"a":"b"}}`))
 	preview.stack = dev
 	preview.save(s.Client, emptyState).Fails(http.StatusBadRequest, "preview")
 	preview.complete(s.Client).Is(http.StatusNoContent)
@@ -77,7 +80,8 @@ func TestImportingIntoAProtectedStackTakesAMaintainer(t *testing.T) {
 		s.Do(http.MethodPut, stacksAPI+stack+"/protection", "").Is(http.StatusOK)
 	}
 	for _, role := range []auth.Role{auth.Writer, auth.Maintainer} {
-		token, want := s.NewToken(string(role), role, "*"), map[auth.Role]int{auth.Writer: http.StatusForbidden, auth.Maintainer: http.StatusOK}[role]
+		token, want := s.NewToken(string(role), role, "*"),
+			map[auth.Role]int{auth.Writer: http.StatusForbidden, auth.Maintainer: http.StatusOK}[role]
 		s.As(token).Post(devPath+"/import", emptyState).Is(want)
 		s.As(token).Post(stacksAPI+dev+"/state", emptyState).Is(want)
 		s.As(token).Post(stacksAPI+net+"/state", tfWith(2, 1)).Is(want)
@@ -85,7 +89,8 @@ func TestImportingIntoAProtectedStackTakesAMaintainer(t *testing.T) {
 		s.WithPassword(token).Post(netTF, tfWith(3, 2)).Is(want) // a push with -lock=false
 		s.WithPassword(token).Do("LOCK", netTF, `{"ID":"1","Operation":"state-push"}`).Is(want)
 		beginOn(s.As(token), dev).complete(s.Client).Is(http.StatusNoContent)
-		require.Equal(t, role == auth.Maintainer, s.As(token).Post(devPath+"/rename", `{"newName":"old"}`).Status == http.StatusNoContent)
+		require.Equal(t, role == auth.Maintainer,
+			s.As(token).Post(devPath+"/rename", `{"newName":"old"}`).Status == http.StatusNoContent)
 	}
 	require.Len(t, s.Audit(audit.Deny), 7)
 	require.Len(t, s.History(net).Refused, 1, "it may have been an apply")
@@ -113,7 +118,8 @@ func TestATokensMakerRevokesItWhateverItHasBeenGrantedSince(t *testing.T) {
 	maker := s.As(s.NewToken("maker", auth.Admin, "acme/shop/*"))
 	maker.NewToken("ci", auth.Writer, dev)
 	s.Grant("token:ci", auth.Outputs, net)
-	s.As(s.NewToken("peer", auth.Admin, "acme/shop/*")).Do(http.MethodDelete, client.Root+"/tokens/ci", "").Is(http.StatusForbidden)
+	s.As(s.NewToken("peer", auth.Admin, "acme/shop/*")).Do(http.MethodDelete, client.Root+"/tokens/ci", "").
+		Is(http.StatusForbidden)
 	require.Equal(t, []string{"ci"}, maker.Revoke("ci").Tokens)
 }
 
@@ -121,7 +127,8 @@ func TestNoLargeBodyIsReadForWhoMayNotSendIt(t *testing.T) {
 	s := newServer(t)
 	createStack(s.Client, dev)
 	stranger, large := s.As(s.NewToken("stranger", auth.Outputs, "other/*/*")), strings.Repeat("x", 2<<20)
-	for _, path := range []string{"/encrypt", "/decrypt", "/batch-encrypt", "/batch-decrypt", "/update", "/begin-update", "/import"} {
+	for _, path := range []string{"/encrypt", "/decrypt", "/batch-encrypt", "/batch-decrypt", "/update",
+		"/begin-update", "/import"} {
 		stranger.With("Expect", "100-continue").Post(devPath+path, large).Fails(http.StatusForbidden)
 	}
 	stranger.With("Expect", "100-continue").Post("/api/stacks/acme/shop", large).Fails(http.StatusForbidden)
@@ -160,14 +167,16 @@ func TestListingsAndTheirCursorsShowOnlyWhatMayBeRead(t *testing.T) {
 	s.Grant("group:g", auth.Reader, "granted/*/*")
 	reader := s.As(s.NewToken("reader", auth.Reader, "acme/shop/*"))
 	s.Grant("token:reader", auth.Outputs, "acme/hidden/*")
-	for _, path := range []string{"/api/user/stacks", client.Root + "/stacks", client.Root + "/stacks?deleted=true", client.Root + "/locks", client.Root + "/search?text=vm"} {
+	for _, path := range []string{"/api/user/stacks", client.Root + "/stacks", client.Root + "/stacks?deleted=true",
+		client.Root + "/locks", client.Root + "/search?text=vm"} {
 		require.NotContains(t, reader.Get(path).Is(http.StatusOK, "shop").Body, "hidden", path)
 	}
 	reader.Do(http.MethodHead, "/api/stacks/acme/hidden", "").Is(http.StatusNotFound)
 	reader.Do(http.MethodHead, "/api/stacks/acme/shop", "").Is(http.StatusOK)
 
 	orgs := func(c servertest.Client) (names []string) {
-		for _, org := range servertest.Decode[struct{ Organizations []struct{ Name string } }](c.Get("/api/user")).Organizations {
+		for _, org := range servertest.Decode[struct{ Organizations []struct{ Name string } }](
+			c.Get("/api/user")).Organizations {
 			names = append(names, org.Name)
 		}
 		return names
@@ -188,7 +197,8 @@ func TestNobodyMintsOrSeesMoreThanTheyHold(t *testing.T) {
 			_, errs[3] = c.AddWebhook(ctx, client.WebhookRequest{Name: name, URL: s.URL, On: on})
 			return errs
 		}
-		for _, on := range []string{"*", "*/*/*", "*/shop/*", "acme/*/*", "acme/sho*/*", "acme/*shop/*", "shop/dev", net} {
+		for _, on := range []string{"*", "*/*/*", "*/shop/*", "acme/*/*", "acme/sho*/*", "acme/*shop/*", "shop/dev",
+			net} {
 			for _, err := range mint(lead, "wide", on) {
 				require.ErrorContains(t, err, "role admin on all of it", on)
 			}
@@ -202,7 +212,8 @@ func TestNobodyMintsOrSeesMoreThanTheyHold(t *testing.T) {
 		createStack(s.Client, net)
 
 		for _, list := range []string{"tokens", "grants", "trust", "webhooks"} {
-			body := s.As(s.NewToken("for-"+list, auth.Admin, "acme/shop*/*")).Get(client.Root+"/"+list).Is(http.StatusOK, "narrow").Body
+			body := s.As(s.NewToken("for-"+list, auth.Admin, "acme/shop*/*")).Get(client.Root+"/"+list).
+				Is(http.StatusOK, "narrow").Body
 			require.NotRegexp(t, "foreign|"+net, body)
 		}
 		for _, name := range []string{"foreign", "both"} {
@@ -229,7 +240,8 @@ func TestATokenWithTheNameOfARevokedOneInheritsNothing(t *testing.T) {
 	s.Revoke("ci")
 	s.As(s.NewToken("ci", auth.Reader, net)).Get(devPath).Fails(http.StatusForbidden)
 	s.As(old).Get(devPath).Fails(http.StatusUnauthorized, "revoked")
-	s.Post(client.Root+"/grants", `{"subject":"token:absent","role":"admin","on":"*"}`).Fails(http.StatusNotFound, "token:absent")
+	s.Post(client.Root+"/grants", `{"subject":"token:absent","role":"admin","on":"*"}`).
+		Fails(http.StatusNotFound, "token:absent")
 	s.Post(client.Root+"/grants", `{"subject":"token:ci","role":"admin"}`).Fails(http.StatusBadRequest, "which stacks")
 }
 
@@ -254,7 +266,8 @@ func TestALockOutlastsItsTokensTimeAndGrants(t *testing.T) {
 				tf.Do("LOCK", netTF+"-plan", planLock).Is(http.StatusOK)
 				refusal := lose(s)
 
-				ci.Post(devPath+"/decrypt", ci.Post(devPath+"/encrypt", `{"plaintext":"AA=="}`).Is(http.StatusOK).Body).Is(http.StatusOK)
+				ci.Post(devPath+"/decrypt", ci.Post(devPath+"/encrypt", `{"plaintext":"AA=="}`).Is(http.StatusOK).Body).
+					Is(http.StatusOK)
 				tf.Post(netTF+"?ID=1", tfBody).Is(http.StatusOK)
 				tf.Get(netTF).Is(http.StatusOK)
 				tf.Post(netTF+"-plan?ID=1", tfBody).Fails(refusal)
@@ -307,7 +320,9 @@ func TestAnUploadDoesNotOutliveItsToken(t *testing.T) {
 		if path == netTF {
 			c = s.WithPassword(token)
 		}
-		c.With("Expect", "100-continue").Stream(http.MethodPost, path, &midway{body, func() { s.Revoke("ci") }}).Fails(http.StatusUnauthorized, "revoked")
+		c.With("Expect", "100-continue").Stream(http.MethodPost, path, &midway{body, func() {
+			s.Revoke("ci")
+		}}).Fails(http.StatusUnauthorized, "revoked")
 	}
 	require.Empty(t, append(s.History(dev).Versions, s.History(net).Versions...))
 }

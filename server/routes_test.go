@@ -44,7 +44,8 @@ const (
 
 // needs has a line for each route and method, and so is the statement of who may do what.
 var needs = map[string]need{
-	"GET /healthz": {role: nothing}, "HEAD /healthz": {role: nothing}, "GET /readyz": {role: nothing}, "HEAD /readyz": {role: nothing},
+	"GET /healthz": {role: nothing}, "HEAD /healthz": {role: nothing}, "GET /readyz": {role: nothing},
+	"HEAD /readyz":                         {role: nothing},
 	"GET /api/capabilities":                {role: nothing},
 	"POST /api/oauth/token":                {role: nothing},
 	"GET " + client.Root:                   {role: nothing},
@@ -96,15 +97,16 @@ var needs = map[string]need{
 	"PATCH " + pulumiStack + "/tags":                                 {role: auth.Writer, body: `{}`},
 	"POST " + pulumiStack + "/import":                                {role: auth.Writer, body: emptyState},
 	"POST " + pulumiStack + "/{kind:update|preview|refresh|destroy}": {role: auth.Writer, body: `{}`},
-	"POST " + pulumiStack + "/begin-update":                          {role: auth.Writer, body: `{"updateKind":"update"}`},
-	"POST " + pulumiUpdate + "/cancel":                               {role: auth.Writer},
-	"POST " + apiStack + "/state":                                    {role: auth.Writer, body: emptyState},
-	"POST " + apiStack + "/history":                                  {role: auth.Writer},
-	"POST " + apiStack + "/unlock":                                   {role: auth.Writer, body: `{}`},
-	"POST " + tfState:                                                {role: auth.Writer, body: tfBody},
-	"PUT " + tfState:                                                 {role: auth.Writer, body: tfBody},
-	"LOCK " + tfState:                                                {role: auth.Writer, body: applyLock},
-	"POST " + tfState + "/lock":                                      {role: auth.Writer, body: applyLock},
+	"POST " + pulumiStack + "/begin-update": {role: auth.Writer,
+		body: `{"updateKind":"update"}`},
+	"POST " + pulumiUpdate + "/cancel": {role: auth.Writer},
+	"POST " + apiStack + "/state":      {role: auth.Writer, body: emptyState},
+	"POST " + apiStack + "/history":    {role: auth.Writer},
+	"POST " + apiStack + "/unlock":     {role: auth.Writer, body: `{}`},
+	"POST " + tfState:                  {role: auth.Writer, body: tfBody},
+	"PUT " + tfState:                   {role: auth.Writer, body: tfBody},
+	"LOCK " + tfState:                  {role: auth.Writer, body: applyLock},
+	"POST " + tfState + "/lock":        {role: auth.Writer, body: applyLock},
 
 	"DELETE " + pulumiStack:                  {role: auth.Maintainer},
 	"DELETE " + tfState:                      {role: auth.Maintainer},
@@ -119,15 +121,18 @@ var needs = map[string]need{
 	"POST " + apiStack + "/undelete":         {role: auth.Maintainer, body: `{}`},
 	"POST " + apiStack + "/purge":            {role: auth.Maintainer, body: `{}`},
 
-	"GET /api/orgs/{org}/auditlogs/v2":                 {role: auth.Admin},
-	"GET /api/orgs/{org}/auditlogs/v2/export":          {role: auth.Admin},
-	"GET " + client.Root + "/audit":                    {role: auth.Admin},
-	"GET " + client.Root + "/tokens":                   {role: auth.Admin},
-	"POST " + client.Root + "/tokens":                  {role: auth.Admin, body: `{"name":"new","role":"reader","on":"acme/a/b"}`},
-	"DELETE " + client.Root + "/tokens/{name}":         {role: auth.Admin},
-	"GET " + client.Root + "/grants":                   {role: auth.Admin},
-	"POST " + client.Root + "/grants":                  {role: auth.Admin, body: `{"subject":"user:a","role":"reader","on":"acme/a/b"}`},
-	"DELETE " + client.Root + "/grants":                {role: auth.Admin, query: "subject=user:a&role=reader&on=acme/a/b"},
+	"GET /api/orgs/{org}/auditlogs/v2":        {role: auth.Admin},
+	"GET /api/orgs/{org}/auditlogs/v2/export": {role: auth.Admin},
+	"GET " + client.Root + "/audit":           {role: auth.Admin},
+	"GET " + client.Root + "/tokens":          {role: auth.Admin},
+	"POST " + client.Root + "/tokens": {role: auth.Admin,
+		body: `{"name":"new","role":"reader","on":"acme/a/b"}`},
+	"DELETE " + client.Root + "/tokens/{name}": {role: auth.Admin},
+	"GET " + client.Root + "/grants":           {role: auth.Admin},
+	"POST " + client.Root + "/grants": {role: auth.Admin,
+		body: `{"subject":"user:a","role":"reader","on":"acme/a/b"}`},
+	"DELETE " + client.Root + "/grants": {role: auth.Admin,
+		query: "subject=user:a&role=reader&on=acme/a/b"},
 	"GET " + client.Root + "/trust":                    {role: auth.Admin},
 	"POST " + client.Root + "/trust":                   {role: auth.Admin, body: `{"on":"acme/a/b"}`},
 	"DELETE " + client.Root + "/trust/{name}":          {role: auth.Admin},
@@ -155,7 +160,8 @@ func routes(t *testing.T) (all []string) {
 		path, err := route.GetPathTemplate()
 		methods, _ := route.GetMethods()
 		if len(methods) == 0 {
-			require.True(t, strings.HasPrefix(path, "/tf/"), "only Terraform's refusals of all else may take any method, and not %s", path)
+			require.True(t, strings.HasPrefix(path, "/tf/"),
+				"only Terraform's refusals of all else may take any method, and not %s", path)
 		}
 		for _, method := range methods {
 			all = append(all, method+" "+path)
@@ -183,7 +189,8 @@ func TestEveryRouteWithEveryCredential(t *testing.T) {
 	servertest.OneOrEach(t, func(t *testing.T, s *servertest.Server) {
 		w := &walk{Server: s, t: t, tokens: map[auth.Role]string{}, expired: s.NewToken("expired", auth.Admin, "*")}
 		s.Clock.Advance(time.Hour)
-		w.revoked, w.elsewhere = s.NewToken("revoked", auth.Admin, "*"), s.NewToken("elsewhere", auth.Maintainer, "other/*/*")
+		w.revoked, w.elsewhere = s.NewToken("revoked", auth.Admin, "*"),
+			s.NewToken("elsewhere", auth.Maintainer, "other/*/*")
 		s.Revoke("revoked")
 		for _, role := range roles {
 			w.tokens[role] = s.NewToken(string(role), role, "acme/*/*")
@@ -210,8 +217,10 @@ func (w *walk) try(route string, n need) {
 		started := beginOn(w.Client, "acme/shop/"+stack)
 		update, w.lease = started.UpdateID, started.Token
 	}
-	path = strings.NewReplacer("{org}", "acme", "{project}", "shop", "{stack}", stack, "{update}", update, "{version}", "1", "{name}", "absent",
-		"{kind:update|preview|refresh|destroy}", "update", "{notice:log-decryption|log-batch-decryption}", "log-decryption").Replace(path) + "?" + n.query
+	path = strings.NewReplacer("{org}", "acme", "{project}", "shop", "{stack}", stack, "{update}", update, "{version}",
+		"1", "{name}", "absent",
+		"{kind:update|preview|refresh|destroy}", "update", "{notice:log-decryption|log-batch-decryption}",
+		"log-decryption").Replace(path) + "?" + n.query
 	send := func(authorization string) int {
 		response := w.With("Authorization", authorization).Do(method, path, n.body)
 		require.NoError(w.t, response.Err, route)
@@ -225,7 +234,8 @@ func (w *walk) try(route string, n need) {
 	}
 	allowed := func(authorization, who string) {
 		status := send(authorization)
-		require.True(w.t, status != http.StatusUnauthorized && status != http.StatusForbidden && status < http.StatusTooManyRequests, "%s for %s: %d", route, who, status)
+		require.True(w.t, status != http.StatusUnauthorized && status != http.StatusForbidden &&
+			status < http.StatusTooManyRequests, "%s for %s: %d", route, who, status)
 	}
 	refused := func(authorization, who string, want int, audited bool) {
 		const refusals = `audit_entries WHERE action IN ('access.deny', 'access.sign-in-failed')`
@@ -251,7 +261,8 @@ func (w *walk) try(route string, n need) {
 		return
 	}
 	refused("update-token "+w.otherLease, "a lease", http.StatusUnauthorized, false)
-	for who, token := range map[string]string{"an expired token": w.expired, "a revoked token": w.revoked, "a lease as a token": w.otherLease} {
+	for who, token := range map[string]string{"an expired token": w.expired, "a revoked token": w.revoked,
+		"a lease as a token": w.otherLease} {
 		refused(as(token), who, http.StatusUnauthorized, true)
 	}
 	if n.role != anyToken {

@@ -37,7 +37,9 @@ func (w logWatch) Write(line []byte) (int, error) {
 func TestAWriteInProgressFinishesDuringShutdown(t *testing.T) {
 	const state = `{"version":4,"serial":1,"lineage":"l"}`
 	watch, stopped := logWatch{"shutting down", make(chan struct{})}, make(chan struct{})
-	s := servertest.New(t, storetest.SQLite(t), func(s *servertest.Server) { s.Config.Log = s.Config.Log.Output(watch) })
+	s := servertest.New(t, storetest.SQLite(t), func(s *servertest.Server) {
+		s.Config.Log = s.Config.Log.Output(watch)
+	})
 	s.Faults.Set(func(string, string) error {
 		go func() {
 			s.Stop()

@@ -45,13 +45,14 @@ func TestAJWTThatDoesNotMatchIsToldWhy(t *testing.T) {
 		for reason, jwt := range map[string]string{
 			"no trust rule has the issuer": stranger.Token(nil),
 			"signature":                    stranger.Token(identitytest.Claims{"iss": issuer.URL}),
-			"not valid":                    base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"none"}`)) + "." + payload + ".",
-			"audience":                     issuer.Token(identitytest.Claims{"aud": "another"}),
-			"expired":                      issuer.Token(identitytest.Claims{"exp": time.Now().Unix() - 1}),
-			"expired at 0001":              issuer.Token(identitytest.Claims{"exp": json.RawMessage("-62135596800")}),
-			"not before":                   issuer.Token(identitytest.Claims{"nbf": time.Now().Unix() + 3600}),
-			"matches the claims":           issuer.Token(identitytest.Claims{"repository": "acme/shop-fork"}),
-			"whose subject":                issuer.Token(identitytest.Claims{"repository": nil, "sub": "a\x00b"}),
+			"not valid": base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"none"}`)) + "." +
+				payload + ".",
+			"audience":           issuer.Token(identitytest.Claims{"aud": "another"}),
+			"expired":            issuer.Token(identitytest.Claims{"exp": time.Now().Unix() - 1}),
+			"expired at 0001":    issuer.Token(identitytest.Claims{"exp": json.RawMessage("-62135596800")}),
+			"not before":         issuer.Token(identitytest.Claims{"nbf": time.Now().Unix() + 3600}),
+			"matches the claims": issuer.Token(identitytest.Claims{"repository": "acme/shop-fork"}),
+			"whose subject":      issuer.Token(identitytest.Claims{"repository": nil, "sub": "a\x00b"}),
 		} {
 			exchange(s.Client, jwt).Is(http.StatusUnauthorized, "invalid_grant", reason)
 			s.WithPassword(jwt).Get(netTF).Fails(http.StatusUnauthorized, reason)
@@ -65,11 +66,14 @@ func TestAJWTThatDoesNotMatchIsToldWhy(t *testing.T) {
 func TestAnExchangedTokenHasItsOwnTime(t *testing.T) {
 	s := newServer(t)
 	issuer := trusted(t, s)
-	jwt := issuer.Token(identitytest.Claims{"aud": []string{"other", identitytest.Audience}, "sub": "repo:acme/shop:ref:refs/heads/main"})
+	jwt := issuer.Token(identitytest.Claims{"aud": []string{"other", identitytest.Audience},
+		"sub": "repo:acme/shop:ref:refs/heads/main"})
 	require.Equal(t, 12*3600, servertest.Decode[exchanged](exchange(s.Client, jwt, "expiration=999999")).ExpiresIn)
-	token := servertest.Decode[exchanged](exchange(s.Client, jwt, "expiration=3600", "audience=urn:pulumi:org:acme")).Token
+	token := servertest.Decode[exchanged](exchange(s.Client, jwt, "expiration=3600",
+		"audience=urn:pulumi:org:acme")).Token
 	s.Clock.Advance(59 * time.Minute)
-	s.As(token).Get("/api/user").Is(http.StatusOK, `"githubLogin":"organization"`, "ci:repo:acme/shop:ref:refs/heads/main")
+	s.As(token).Get("/api/user").
+		Is(http.StatusOK, `"githubLogin":"organization"`, "ci:repo:acme/shop:ref:refs/heads/main")
 	s.Clock.Advance(time.Minute)
 	s.As(token).Get("/api/user").Fails(http.StatusUnauthorized, "expired")
 	require.Len(t, s.Audit(audit.SignIn), 2)
@@ -155,10 +159,12 @@ func TestRevokingAnExchangedTokenEndsAllThatCameOfItsJWT(t *testing.T) {
 }
 
 func TestARuleMustSayWhoseJobsItMeans(t *testing.T) {
-	const github, gitlab, own = "https://token.actions.githubusercontent.com", "https://gitlab.com", "https://git.example.com"
+	const github, gitlab, own = "https://token.actions.githubusercontent.com", "https://gitlab.com",
+		"https://git.example.com"
 	s := newServer(t)
 	add := func(issuer, claims string) error {
-		request := client.TrustRequest{Name: "r" + strings.ToLower(rand.Text()), Issuer: issuer, Audience: "a", Role: "reader", On: "*", Claims: map[string]string{}}
+		request := client.TrustRequest{Name: "r" + strings.ToLower(rand.Text()), Issuer: issuer, Audience: "a",
+			Role: "reader", On: "*", Claims: map[string]string{}}
 		for claim := range strings.FieldsSeq(claims) {
 			name, value, _ := strings.Cut(claim, "=")
 			request.Claims[name] = value
@@ -168,8 +174,10 @@ func TestARuleMustSayWhoseJobsItMeans(t *testing.T) {
 	}
 	for issuer, rules := range map[string][]string{
 		github: {
-			"", "ref=refs/heads/main environment=prod", "repository=*", "repository=*/shop", "repository=acme*", "repository_owner=a*", "sub=repo:*",
-			"sub=repo:acme*", "sub=*:ref:refs/heads/main", "workflow=deploy", "job_workflow_ref=acme/shared/x.yml@main", "repo=acme/shop", "actor=ana",
+			"", "ref=refs/heads/main environment=prod", "repository=*", "repository=*/shop", "repository=acme*",
+			"repository_owner=a*", "sub=repo:*",
+			"sub=repo:acme*", "sub=*:ref:refs/heads/main", "workflow=deploy", "job_workflow_ref=acme/shared/x.yml@main",
+			"repo=acme/shop", "actor=ana",
 			"sub=ref:refs/heads/main", "sub=environment:production:*",
 		},
 		gitlab:                   {"ref_protected=true", "project_path=*/shop", "repository=acme/shop"},
@@ -189,7 +197,8 @@ func TestARuleMustSayWhoseJobsItMeans(t *testing.T) {
 			require.NoError(t, add(issuer, claims), "%s %s", issuer, claims)
 		}
 	}
-	for _, issuer := range []string{"http://git.example.com", "git.example.com", "https://", "https://a:b@example.com", ""} {
+	for _, issuer := range []string{"http://git.example.com", "git.example.com", "https://", "https://a:b@example.com",
+		""} {
 		require.ErrorContains(t, add(issuer, "sub=a"), "must be an https URL", issuer)
 	}
 }

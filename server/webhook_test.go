@@ -21,11 +21,13 @@ import (
 
 func TestWhatIsAnnouncedAndToWhom(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
-		all, shop := s.NewReceiver(client.WebhookRequest{Name: "all"}), s.NewReceiver(client.WebhookRequest{Name: "shop", On: "acme/shop/*"})
+		all, shop := s.NewReceiver(client.WebhookRequest{Name: "all"}),
+			s.NewReceiver(client.WebhookRequest{Name: "shop", On: "acme/shop/*"})
 		guard := s.NewReceiver(client.WebhookRequest{Name: "guard", Events: []string{"guard.tripped"}})
 		createStack(s.Client, dev)
 		beginOn(s.Client, dev).complete(s.Client).Is(http.StatusNoContent)
-		require.Equal(t, webhook.Data{Stack: dev, Tool: "pulumi", Version: 1, Kind: "update", Result: "succeeded", User: "admin", Resources: new(0)}, shop.Events(s)[0].Data)
+		require.Equal(t, webhook.Data{Stack: dev, Tool: "pulumi", Version: 1, Kind: "update", Result: "succeeded",
+			User: "admin", Resources: new(0)}, shop.Events(s)[0].Data)
 		require.Equal(t, []webhook.Type{webhook.UpdateFinished}, all.Types(s))
 
 		tf := s.WithPassword(servertest.Token)
@@ -38,13 +40,15 @@ func TestWhatIsAnnouncedAndToWhom(t *testing.T) {
 		s.Clock.Advance(61 * time.Minute)
 		require.Equal(t, []webhook.Type{webhook.LockOverdue}, all.Types(s))
 		tf.Do("UNLOCK", netTF, applyLock).Is(http.StatusOK)
-		require.Equal(t, "`acme/net/prod`: write by `admin`, succeeded. Version 2, resources: 20.", all.Events(s)[0].Text)
+		require.Equal(t, "`acme/net/prod`: write by `admin`, succeeded. Version 2, resources: 20.",
+			all.Events(s)[0].Text)
 
 		tf.Post(netTF, tfWith(3, 0)).Is(http.StatusOK)
 		require.Equal(t, []webhook.Type{webhook.GuardTripped, webhook.UpdateFinished}, all.Types(s))
 		tripped := guard.Events(s)
 		require.Len(t, tripped, 1)
-		require.Contains(t, tripped[0].Text, "dropped 20 of 20 resources. If that was a mistake, run `statekeep rollback acme/net/prod --to 2`")
+		require.Contains(t, tripped[0].Text,
+			"dropped 20 of 20 resources. If that was a mistake, run `statekeep rollback acme/net/prod --to 2`")
 		s.Rollback(net, 2, false)
 		require.Equal(t, "rollback", all.Events(s)[0].Data.Kind)
 		require.Empty(t, shop.Events(s))
@@ -113,7 +117,8 @@ func TestAFailingReceiverIsRetriedLessAndLessAndNeverFollowed(t *testing.T) {
 	s.Clock.Advance(73 * time.Hour)
 	require.Empty(t, receiver.Events(s))
 	require.Zero(t, list().Waiting)
-	require.NotContains(t, s.Audit(audit.DropDelivery)[0].Detail+s.Get(client.Root+"/webhooks").Body+s.Log(), servertest.ReceiverPath)
+	require.NotContains(t, s.Audit(audit.DropDelivery)[0].Detail+s.Get(client.Root+"/webhooks").Body+s.Log(),
+		servertest.ReceiverPath)
 }
 
 func TestAServerDeliversByItself(t *testing.T) {

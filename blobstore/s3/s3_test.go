@@ -23,15 +23,19 @@ func TestTheURLsThatPulumiUsersType(t *testing.T) {
 	for url, want := range map[string]s3.Address{
 		"s3://b": {Bucket: "b"},
 		"s3://b?ssetype=aes256&fips=true&dualstack=true&accelerate=true&hostname_immutable=true": {
-			Bucket: "b", PathStyle: true, Accelerate: true, Encryption: "AES256", Settings: awsurl.Settings{FIPS: true, DualStack: true},
+			Bucket: "b", PathStyle: true, Accelerate: true, Encryption: "AES256",
+			Settings: awsurl.Settings{FIPS: true, DualStack: true},
 		},
-		"s3://b/a/path/?region=r&awssdk=v2&profile=p": {Bucket: "b", Prefix: "a/path/", Settings: awsurl.Settings{Region: "r", Profile: "p"}},
+		"s3://b/a/path/?region=r&awssdk=v2&profile=p": {Bucket: "b", Prefix: "a/path/",
+			Settings: awsurl.Settings{Region: "r", Profile: "p"}},
 		"s3://b?endpoint=minio:9000&disableSSL=true&s3ForcePathStyle=true": {
 			Bucket: "b", PathStyle: true, Settings: awsurl.Settings{Endpoint: "http://minio:9000"},
 		},
-		"s3://b?endpoint=minio:9000&request_checksum_calculation=when_required": {Bucket: "b", Settings: awsurl.Settings{Endpoint: "https://minio:9000"}},
+		"s3://b?endpoint=minio:9000&request_checksum_calculation=when_required": {Bucket: "b",
+			Settings: awsurl.Settings{Endpoint: "https://minio:9000"}},
 		"s3://b/y?endpoint=https://h&disable_https=true&use_path_style=1&prefix=x/&ssetype=aws:kms&kmskeyid=k": {
-			Bucket: "b", Prefix: "x/y/", PathStyle: true, Encryption: "aws:kms", EncryptionKey: "k", Settings: awsurl.Settings{Endpoint: "http://h"},
+			Bucket: "b", Prefix: "x/y/", PathStyle: true, Encryption: "aws:kms", EncryptionKey: "k",
+			Settings: awsurl.Settings{Endpoint: "http://h"},
 		},
 	} {
 		got, err := s3.Parse(url)
@@ -54,7 +58,8 @@ func fake(t *testing.T, handler http.HandlerFunc) *s3.Store {
 	storetest.UseAWSEnvironment(t)
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	store, err := s3.New(t.Context(), s3.Address{Bucket: "b", PathStyle: true, Settings: awsurl.Settings{Endpoint: server.URL}})
+	store, err := s3.New(t.Context(),
+		s3.Address{Bucket: "b", PathStyle: true, Settings: awsurl.Settings{Endpoint: server.URL}})
 	require.NoError(t, err)
 	return store
 }
@@ -75,7 +80,8 @@ func TestNoServerIsMadeToOverwrite(t *testing.T) {
 			}
 			conditional := r.Header.Get("If-None-Match") != ""
 			switch stored, found := objects.Load(r.URL.Path); {
-			case r.Header.Get("X-Amz-Checksum-Crc32")+r.Header.Get("X-Amz-Trailer") != "", conditional && conditions == "refused":
+			case r.Header.Get("X-Amz-Checksum-Crc32")+r.Header.Get("X-Amz-Trailer") != "", conditional &&
+				conditions == "refused":
 				refuse(w, http.StatusNotImplemented, "NotImplemented")
 			case conditional && found && conditions == "honored":
 				refuse(w, http.StatusPreconditionFailed, "PreconditionFailed")
@@ -96,10 +102,14 @@ func TestNoServerIsMadeToOverwrite(t *testing.T) {
 
 func TestOnlyAMissingKeyIsMissing(t *testing.T) {
 	for name, handler := range map[string]http.HandlerFunc{
-		"no bucket":     func(w http.ResponseWriter, _ *http.Request) { refuse(w, http.StatusNotFound, "NoSuchBucket") },
+		"no bucket": func(w http.ResponseWriter, _ *http.Request) {
+			refuse(w, http.StatusNotFound, "NoSuchBucket")
+		},
 		"a proxy's 404": http.NotFound,
-		"no access":     func(w http.ResponseWriter, _ *http.Request) { refuse(w, http.StatusForbidden, "AccessDenied") },
-		"a cut answer":  func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "10") },
+		"no access": func(w http.ResponseWriter, _ *http.Request) {
+			refuse(w, http.StatusForbidden, "AccessDenied")
+		},
+		"a cut answer": func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "10") },
 	} {
 		_, err := blobstore.Read(t.Context(), fake(t, handler), "k")
 		require.Equal(t, fault.Unavailable, fault.KindOf(err), name)
@@ -113,12 +123,14 @@ func TestTheUsualMistakesGetAHint(t *testing.T) {
 	plain := httptest.NewServer(nil)
 	defer plain.Close()
 	at := func(endpoint string) *s3.Store {
-		store, err := s3.New(t.Context(), s3.Address{Bucket: "b", PathStyle: true, Settings: awsurl.Settings{Endpoint: endpoint}})
+		store, err := s3.New(t.Context(),
+			s3.Address{Bucket: "b", PathStyle: true, Settings: awsurl.Settings{Endpoint: endpoint}})
 		require.NoError(t, err)
 		return store
 	}
 	t.Setenv("AWS_MAX_ATTEMPTS", "1")
-	stores := map[string]*s3.Store{"create it": refusing(http.StatusNotFound, "NoSuchBucket"), "check the credentials": refusing(http.StatusForbidden, "AccessDenied")}
+	stores := map[string]*s3.Store{"create it": refusing(http.StatusNotFound, "NoSuchBucket"),
+		"check the credentials": refusing(http.StatusForbidden, "AccessDenied")}
 	stores["disableSSL=true"] = at("https://" + plain.Listener.Addr().String())
 	t.Setenv("AWS_ACCESS_KEY_ID", "")
 	stores["AWS_ACCESS_KEY_ID"] = at(plain.URL)

@@ -35,7 +35,8 @@ func parse(t *testing.T, text string) *pulumistate.State {
 
 func replay(t *testing.T, base string, entries ...string) pulumistate.Replayed {
 	t.Helper()
-	replayed, err := pulumistate.Replay(parse(t, base), batchOf(entries...), pulumistate.Stamp{Time: time.Unix(1, 0), CLIVersion: "v3.1.0"})
+	replayed, err := pulumistate.Replay(parse(t, base), batchOf(entries...),
+		pulumistate.Stamp{Time: time.Unix(1, 0), CLIVersion: "v3.1.0"})
 	require.NoError(t, err)
 	return replayed
 }
@@ -50,7 +51,8 @@ func TestAReferenceToNothingHarmsNoOtherResource(t *testing.T) {
 }
 
 func TestFeaturesThatCannotBeSeenCarryOver(t *testing.T) {
-	base := `{"version":4,"features":["byteString","fromTheFuture","taint"],"deployment":{"resources":[` + resource("a") + `]}}`
+	base := `{"version":4,"features":["byteString","fromTheFuture","taint"],"deployment":{"resources":[` +
+		resource("a") + `]}}`
 	require.Contains(t, string(replay(t, base).State.Text()), `{"version":4,"features":["byteString","fromTheFuture"],`)
 	require.Contains(t, string(replay(t, base, `"kind":1,"removeOld":0`).State.Text()), `{"version":3,"deployment":`)
 }
@@ -63,7 +65,8 @@ func TestTheManifestNamesTheCLIAndPassesItsCheck(t *testing.T) {
 
 func TestEntriesAfterARebuiltBaseFindTheirOwnResources(t *testing.T) {
 	state := replay(t, `{"version":3,"deployment":{}}`,
-		`"kind":1,"state":`+resource("a"), `"kind":7`, `"kind":1,"state":`+resource("b"), `"kind":4,"removeNew":3,"state":`+resource("c")).State
+		`"kind":1,"state":`+resource("a"), `"kind":7`, `"kind":1,"state":`+resource("b"),
+		`"kind":4,"removeNew":3,"state":`+resource("c")).State
 	require.Contains(t, string(state.Text()), `"resources":[`+resource("c")+","+resource("a")+"]")
 }
 
@@ -76,7 +79,8 @@ func TestAnUnsoundMigrationIsKeptAndAnImpossibleOneIsAnError(t *testing.T) {
 	require.ErrorContains(t, err, "journal entry 1: the migration keeps base resource 1")
 
 	for layout, cause := range map[string]string{
-		`[{}]`: "either", `[{"stateIndex":1}]`: "out of range", `[{"stateIndex":0},{"stateIndex":0}]`: "repeats", `[]`: "leaves out",
+		`[{}]`: "either", `[{"stateIndex":1}]`: "out of range", `[{"stateIndex":0},{"stateIndex":0}]`: "repeats",
+		`[]`: "leaves out",
 		`[{"stateIndex":0}],"baseStatePatches":[{"index":0,"state":{}}]`: "no place in the layout",
 	} {
 		_, err := pulumistate.ParseBatch(batchOf(`"kind":10,"states":[{}],"layout":` + layout)[0], 2)
@@ -86,5 +90,6 @@ func TestAnUnsoundMigrationIsKeptAndAnImpossibleOneIsAnError(t *testing.T) {
 
 func TestRenameMovesSnippetReferencesToo(t *testing.T) {
 	state := parse(t, `{"version":4,"deployment":{"snippets":[{"uuid":"u","references":{"r":"urn:pulumi:dev::shop::t::a"}}]}}`)
-	require.Contains(t, string(state.Renamed(home, pulumistate.Home{Project: "shop", Stack: "prod"}).Text()), "urn:pulumi:prod::shop::t::a")
+	require.Contains(t, string(state.Renamed(home, pulumistate.Home{Project: "shop", Stack: "prod"}).Text()),
+		"urn:pulumi:prod::shop::t::a")
 }

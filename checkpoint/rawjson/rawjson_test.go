@@ -16,7 +16,8 @@ func TestKeptValuesHaveTheirFieldsAndTheirExactText(t *testing.T) {
 	}]([]byte(` { "Items" : [ {"N":1, "x":1e999} ,
 		{ } ], "Raw":	"\ud800", "Nothing": null } `))
 	require.NoError(t, err)
-	require.Equal(t, []rawjson.Kept[item]{{item{1}, rawjson.Value(`{"N":1, "x":1e999}`)}, {item{}, rawjson.Value(`{ }`)}}, got.Items)
+	require.Equal(t, []rawjson.Kept[item]{{item{1}, rawjson.Value(`{"N":1, "x":1e999}`)},
+		{item{}, rawjson.Value(`{ }`)}}, got.Items)
 	require.Equal(t, `"\ud800"`, string(got.Raw))
 	require.Nil(t, got.Nothing)
 }
@@ -29,7 +30,8 @@ func TestEditingAnObjectLeavesItsOtherMembersAlone(t *testing.T) {
 }
 
 func TestRewriteReachesEveryDepthInAnyOrder(t *testing.T) {
-	const text = `{"k": "a", "in": [ {"k":"b", "on":1}, {"k":"c"}, "k", {"in": {"k": 1, "on": 1}, "on": 1, "k": 2} ], "last": {"on":1, "k":0} }`
+	const text = `{"k": "a", "in": [ {"k":"b", "on":1}, {"k":"c"}, "k", {"in": {"k": 1, "on": 1},` +
+		` "on": 1, "k": 2} ], "last": {"on":1, "k":0} }`
 	got := rawjson.Rewrite(rawjson.Value(text), "k", func(o *rawjson.Object) rawjson.Value {
 		if o.Get("on") == nil {
 			return nil

@@ -69,7 +69,8 @@ func utf16(t *testing.T, text string) string {
 }
 
 func checkpointOf(stack, id string) string {
-	return fmt.Sprintf(`{"version":3,"checkpoint":{"stack":"x","latest":{"secrets_providers":{"type":"passphrase","state":{"salt":"v1:s"}},`+
+	return fmt.Sprintf(`{"version":3,"checkpoint":{"stack":"x","latest":{"secrets_providers":{"type":"passphrase",`+
+		`"state":{"salt":"v1:s"}},`+
 		`"resources":[{"urn":"urn:pulumi:%s::shop::t::r","type":"t","custom":true,"id":%q}]}}}`, stack, id)
 }
 
@@ -81,7 +82,8 @@ func recordOf(message string) string {
 func summaryOf(s *servertest.Server, stack string) (lines []string) {
 	for _, v := range slices.Backward(s.History(stack).Versions) {
 		state := s.Get(fmt.Sprintf("%s/stacks/%s/state?version=%d", client.Root, stack, v.Number)).Body
-		lines = append(lines, fmt.Sprintf("%s %.10s %s %v", v.Kind, v.Message, regexp.MustCompile(`"id":"(.*?)"`).FindStringSubmatch(state)[1], v.Flags))
+		lines = append(lines, fmt.Sprintf("%s %.10s %s %v",
+			v.Kind, v.Message, regexp.MustCompile(`"id":"(.*?)"`).FindStringSubmatch(state)[1], v.Flags))
 	}
 	return lines
 }
@@ -112,16 +114,21 @@ func TestAdoptingADIYBackend(t *testing.T) {
 		env.reportsFailure(t, append(adopt, "--dry-run")...)
 		require.Zero(t, s.Count("stacks")+s.Count("objects"))
 		said := env.reportsFailure(t, adopt...)
-		require.Regexp(t, `(?s)busy: it is locked there.*cut: .pulumi/stacks/shop/cut.json.*dev: `+past+`3.checkpoint.json`, said)
-		require.Equal(t, []string{"update renamed one []", "update alone one [state-lost]", "update broken one [state-lost]", "import The state  edited []"}, summaryOf(s, dev))
+		require.Regexp(t, `(?s)busy: it is locked there.*cut: .pulumi/stacks/shop/cut.json.*dev: `+past+
+			`3.checkpoint.json`, said)
+		require.Equal(t, []string{"update renamed one []", "update alone one [state-lost]",
+			"update broken one [state-lost]", "import The state  edited []"}, summaryOf(s, dev))
 		require.Contains(t, s.Get("/api/stacks/"+dev+"/export/1").Body, "urn:pulumi:dev::")
-		s.Get("/api/stacks/"+dev+"/updates/latest").Is(http.StatusOK, `"a:number":{"string":"3","secret":false,"object":true}`,
-			`"a:secret":{"string":"v1:n:c","secret":true,"object":false}`, `"a:object":{"string":"{\"list\":[{\"secure\":\"v1:n:d\"}]}","secret":true,"object":true}`)
+		s.Get("/api/stacks/"+dev+"/updates/latest").
+			Is(http.StatusOK, `"a:number":{"string":"3","secret":false,"object":true}`,
+				`"a:secret":{"string":"v1:n:c","secret":true,"object":false}`,
+				`"a:object":{"string":"{\"list\":[{\"secure\":\"v1:n:d\"}]}","secret":true,"object":true}`)
 		require.Equal(t, map[string]string{"team": "core"}, s.History(dev).Stack.Tags)
 		require.Equal(t, 2, s.History("organization/shop/ancient").Stack.Version)
 		require.Zero(t, s.History("organization/shop/new").Stack.Version)
 		require.Equal(t, 3, s.Count("stacks"))
-		require.Contains(t, diy.read(".pulumi/locks/organization/shop/dev/statekeep.json"), "moved to http://127.0.0.1:8642 as "+dev)
+		require.Contains(t, diy.read(".pulumi/locks/organization/shop/dev/statekeep.json"),
+			"moved to http://127.0.0.1:8642 as "+dev)
 		require.NoFileExists(t, diy.path+"/.pulumi/locks/organization/shop/cut/statekeep.json")
 
 		adopt = []string{"adopt", diy.path, "--stack", dev}
@@ -155,7 +162,8 @@ func TestAStackIsNotAdoptedTwice(t *testing.T) {
 		diy.write(".pulumi/stacks/shop/"+stack+".json", checkpointOf(stack, "x"))
 	}
 	remove := func(stack string) {
-		require.NoError(t, errors.Join(os.RemoveAll(diy.path+"/.pulumi/history/shop/"+stack), os.Remove(diy.path+"/.pulumi/stacks/shop/"+stack+".json")))
+		require.NoError(t, errors.Join(os.RemoveAll(diy.path+"/.pulumi/history/shop/"+stack),
+			os.Remove(diy.path+"/.pulumi/stacks/shop/"+stack+".json")))
 	}
 	for i, stack := range []string{"a", "b", "c", "d", "e"} {
 		deploy(stack, strconv.Itoa(i))
@@ -171,7 +179,8 @@ func TestAStackIsNotAdoptedTwice(t *testing.T) {
 	diy.write(".pulumi/stacks/shop/e.json", `{"version":3,"checkpoint":{}}`)
 
 	versions := s.Count("versions")
-	require.Regexp(t, `a: .*is called organization/shop/a2 here.*\n.*b: .*has been deleted here.*\n.*c2: .*is called organization/shop/c here.*\n`+
+	require.Regexp(t, `a: .*is called organization/shop/a2 here.*\n.*b: .*has been deleted here.*\n`+
+		`.*c2: .*is called organization/shop/c here.*\n`+
 		`.*d: .*made anew there.*\n.*e: .*made anew there`, env.reportsFailure(t, "adopt", diy.path))
 	require.Equal(t, versions, s.Count("versions"))
 
@@ -181,7 +190,8 @@ func TestAStackIsNotAdoptedTwice(t *testing.T) {
 	require.Contains(t, env.succeeds(t, "adopt", diy.path, "--stack", "shop/pruned"), "1 stack unchanged")
 
 	state := exporttest.TerraformState
-	env.succeeds(t, "adopt", newFolder(t, map[string]string{"net/old.tfstate.backup": state(1), "net/old.tfstate": state(2)}).path)
+	env.succeeds(t, "adopt", newFolder(t,
+		map[string]string{"net/old.tfstate.backup": state(1), "net/old.tfstate": state(2)}).path)
 	renamed := newFolder(t, map[string]string{"net/new.tfstate.backup": state(2), "net/new.tfstate": state(3)})
 	require.Contains(t, env.reportsFailure(t, "adopt", renamed.path), "is called organization/net/old here")
 }
@@ -192,11 +202,13 @@ func TestAdoptingFromOrgsThatShareNamesAndHaveDamage(t *testing.T) {
 	for _, org := range []string{"acme", "beta"} {
 		source.Post("/api/stacks/"+org+"/shop", `{"stackName":"dev"}`).Is(http.StatusOK)
 		infra.write(org+"/Pulumi.yaml", "name: shop")
-		infra.write(org+"/Pulumi.dev.yaml", "config:\n  a:b:\n    secure: "+exporttest.Encrypt(source.Client, org+"/shop/dev", org))
+		infra.write(org+"/Pulumi.dev.yaml",
+			"config:\n  a:b:\n    secure: "+exporttest.Encrypt(source.Client, org+"/shop/dev", org))
 	}
 	env, s := empty(t)
 	env["PULUMI_ACCESS_TOKEN"] = servertest.Token
-	require.Equal(t, 2, strings.Count(env.succeeds(t, "adopt", source.URL, "--config-dir", infra.path), "was rewritten"))
+	require.Equal(t, 2, strings.Count(env.succeeds(t, "adopt", source.URL, "--config-dir", infra.path),
+		"was rewritten"))
 
 	for _, id := range []string{"a", "b"} {
 		exporttest.Begin(source.Client, "acme/shop/dev", id).Complete().Is(http.StatusNoContent)
@@ -232,8 +244,10 @@ func TestAdoptingTerraformFiles(t *testing.T) {
 	require.NoDirExists(t, location.Data)
 	said := at(location).reportsFailure(t, "adopt", files.path, "--public-url", "https://s.example/")
 	for _, want := range []string{
-		"net/prod/terraform.tfstate -> https://s.example/tf/organization/net/prod\n", "/tf/organization/net-prod/qa\n", "/tf/organization/my-app/default\n",
-		"a/b: these would all get the same name", "empty/default: its current state cannot be read: empty.tfstate", "busy/default: it is locked there",
+		"net/prod/terraform.tfstate -> https://s.example/tf/organization/net/prod\n", "/tf/organization/net-prod/qa\n",
+		"/tf/organization/my-app/default\n",
+		"a/b: these would all get the same name", "empty/default: its current state cannot be read: empty.tfstate",
+		"busy/default: it is locked there",
 	} {
 		require.Contains(t, said, want)
 	}
@@ -248,7 +262,8 @@ func TestAdoptingTerraformFiles(t *testing.T) {
 	files.write(".pulumi/stacks/net/other.json", checkpointOf("other", "x"))
 	require.Contains(t, at(location).succeeds(t, again...), "need --terraform")
 	at(location).succeeds(t, append(again, "--terraform")...)
-	require.Equal(t, []string{"write  id-4 []", "write  id-5 []", "write  id-7 []"}, summaryOf(s, "organization/net/prod"))
+	require.Equal(t, []string{"write  id-4 []", "write  id-5 []", "write  id-7 []"},
+		summaryOf(s, "organization/net/prod"))
 	require.EqualValues(t, 8, s.Rollback("organization/net/prod", 1, false).Version.Terraform.Serial)
 }
 
@@ -276,14 +291,16 @@ func TestAdoptingAnotherServer(t *testing.T) {
 		env["PULUMI_ACCESS_TOKEN"] = "wrong"
 		env.fails(t, exitFailed, "the token is not valid", "adopt", url)
 		env["PULUMI_ACCESS_TOKEN"] = servertest.Token
-		require.Regexp(t, "(?s)Pulumi.s7.yaml needs any secrets.*Pulumi.dev.yaml needs any secrets", env.succeeds(t, "adopt", url))
+		require.Regexp(t, "(?s)Pulumi.s7.yaml needs any secrets.*Pulumi.dev.yaml needs any secrets",
+			env.succeeds(t, "adopt", url))
 		require.Equal(t, exporttest.Picture(t, source.Client, dev), exporttest.Picture(t, s.Client, dev))
 		require.Equal(t, many+1, s.Count("stacks"))
 		require.Len(t, s.History("many/p/s0").Versions, many)
 
 		secret := exporttest.Encrypt(source.Client, dev, "in the file")
 		config := "\xef\xbb\xbf# a comment\r\nconfig:\r\n  a:b:   {secure: " + secret + "}  # why\r\n  a:c: 0x10\r\n"
-		infra := newFolder(t, map[string]string{"shop/Pulumi.yaml": "name: shop\nstackConfigDir: c", "shop/c/Pulumi.dev.yaml": config, "template/Pulumi.yaml": "name: {{ x }}"})
+		infra := newFolder(t, map[string]string{"shop/Pulumi.yaml": "name: shop\nstackConfigDir: c",
+			"shop/c/Pulumi.dev.yaml": config, "template/Pulumi.yaml": "name: {{ x }}"})
 		again := []string{"adopt", url, "--stack", dev, "--config-dir", infra.path}
 		require.Contains(t, env.succeeds(t, again...), "Pulumi.dev.yaml was rewritten")
 		require.NotContains(t, env.succeeds(t, again...), "rewritten")

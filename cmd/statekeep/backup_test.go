@@ -22,7 +22,8 @@ import (
 const dev, old, network = exporttest.Dev, exporttest.Old, exporttest.Net
 
 func at(location store.Location) environment {
-	return environment{"STATEKEEP_DATA": location.Data, "STATEKEEP_DATABASE": location.Database, "STATEKEEP_BLOBS": location.Blobs, "STATEKEEP_KEY": location.Key}
+	return environment{"STATEKEEP_DATA": location.Data, "STATEKEEP_DATABASE": location.Database,
+		"STATEKEEP_BLOBS": location.Blobs, "STATEKEEP_KEY": location.Key}
 }
 
 // both is for the commands that work on a server's store, and those that talk to it.
@@ -81,7 +82,8 @@ func TestARestoreHasEverythingAndStartsHeld(t *testing.T) {
 		require.NotRegexp(t, "shop|deploy|admin", storetest.ReadFolder(t, filepath.Dir(file)))
 
 		restore := []string{"backup", "restore", file, "--backup-key", offline}
-		require.Contains(t, at(location).succeeds(t, append(restore, "--dry-run")...), "would copy 8 versions of 3 stacks")
+		require.Contains(t, at(location).succeeds(t, append(restore, "--dry-run")...),
+			"would copy 8 versions of 3 stacks")
 		at(location).fails(t, exitFailed, "there is no store here", "verify")
 		require.Regexp(t, `tokens work again.*\n  admin-\w+\n`, at(location).succeeds(t, restore...))
 		require.Contains(t, at(location).succeeds(t, restore...), "0 versions of 0 stacks; 3 stacks unchanged")
@@ -97,16 +99,19 @@ func TestARestoreHasEverythingAndStartsHeld(t *testing.T) {
 			restored.Get("/api/stacks/"+dev+"/update/"+version+"/events").Is(http.StatusOK, "summaryEvent")
 		}
 		// All but the line that says how the running update ended.
-		require.Equal(t, slices.Delete(exporttest.Picture(t, s.Client, dev, network), 1, 3), slices.Delete(exporttest.Picture(t, restored.Client, dev, network), 1, 3))
+		require.Equal(t, slices.Delete(exporttest.Picture(t, s.Client, dev, network), 1, 3),
+			slices.Delete(exporttest.Picture(t, restored.Client, dev, network), 1, 3))
 		for _, table := range []string{"objects WHERE base_id IS NOT NULL AND stack_id IN (SELECT id FROM stacks WHERE tool = 'terraform')", "audit_entries WHERE action = 'state.write'"} {
 			require.Equal(t, 3, restored.Count(table), table)
 		}
 
-		restored.Post("/api/stacks/"+dev+"/begin-update", `{"updateKind":"update"}`).Fails(http.StatusPreconditionFailed, "state as of", "statekeep accept")
+		restored.Post("/api/stacks/"+dev+"/begin-update", `{"updateKind":"update"}`).
+			Fails(http.StatusPreconditionFailed, "state as of", "statekeep accept")
 		restored.WithPassword(token).Do("LOCK", "/tf/"+network, `{"ID":"1"}`).Is(http.StatusLocked, "state as of")
 		both(restored).succeeds(t, "undelete", old)
 		require.Equal(t, 3, strings.Count(both(restored).succeeds(t, "accept", "*"), "Accepted"))
-		require.Equal(t, exporttest.Encrypt(s.Client, dev, "x")[:6], exporttest.Encrypt(restored.Client, dev, "x")[:6], "the key's generation")
+		require.Equal(t, exporttest.Encrypt(s.Client, dev, "x")[:6], exporttest.Encrypt(restored.Client, dev, "x")[:6],
+			"the key's generation")
 		exporttest.Begin(restored.Client, dev, "next").Complete().Is(http.StatusNoContent)
 		exporttest.Apply(restored.Client, network, 4).Is(http.StatusOK)
 		at(location).succeeds(t, "verify")
@@ -122,9 +127,11 @@ func TestARestoredStoreCanBeCollectedAndRecovered(t *testing.T) {
 		for _, e := range []environment{env, at(target)} {
 			e.succeeds(t, "gc", "--keep-versions", keep, "--grace", "0")
 		}
-		rebuilt := store.Location{Data: t.TempDir(), Blobs: "file://" + filepath.Join(target.Data, "blobs"), Key: offline}
+		rebuilt := store.Location{Data: t.TempDir(), Blobs: "file://" + filepath.Join(target.Data, "blobs"),
+			Key: offline}
 		at(rebuilt).succeeds(t, "recover")
-		require.Equal(t, exporttest.Picture(t, s.Client, dev, network), exporttest.Picture(t, servertest.New(t, rebuilt).Client, dev, network))
+		require.Equal(t, exporttest.Picture(t, s.Client, dev, network),
+			exporttest.Picture(t, servertest.New(t, rebuilt).Client, dev, network))
 	}
 }
 
@@ -158,7 +165,8 @@ func TestVerifySaysWhatIsWrongWithABackup(t *testing.T) {
 	env, _ := populated(t, storetest.SQLite(t))
 	key := env.withOfflineKey(t)
 	file, nowhere := env.backUp(t), environment{"STATEKEEP_KEY": key}
-	require.Contains(t, nowhere.succeeds(t, "backup", "verify", file), "Checked 8 versions and 6 secrets in 3 stacks. Nothing is damaged.")
+	require.Contains(t, nowhere.succeeds(t, "backup", "verify", file),
+		"Checked 8 versions and 6 secrets in 3 stacks. Nothing is damaged.")
 	environment{}.fails(t, exitUsage, "say which key", "backup", "verify", file)
 	otherKey, _ := storetest.NewAgeKey(t)
 	for _, wrong := range []string{otherKey, storetest.NewKey(t)} {
@@ -168,7 +176,8 @@ func TestVerifySaysWhatIsWrongWithABackup(t *testing.T) {
 	whole, err := os.ReadFile(file)
 	require.NoError(t, err)
 	verify := func(content []byte) string {
-		return nowhere.reportsFailure(t, "backup", "verify", newFolder(t, map[string]string{"b": string(content)}).path+"/b")
+		return nowhere.reportsFailure(t, "backup", "verify",
+			newFolder(t, map[string]string{"b": string(content)}).path+"/b")
 	}
 	require.Contains(t, verify([]byte(exporttest.TerraformState(1))), "not a Statekeep backup")
 	require.Contains(t, verify(append(slices.Clone(whole), '\n')), "1 bytes have been added")
@@ -215,7 +224,8 @@ func TestDamageIsReportedAndNeverRestoredAsEmpty(t *testing.T) {
 
 func TestADrillCountsOnlyForTheStoreOfItsBackup(t *testing.T) {
 	t.Parallel()
-	source, other, file := servertest.New(t, storetest.SQLite(t)), servertest.New(t, storetest.SQLite(t)), filepath.Join(t.TempDir(), "a.backup")
+	source, other, file := servertest.New(t, storetest.SQLite(t)), servertest.New(t, storetest.SQLite(t)),
+		filepath.Join(t.TempDir(), "a.backup")
 	exporttest.Apply(source.Client, network, 1).Is(http.StatusOK)
 	both(source).succeeds(t, "backup", "create", file)
 	both(other).succeeds(t, "keys", "add", source.Location.KeyURL())
@@ -232,7 +242,8 @@ func TestBackupsInAFolder(t *testing.T) {
 	other, _ := populated(t, storetest.SQLite(t))
 	shelf := filepath.Join(t.TempDir(), "new") + "/"
 	create := func(e environment, args ...string) string {
-		return decode[backup.CreateReport](t, e.succeeds(t, append([]string{"backup", "create", shelf, "--json"}, args...)...)).File
+		return decode[backup.CreateReport](t,
+			e.succeeds(t, append([]string{"backup", "create", shelf, "--json"}, args...)...)).File
 	}
 	require.Contains(t, env.run(t, "backup", "create", shelf, "--dry-run").stderr, "the only key lies beside the data")
 	require.NoDirExists(t, shelf)
@@ -268,20 +279,24 @@ func TestADrillSaysWhatItProved(t *testing.T) {
 		s.Post("/api/stacks/organization/shop", `{"stackName":"new"}`).Is(http.StatusOK)
 		s.Post("/api/stacks/organization/shop", `{"stackName":"own","state":{"version":3,"deployment":{"secrets_providers":{"type":"passphrase"},"resources":[
 		{"urn":"urn:pulumi:own::shop::t::r","type":"t","inputs":{"p":{"4dabf18193072939515e22adb298388d":"1b47061264138c4ac30d75fd1eb44270","ciphertext":"v1:a:b"}}}]}}}`).Is(http.StatusOK)
-		s.WithPassword(servertest.Token).Post("/tf/acme/net/tofu", `{"serial":9,"lineage":"l","encrypted_data":"AAAA"}`).Is(http.StatusOK)
+		s.WithPassword(servertest.Token).
+			Post("/tf/acme/net/tofu", `{"serial":9,"lineage":"l","encrypted_data":"AAAA"}`).Is(http.StatusOK)
 
 		report := decode[backup.DrillReport](t, env.succeeds(t, "drill", "--json"))
 		require.Positive(t, report.RestoreSeconds)
 		require.Equal(t, backup.DrillReport{
-			Passed: true, At: report.At, AsOf: report.AsOf, RestoreSeconds: report.RestoreSeconds, Store: s.Store.ID.String(), Key: s.Location.KeyURL(),
+			Passed: true, At: report.At, AsOf: report.AsOf, RestoreSeconds: report.RestoreSeconds,
+			Store: s.Store.ID.String(), Key: s.Location.KeyURL(),
 			Pattern: "*", Stacks: 6, Versions: 9, Served: 5, Secrets: 4, ClientSecrets: 1, ClientStates: 1,
 		}, report)
 		require.Zero(t, s.Count(`audit_entries WHERE action = 'backup.create'`), "no backup was kept")
 
 		key := env.withOfflineKey(t)
-		require.Regexp(t, `(?s)PASSED.*Stacks: +`+dev+`.*Opened with: +age://age1.*1 current state read`, environment{}.succeeds(t, "drill", env.backUp(t), "--key", key, "--stack", dev))
+		require.Regexp(t, `(?s)PASSED.*Stacks: +`+dev+`.*Opened with: +age://age1.*1 current state read`,
+			environment{}.succeeds(t, "drill", env.backUp(t), "--key", key, "--stack", dev))
 		require.Equal(t, 1, s.Count(`audit_entries WHERE action = 'backup.drill' AND detail LIKE 'passed: true%'`))
-		require.Contains(t, environment{}.reportsFailure(t, "drill", env.backUp(t), "--key", storetest.NewKey(t)), "wrong key")
+		require.Contains(t, environment{}.reportsFailure(t, "drill", env.backUp(t), "--key", storetest.NewKey(t)),
+			"wrong key")
 	})
 }
 
@@ -289,7 +304,8 @@ func TestARestoreNamesTheKeysThatTheNewStoreLacks(t *testing.T) {
 	t.Parallel()
 	env, s := populated(t, storetest.SQLite(t))
 	env.withOfflineKey(t)
-	file, made, started := env.backUp(t), store.Location{Data: t.TempDir(), Key: s.Location.KeyURL()}, store.Location{Data: t.TempDir(), Key: s.Location.KeyURL()}
+	file, made, started := env.backUp(t), store.Location{Data: t.TempDir(), Key: s.Location.KeyURL()},
+		store.Location{Data: t.TempDir(), Key: s.Location.KeyURL()}
 	require.NotContains(t, at(made).succeeds(t, "backup", "restore", file), "keys add")
 	servertest.New(t, started)
 	require.Regexp(t, "keys add URL`: age://age1\\w+\n", at(started).succeeds(t, "backup", "restore", file))

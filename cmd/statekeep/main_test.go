@@ -59,7 +59,9 @@ func (e environment) runWith(t *testing.T, in input, args ...string) outcome {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	stdout, stderr := &stopAtBanner{stop: cancel}, &strings.Builder{}
-	status := run(ctx, process{args, func(name string) string { return e[name] }, strings.NewReader(in.text), stdout, stderr, in.typed})
+	status := run(ctx, process{args, func(name string) string {
+		return e[name]
+	}, strings.NewReader(in.text), stdout, stderr, in.typed})
 	return outcome{status, stdout.String(), stderr.String()}
 }
 
@@ -85,7 +87,8 @@ func local(t *testing.T) environment {
 
 func authenticates(t *testing.T, env environment, token string) bool {
 	t.Helper()
-	_, err := storetest.Open(t, store.Location{Data: env["STATEKEEP_DATA"]}, store.Options{}).Access.Authenticate(t.Context(), token, audit.Actor{})
+	_, err := storetest.Open(t, store.Location{Data: env["STATEKEEP_DATA"]},
+		store.Options{}).Access.Authenticate(t.Context(), token, audit.Actor{})
 	return err == nil
 }
 
@@ -162,7 +165,8 @@ func remote(t *testing.T) (environment, *servertest.Server) {
 }
 
 func TestFromAStuckLockToAPurge(t *testing.T) {
-	const address, first, refused = "/tf/organization/net/prod", `{"version":4,"serial":1,"lineage":"l"}`, `{"version":4,"serial":2,"lineage":"l"}`
+	const address, first, refused = "/tf/organization/net/prod", `{"version":4,"serial":1,"lineage":"l"}`,
+		`{"version":4,"serial":2,"lineage":"l"}`
 	env, s := remote(t)
 	tf := s.WithPassword(servertest.Token)
 	tf.Do("LOCK", address, `{"ID":"stuck","Operation":"apply","Who":"\u001b[2Jeve\tx\n"}`).Is(http.StatusOK)
@@ -175,7 +179,8 @@ func TestFromAStuckLockToAPurge(t *testing.T) {
 	var history client.History
 	require.NoError(t, json.Unmarshal([]byte(env.succeeds(t, "history", "net/prod", "--json")), &history))
 	id := history.Refused[0].ID
-	require.Regexp(t, `^VERSION .*\n- +write +refused +admin \(.*eve.* serial 2 apply, ID `+id+`\n1 +write +succeeded +admin \(\\x1b\[2Jeve\\tx\\n\) .* serial 1 apply\n$`,
+	require.Regexp(t, `^VERSION .*\n- +write +refused +admin \(.*eve.* serial 2 apply, ID `+id+
+		`\n1 +write +succeeded +admin \(\\x1b\[2Jeve\\tx\\n\) .* serial 1 apply\n$`,
 		env.succeeds(t, "history", "net/prod"))
 	require.Equal(t, first, env.succeeds(t, "export", "net/prod"))
 	require.Equal(t, refused, env.succeeds(t, "export", "net/prod", "--refused", id))
@@ -200,13 +205,16 @@ func TestFindingTheServer(t *testing.T) {
 	for _, env := range []environment{
 		{"PULUMI_BACKEND_URL": s.URL, "PULUMI_ACCESS_TOKEN": servertest.Token},
 		{"PULUMI_HOME": home},
-		{"PULUMI_HOME": home, "STATEKEEP_URL": s.URL, "PULUMI_BACKEND_URL": "file://~", "PULUMI_ACCESS_TOKEN": "for another server"},
+		{"PULUMI_HOME": home, "STATEKEEP_URL": s.URL, "PULUMI_BACKEND_URL": "file://~",
+			"PULUMI_ACCESS_TOKEN": "for another server"},
 	} {
 		require.Contains(t, env.succeeds(t, "history", "shop/dev"), "no versions yet")
 	}
 
 	tokens := make(chan string, 1)
-	other := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { tokens <- r.Header.Get("Authorization") }))
+	other := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		tokens <- r.Header.Get("Authorization")
+	}))
 	defer other.Close()
 	for phrase, env := range map[string]environment{
 		"no server is set":  {"HOME": t.TempDir()},
@@ -214,7 +222,8 @@ func TestFindingTheServer(t *testing.T) {
 		"not valid":         {"STATEKEEP_URL": s.URL, "STATEKEEP_TOKEN": "wrong"},
 		"cannot reach":      {"STATEKEEP_URL": "http://" + servertest.FreeAddress(t), "STATEKEEP_TOKEN": "x"},
 		"postgres://db/x (from PULUMI_BACKEND_URL) is not a Statekeep": {"PULUMI_BACKEND_URL": "postgres://u:hunter2@db/x", "PULUMI_HOME": home},
-		"(from STATEKEEP_URL) is not a Statekeep":                      {"STATEKEEP_URL": other.URL, "STATEKEEP_TOKEN": "private"},
+		"(from STATEKEEP_URL) is not a Statekeep": {"STATEKEEP_URL": other.URL,
+			"STATEKEEP_TOKEN": "private"},
 	} {
 		env.fails(t, exitFailed, phrase, "history", "shop/dev")
 	}
@@ -225,14 +234,16 @@ func TestLookingAfterAStore(t *testing.T) {
 	env, s := remote(t)
 	env["STATEKEEP_DATA"] = s.Location.Data
 	for serial := range 5 {
-		s.WithPassword(servertest.Token).Post("/tf/organization/net/prod", fmt.Sprintf(`{"version":4,"serial":%d,"lineage":"l"}`, serial)).Is(http.StatusOK)
+		s.WithPassword(servertest.Token).Post("/tf/organization/net/prod", fmt.Sprintf(
+			`{"version":4,"serial":%d,"lineage":"l"}`, serial)).Is(http.StatusOK)
 	}
 	require.Contains(t, env.succeeds(t, "verify"), "Checked 5 versions and 0 secrets in 1 stack. Nothing is damaged.")
 
 	require.Contains(t, env.succeeds(t, "pin", "net/prod", "--version", "3"), ": 3.")
 	require.Regexp(t, `\n3 .* pinned `, env.succeeds(t, "history", "net/prod"))
-	require.Contains(t, env.succeeds(t, "gc", "--keep-versions", "1", "--dry-run"), "Would remove from history, with a grace period of 7d for the blobs:\n"+
-		"  organization/net/prod: 3 versions (1-2, 4)\n")
+	require.Contains(t, env.succeeds(t, "gc", "--keep-versions", "1", "--dry-run"),
+		"Would remove from history, with a grace period of 7d for the blobs:\n"+
+			"  organization/net/prod: 3 versions (1-2, 4)\n")
 	require.Contains(t, env.succeeds(t, "unpin", "net/prod", "--version", "3"), ": none.")
 	require.Contains(t, env.succeeds(t, "gc", "--keep-versions", "2", "--grace", "0"), "Deleted 3 objects")
 
@@ -248,11 +259,13 @@ func TestLookingAfterAStore(t *testing.T) {
 	require.Contains(t, env.succeeds(t, "recover", "--key", second), "put back 2 versions")
 	verified := env.run(t, "verify")
 	require.Equal(t, exitFailed, verified.status)
-	require.Regexp(t, `organization/net/prod is damaged:\n  version 5: .* missing .*\n  The last good version is 4.`, verified.stdout)
+	require.Regexp(t, `organization/net/prod is damaged:\n  version 5: .* missing .*\n  The last good version is 4.`,
+		verified.stdout)
 }
 
 func TestVersionSaysWhatThisIs(t *testing.T) {
-	require.Regexp(t, `^statekeep \S+, built with go\S+ for \w+/\w+\nIt opens catalogs up to schema [1-9]`, environment{}.succeeds(t, "version"))
+	require.Regexp(t, `^statekeep \S+, built with go\S+ for \w+/\w+\nIt opens catalogs up to schema [1-9]`,
+		environment{}.succeeds(t, "version"))
 	var shown build
 	require.NoError(t, json.Unmarshal([]byte(environment{}.succeeds(t, "version", "--json")), &shown))
 	require.Equal(t, store.BlobFormat, shown.BlobFormat)

@@ -48,8 +48,9 @@ func readFiles(t *testing.T, paths string) map[string]string {
 }
 
 var (
-	commandLine = regexp.MustCompile(`(?m)(?:^ *(?:\w+=\S+ )*|\| |\$\(|^ExecStart=\S*/)statekeep ((?:'[^']*'|"[^"]*"|[^\n#|>)'"])+)`)
-	shellWord   = regexp.MustCompile(`'[^']*'|"[^"]*"|\S+`)
+	commandLine = regexp.MustCompile(
+		`(?m)(?:^ *(?:\w+=\S+ )*|\| |\$\(|^ExecStart=\S*/)statekeep ((?:'[^']*'|"[^"]*"|[^\n#|>)'"])+)`)
+	shellWord = regexp.MustCompile(`'[^']*'|"[^"]*"|\S+`)
 	// placeholder marks a synopsis, or a variable that stands for several words.
 	placeholder = regexp.MustCompile(`^(STACK|\[.*|\$github)$`)
 )
@@ -86,7 +87,8 @@ func parse(words []string) error {
 
 func TestEveryHelpHasAnExampleThatParses(t *testing.T) {
 	for _, cmd := range everyCommand(newRoot()) {
-		assert.Contains(t, environment{}.succeeds(t, append(strings.Fields(cmd.CommandPath())[1:], "--help")...), "Examples:\n", cmd.CommandPath())
+		assert.Contains(t, environment{}.succeeds(t, append(strings.Fields(cmd.CommandPath())[1:], "--help")...),
+			"Examples:\n", cmd.CommandPath())
 		assert.Contains(t, cmd.Example, cmd.CommandPath())
 		assert.Positive(t, checkCommandLines(t, cmd.CommandPath(), cmd.Example), cmd.CommandPath())
 	}
@@ -101,7 +103,8 @@ func TestTheCommandsInTheManualAndInDeployParse(t *testing.T) {
 	}
 	ourArguments := regexp.MustCompile(`(?m)^ *(?:args|command): \[((?:serve|backup|drill|gc)\b.*)\]$`)
 	for path, text := range readFiles(t, `^deploy/.*\.(service|yaml)$`) {
-		text = ourArguments.ReplaceAllString(strings.NewReplacer(", ", " ", "$(BACKUPS)", "BACKUPS").Replace(text), "statekeep $1")
+		text = ourArguments.ReplaceAllString(strings.NewReplacer(", ", " ", "$(BACKUPS)", "BACKUPS").Replace(text),
+			"statekeep $1")
 		count += checkCommandLines(t, path, text)
 	}
 	require.Greater(t, count, 50)
@@ -110,7 +113,8 @@ func TestTheCommandsInTheManualAndInDeployParse(t *testing.T) {
 func TestTheSettingsPageHasEachSettingAndNoOther(t *testing.T) {
 	page := readFiles(t, `^docs/settings\.md$`)["docs/settings.md"]
 	defaults := map[string]string{}
-	for _, row := range regexp.MustCompile("(?m)^\\| `(--[a-z-]+)[^|]*\\| `(\\w+)` \\| ([^|]*) \\|").FindAllStringSubmatch(page, -1) {
+	for _, row := range regexp.MustCompile("(?m)^\\| `(--[a-z-]+)[^|]*\\| `(\\w+)` \\| ([^|]*) \\|").
+		FindAllStringSubmatch(page, -1) {
 		defaults[row[1]+" "+row[2]] = row[3]
 	}
 	settings, variables := map[string]bool{}, map[string]bool{}

@@ -15,7 +15,8 @@ import (
 )
 
 func migrateTo(to store.Location, more ...string) []string {
-	return append([]string{"migrate", "--to-data", to.Data, "--to-database", to.Database, "--to-blobs", to.Blobs, "--to-key", to.Key}, more...)
+	return append([]string{"migrate", "--to-data", to.Data, "--to-database", to.Database, "--to-blobs", to.Blobs,
+		"--to-key", to.Key}, more...)
 }
 
 func TestAMigratedStoreOnlyAnswersReads(t *testing.T) {
@@ -60,10 +61,12 @@ func TestAMigrationSaysWhatIsInTheWay(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, target store.Location) {
 		env, s := populated(t, storetest.SQLite(t))
 		env.fails(t, exitUsage, "the target is the source", migrateTo(s.Location)...)
-		env.fails(t, exitFailed, "needs empty ones", migrateTo(store.Location{Data: t.TempDir(), Blobs: "file://" + s.Location.Data + "/blobs"})...)
+		env.fails(t, exitFailed, "needs empty ones",
+			migrateTo(store.Location{Data: t.TempDir(), Blobs: "file://" + s.Location.Data + "/blobs"})...)
 
 		_, inUse := populated(t, storetest.SQLite(t))
-		env.fails(t, exitFailed, "has stacks of its own", migrateTo(store.Location{Data: inUse.Location.Data, Key: inUse.Location.KeyURL()})...)
+		env.fails(t, exitFailed, "has stacks of its own",
+			migrateTo(store.Location{Data: inUse.Location.Data, Key: inUse.Location.KeyURL()})...)
 
 		running := exporttest.Begin(s.Client, dev, "c")
 		env.fails(t, exitFailed, dev+" is locked by admin (update)", migrateTo(target, "--wait", "0")...)
@@ -74,13 +77,15 @@ func TestAMigrationSaysWhatIsInTheWay(t *testing.T) {
 		exporttest.Apply(s.Client, network, 4).Is(http.StatusPreconditionFailed)
 		require.Len(t, s.History(network).Refused, 1)
 		there := servertest.New(t, target)
-		there.WithPassword(servertest.Token).Get("/tf/other/net/prod").Is(http.StatusPreconditionFailed, "has brought only acme/*/* so far")
+		there.WithPassword(servertest.Token).Get("/tf/other/net/prod").
+			Is(http.StatusPreconditionFailed, "has brought only acme/*/* so far")
 		there.Post("/api/stacks/organization/shop", `{"stackName":"dev"}`).Is(http.StatusPreconditionFailed)
 		exporttest.Apply(there.Client, "acme/net/new", 1).Is(http.StatusOK)
 
 		require.Contains(t, env.succeeds(t, migrateTo(target)...), "1 stack unchanged")
 		exporttest.Apply(there.Client, "other/net/prod", 1).Is(http.StatusOK)
-		s.Post("/api/stacks/"+dev+"/begin-update", `{"updateKind":"update"}`).Fails(http.StatusPreconditionFailed, "moved to store")
+		s.Post("/api/stacks/"+dev+"/begin-update", `{"updateKind":"update"}`).
+			Fails(http.StatusPreconditionFailed, "moved to store")
 		require.Equal(t, want, exporttest.Picture(t, there.Client, dev, network))
 	})
 }
@@ -112,7 +117,8 @@ func TestTheWayBack(t *testing.T) {
 	env.succeeds(t, migrateTo(second)...)
 	exporttest.Apply(servertest.New(t, second).Client, network, 5).Is(http.StatusOK)
 	env.fails(t, exitFailed, "this target is store", migrateTo(first, "--undo")...)
-	env.fails(t, exitFailed, "would lose what the target has taken since, in "+network, migrateTo(second, "--undo", "--accept-loss")...)
+	env.fails(t, exitFailed, "would lose what the target has taken since, in "+network,
+		migrateTo(second, "--undo", "--accept-loss")...)
 	env.fails(t, exitFailed, "--target-lost", migrateTo(storetest.SQLite(t), "--undo")...)
 	env.succeeds(t, "migrate", "--undo", "--target-lost")
 	exporttest.Apply(s.Client, network, 5).Is(http.StatusOK)
@@ -142,7 +148,8 @@ func TestAStackDoesNotLeaveWithoutTheKeyToItsSecrets(t *testing.T) {
 	whole, only := env.backUp(t), []string{"--stack", "shop/borrower"}
 	env.succeeds(t, append([]string{"backup", "verify", whole}, only...)...)
 	for _, command := range [][]string{
-		{"backup", "create", t.TempDir()}, migrateTo(storetest.SQLite(t)), {"backup", "restore", whole, "--data", t.TempDir(), "--key", s.Location.KeyURL()},
+		{"backup", "create", t.TempDir()}, migrateTo(storetest.SQLite(t)),
+		{"backup", "restore", whole, "--data", t.TempDir(), "--key", s.Location.KeyURL()},
 	} {
 		require.Contains(t, env.reportsFailure(t, append(command, only...)...), "under the key of "+dev)
 	}

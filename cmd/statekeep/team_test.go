@@ -36,11 +36,13 @@ func TestFromATokensCreationToItsRevocation(t *testing.T) {
 	require.Regexp(t, `^stk_[a-z2-7]{26}\n$`, printed)
 	token := strings.TrimSpace(printed)
 	env.fails(t, exitFailed, "called ci already", "token", "create", "ci", "--role", "admin", "--on", "*")
-	require.Regexp(t, `\nci +machine +token:ci +reader on organization/net/\* +20\S+ \S+ +never`, env.succeeds(t, "token", "list"))
+	require.Regexp(t, `\nci +machine +token:ci +reader on organization/net/\* +20\S+ \S+ +never`,
+		env.succeeds(t, "token", "list"))
 
 	writeTeamState(s, token).Is(http.StatusForbidden)
 	grant := []string{"--token", "ci", "--role", "writer", "--on", "net/prod"}
-	require.Equal(t, "token:ci is writer on organization/net/prod.\n", env.succeeds(t, append([]string{"grant", "add"}, grant...)...))
+	require.Equal(t, "token:ci is writer on organization/net/prod.\n",
+		env.succeeds(t, append([]string{"grant", "add"}, grant...)...))
 	writeTeamState(s, token).Is(http.StatusOK)
 	s.WithPassword(token).Do("LOCK", teamState, `{"ID":"1"}`).Is(http.StatusOK)
 	require.Regexp(t, `\ntoken:ci +writer +organization/net/prod +admin`, env.succeeds(t, "grant", "list"))
@@ -48,7 +50,8 @@ func TestFromATokensCreationToItsRevocation(t *testing.T) {
 	env.fails(t, exitFailed, "there is no grant", append([]string{"grant", "remove"}, grant...)...)
 	require.NotRegexp(t, "never|"+token, env.succeeds(t, "token", "list")+env.succeeds(t, "token", "list", "--json"))
 
-	require.Regexp(t, `(?s)^Revoked:\n  ci\n.*still locked.*\n  organization/net/prod\n$`, env.succeeds(t, "token", "revoke", "ci"))
+	require.Regexp(t, `(?s)^Revoked:\n  ci\n.*still locked.*\n  organization/net/prod\n$`,
+		env.succeeds(t, "token", "revoke", "ci"))
 	env.fails(t, exitFailed, "no token called ci", "token", "revoke", "ci")
 	env.fails(t, exitFailed, "unset STATEKEEP_ADMIN_TOKEN", "token", "revoke", "environment")
 	require.Regexp(t, `^WHEN .*\n.* access.deny +token:ci +ci +127.0.0.1 +\w+ +organization/net/prod +state.write\n$`,
@@ -100,7 +103,9 @@ func TestAuditFollowsUntilItIsInterrupted(t *testing.T) {
 	defer interrupt()
 	output, status := make(lines, 10), make(chan int)
 	go func() {
-		status <- run(ctx, process{args: []string{"audit", "--follow", "--json"}, getenv: func(name string) string { return env[name] }, stdout: output, stderr: output})
+		status <- run(ctx, process{args: []string{"audit", "--follow", "--json"}, getenv: func(name string) string {
+			return env[name]
+		}, stdout: output, stderr: output})
 	}()
 	for _, name := range []string{"first", "second"} {
 		s.NewToken(name, auth.Reader, "*")
@@ -114,15 +119,18 @@ func TestAuditFollowsUntilItIsInterrupted(t *testing.T) {
 
 func TestPlainHTTPBeyondLoopbackGetsAWarning(t *testing.T) {
 	warning := func(address string, certificate *server.Certificate) string {
-		return plainHTTPWarning(stdnet.TCPAddrFromAddrPort(netip.MustParseAddrPort(address)), server.Config{Certificate: certificate})
+		return plainHTTPWarning(stdnet.TCPAddrFromAddrPort(netip.MustParseAddrPort(address)),
+			server.Config{Certificate: certificate})
 	}
 	require.Contains(t, warning("[::]:8642", nil), "plain HTTP")
 	require.Contains(t, warning("10.0.0.1:8642", nil), "plain HTTP")
-	require.Empty(t, warning("127.0.0.1:8642", nil)+warning("[::1]:8642", nil)+warning("[::]:8642", &server.Certificate{}))
+	require.Empty(t, warning("127.0.0.1:8642", nil)+warning("[::1]:8642", nil)+warning("[::]:8642",
+		&server.Certificate{}))
 
 	env := local(t)
 	env["STATEKEEP_TLS_CERT"], env["STATEKEEP_TLS_KEY"] = servertest.WriteCertificate(t, t.TempDir(), "a")
-	env.fails(t, exitFailed, "not a certificate and its unencrypted key", "serve", "--tls-key", env["STATEKEEP_TLS_CERT"])
+	env.fails(t, exitFailed, "not a certificate and its unencrypted key", "serve", "--tls-key",
+		env["STATEKEEP_TLS_CERT"])
 	require.NoDirExists(t, env["STATEKEEP_DATA"])
 	require.Contains(t, env.succeeds(t, "serve"), "pulumi login https://127.0.0.1:")
 }
@@ -131,7 +139,8 @@ func TestAFailedBackupDrillOrVerifyIsAnnounced(t *testing.T) {
 	env, s := remote(t)
 	env["STATEKEEP_DATA"] = s.Location.Data
 	writeTeamState(s, servertest.Token).Is(http.StatusOK)
-	receiver, scoped := s.NewReceiver(client.WebhookRequest{Name: "all"}), s.NewReceiver(client.WebhookRequest{Name: "net", On: "net/*"})
+	receiver, scoped := s.NewReceiver(client.WebhookRequest{Name: "all"}),
+		s.NewReceiver(client.WebhookRequest{Name: "net", On: "net/*"})
 	jobs := [][]string{{"backup", "create", t.TempDir()}, {"drill"}, {"verify"}}
 	for _, job := range jobs {
 		env.succeeds(t, job...)
@@ -175,7 +184,8 @@ func TestTheTeamTravelsAndARestoredCopyIsQuiet(t *testing.T) {
 		restored := servertest.New(t, storetest.SQLite(t))
 		squatter := restored.NewToken("ci", auth.Outputs, "a/b")
 		require.Regexp(t, `(?s)tokens work again.*\n  ci\nSo do.*\n  jobs\n.*webhook resume.*\n  chat\n`,
-			env.succeeds(t, "backup", "restore", backups, "--data", restored.Location.Data, "--backup-key", s.Location.KeyURL()))
+			env.succeeds(t, "backup", "restore", backups, "--data", restored.Location.Data, "--backup-key",
+				s.Location.KeyURL()))
 		there := environment{"STATEKEEP_URL": restored.URL, "STATEKEEP_TOKEN": servertest.Token}
 		there.succeeds(t, "accept", "*")
 		requireTeam(restored)

@@ -45,18 +45,25 @@ func TestWhatTheCommandsPrint(t *testing.T) {
 Resources: 1 added, 1 removed, 1 changed.
 `, env.succeeds(t, "diff", "net/prod", "1"))
 
-	s.WithPassword(servertest.Token).Do("LOCK", "/tf/organization/net/prod", `{"ID":"7","Who":"eve\u001b","Operation":"apply"}`).Is(http.StatusOK)
+	s.WithPassword(servertest.Token).
+		Do("LOCK", "/tf/organization/net/prod", `{"ID":"7","Who":"eve\u001b","Operation":"apply"}`).Is(http.StatusOK)
 	require.Contains(t, env.succeeds(t, "freeze", "net/prod", "--reason", "why"), "One run may still finish")
 	env.succeeds(t, "protect", "net/prod")
 	for want, args := range map[string][]string{
-		`\norganization/net/prod +terraform +2 +2 +\S+ \S+ +frozen,locked,protected\n$`:               {"stacks"},
-		`\norganization/net/prod +admin \(eve\\x1b\) +127.0.0.1 +apply +\d+s +- +7\n$`:                {"locks"},
-		`\n2 +import +admin .* changed +subnet.a +attributes.*\n1 +import +admin .* added .* id-a\n$`: {"blame", "net/prod", "a"},
-		`\norganization/net/prod +subnet.c\\x1b +subnet +id-c\\x1b\n$`:                                {"search", "ID-C"},
-		`^Nothing matches in 1 stack.\n$`:                                                             {"search", "id-b"},
-		`\n1 +import .* 2 \(\+2\) .*\n\nLocked: .*\n\nFrozen by admin since .*: why\n`:                {"history", "net/prod"},
-		`nothing will manage them:\n  subnet.c\\x1b \(id-c\\x1b\) drops out`:                          {"rollback", "net/prod", "--to=1", "--dry-run"},
-		`^organization/net/prod was not held`:                                                         {"accept", "net/prod"},
+		`\norganization/net/prod +terraform +2 +2 +\S+ \S+ +frozen,locked,protected\n$`: {"stacks"},
+		`\norganization/net/prod +admin \(eve\\x1b\) +127.0.0.1 +apply +\d+s +- +7\n$`:  {"locks"},
+		`\n2 +import +admin .* changed +subnet.a +attributes.*\n1 +import +admin .* added .* id-a\n$`: {"blame",
+			"net/prod", "a"},
+		`\norganization/net/prod +subnet.c\\x1b +subnet +id-c\\x1b\n$`: {"search",
+			"ID-C"},
+		`^Nothing matches in 1 stack.\n$`: {"search",
+			"id-b"},
+		`\n1 +import .* 2 \(\+2\) .*\n\nLocked: .*\n\nFrozen by admin since .*: why\n`: {"history",
+			"net/prod"},
+		`nothing will manage them:\n  subnet.c\\x1b \(id-c\\x1b\) drops out`: {"rollback",
+			"net/prod", "--to=1", "--dry-run"},
+		`^organization/net/prod was not held`: {"accept",
+			"net/prod"},
 	} {
 		text := env.succeeds(t, args...)
 		require.Regexp(t, want, text)
@@ -86,7 +93,8 @@ func TestARollbackAsksFirst(t *testing.T) {
 	env.succeeds(t, "rollback", "net/prod", "--to", "1", "--yes", "--dry-run")
 	require.Equal(t, 2, s.History("organization/net/prod").Stack.Version)
 
-	result := env.runWith(t, input{text: "yes\r\n", typed: true}, "rollback", "net/prod", "--to", "1", "--json", "--reason", "because")
+	result := env.runWith(t, input{text: "yes\r\n", typed: true}, "rollback", "net/prod", "--to", "1", "--json",
+		"--reason", "because")
 	require.Contains(t, result.stderr, "+ subnet.b")
 	var report rollbackReport
 	require.NoError(t, json.Unmarshal([]byte(result.stdout), &report))

@@ -29,14 +29,16 @@ func TestAnIdentityReadsAsPeopleSaveItAndIsNeverQuoted(t *testing.T) {
 		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 		return agekey.OpenIdentity(path)
 	}
-	for _, text := range []string{secret, "\xef\xbb\xbf# note\r\n\r\n  " + secret + " \r\n", "\xff\xfe" + strings.Join(strings.Split(secret, ""), "\x00") + "\x00"} {
+	for _, text := range []string{secret, "\xef\xbb\xbf# note\r\n\r\n  " + secret + " \r\n",
+		"\xff\xfe" + strings.Join(strings.Split(secret, ""), "\x00") + "\x00"} {
 		provider, err := open(text)
 		require.NoError(t, err)
 		require.Equal(t, "age://"+identity.Recipient().String(), provider.URL())
 	}
 
 	_, cut := open(secret[:len(secret)-1])
-	_, misplaced := store.Open(t.Context(), store.Location{Data: t.TempDir(), Key: "age://" + secret}, store.Options{Create: true})
+	_, misplaced := store.Open(t.Context(), store.Location{Data: t.TempDir(), Key: "age://" + secret},
+		store.Options{Create: true})
 	for _, err := range []error{cut, misplaced} {
 		require.Error(t, err)
 		require.NotContains(t, err.Error(), secret[20:40])

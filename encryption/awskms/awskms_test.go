@@ -66,7 +66,8 @@ func TestThrottlingIsRetriedAndADisabledKeyIsNot(t *testing.T) {
 
 func TestBadURLsAreExplained(t *testing.T) {
 	storetest.UseAWSEnvironment(t)
-	for url, want := range map[string]string{"awskms://": "looks like", "awskms://k?regoin=x": `"regoin"`, "awskms://k": "no AWS region"} {
+	for url, want := range map[string]string{"awskms://": "looks like", "awskms://k?regoin=x": `"regoin"`,
+		"awskms://k": "no AWS region"} {
 		_, err := awskms.Open(t.Context(), url)
 		require.ErrorContains(t, err, want)
 	}
@@ -76,7 +77,8 @@ func TestAMultiRegionKeyOpensInTheRegionOfTheURL(t *testing.T) {
 	endpoint, requests := fakeKMS(t)
 	provider, err := awskms.Open(t.Context(), "awskms://alias/statekeep?region=eu-north-1&"+endpoint)
 	require.NoError(t, err)
-	for wrapper, want := range map[string]string{keyARN: keyARN, "arn:aws:kms:eu-west-1:1:key/mrk-1": "arn:aws:kms:eu-north-1:1:key/mrk-1"} {
+	for wrapper, want := range map[string]string{keyARN: keyARN,
+		"arn:aws:kms:eu-west-1:1:key/mrk-1": "arn:aws:kms:eu-north-1:1:key/mrk-1"} {
 		_, err = provider.Unwrap(t.Context(), []byte(wrapper+"\nx"), "label")
 		require.NoError(t, err)
 		require.Equal(t, want, (<-requests).KeyID)

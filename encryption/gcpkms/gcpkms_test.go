@@ -56,11 +56,14 @@ func (f *fakeKMS) send(data []byte) ([]byte, *wrapperspb.Int64Value, error) {
 }
 
 func (f *fakeKMS) Encrypt(_ context.Context, r *kmspb.EncryptRequest) (*kmspb.EncryptResponse, error) {
-	ciphertext, sum, err := f.send(cipherOf(r.GetName()).Seal(nil, nil, r.GetPlaintext(), r.GetAdditionalAuthenticatedData()))
+	ciphertext, sum, err := f.send(cipherOf(r.GetName()).
+		Seal(nil, nil, r.GetPlaintext(), r.GetAdditionalAuthenticatedData()))
 	return &kmspb.EncryptResponse{
 		Name: r.GetName() + "/cryptoKeyVersions/1", Ciphertext: ciphertext, CiphertextCrc32C: sum,
-		VerifiedPlaintextCrc32C:                   r.GetPlaintextCrc32C().GetValue() == checksum(r.GetPlaintext()).GetValue(),
-		VerifiedAdditionalAuthenticatedDataCrc32C: r.GetAdditionalAuthenticatedDataCrc32C().GetValue() == checksum(r.GetAdditionalAuthenticatedData()).GetValue(),
+		VerifiedPlaintextCrc32C: r.GetPlaintextCrc32C().GetValue() == checksum(r.GetPlaintext()).
+			GetValue(),
+		VerifiedAdditionalAuthenticatedDataCrc32C: r.GetAdditionalAuthenticatedDataCrc32C().
+			GetValue() == checksum(r.GetAdditionalAuthenticatedData()).GetValue(),
 	}, err
 }
 
@@ -83,7 +86,8 @@ func serve(t *testing.T) (*fakeKMS, encryption.Resolver) {
 	t.Cleanup(server.Stop)
 	return fake, func(ctx context.Context, url string) (encryption.Provider, error) {
 		// With a connection of its own, the client looks for no credentials.
-		connection, err := grpc.NewClient("passthrough:///"+listener.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
+		connection, err := grpc.NewClient("passthrough:///"+listener.Addr().String(),
+			grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
 		require.NoError(t, err)
 		return gcpkms.Open(ctx, url, option.WithGRPCConn(connection))
 	}

@@ -56,7 +56,9 @@ func TestWhatIsMissingIsNamed(t *testing.T) {
 		"set VAULT_ADDR":  {"hashivault://key", ""},
 		"set VAULT_TOKEN": {"hashivault://key", "http://127.0.0.1:1"},
 	} {
-		_, err := vault.Open(c.url, func(name string) string { return map[string]string{"VAULT_ADDR": c.address}[name] })
+		_, err := vault.Open(c.url, func(name string) string {
+			return map[string]string{"VAULT_ADDR": c.address}[name]
+		})
 		require.ErrorContains(t, err, want)
 	}
 }

@@ -49,7 +49,8 @@ func Apply(c servertest.Client, stack string, serial int) servertest.Response {
 
 // Encrypt returns a secret of a Pulumi stack.
 func Encrypt(c servertest.Client, stack, plain string) string {
-	answer := c.Post("/api/stacks/"+stack+"/encrypt", `{"plaintext":"`+base64.StdEncoding.EncodeToString([]byte(plain))+`"}`).Is(http.StatusOK)
+	answer := c.Post("/api/stacks/"+stack+"/encrypt",
+		`{"plaintext":"`+base64.StdEncoding.EncodeToString([]byte(plain))+`"}`).Is(http.StatusOK)
 	return servertest.Decode[struct{ Ciphertext string }](answer).Ciphertext
 }
 
@@ -62,17 +63,20 @@ type Update struct {
 // Begin starts an update of a stack in the project shop, which saves a resource with the given ID and a secret.
 func Begin(c servertest.Client, stack, id string) Update {
 	parts, object := strings.Split(stack, "/"), rawjson.Encode(`{"a":[{"secure":"`+Encrypt(c, stack, "nested")+`"}]}`)
-	started := servertest.Decode[struct{ UpdateID, Token string }](c.Post("/api/stacks/"+stack+"/begin-update", fmt.Sprintf(
-		`{"updateKind":"update","journalVersion":2,"tags":{"team":"core"},"program":{"metadata":{"message":"deploy %s","environment":{"git.head":"abc"}},
+	started := servertest.Decode[struct{ UpdateID, Token string }](c.Post("/api/stacks/"+stack+"/begin-update",
+		fmt.Sprintf(
+			`{"updateKind":"update","journalVersion":2,"tags":{"team":"core"},"program":{"metadata":{"message":"deploy %s","environment":{"git.head":"abc"}},
 		"config":{"shop:plain":{"string":"p"},"shop:password":{"string":%q,"secret":true},"shop:object":{"string":%s,"secret":true,"object":true}}}}`,
-		id, Encrypt(c, stack, "config-"+id), object)).Is(http.StatusOK))
-	u := Update{c.With("Authorization", "update-token "+started.Token), "/api/stacks/" + stack + "/update/" + started.UpdateID}
+			id, Encrypt(c, stack, "config-"+id), object)).Is(http.StatusOK))
+	u := Update{c.With("Authorization", "update-token "+started.Token),
+		"/api/stacks/" + stack + "/update/" + started.UpdateID}
 	u.client.Do(http.MethodPatch, u.path+"/journalentries", fmt.Sprintf(`{"entries":[
 		{"version":1,"kind":6,"sequenceID":1,"operationID":0,"secretsProvider":{"type":"service","state":{"url":%q,"owner":%q,"project":%q,"stack":%q}}},
 		{"version":1,"kind":1,"sequenceID":2,"operationID":1,"state":{"urn":"urn:pulumi:%[4]s::%[3]s::t::%[5]s","type":"t","custom":true,"id":%[5]q,
 		"outputs":{"bulk":%[6]q,"p":{"4dabf18193072939515e22adb298388d":"1b47061264138c4ac30d75fd1eb44270","ciphertext":%[7]q}}}}]}`,
 		c.URL, parts[0], parts[1], parts[2], id, Bulk(), Encrypt(c, stack, `"hush-`+id+`"`))).Is(http.StatusNoContent)
-	u.client.Post(u.path+"/events/batch", `{"events":[{"sequence":0,"summaryEvent":{"resourceChanges":{"create":1}}}]}`).Is(http.StatusNoContent)
+	u.client.Post(u.path+"/events/batch",
+		`{"events":[{"sequence":0,"summaryEvent":{"resourceChanges":{"create":1}}}]}`).Is(http.StatusNoContent)
 	return u
 }
 
@@ -114,8 +118,10 @@ func Picture(t testing.TB, c servertest.Client, stacks ...string) (lines []strin
 		add(fmt.Sprint(history.Stack.Tags))
 		for _, v := range history.Versions {
 			serial := cmp.Or(v.Terraform, &client.TerraformWrite{}).Serial
-			add(fmt.Sprintln(v.Number, v.Kind, v.Result, v.Author, v.StartedAt.Unix(), v.EndedAt.Unix(), v.Resources, v.Message, v.Commit, v.Changes, serial))
-			add(c.Get(fmt.Sprintf("%s/stacks/%s/state?version=%d", client.Root, stack, v.Number)).Is(http.StatusOK).Body)
+			add(fmt.Sprintln(v.Number, v.Kind, v.Result, v.Author, v.StartedAt.Unix(), v.EndedAt.Unix(), v.Resources,
+				v.Message, v.Commit, v.Changes, serial))
+			add(c.Get(fmt.Sprintf("%s/stacks/%s/state?version=%d",
+				client.Root, stack, v.Number)).Is(http.StatusOK).Body)
 		}
 		for _, v := range history.Refused {
 			add(c.Get(client.Root + "/stacks/" + stack + "/state?refused=" + v.ID).Is(http.StatusOK).Body)

@@ -50,11 +50,13 @@ func TestAPersonHasTheirOwnGrantsAndThoseOfTheirLatestGroups(t *testing.T) {
 		s.Grant("user:ANA@example.com", auth.Reader, shop.String())
 		s.Grant("group:network team", auth.Writer, net.String())
 		signOn := func(groups ...string) auth.Caller {
-			session, err := replica.Store.Access.FinishSignOn(t.Context(), visit(t, s, issuer, identitytest.Claims{"email": "Ana@example.com", "groups": groups}), audit.Actor{})
+			session, err := replica.Store.Access.FinishSignOn(t.Context(),
+				visit(t, s, issuer, identitytest.Claims{"email": "Ana@example.com", "groups": groups}), audit.Actor{})
 			return resume(t, s, session, err)
 		}
 		ana := signOn("network team", "a\x00")
-		require.Equal(t, []bool{true, false, true}, []bool{ana.Can(audit.ReadState, shop), ana.Can(audit.WriteState, shop), ana.Can(audit.WriteState, net)})
+		require.Equal(t, []bool{true, false, true},
+			[]bool{ana.Can(audit.ReadState, shop), ana.Can(audit.WriteState, shop), ana.Can(audit.WriteState, net)})
 		require.Equal(t, "ana@example.com", s.Audit(audit.SignIn)[0].User)
 
 		_, err := s.Store.Access.CreateOwnToken(t.Context(), ana, "laptop", 31*24*time.Hour)
@@ -149,10 +151,12 @@ func TestGroupsThatTheTokenLacksComeFromTheSamePersonsUserInfo(t *testing.T) {
 	s.Grant("group:network", auth.Writer, net.String())
 	for subject, granted := range map[string]bool{"ana": true, "someone else": false} {
 		issuer.SetUserInfo(identitytest.Claims{"sub": subject, "groups": []string{"network"}})
-		session, err := s.Store.Access.FinishSignOn(t.Context(), visit(t, s, issuer, identitytest.Claims{"sub": "ana", "email": "ana@example.com"}), audit.Actor{})
+		session, err := s.Store.Access.FinishSignOn(t.Context(),
+			visit(t, s, issuer, identitytest.Claims{"sub": "ana", "email": "ana@example.com"}), audit.Actor{})
 		require.Equal(t, granted, resume(t, s, session, err).Can(audit.WriteState, net), subject)
 	}
 	issuer.SetUserInfo(identitytest.Claims{"error": "down"})
-	_, err := s.Store.Access.FinishSignOn(t.Context(), visit(t, s, issuer, identitytest.Claims{"email": "ana@example.com"}), audit.Actor{})
+	_, err := s.Store.Access.FinishSignOn(t.Context(),
+		visit(t, s, issuer, identitytest.Claims{"email": "ana@example.com"}), audit.Actor{})
 	require.ErrorIs(t, err, fault.Unavailable)
 }

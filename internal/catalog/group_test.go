@@ -21,15 +21,18 @@ var errOwn = errors.New("its own failure")
 func writeTogether(t *testing.T, atCommit func() error) (results []error, stored []int) {
 	t.Helper()
 	var armed atomic.Bool
-	db, err := OpenSQLite(t.Context(), filepath.Join(t.TempDir(), "catalog.db"), Options{Intercept: func(statement string) error {
-		if statement == "COMMIT" && armed.Load() {
-			return atCommit()
-		}
-		return nil
-	}})
+	db, err := OpenSQLite(t.Context(), filepath.Join(t.TempDir(), "catalog.db"),
+		Options{Intercept: func(statement string) error {
+			if statement == "COMMIT" && armed.Load() {
+				return atCommit()
+			}
+			return nil
+		}})
 	require.NoError(t, err)
 	defer db.Close()
-	require.NoError(t, db.Write(t.Context(), func(tx *Tx) error { return tx.Exec(t.Context(), `CREATE TABLE numbers (n BIGINT)`) }))
+	require.NoError(t, db.Write(t.Context(), func(tx *Tx) error {
+		return tx.Exec(t.Context(), `CREATE TABLE numbers (n BIGINT)`)
+	}))
 	armed.Store(true)
 
 	left, leave := context.WithCancel(t.Context())

@@ -107,7 +107,9 @@ var clientOperations = map[change.Op]operation{
 		return post(s.user, s.api()+"/history", s.growSource(0))
 	}},
 
-	change.CreateUpdate: {"planner", func(s *scene) run { return post(s.withPulumi().user, s.pulumi()+"/preview", `{}`) }},
+	change.CreateUpdate: {"planner", func(s *scene) run {
+		return post(s.withPulumi().user, s.pulumi()+"/preview", `{}`)
+	}},
 	change.StartPreview: {"planner", starting("preview")},
 	change.StartRefresh: {"writer", starting("refresh")},
 	change.StartDeploy:  {"writer", starting("update")},
@@ -186,7 +188,9 @@ var clientOperations = map[change.Op]operation{
 	}},
 	change.AddWebhook:    {"admin", func(s *scene) run { return post(s.user, webhooks, s.webhookRequest()) }},
 	change.RemoveWebhook: {"admin", func(s *scene) run { return send(s.user, http.MethodDelete, s.newWebhook(), "") }},
-	change.PauseWebhook:  {"admin", func(s *scene) run { return send(s.user, http.MethodPut, s.newWebhook()+"/pause", "") }},
+	change.PauseWebhook: {"admin", func(s *scene) run {
+		return send(s.user, http.MethodPut, s.newWebhook()+"/pause", "")
+	}},
 	change.ResumeWebhook: {"admin", func(s *scene) run {
 		pause := s.newWebhook() + "/pause"
 		s.admin.Do(http.MethodPut, pause, "").Is(http.StatusOK)

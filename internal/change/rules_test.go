@@ -274,7 +274,8 @@ func (s *scene) restrict(members string) {
 		return
 	}
 	s.restrictions = append(s.restrictions, members[1:len(members)-1])
-	s.exec(`UPDATE stacks SET restrictions = $2 WHERE project = $1`, s.project, "{"+strings.Join(s.restrictions, ",")+"}")
+	s.exec(`UPDATE stacks SET restrictions = $2 WHERE project = $1`, s.project,
+		"{"+strings.Join(s.restrictions, ",")+"}")
 }
 
 func (s *scene) move() {

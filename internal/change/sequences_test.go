@@ -84,7 +84,8 @@ func TestRecoverHoldsTheStacksWhoseRunsItCutsOff(t *testing.T) {
 		_, err = w.store.Upkeep.Recover(t.Context(), upkeep.Operator{}, false)
 		require.NoError(t, err)
 		applying.userTerraform().Do("LOCK", applying.address(), lockInfo("next", apply)).Is(http.StatusLocked)
-		updating.user.Post(updating.pulumi()+"/begin-update", beginRequest("update", 2)).Is(http.StatusPreconditionFailed)
+		updating.user.Post(updating.pulumi()+"/begin-update", beginRequest("update", 2)).
+			Is(http.StatusPreconditionFailed)
 		for _, s := range []*scene{planning, idle} {
 			s.userTerraform().Do("LOCK", s.address(), lockInfo("next", apply)).Is(http.StatusOK)
 		}
@@ -206,11 +207,13 @@ func TestUndoingAMigrationReturnsNoAccess(t *testing.T) {
 		s.admin.Post(tokens, s.tokenRequest()).Is(http.StatusOK) // The target never had this one.
 
 		undo := func(dryRun bool) error {
-			_, err := migrate.Undo(t.Context(), export.Options{DryRun: dryRun}, w.store, settingsFor(target).Target, false)
+			_, err := migrate.Undo(t.Context(), export.Options{DryRun: dryRun}, w.store, settingsFor(target).Target,
+				false)
 			return err
 		}
 		for _, path := range []string{
-			tokens + "/" + s.project, trust + "/" + s.project, grants + "?subject=group:ops&role=reader&on=" + s.pattern(),
+			tokens + "/" + s.project, trust + "/" + s.project,
+			grants + "?subject=group:ops&role=reader&on=" + s.pattern(),
 		} {
 			require.NoError(t, undo(true))
 			servertest.NewClient(t, target.url).Do(http.MethodDelete, path, "").Is(http.StatusOK)

@@ -147,7 +147,8 @@ func (s *scene) state(count int) string {
 			s.serial, strings.Join(resources, ","))
 	}
 	for i := range resources {
-		resources[i] = fmt.Sprintf(`{"urn":"urn:pulumi:dev::%s::t:m:T::r%d","custom":true,"id":"id-%[2]d","type":"t:m:T"}`,
+		resources[i] = fmt.Sprintf(
+			`{"urn":"urn:pulumi:dev::%s::t:m:T::r%d","custom":true,"id":"id-%[2]d","type":"t:m:T"}`,
 			s.project, i)
 	}
 	return `{"version":3,"deployment":{"resources":[` + strings.Join(resources, ",") + `]}}`
@@ -220,7 +221,8 @@ func (u update) complete() servertest.Response {
 }
 
 func (u update) journal() servertest.Response {
-	const entry = `{"version":1,"kind":1,"sequenceID":1,"operationID":1,"state":{"urn":"urn:pulumi:a::b::t::c","type":"t"}}`
+	const entry = `{"version":1,"kind":1,"sequenceID":1,"operationID":1,"state":{"urn":"urn:pulumi:a::b::t::c",` +
+		`"type":"t"}}`
 	return u.Do(http.MethodPatch, u.path+"/journalentries", `{"entries":[`+entry+`]}`)
 }
 

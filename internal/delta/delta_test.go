@@ -16,9 +16,11 @@ import (
 func records(random *rand.Rand, n int) [][]byte {
 	all := make([][]byte, n)
 	for i := range all {
-		all[i] = fmt.Appendf(nil, `{"type":"aws:s3/bucket:Bucket","provider":"urn:pulumi:dev::shop::pulumi:providers:aws::default",`+
-			`"id":"%x%x%x%x","tags":{"team":"payments","environment":"production"},"arn":"%x%x%x%x"},`,
-			random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64())
+		all[i] = fmt.Appendf(nil,
+			`{"type":"aws:s3/bucket:Bucket","provider":"urn:pulumi:dev::shop::pulumi:providers:aws::default",`+
+				`"id":"%x%x%x%x","tags":{"team":"payments","environment":"production"},"arn":"%x%x%x%x"},`,
+			random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64(),
+			random.Uint64(), random.Uint64())
 	}
 	return all
 }
@@ -62,7 +64,8 @@ func TestANewOrderCostsAFewBytesForEachResourceAtAnySize(t *testing.T) {
 func TestUnrelatedOrTinyInputHasNoDelta(t *testing.T) {
 	noise := make([]byte, 1<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	for _, pair := range [][2][]byte{{noise[:1<<19], noise[1<<19:]}, {nil, noise}, {noise, nil}, {noise[:10], noise[:10]}} {
+	for _, pair := range [][2][]byte{{noise[:1<<19], noise[1<<19:]}, {nil, noise}, {noise, nil},
+		{noise[:10], noise[:10]}} {
 		require.Nil(t, delta.Make(pair[0], pair[1]))
 	}
 }

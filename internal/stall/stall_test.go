@@ -17,7 +17,9 @@ import (
 func TestAnAnswerIsAwaitedForAsLongAsTheUploadMoves(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		near, far := net.Pipe()
-		transport := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return near, nil }}
+		transport := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
+			return near, nil
+		}}
 		stall.Limit(transport, time.Minute)
 		connection, err := transport.DialContext(t.Context(), "", "")
 		require.NoError(t, err)

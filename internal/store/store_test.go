@@ -101,9 +101,11 @@ func TestANewerSchemaIsRefusedEvenByAServerThatIsRunning(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, location store.Location) {
 		running := storetest.Open(t, location, store.Options{})
 		require.NoError(t, running.Catalog.Write(t.Context(), func(tx *catalog.Tx) error {
-			return tx.Exec(t.Context(), `INSERT INTO statekeep_schema (version_id, is_applied) VALUES ($1, true)`, migrations.Newest+1)
+			return tx.Exec(t.Context(), `INSERT INTO statekeep_schema (version_id, is_applied) VALUES ($1, true)`,
+				migrations.Newest+1)
 		}))
-		message := fmt.Sprintf("the catalog has schema %d and this statekeep knows only %d: run a newer statekeep", migrations.Newest+1, migrations.Newest)
+		message := fmt.Sprintf("the catalog has schema %d and this statekeep knows only %d: run a newer statekeep",
+			migrations.Newest+1, migrations.Newest)
 		refused(t, location, message)
 		require.EqualError(t, running.Tend(t.Context()), message)
 		require.EqualError(t, running.Ready(t.Context()), message)
@@ -127,7 +129,8 @@ func TestNewerBlobsAreRefusedAndNotRepaired(t *testing.T) {
 	require.NoError(t, os.WriteFile(path, newer, 0o600))
 	refused(t, location, "run a newer statekeep")
 	for _, data := range []string{location.Data, t.TempDir()} {
-		_, err := store.Open(t.Context(), store.Location{Data: data, Blobs: "file://" + filepath.Dir(path), Key: location.KeyURL()}, store.Options{Recover: true})
+		_, err := store.Open(t.Context(), store.Location{Data: data, Blobs: "file://" + filepath.Dir(path),
+			Key: location.KeyURL()}, store.Options{Recover: true})
 		require.ErrorContains(t, err, "run a newer statekeep")
 	}
 	marker, err := os.ReadFile(path)
@@ -171,10 +174,11 @@ func TestServersThatStartTogetherMakeOneStoreAndOneToken(t *testing.T) {
 func TestCommitsAreSynchronous(t *testing.T) {
 	setting := func(t *testing.T, location store.Location, query string) (value string) {
 		t.Helper()
-		require.NoError(t, storetest.Open(t, location, store.Options{}).Catalog.Write(t.Context(), func(tx *catalog.Tx) (err error) {
-			value, _, err = catalog.Value[string](t.Context(), tx, query)
-			return err
-		}))
+		require.NoError(t, storetest.Open(t, location, store.Options{}).Catalog.Write(t.Context(),
+			func(tx *catalog.Tx) (err error) {
+				value, _, err = catalog.Value[string](t.Context(), tx, query)
+				return err
+			}))
 		return value
 	}
 	t.Run("sqlite", func(t *testing.T) {
@@ -201,7 +205,8 @@ func TestLocationsAreCheckedAndShownWithoutPasswords(t *testing.T) {
 		require.ErrorContains(t, err, phrase)
 		require.NotContains(t, err.Error(), "hunter2")
 	}
-	require.NotContains(t, store.Location{Database: "postgres://u:hunter2@db/x?password=hunter2", Key: "file://k"}.String(), "hunter2")
+	require.NotContains(t, store.Location{Database: "postgres://u:hunter2@db/x?password=hunter2",
+		Key: "file://k"}.String(), "hunter2")
 }
 
 func TestAnOddDataFolderWorks(t *testing.T) {
@@ -219,7 +224,8 @@ func TestAMissingDatabaseIsNamedAsTheCause(t *testing.T) {
 func TestADryRunTriesTheKeyAndMakesNothing(t *testing.T) {
 	location, options := storetest.SQLite(t), store.Options{Create: true, DryRun: true}
 	identity, recipient := storetest.NewAgeKey(t)
-	for key, want := range map[string]error{"": store.ErrNoStore, identity: store.ErrNoStore, recipient: encryption.ErrOffline} {
+	for key, want := range map[string]error{"": store.ErrNoStore, identity: store.ErrNoStore,
+		recipient: encryption.ErrOffline} {
 		location.Key = key
 		_, err := store.Open(t.Context(), location, options)
 		require.ErrorIs(t, err, want)

@@ -24,7 +24,8 @@ func (f *Faults) SetAll(hook Hook) { f.hook.Store(&hook) }
 // Set is SetAll for the calls that put, open or delete a state or events.
 func (f *Faults) Set(hook Hook) {
 	f.SetAll(func(method, subject string) error {
-		if hook == nil || method == "List" || strings.HasPrefix(method, "Did") || !strings.HasPrefix(subject, history.ObjectPrefix) {
+		if hook == nil || method == "List" || strings.HasPrefix(method, "Did") ||
+			!strings.HasPrefix(subject, history.ObjectPrefix) {
 			return nil
 		}
 		return hook(method, subject)

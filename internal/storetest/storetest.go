@@ -154,7 +154,8 @@ func NewAgeKey(t testing.TB) (identityURL, recipientURL string) {
 // AWSEnvironment has the credentials of every test server, and keeps the SDK from looking for others.
 var AWSEnvironment = []string{
 	"AWS_ACCESS_KEY_ID=testkey", "AWS_SECRET_ACCESS_KEY=testsecret", "AWS_EC2_METADATA_DISABLED=true",
-	"AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull, "AWS_PROFILE=", "AWS_REGION=", "AWS_DEFAULT_REGION=",
+	"AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull, "AWS_PROFILE=", "AWS_REGION=",
+	"AWS_DEFAULT_REGION=",
 }
 
 // UseAWSEnvironment sets AWSEnvironment until the test ends.

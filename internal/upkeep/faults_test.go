@@ -84,7 +84,8 @@ func TestEachCallOfACommitFailsInTurn(t *testing.T) {
 				w.tf.Post(net, state).Is(http.StatusOK) // as the client would
 			}
 			w.requireNewestSurvives(netName, mark)
-			require.Equal(w.t, before+1, w.History(netName).Stack.Version+2, "one version, however the first attempt ended")
+			require.Equal(w.t, before+1, w.History(netName).Stack.Version+2,
+				"one version, however the first attempt ended")
 		})
 		w.requireSoundToTheEnd()
 	})
@@ -223,7 +224,8 @@ func TestEachBlobIsDamagedInEachWay(t *testing.T) {
 		original, neighbour := storetest.ReadBlob(t, blobs, key), storetest.ReadBlob(t, blobs, keys[(i+1)%len(keys)])
 		flipped := append(slices.Clone(original), 0)[:max(1, len(original))]
 		flipped[len(flipped)/2] ^= 1
-		for how, damaged := range map[string][]byte{"deleted": nil, "cut": original[:len(original)/2], "flipped": flipped, "swapped": neighbour} {
+		for how, damaged := range map[string][]byte{"deleted": nil, "cut": original[:len(original)/2],
+			"flipped": flipped, "swapped": neighbour} {
 			what := key + " " + how
 			storetest.Damage(t, blobs, key, func([]byte) []byte { return damaged })
 			w.requireRightOrError(w.Server, what)

@@ -99,10 +99,12 @@ func TestWriteANewFixture(t *testing.T) {
 	provider, err := store.OpenKey(t.Context(), w.Location.Key)
 	require.NoError(t, err)
 	require.NoError(t, w.Store.Ring.AddSlot(t.Context(), installed{provider}))
-	require.NoError(t, w.Store.Ring.RemoveSlot(t.Context(), w.Location.Key, func(context.Context, string) (encryption.Provider, error) {
-		return provider, nil
-	}))
-	require.NoError(t, os.CopyFS(filepath.Join(folder, "blobs"), os.DirFS(strings.TrimPrefix(w.Location.Blobs, "file://"))))
+	require.NoError(t, w.Store.Ring.RemoveSlot(t.Context(), w.Location.Key,
+		func(context.Context, string) (encryption.Provider, error) {
+			return provider, nil
+		}))
+	require.NoError(t, os.CopyFS(filepath.Join(folder, "blobs"),
+		os.DirFS(strings.TrimPrefix(w.Location.Blobs, "file://"))))
 	writeFile(t, readFile(t, w.Location.KeyFile()), folder, "key")
 	writeFile(t, readFile(t, strings.TrimPrefix(identity, "age://")), folder, "identity.txt")
 
@@ -117,16 +119,22 @@ func TestWriteANewFixture(t *testing.T) {
 	keyframe, delta := w.objectOf(netName, 1), w.objectOf(netName, 2)
 	records := storetest.BlobKeys(t, w.Store.Blobs, "records/")
 	spoil("cut-header", delta, "it is cut short", func(b []byte) []byte { return b[:40] })
-	spoil("cut-keyframe", keyframe, "its keyframe: the stored object is corrupt", func(b []byte) []byte { return b[:len(b)-1] })
+	spoil("cut-keyframe", keyframe, "its keyframe: the stored object is corrupt", func(b []byte) []byte {
+		return b[:len(b)-1]
+	})
 	spoil("wrong-magic", delta, "does not start like a sealed object", set(0, 'X'))
 	spoil("later-format", delta, "its format is unknown", set(4, 200))
 	spoil("changed-codec", delta, "it was changed or cut short", set(6, 1))
 	spoil("unknown-generation", delta, "names a key that its stack does not have", set(10, 200))
-	spoil("swapped", keyframe, "another object stands in its place", func([]byte) []byte { return storetest.ReadBlob(t, w.Store.Blobs, delta) })
-	spoil("cut-record", records[len(records)-1], records[len(records)-1]+": the stored object is corrupt", func(b []byte) []byte { return b[:len(b)-1] })
-	spoil("edited-ring", storetest.BlobKeys(t, w.Store.Blobs, "keys/")[0], "the key ring is corrupt", func(b []byte) []byte {
-		return []byte(strings.Replace(string(b), `"addedAt":"2`, `"addedAt":"1`, 1))
+	spoil("swapped", keyframe, "another object stands in its place", func([]byte) []byte {
+		return storetest.ReadBlob(t, w.Store.Blobs, delta)
 	})
+	spoil("cut-record", records[len(records)-1], records[len(records)-1]+": the stored object is corrupt",
+		func(b []byte) []byte { return b[:len(b)-1] })
+	spoil("edited-ring", storetest.BlobKeys(t, w.Store.Blobs, "keys/")[0], "the key ring is corrupt",
+		func(b []byte) []byte {
+			return []byte(strings.Replace(string(b), `"addedAt":"2`, `"addedAt":"1`, 1))
+		})
 	text, err := json.MarshalIndent(want, "", "  ")
 	require.NoError(t, err)
 	writeFile(t, append(text, '\n'), folder, "expected.json")

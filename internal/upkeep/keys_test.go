@@ -158,7 +158,8 @@ func TestOfTwoKeyChangesAtOnceNeitherIsSilentlyLost(t *testing.T) {
 func TestASlotThatWasSlippedIntoTheRingIsNoticed(t *testing.T) {
 	w := embeddedWorld(t)
 	ring := string(storetest.ReadBlob(t, w.Store.Blobs, "keys/000000000001"))
-	forged := strings.NewReplacer(`"revision":1`, `"revision":2`, `"slots":[`, `"slots":[{"url":"age://age1intruder"},`).Replace(ring)
+	forged := strings.NewReplacer(`"revision":1`, `"revision":2`, `"slots":[`,
+		`"slots":[{"url":"age://age1intruder"},`).Replace(ring)
 	require.NoError(t, w.Store.Blobs.Put(t.Context(), "keys/000000000002", strings.NewReader(forged)))
 	_, err := w.Store.Upkeep.RotateKeys(t.Context(), operator)
 	require.ErrorContains(t, err, "the key ring is corrupt")

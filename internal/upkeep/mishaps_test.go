@@ -31,7 +31,8 @@ func (w *world) deleteBlobs(prefixes ...string) {
 func TestNothingIsWrittenToAnEmptyMountPoint(t *testing.T) {
 	t.Parallel()
 	w := embeddedWorld(t)
-	unused := servertest.New(t, store.Location{Data: t.TempDir(), Blobs: "file://" + t.TempDir(), Key: storetest.NewKey(t)})
+	unused := servertest.New(t,
+		store.Location{Data: t.TempDir(), Blobs: "file://" + t.TempDir(), Key: storetest.NewKey(t)})
 	for _, s := range []*servertest.Server{w.Server, unused} {
 		folder, tf := strings.TrimPrefix(s.Location.Blobs, "file://"), s.WithPassword(servertest.Token)
 		require.NoError(t, os.Rename(folder, folder+"-real"))
@@ -74,7 +75,8 @@ func TestAnotherStoresKeyRingIsNotAdopted(t *testing.T) {
 	other := newWorld(t, store.Location{Data: t.TempDir(), Blobs: "file://" + t.TempDir(), Key: w.Location.Key})
 	other.rotate()
 	stray := encryption.RingCopies.Key(2)
-	require.NoError(t, w.Store.Blobs.Put(t.Context(), stray, bytes.NewReader(storetest.ReadBlob(t, other.Store.Blobs, stray))))
+	require.NoError(t, w.Store.Blobs.Put(t.Context(), stray,
+		bytes.NewReader(storetest.ReadBlob(t, other.Store.Blobs, stray))))
 
 	_, err := store.Open(t.Context(), w.Location, store.Options{})
 	require.ErrorContains(t, err, stray+" in the blobs is another store's")

@@ -40,12 +40,15 @@ func (w *world) busyDay() {
 	w.grow(2)
 	w.Do(http.MethodPut, api+netName+"/pins/1", "").Is(http.StatusOK)
 	w.Do(http.MethodPut, api+"acme/shop/a/protection", "").Is(http.StatusOK)
-	w.Post(shop+"/b/import", `{"version":3,"deployment":{"resources":[{"urn":"1","type":"t","custom":true},{"urn":"2","type":"t","custom":true}]}}`).Is(http.StatusOK)
-	refresh := servertest.Decode[struct{ UpdateID, Token string }](w.Post(shop+"/b/begin-update", `{"updateKind":"refresh"}`))
+	w.Post(shop+"/b/import", `{"version":3,"deployment":{"resources":[{"urn":"1","type":"t","custom":true},`+
+		`{"urn":"2","type":"t","custom":true}]}}`).Is(http.StatusOK)
+	refresh := servertest.Decode[struct{ UpdateID, Token string }](w.Post(shop+"/b/begin-update",
+		`{"updateKind":"refresh"}`))
 	bad := update{w.With("Authorization", "update-token "+refresh.Token), shop + "/b/update/" + refresh.UpdateID}
 	bad.Do(http.MethodPatch, bad.path+"/checkpoint", `{"version":3,"deployment":{}}`).Is(http.StatusNoContent)
 	bad.complete().Is(http.StatusNoContent)
-	w.Do(http.MethodPut, api+"acme/shop/b/freeze", `{"reason":"sealed"}`).Is(http.StatusOK, `"hold":`, `"reason":"sealed"`)
+	w.Do(http.MethodPut, api+"acme/shop/b/freeze", `{"reason":"sealed"}`).
+		Is(http.StatusOK, `"hold":`, `"reason":"sealed"`)
 	w.Do(http.MethodPatch, dev+"/tags", `{"team":"platform"}`).Is(http.StatusNoContent)
 }
 
@@ -131,12 +134,15 @@ func TestARestoredCatalogServesNothingUntilItIsRecovered(t *testing.T) {
 
 	w.use(servertest.New(t, backup))
 	for _, refused := range []servertest.Response{
-		w.Get("/readyz"), w.tf.Get(net), w.tf.Get("/tf/acme/net/new"), w.tf.Do("LOCK", net, `{"ID":"old"}`), w.tf.Post(net+"?ID=old", w.terraformState("x")),
-		w.Get(dev + "/export"), w.Get("/api/user/stacks"), w.Post(dev+"/begin-update", `{}`), w.Post("/api/stacks/acme/shop", `{"stackName":"a"}`),
+		w.Get("/readyz"), w.tf.Get(net), w.tf.Get("/tf/acme/net/new"), w.tf.Do("LOCK", net, `{"ID":"old"}`),
+		w.tf.Post(net+"?ID=old", w.terraformState("x")),
+		w.Get(dev + "/export"), w.Get("/api/user/stacks"), w.Post(dev+"/begin-update", `{}`),
+		w.Post("/api/stacks/acme/shop", `{"stackName":"a"}`),
 	} {
 		refused.Fails(http.StatusServiceUnavailable, "statekeep recover")
 	}
-	_, err := w.Store.Upkeep.Collect(t.Context(), operator, upkeep.Collection{Retention: history.Retention{Versions: 1}})
+	_, err := w.Store.Upkeep.Collect(t.Context(), operator,
+		upkeep.Collection{Retention: history.Retention{Versions: 1}})
 	require.ErrorIs(t, err, ledger.ErrStale)
 	require.ElementsMatch(t, blobs, storetest.BlobKeys(t, w.Store.Blobs, "objects/"))
 

@@ -22,7 +22,8 @@ import (
 func TestKeysFromBeforeARotationOpenWhatWasSealedAfterIt(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
 		s.Post("/api/stacks/a/b", `{"stackName":"c"}`).Is(http.StatusOK)
-		ctx, other, label := t.Context(), s.Replica(), encryption.Label{Kind: encryption.KindJournalBatch, ID: uuid.New()}
+		ctx, other, label := t.Context(), s.Replica(),
+			encryption.Label{Kind: encryption.KindJournalBatch, ID: uuid.New()}
 		keysAt := func(server *servertest.Server) []*encryption.Keys {
 			ref := lookup.Either(stack.Name{Org: "a", Project: "b", Stack: "c"})
 			found, err := server.Store.Finder.Find(ctx, auth.Operator(audit.Actor{}), audit.FindStack, ref)

@@ -15,7 +15,8 @@ import (
 func (w *world) objectOf(name string, number int) string {
 	w.t.Helper()
 	key, _, err := catalog.Value[string](w.t.Context(), w.Store.Catalog,
-		`SELECT 'objects/' || stack_id || '/' || state_object FROM versions WHERE stack_id = $1 AND number = $2`, w.History(name).Stack.ID, number)
+		`SELECT 'objects/' || stack_id || '/' || state_object FROM versions WHERE stack_id = $1 AND number = $2`,
+		w.History(name).Stack.ID, number)
 	require.NoError(w.t, err)
 	return key
 }
@@ -29,7 +30,8 @@ func TestVerifyNamesEachDamagedVersionAndTheLastGoodOne(t *testing.T) {
 			require.NoError(t, w.Store.Blobs.Delete(t.Context(), key))
 		}
 		findings := w.verify().Findings
-		require.Equal(t, []int{4, 0, 2, 3}, []int{len(findings[0].Damage), findings[0].LastGood, len(findings[1].Damage), findings[1].LastGood})
+		require.Equal(t, []int{4, 0, 2, 3},
+			[]int{len(findings[0].Damage), findings[0].LastGood, len(findings[1].Damage), findings[1].LastGood})
 		require.Contains(t, findings[0].Damage[3], "version 4: its keyframe: object")
 		require.Contains(t, findings[1].Damage[0], "version 2: object")
 

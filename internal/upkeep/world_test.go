@@ -86,10 +86,12 @@ func (w *world) terraformState(mark string) string {
 }
 
 func (w *world) pulumiState(mark string) string {
-	secret := strings.Replace(w.secrets[len(w.secrets)-1], "{", `{"4dabf18193072939515e22adb298388d":"1b47061264138c4ac30d75fd1eb44270",`, 1)
+	secret := strings.Replace(w.secrets[len(w.secrets)-1], "{",
+		`{"4dabf18193072939515e22adb298388d":"1b47061264138c4ac30d75fd1eb44270",`, 1)
 	return fmt.Sprintf(`{"version":3,"deployment":{"secrets_providers":{"type":"service","state":`+
 		`{"url":%q,"owner":"acme","project":"shop","stack":"dev"}},"resources":[`+
-		`{"urn":"urn:pulumi:dev::shop::t::a","type":"t","outputs":{"mark":%q,"password":%s,"filler":%q}}]}}`, w.URL, mark, secret, filler)
+		`{"urn":"urn:pulumi:dev::shop::t::a","type":"t","outputs":{"mark":%q,"password":%s,"filler":%q}}]}}`, w.URL,
+		mark, secret, filler)
 }
 
 // acknowledged notes that the stack's newest version has the mark.
@@ -187,7 +189,8 @@ type update struct {
 }
 
 func (w *world) begin(dryRun bool) (update, bool) {
-	response := w.Post(dev+"/begin-update", fmt.Sprintf(`{"updateKind":"update","journalVersion":2,"program":{"options":{"dryRun":%t}}}`, dryRun))
+	response := w.Post(dev+"/begin-update", fmt.Sprintf(
+		`{"updateKind":"update","journalVersion":2,"program":{"options":{"dryRun":%t}}}`, dryRun))
 	if response.Status != http.StatusOK {
 		return update{}, false
 	}
@@ -204,7 +207,8 @@ func (w *world) mustBegin(dryRun bool) update {
 
 func (u update) create(name string) servertest.Response {
 	return u.Do(http.MethodPatch, u.path+"/journalentries",
-		`{"entries":[{"version":1,"kind":1,"sequenceID":1,"operationID":1,"state":{"urn":"urn:pulumi:dev::shop::t::`+name+`","type":"t"}}]}`)
+		`{"entries":[{"version":1,"kind":1,"sequenceID":1,"operationID":1,"state":{"urn":"urn:pulumi:dev::shop::t::`+
+			name+`","type":"t"}}]}`)
 }
 
 func (u update) complete() servertest.Response {

@@ -18,10 +18,12 @@ func TestOnlyPublicAndAllowedAddressesPass(t *testing.T) {
 		::ffff:127.0.0.1 ::ffff:169.254.169.254 ::127.0.0.1 64:ff9b::a9fe:a9fe 64:ff9b:1::1 2002:7f00:1:: 2001:0:1::1`) {
 		require.ErrorContains(t, allowed.check(netip.MustParseAddr(text)), "--webhook-allow", text)
 	}
-	for text := range strings.FieldsSeq(`203.0.113.7 172.32.0.1 2001:db8::1 64:ff9b::cb00:7107 10.1.2.3 ::ffff:10.1.2.3 fd00:1::5`) {
+	for text := range strings.FieldsSeq(
+		`203.0.113.7 172.32.0.1 2001:db8::1 64:ff9b::cb00:7107 10.1.2.3 ::ffff:10.1.2.3 fd00:1::5`) {
 		require.NoError(t, allowed.check(netip.MustParseAddr(text)), text)
 	}
-	for address := range strings.FieldsSeq(`http://localhost/x http://[::1]:80 https://user@10.2.0.1 ftp://example.com example.com https:///x`) {
+	for address := range strings.FieldsSeq(
+		`http://localhost/x http://[::1]:80 https://user@10.2.0.1 ftp://example.com example.com https:///x`) {
 		require.Error(t, allowed.checkURL(address), address)
 	}
 }
@@ -30,7 +32,8 @@ func TestANameIsCheckedByWhatItResolvesTo(t *testing.T) {
 	receiver := httptest.NewServer(http.NotFoundHandler())
 	defer receiver.Close()
 	get := func(allowed targets) error {
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, strings.Replace(receiver.URL, "127.0.0.1", "localhost", 1), nil)
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet,
+			strings.Replace(receiver.URL, "127.0.0.1", "localhost", 1), nil)
 		require.NoError(t, err)
 		response, err := allowed.client().Do(request)
 		if err != nil {

@@ -31,7 +31,8 @@ func withDev(s *servertest.Server) *servertest.Server {
 
 // thing is a Pulumi resource. Each of more is one more member.
 func thing(name, id string, more ...string) string {
-	return "{" + strings.Join(append(more, fmt.Sprintf(`"urn":"%s%s","type":"t","custom":true,"id":%q`, urn, name, id)), ",") + "}"
+	return "{" + strings.Join(append(more, fmt.Sprintf(`"urn":"%s%s","type":"t","custom":true,"id":%q`,
+		urn, name, id)), ",") + "}"
 }
 
 func resources(all ...string) string { return `"resources":[` + strings.Join(all, ",") + `]` }
@@ -46,7 +47,8 @@ func write(s *servertest.Server, members ...string) {
 }
 
 func service(url string) string {
-	return `"secrets_providers":{"type":"service","state":{"url":"` + url + `","owner":"organization","project":"shop","stack":"dev"}}`
+	return `"secrets_providers":{"type":"service","state":{"url":"` + url +
+		`","owner":"organization","project":"shop","stack":"dev"}}`
 }
 
 const passphrase = `"secrets_providers":{"type":"passphrase","state":{"salt":"v1:x"}}`
@@ -66,7 +68,8 @@ func terraformState(lineage string, serial int, ids ...string) string {
 	for i, id := range ids {
 		instances[i] = fmt.Sprintf(`{"index_key":%q,"attributes":{"id":%[1]q,"big":9223372036854775807}}`, id)
 	}
-	return fmt.Sprintf(`{"version":4,"serial":%d,"lineage":%q,"resources":[{"mode":"managed","type":"net_subnet","name":"private","provider":"p","instances":[%s]}]}`,
+	return fmt.Sprintf(`{"version":4,"serial":%d,"lineage":%q,"resources":[{"mode":"managed","type":"net_subnet",`+
+		`"name":"private","provider":"p","instances":[%s]}]}`,
 		serial, lineage, strings.Join(instances, ","))
 }
 
@@ -75,7 +78,8 @@ func apply(s *servertest.Server, state string) {
 }
 
 func lock(s *servertest.Server) {
-	s.WithPassword(servertest.Token).Do("LOCK", "/tf/"+net, `{"ID":"1","Who":"ci@runner","Operation":"OperationTypeApply"}`).Is(http.StatusOK)
+	s.WithPassword(servertest.Token).
+		Do("LOCK", "/tf/"+net, `{"ID":"1","Who":"ci@runner","Operation":"OperationTypeApply"}`).Is(http.StatusOK)
 }
 
 const sealedByTofu = `{"serial":9,"lineage":"l","encrypted_data":"AAAA"}`

@@ -21,7 +21,8 @@ func zstdOf(text string) string { return string(zstd.EncodeTo(nil, []byte(text))
 
 func TestAFileReadsHoweverItWasSaved(t *testing.T) {
 	s := newServer(t)
-	for path, clean := range map[string]string{devAPI: pulumiState(resources(thing("é𝄞", "1"))), netAPI: terraformState("l", 1, "é𝄞")} {
+	for path, clean := range map[string]string{devAPI: pulumiState(resources(thing("é𝄞", "1"))),
+		netAPI: terraformState("l", 1, "é𝄞")} {
 		windows := strings.ReplaceAll(clean, ",", ",\r\n") + "\r\n"
 		little, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
 		require.NoError(t, err)
@@ -41,7 +42,8 @@ func TestAFileReadsHoweverItWasSaved(t *testing.T) {
 func TestADIYCheckpointStandsInForAnExport(t *testing.T) {
 	s := newServer(t)
 	body := `{` + passphrase + `,` + resources(thing("a", "1", holding(`"ciphertext":"v1:x:y"`), `"taint":true`)) + `}`
-	s.Post(devAPI+"/state", `{"version":4,"features":["taint"],"checkpoint":{"stack":"organization/shop/dev","latest":`+body+`}}`).Is(http.StatusOK)
+	s.Post(devAPI+"/state", `{"version":4,"features":["taint"],"checkpoint":{"stack":"organization/shop/dev","latest":`+
+		body+`}}`).Is(http.StatusOK)
 	require.Equal(t, `{"version":4,"features":["taint"],"deployment":`+body+`}`, s.Get(devAPI+"/state").Body)
 	s.Post(devAPI+"/state", `{"stack":"dev","latest":{}}`).Is(http.StatusOK)
 	require.Equal(t, `{"version":1,"deployment":{}}`, s.Get(devAPI+"/state").Body)
@@ -69,7 +71,8 @@ func TestAWrongFileIsRefusedWithItsCause(t *testing.T) {
 		{devAPI, terraform, "this is a Terraform state"},
 		{devAPI, `{"version":3,"checkpoint":{"stack":"dev"}}`, "never had a state"},
 		{devAPI, strings.ReplaceAll(good, ":dev:", ":prod:"), `another stack's state: "urn:pulumi:prod::shop::t::a"`},
-		{devAPI, strings.ReplaceAll(pulumiState(`"pending_operations":[{"resource":`+thing("a", "")+`}]`), ":shop:", ":blog:"), "another stack's state"},
+		{devAPI, strings.ReplaceAll(pulumiState(`"pending_operations":[{"resource":`+thing("a", "")+`}]`), ":shop:",
+			":blog:"), "another stack's state"},
 		{devAPI, secret(service(s.URL), `"ciphertext":"AAAA"`), "encrypted by another server, or for another stack"},
 		{devAPI, secret(service("https://elsewhere.test"), `"ciphertext":"AAAA"`), "--show-secrets"},
 		{devAPI, secret(passphrase, `"plaintext":"1"`, `"ciphertext":"v1:x:y"`), "mixes"},
@@ -97,7 +100,8 @@ func TestSecretsInAFileEndUpUnderTheStacksKey(t *testing.T) {
 	s := newServer(t)
 	for _, file := range []string{
 		pulumiState(passphrase, resources(thing("a", "1", holding(`"plaintext":"\"hush\""`)))),
-		pulumiState(service("https://elsewhere.test"), `"pending_operations":[{"resource":`+thing("a", "", holding(`"plain\u0074ext":"\"hush\""`))+`}]`),
+		pulumiState(service("https://elsewhere.test"),
+			`"pending_operations":[{"resource":`+thing("a", "", holding(`"plain\u0074ext":"\"hush\""`))+`}]`),
 		pulumiState(service("http://former-host.test"), resources(thing("a", "1", holding(encrypted(s))))),
 	} {
 		imported := servertest.Decode[client.Committed](s.Post(devAPI+"/state", file))

@@ -29,7 +29,8 @@ func TestStacksAndLocks(t *testing.T) {
 		s.Post("/api/stacks/acme/shop", `{"stackName":"old"}`).Is(http.StatusOK)
 		s.Do(http.MethodDelete, "/api/stacks/acme/shop/old", "").Is(http.StatusNoContent)
 		lock(s)
-		for pattern, want := range map[string][]string{"": {net, dev}, "*": {net, dev}, "shop/*": {dev}, "*/*/p*d": {net}, "acme/*/*": nil} {
+		for pattern, want := range map[string][]string{"": {net, dev}, "*": {net, dev}, "shop/*": {dev},
+			"*/*/p*d": {net}, "acme/*/*": nil} {
 			list, err := api.Stacks(t.Context(), pattern, false)
 			require.NoError(t, err)
 			require.Equal(t, want, names(list), pattern)
@@ -96,7 +97,8 @@ func TestBlameFollowsAResourceThroughARenameDamageAndCollection(t *testing.T) {
 
 		damage(t, s, 4)
 		require.Equal(t, []string{"6-7 added", "3-5 removed", "3-4 unreadable", "1-2 added"}, blame(t, s, live, "db"))
-		_, err := s.Store.Upkeep.Collect(t.Context(), upkeep.Operator{}, upkeep.Collection{Retention: history.Retention{Versions: 5}})
+		_, err := s.Store.Upkeep.Collect(t.Context(), upkeep.Operator{},
+			upkeep.Collection{Retention: history.Retention{Versions: 5}})
 		require.NoError(t, err)
 		require.Equal(t, "0-3 added", blame(t, s, live, "db")[3])
 	})
@@ -127,9 +129,11 @@ func TestSearchSaysWhereItCouldNotLook(t *testing.T) {
 	}
 	write(s, resources(thing("Orders-DB", "i-0abc")))
 	for i := range 51 {
-		s.Post(fmt.Sprintf("%s/stacks/many/s/%d/state", client.Root, i), terraformState("l", 1, "subnet-"+strconv.Itoa(i))).Is(http.StatusOK)
+		s.Post(fmt.Sprintf("%s/stacks/many/s/%d/state",
+			client.Root, i), terraformState("l", 1, "subnet-"+strconv.Itoa(i))).Is(http.StatusOK)
 	}
-	for text, want := range map[string]int{"orders-db": 1, "0ABC": 1, "t::Orders-DB": 1, "shop": 0, "net_subnet": 51, "subnet-50": 1, `private["subnet-9"]`: 1} {
+	for text, want := range map[string]int{"orders-db": 1, "0ABC": 1, "t::Orders-DB": 1, "shop": 0, "net_subnet": 51,
+		"subnet-50": 1, `private["subnet-9"]`: 1} {
 		found := search(text, "")
 		require.Len(t, found.Matches, want, text)
 		require.Equal(t, 52, found.Searched)

@@ -70,7 +70,9 @@ func TestTheDescriptionHasExactlyTheRoutersRoutes(t *testing.T) {
 }
 
 // checkedServer holds each request and its answer against doc, and takes the operations that succeed out of unused.
-func checkedServer(t *testing.T, s *servertest.Server, doc *openapi3.T, unused map[string]*openapi3.Operation) servertest.Client {
+func checkedServer(
+	t *testing.T, s *servertest.Server, doc *openapi3.T, unused map[string]*openapi3.Operation,
+) servertest.Client {
 	t.Helper()
 	router, err := gorillamux.NewRouter(doc)
 	require.NoError(t, err)
@@ -84,13 +86,15 @@ func checkedServer(t *testing.T, s *servertest.Server, doc *openapi3.T, unused m
 			assert.NotNil(t, route.Operation.Parameters.GetByInAndName("query", name), "%s of %s", name, r.URL)
 		}
 		request := &openapi3filter.RequestValidationInput{
-			Request: r, PathParams: parameters, Route: route, Options: &openapi3filter.Options{AuthenticationFunc: openapi3filter.NoopAuthenticationFunc},
+			Request: r, PathParams: parameters, Route: route,
+			Options: &openapi3filter.Options{AuthenticationFunc: openapi3filter.NoopAuthenticationFunc},
 		}
 		assert.NoError(t, openapi3filter.ValidateRequest(r.Context(), request), r.URL)
 		answer := httptest.NewRecorder()
 		handler.ServeHTTP(answer, r)
 		assert.NoError(t, openapi3filter.ValidateResponse(r.Context(), &openapi3filter.ResponseValidationInput{
-			RequestValidationInput: request, Status: answer.Code, Header: answer.Header(), Body: io.NopCloser(bytes.NewReader(answer.Body.Bytes())),
+			RequestValidationInput: request, Status: answer.Code, Header: answer.Header(),
+			Body: io.NopCloser(bytes.NewReader(answer.Body.Bytes())),
 		}), r.URL)
 		if answer.Code == http.StatusOK {
 			delete(unused, r.Method+" "+doc.Servers[0].URL+route.Path)
@@ -114,8 +118,10 @@ func TestEveryOperationAnswersAsItIsDescribed(t *testing.T) {
 	}
 	write(s, resources(thing("a", "1", `"inputs":{"n":null}`), thing("b", "2", holding(`"ciphertext":"x"`))))
 	write(s, resources(thing("a", "3", `"inputs":{"n":[1]}`), thing("b", "2", holding(`"ciphertext":"y"`))))
-	started := servertest.Decode[struct{ UpdateID, Token string }](s.Post(devPulumi+"/begin-update", `{"updateKind":"refresh","tags":{"a":"b"}}`))
-	s.With("Authorization", "update-token "+started.Token).Do(http.MethodPatch, devPulumi+"/update/"+started.UpdateID+"/checkpoint", pulumiState()).Is(http.StatusNoContent)
+	started := servertest.Decode[struct{ UpdateID, Token string }](s.Post(devPulumi+"/begin-update",
+		`{"updateKind":"refresh","tags":{"a":"b"}}`))
+	s.With("Authorization", "update-token "+started.Token).Do(http.MethodPatch,
+		devPulumi+"/update/"+started.UpdateID+"/checkpoint", pulumiState()).Is(http.StatusNoContent)
 
 	checked.Get(client.Root + "/openapi.yaml").Is(http.StatusOK)
 	checked.Get(netAPI).Is(http.StatusNotFound)
@@ -141,13 +147,15 @@ func TestEveryOperationAnswersAsItIsDescribed(t *testing.T) {
 	ok(c.ImportHistory(ctx, net+"-copy", "a b", file, true))
 	ok(c.Search(ctx, "a", "*", nil))
 	checked.Get(netAPI).Is(http.StatusOK)
-	for _, end := range []func(context.Context, string, client.DeletedRequest) (client.Stack, error){c.Undelete, c.Purge} {
+	for _, end := range []func(context.Context, string, client.DeletedRequest) (client.Stack, error){c.Undelete,
+		c.Purge} {
 		s.Do(http.MethodDelete, devPulumi+"?force=true", "").Is(http.StatusNoContent)
 		ok(c.Stacks(ctx, "", true))
 		ok(end(ctx, dev, client.DeletedRequest{}))
 	}
 	ok(c.CreateToken(ctx, client.TokenRequest{Name: "ci", Role: "reader", On: "*", ExpiresIn: 60}))
-	ok(c.AddTrust(ctx, client.TrustRequest{Name: "ci", Issuer: s.URL, Audience: "a", Claims: map[string]string{"sub": "b"}, Role: "reader", On: "*"}))
+	ok(c.AddTrust(ctx, client.TrustRequest{Name: "ci", Issuer: s.URL, Audience: "a",
+		Claims: map[string]string{"sub": "b"}, Role: "reader", On: "*"}))
 	ok(c.AddWebhook(ctx, client.WebhookRequest{Name: "ci", URL: s.URL, On: "a/*", Events: []string{"lock.overdue"}}))
 	grant := client.Grant{Subject: "token:ci", Role: "outputs", On: "a/*"}
 	ok(c.AddGrant(ctx, grant))
@@ -158,9 +166,11 @@ func TestEveryOperationAnswersAsItIsDescribed(t *testing.T) {
 	ok(c.RemoveGrant(ctx, grant))
 	ok(c.RevokeToken(ctx, "ci"))
 	ok(c.RemoveTrust(ctx, "ci"))
-	for _, change := range []func(context.Context, string) (client.Named, error){c.TestWebhook, c.PauseWebhook, c.ResumeWebhook, c.RemoveWebhook} {
+	for _, change := range []func(context.Context, string) (client.Named, error){c.TestWebhook, c.PauseWebhook,
+		c.ResumeWebhook, c.RemoveWebhook} {
 		ok(change(ctx, "ci"))
 	}
-	ok(c.Audit(ctx, client.AuditQuery{Pattern: "*", User: "admin", Token: "environment", Action: "state", Since: time.Unix(1, 0), Until: time.Now()}, 1))
+	ok(c.Audit(ctx, client.AuditQuery{Pattern: "*", User: "admin", Token: "environment", Action: "state",
+		Since: time.Unix(1, 0), Until: time.Now()}, 1))
 	require.Empty(t, slices.Collect(maps.Keys(unused)))
 }

@@ -51,7 +51,8 @@ func TestARollbackListsWhatItLeavesUnmanagedAndKeepsPendingOperations(t *testing
 	pending := func(name string, more ...string) string {
 		return `{"type":"creating","resource":` + thing(name, "", more...) + `}`
 	}
-	write(s, service(s.URL), resources(thing("same", "1"), thing("replaced", "2")), `"pending_operations":[`+pending("old")+`,`+pending("both")+`]`, `"novel":1.0`)
+	write(s, service(s.URL), resources(thing("same", "1"), thing("replaced", "2")),
+		`"pending_operations":[`+pending("old")+`,`+pending("both")+`]`, `"novel":1.0`)
 	write(s, passphrase, resources(thing("same", "1"), thing("replaced", "3"), thing("later", "4")),
 		`"pending_operations":[`+pending("both")+`,`+pending("new", holding(`"ciphertext":"v1:other"`))+`]`)
 	s.Do(http.MethodPut, devAPI+"/freeze", `{"reason":"no matter"}`).Is(http.StatusOK)
@@ -72,11 +73,13 @@ func TestARollbackListsWhatItLeavesUnmanagedAndKeepsPendingOperations(t *testing
 	stored.Versions[0].ResourceChange = nil
 	require.Equal(t, client.Committed{Stack: stored.Stack, Version: stored.Versions[0]}, committed)
 	require.Equal(t, pulumiState(service(s.URL), resources(thing("same", "1"), thing("replaced", "2")),
-		`"pending_operations":[`+pending("old")+`,`+pending("both")+`,`+pending("new")+`]`, `"novel":1.0`), s.Get(devAPI+"/state").Body)
+		`"pending_operations":[`+pending("old")+`,`+pending("both")+`,`+pending("new")+`]`, `"novel":1.0`),
+		s.Get(devAPI+"/state").Body)
 }
 
 func TestARollbackRepairsADamagedHead(t *testing.T) {
-	for stack, good := range map[string]string{dev: pulumiState(resources(thing("a", "1"))), net: terraformState("l", 1, "a")} {
+	for stack, good := range map[string]string{dev: pulumiState(resources(thing("a", "1"))),
+		net: terraformState("l", 1, "a")} {
 		t.Run(stack, func(t *testing.T) {
 			s := newServer(t)
 			path := client.Root + "/stacks/" + stack
@@ -93,7 +96,8 @@ func TestARollbackRepairsADamagedHead(t *testing.T) {
 }
 
 func provider(id string) string {
-	return `{"urn":"urn:pulumi:dev::shop::pulumi:providers:p::p` + id[:1] + `","type":"pulumi:providers:p","custom":true,"id":"` + id + `"}`
+	return `{"urn":"urn:pulumi:dev::shop::pulumi:providers:p::p` + id[:1] +
+		`","type":"pulumi:providers:p","custom":true,"id":"` + id + `"}`
 }
 
 func through(id string) string {
@@ -104,24 +108,29 @@ func needing(name string) string { return `"dependencies":["` + urn + name + `"]
 
 func TestOnlyMissingPutsBackWhatIsNeededAndNoMore(t *testing.T) {
 	s := newServer(t)
-	write(s, resources(provider("1"), provider("2-unused"), thing("moved", "m"), thing("a", "a", through("1"), needing("moved")),
+	write(s, resources(provider("1"), provider("2-unused"), thing("moved", "m"),
+		thing("a", "a", through("1"), needing("moved")),
 		thing("b", "b", needing("a"), `"taint":true`), thing("changed", "c2"), thing("changed", "c1", `"delete":true`)))
 	later := []string{thing("later", "l"), thing("changed", "c3"), thing("new-name", "m")}
 	write(s, resources(later...))
 
 	plan := s.Plan(dev, 1, true)
 	require.Empty(t, plan.Unmanaged)
-	require.Equal(t, []string{urn + "moved is not put back, because the state has its ID as " + urn + "new-name."}, plan.Warnings)
+	require.Equal(t, []string{urn + "moved is not put back, because the state has its ID as " + urn + "new-name."},
+		plan.Warnings)
 	s.Rollback(dev, 1, true)
-	want := resources(append(later, provider("1"), thing("a", "a", through("1"), needing("new-name")), thing("b", "b", needing("a"), `"taint":true`))...)
+	want := resources(append(later, provider("1"), thing("a", "a", through("1"), needing("new-name")),
+		thing("b", "b", needing("a"), `"taint":true`))...)
 	require.JSONEq(t, `{"version":4,"features":["taint"],"deployment":{`+want+`}}`, s.Get(devAPI+"/state").Body)
 	require.True(t, s.Plan(dev, 1, true).Needless)
 }
 
 func TestOnlyMissingRefusesAndNamesTheResource(t *testing.T) {
 	s := newServer(t)
-	write(s, service(s.URL), resources(provider("1"), thing("a", "a", through("1")), thing("b", "b", holding(encrypted(s)))))
-	write(s, service(s.URL), resources(strings.Replace(provider("1-replaced"), "{", `{"inputs":{"region":"other"},`, 1)))
+	write(s, service(s.URL), resources(provider("1"), thing("a", "a", through("1")),
+		thing("b", "b", holding(encrypted(s)))))
+	write(s, service(s.URL), resources(strings.Replace(provider("1-replaced"), "{", `{"inputs":{"region":"other"},`,
+		1)))
 	s.Get(devAPI+"/rollback?to=1&onlyMissing=true").Fails(http.StatusConflict, "other settings", urn+"a")
 	write(s, passphrase)
 	s.Get(devAPI+"/rollback?to=1&onlyMissing=true").Fails(http.StatusConflict, "secrets provider", urn+"b")
@@ -131,7 +140,8 @@ func TestOnlyMissingRefusesAndNamesTheResource(t *testing.T) {
 
 	apply(s, terraformState("l", 1, "a", "b"))
 	apply(s, strings.Replace(terraformState("l", 2, "b"), `"p"`, `"elsewhere"`, 1))
-	s.Get(netAPI+"/rollback?to=1&onlyMissing=true").Fails(http.StatusConflict, `net_subnet.private["a"] was managed by p`)
+	s.Get(netAPI+"/rollback?to=1&onlyMissing=true").
+		Fails(http.StatusConflict, `net_subnet.private["a"] was managed by p`)
 	apply(s, sealedByTofu)
 	s.Get(netAPI+"/rollback?to=1&onlyMissing=true").Fails(http.StatusConflict, "cannot see inside")
 }
@@ -142,7 +152,8 @@ func TestATerraformRollbackRaisesTheSerialAboveAnyBefore(t *testing.T) {
 	s.Do(http.MethodPut, netAPI+"/pins/1", "").Is(http.StatusOK)
 	apply(s, terraformState("first", 40, "a", "b"))
 	apply(s, terraformState("second", 5, "b"))
-	_, err := s.Store.Upkeep.Collect(t.Context(), upkeep.Operator{}, upkeep.Collection{Retention: history.Retention{Versions: 1}})
+	_, err := s.Store.Upkeep.Collect(t.Context(), upkeep.Operator{},
+		upkeep.Collection{Retention: history.Retention{Versions: 1}})
 	require.NoError(t, err)
 	s.Get(netAPI+"/rollback?to=2").Fails(http.StatusGone, "statekeep gc")
 
@@ -157,13 +168,15 @@ func TestATerraformRollbackRaisesTheSerialAboveAnyBefore(t *testing.T) {
 func TestAReasonIsSealedAndStaysText(t *testing.T) {
 	s := newServer(t)
 	for reason, cause := range map[string]string{
-		` `: "needs a reason", `a\r\nSet-Cookie: b`: "one line", `\u001b[2J`: "printable", `<{%fg 1%}>`: "color code", strings.Repeat("é", 501): "limit of 500",
+		` `: "needs a reason", `a\r\nSet-Cookie: b`: "one line", `\u001b[2J`: "printable", `<{%fg 1%}>`: "color code",
+		strings.Repeat("é", 501): "limit of 500",
 	} {
 		s.Do(http.MethodPut, devAPI+"/freeze", `{"reason":"`+reason+`"}`).Fails(http.StatusBadRequest, cause)
 	}
 	require.Nil(t, s.History(dev).Stack.Freeze)
 
-	s.Do(http.MethodPut, devAPI+"/freeze", `{"reason":"an embargoed incident"}`).Is(http.StatusOK, "an embargoed incident")
+	s.Do(http.MethodPut, devAPI+"/freeze", `{"reason":"an embargoed incident"}`).
+		Is(http.StatusOK, "an embargoed incident")
 	s.Post(devPulumi+"/import", pulumiState()).Fails(http.StatusPreconditionFailed, "an embargoed incident")
 	s.Stop()
 	require.NotContains(t, storetest.ReadFolder(t, s.Location.Data)+s.Log(), "embargoed")
@@ -173,6 +186,7 @@ func TestAProtectedTerraformStackIsNotDeleted(t *testing.T) {
 	s := newServer(t)
 	apply(s, terraformState("l", 1))
 	s.Do(http.MethodPut, netAPI+"/protection", "").Is(http.StatusOK)
-	s.WithPassword(servertest.Token).Do(http.MethodDelete, "/tf/"+net, "").Fails(http.StatusPreconditionFailed, "statekeep unprotect")
+	s.WithPassword(servertest.Token).Do(http.MethodDelete, "/tf/"+net, "").
+		Fails(http.StatusPreconditionFailed, "statekeep unprotect")
 	apply(s, terraformState("l", 2))
 }

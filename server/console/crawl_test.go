@@ -21,13 +21,16 @@ var (
 )
 
 // crawl follows the links from each start, and passes over those that differ from an earlier one only in a particular.
-func crawl(t *testing.T, browser servertest.Client, look func(link string, page servertest.Response), starts ...string) {
+func crawl(
+	t *testing.T, browser servertest.Client, look func(link string, page servertest.Response), starts ...string,
+) {
 	t.Helper()
 	seen := map[string]bool{}
 	for queue := starts; len(queue) > 0; queue = queue[1:] {
 		link, _, _ := strings.Cut(strings.TrimPrefix(queue[0], "."), "#")
 		kind := particulars.ReplaceAllString(pageNumbers.ReplaceAllString(link, "$1"), "$1")
-		if seen[kind] || len(pageNumbers.FindAllString(link, 2)) > 1 || strings.Contains(link, "/download") || link == "/" {
+		if seen[kind] || len(pageNumbers.FindAllString(link, 2)) > 1 || strings.Contains(link, "/download") ||
+			link == "/" {
 			continue
 		}
 		seen[kind] = true
@@ -49,30 +52,38 @@ func crawl(t *testing.T, browser servertest.Client, look func(link string, page 
 func fill(s *servertest.Server, text string, count int) {
 	q := quoted(text)
 	members := func(value string) string {
-		return "{" + strings.Join(each(count, func(i int) string { return quoted(fmt.Sprint("k:", i, text)) + ":" + value }), ",") + "}"
+		return "{" + strings.Join(each(count, func(i int) string {
+			return quoted(fmt.Sprint("k:", i, text)) + ":" + value
+		}), ",") + "}"
 	}
 	create(s, dev)
 	for _, value := range []string{quoted("a" + text), quoted("b" + text)} {
 		resources := each(count, func(i int) string { return thing(fmt.Sprint(i, text, value[1:2])) })
 		resources = append(resources, thing("many", `"inputs":`+members(value)),
-			`{"urn":"urn:pulumi:dev::shop::pulumi:pulumi:Stack::shop-dev","type":"pulumi:pulumi:Stack","outputs":`+members(value)+`}`,
+			`{"urn":"urn:pulumi:dev::shop::pulumi:pulumi:Stack::shop-dev","type":"pulumi:pulumi:Stack","outputs":`+
+				members(value)+`}`,
 			`{"urn":`+q+`,"type":`+q+`,"parent":`+value+`}`)
 		environment := each(7, func(i int) string {
-			return quoted([]string{"git.head", "git.headName", "git.author", "vcs.repo", "ci.system", "ci.build.url", "pulumi.version"}[i]) + ":" + q
+			return quoted([]string{"git.head", "git.headName", "git.author", "vcs.repo", "ci.system", "ci.build.url",
+				"pulumi.version"}[i]) + ":" + q
 		})
-		begin(s, dev, "update", `"config":`+strings.ReplaceAll(members(`{"string":`+q+`}`), "javascript:", ""), `"metadata":{"message":`+q+`,"environment":{`+strings.Join(environment, ",")+`}}`).
+		begin(s, dev, "update", `"config":`+strings.ReplaceAll(members(`{"string":`+q+`}`), "javascript:", ""),
+			`"metadata":{"message":`+q+`,"environment":{`+strings.Join(environment, ",")+`}}`).
 			log(slices.Repeat([]string{
 				`"diagnosticEvent":{"urn":` + q + `,"severity":` + q + `,"message":` + q + `}`,
 				`"resourcePreEvent":{"metadata":{"op":` + q + `,"urn":` + q + `,"type":` + q + `,"diffs":[` + q + `]}}`,
 			}, count)...).
-			save(strings.Replace(state(resources...), `"resources"`, `"pending_operations":[{"type":`+q+`,"resource":`+thing(text)+`}],"resources"`, 1)).end("failed")
+			save(strings.Replace(state(resources...), `"resources"`,
+				`"pending_operations":[{"type":`+q+`,"resource":`+thing(text)+`}],"resources"`, 1)).end("failed")
 	}
 	line := quoted(fmt.Sprintf("%.100s", text))
 	s.Do(http.MethodPatch, "/api/stacks/"+dev+"/tags", `{"a":`+line+`}`).Is(http.StatusNoContent)
 	s.Do(http.MethodPut, client.Root+"/stacks/"+dev+"/freeze", `{"reason":`+line+`}`).Is(http.StatusOK)
 	for serial := range 2 {
-		terraform(s).Post("/tf/"+net, terraformState(serial+1, fmt.Sprintf(`"terraform_version":%s,"outputs":%s,"resources":[{"module":%[1]s,"type":%[1]s,"name":%[1]s,`+
-			`"instances":[{"attributes":{"id":%[1]s,"n":%[3]d}}]}]`, q, members(`{"value":`+q+`}`), serial))).Is(http.StatusOK)
+		terraform(s).Post("/tf/"+net, terraformState(serial+1, fmt.Sprintf(
+			`"terraform_version":%s,"outputs":%s,"resources":[{"module":%[1]s,"type":%[1]s,"name":%[1]s,`+
+				`"instances":[{"attributes":{"id":%[1]s,"n":%[3]d}}]}]`, q, members(`{"value":`+q+`}`), serial))).
+			Is(http.StatusOK)
 	}
 	terraform(s).Do("LOCK", "/tf/"+net, `{"ID":`+line+`,"Operation":`+line+`,"Who":`+q+`}`).Is(http.StatusOK)
 	terraform(s).Post("/tf/"+net, terraformState(9, `"outputs":{}`)).Is(http.StatusConflict)
@@ -91,24 +102,33 @@ func TestUsersTextStaysTextOnEveryPage(t *testing.T) {
 		if strings.Contains(page.Body, "&lt;evil") {
 			shown++
 		}
-	}, "", "?q"+query, "search?q"+query, "audit?user"+query, "sign-in?next"+query, "cli-login?cliSessionPort=1&cliSessionNonce=0123456789abcdef&cliSessionDescription"+query)
+	}, "", "?q"+query, "search?q"+query, "audit?user"+query, "sign-in?next"+query,
+		"cli-login?cliSessionPort=1&cliSessionNonce=0123456789abcdef&cliSessionDescription"+query)
 	require.Greater(t, shown, 20)
-	require.Contains(t, words(browser.Get(devPage+"/previews/"+s.Audit("update.preview")[0].Detail[:36])), "a\ufffdb\ufffd")
+	require.Contains(t, words(browser.Get(devPage+"/previews/"+s.Audit("update.preview")[0].Detail[:36])),
+		"a\ufffdb\ufffd")
 }
 
 func TestNoPageShowsASecret(t *testing.T) {
 	s := newServer(t)
 	create(s, dev)
 	for serial, value := range []string{"hush-1", "hush-2"} {
-		secret := `{"p":{"4dabf18193072939515e22adb298388d":"1b47061264138c4ac30d75fd1eb44270","plaintext":"\"` + value + `\""}}`
+		secret := `{"p":{"4dabf18193072939515e22adb298388d":"1b47061264138c4ac30d75fd1eb44270","plaintext":"\"` +
+			value + `\""}}`
 		begin(s, dev, "update", `"config":{"shop:p":{"string":"`+value+`","secret":true}}`).
-			log(`"resourcePreEvent":{"metadata":{"op":"update","urn":"` + urn + `db","new":{"inputs":{"p":"` + value + `"}}}}`).
-			save(state(`{"urn":"urn:pulumi:dev::shop::pulumi:pulumi:Stack::shop-dev","type":"pulumi:pulumi:Stack","outputs":{"deep":[`+secret+`]}}`, thing("db", `"inputs":`+secret))).end("succeeded")
-		terraform(s).Post("/tf/"+net, terraformState(serial+1, fmt.Sprintf(`"outputs":{"p":{"value":%q,"sensitive":true}},"resources":[{"type":"t","name":"n","instances":`+
-			`[{"attributes":{"id":"1","p":%[1]q},"sensitive_attributes":[[{"type":"get_attr","value":"p"}]]}]}]`, value))).Is(http.StatusOK)
+			log(`"resourcePreEvent":{"metadata":{"op":"update","urn":"` + urn + `db","new":{"inputs":{"p":"` + value +
+				`"}}}}`).
+			save(state(`{"urn":"urn:pulumi:dev::shop::pulumi:pulumi:Stack::shop-dev","type":"pulumi:pulumi:Stack",`+
+				`"outputs":{"deep":[`+secret+`]}}`, thing("db", `"inputs":`+secret))).end("succeeded")
+		terraform(s).Post("/tf/"+net, terraformState(serial+1, fmt.Sprintf(
+			`"outputs":{"p":{"value":%q,"sensitive":true}},"resources":[{"type":"t","name":"n","instances":`+
+				`[{"attributes":{"id":"1","p":%[1]q},"sensitive_attributes":[[{"type":"get_attr","value":"p"}]]}]}]`,
+			value))).Is(http.StatusOK)
 	}
 	browser := s.SignIn(servertest.Token)
-	crawl(t, browser, func(link string, page servertest.Response) { require.NotContains(t, page.Body, "hush", link) }, "")
+	crawl(t, browser, func(link string, page servertest.Response) {
+		require.NotContains(t, page.Body, "hush", link)
+	}, "")
 	require.Contains(t, words(browser.Get(devPage+"/outputs")), `deep [{"p":"[secret]"}]`)
 	require.Contains(t, words(browser.Get(netPage+"/outputs")), `p "[secret]"`)
 	require.Contains(t, words(browser.Get(netPage+"/diff")), "attributes.p secret changed")

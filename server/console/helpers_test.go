@@ -37,7 +37,8 @@ func create(s *servertest.Server, name string) {
 
 // thing is a Pulumi resource. Each of more is one more member.
 func thing(name string, more ...string) string {
-	return "{" + strings.Join(append(more, fmt.Sprintf(`"urn":%s,"type":"t","custom":true,"id":%s`, quoted(urn+name), quoted("id-"+name))), ",") + "}"
+	return "{" + strings.Join(append(more, fmt.Sprintf(`"urn":%s,"type":"t","custom":true,"id":%s`,
+		quoted(urn+name), quoted("id-"+name))), ",") + "}"
 }
 
 func each(count int, item func(i int) string) []string {
@@ -65,7 +66,8 @@ type update struct {
 
 // begin takes the members of the request's program.
 func begin(s *servertest.Server, stack, kind string, program ...string) update {
-	u := servertest.Decode[update](s.Post("/api/stacks/"+stack+"/begin-update", `{"updateKind":"`+kind+`","program":{`+strings.Join(program, ",")+`}}`))
+	u := servertest.Decode[update](s.Post("/api/stacks/"+stack+"/begin-update",
+		`{"updateKind":"`+kind+`","program":{`+strings.Join(program, ",")+`}}`))
 	u.lease, u.path = s.With("Authorization", "update-token "+u.Token), "/api/stacks/"+stack+"/update/"+u.UpdateID
 	return u
 }

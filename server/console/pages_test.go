@@ -37,21 +37,27 @@ func TestWhatNeedsAttentionComesFirst(t *testing.T) {
 		begin(s, "acme/p/a-fine", "update").end("succeeded")
 		begin(s, "acme/p/b-busy", "update")
 		begin(s, "acme/p/c-failed", "update").end("failed")
-		begin(s, "acme/p/d-pending", "update").save(`{"version":3,"deployment":{"pending_operations":[{"type":"creating","resource":` + thing("db") + `}]}}`).end("failed")
+		begin(s, "acme/p/d-pending", "update").
+			save(`{"version":3,"deployment":{"pending_operations":[{"type":"creating","resource":` + thing("db") +
+				`}]}}`).end("failed")
 		s.Do(http.MethodPut, client.Root+"/stacks/acme/p/g-frozen/freeze", `{"reason":"a"}`).Is(http.StatusOK)
 		hold(s, "acme/p/h-held")
 		s.Do(http.MethodPatch, "/api/stacks/acme/p/a-fine/tags", `{"team":"Payments"}`).Is(http.StatusNoContent)
 
 		browser := s.SignIn(servertest.Token)
-		require.Equal(t, "p/h-held p/g-frozen p/e-silent p/f-overdue p/d-pending p/c-failed p/a-fine p/b-busy", listed(browser.Get("/")))
-		require.Contains(t, words(browser.Get("/")), "1 held 0 lost resources 0 needs repair 1 frozen 2 locked for long 1 pending operations 2 last update failed")
+		require.Equal(t, "p/h-held p/g-frozen p/e-silent p/f-overdue p/d-pending p/c-failed p/a-fine p/b-busy",
+			listed(browser.Get("/")))
+		require.Contains(t, words(browser.Get("/")), "1 held 0 lost resources 0 needs repair 1 frozen 2 locked for "+
+			"long 1 pending operations 2 last update failed")
 		for query, want := range map[string]string{
-			"only=last+update+failed": "p/d-pending p/c-failed", "q=TEAM%3Dpay+acme": "p/a-fine", "q=terraform": "p/f-overdue", "q=%25": "",
+			"only=last+update+failed": "p/d-pending p/c-failed", "q=TEAM%3Dpay+acme": "p/a-fine",
+			"q=terraform": "p/f-overdue", "q=%25": "",
 		} {
 			require.Equal(t, want, listed(browser.Get("/?"+query)), query)
 		}
 		require.Contains(t, words(browser.Get("/stacks/acme/p/e-silent")), "silent for 6 minutes")
-		require.NotContains(t, browser.Get("/stacks/acme/p/e-silent/updates/1").Is(http.StatusOK, "probably dead").Body, "live")
+		require.NotContains(t, browser.Get("/stacks/acme/p/e-silent/updates/1").Is(http.StatusOK, "probably dead").Body,
+			"live")
 		require.Contains(t, words(browser.Get("/stacks/acme/p/b-busy/resources")), "the running update")
 		require.Contains(t, words(browser.Get("/stacks/acme/p/d-pending/resources")), "creating "+urn+"db")
 
@@ -78,7 +84,8 @@ func TestEachStackIsOnOnePageOfTheList(t *testing.T) {
 		want := slices.Concat(names[:1], names[123:124], names[1:123])
 
 		admin, guest := s.SignIn(servertest.Token), s.SignIn(s.NewToken("guest", auth.Reader, "acme/p/*"))
-		for query, browser := range map[string]servertest.Client{"/?page=": admin, "/?q=acme&page=": admin, "/?q=&page=": guest} {
+		for query, browser := range map[string]servertest.Client{"/?page=": admin, "/?q=acme&page=": admin,
+			"/?q=&page=": guest} {
 			for number, from := range map[string]int{"": 0, "-1": 0, "2": 50, "3": 100, "9223372036854775807": 100} {
 				page := browser.Get(query + number)
 				require.Equal(t, want[from:min(from+50, len(want))], strings.Fields(listed(page)), query+number)
@@ -92,7 +99,9 @@ func TestEachStackIsOnOnePageOfTheList(t *testing.T) {
 }
 
 func subnets(count int) string {
-	instances := each(count, func(i int) string { return fmt.Sprintf(`{"index_key":%d,"attributes":{"id":"s-%[1]d"}}`, i) })
+	instances := each(count, func(i int) string {
+		return fmt.Sprintf(`{"index_key":%d,"attributes":{"id":"s-%[1]d"}}`, i)
+	})
 	return `"resources":[{"type":"t","name":"n","instances":[` + strings.Join(instances, ",") + `]}]`
 }
 
@@ -113,13 +122,16 @@ func TestTroubleThatHoldsNothingIsShownToo(t *testing.T) {
 		stuck.lease.Post(stuck.path+"/complete", `{"status":"succeeded"}`).Is(http.StatusPreconditionFailed)
 		s.Clock.Advance(2 * time.Minute)
 
-		for concern, want := range map[string]string{"lost+resources": "net/prod", "refused+write": "net/prod", "needs+repair": "shop/dev shop/unsound"} {
+		for concern, want := range map[string]string{"lost+resources": "net/prod", "refused+write": "net/prod",
+			"needs+repair": "shop/dev shop/unsound"} {
 			require.Equal(t, want, listed(browser.Get("/?only="+concern)), concern)
 		}
-		require.Regexp(t, `dropped 18 of 20 .* Roll back to version 1… A write was refused`, words(browser.Get(netPage)))
+		require.Regexp(t, `dropped 18 of 20 .* Roll back to version 1… A write was refused`,
+			words(browser.Get(netPage)))
 		require.Contains(t, words(browser.Get("/stacks/acme/shop/unsound")), "would refuse to load")
 		for _, page := range []string{devPage, devPage + "/updates/1"} {
-			require.NotContains(t, words(browser.Get(page).Is(http.StatusOK, "not saved yet", "--set-aside-journal")), "succeeded")
+			require.NotContains(t, words(browser.Get(page).Is(http.StatusOK, "not saved yet", "--set-aside-journal")),
+				"succeeded")
 		}
 		require.Contains(t, words(browser.Get("/?q=sealed")), "Terraform encrypted")
 		require.NotContains(t, words(browser.Get("/stacks/acme/net/sealed")), "0 resources")
@@ -143,9 +155,12 @@ func TestTheChartHasALinkForEachVersionAndShowsTheCliff(t *testing.T) {
 	s := newServer(t)
 	hold(s, dev)
 	page := s.SignIn(servertest.Token).Get(devPage)
-	require.Equal(t, []string{devPage[1:] + "/updates/1", devPage[1:] + "/updates/2"}, captures(page, `href="([^"]+)" class="point`))
-	require.Equal(t, []string{"Version 2: refresh succeeded, 0 resources"}, captures(page, `point cliff" aria-label="([^"]+)"`))
-	require.Equal(t, []string{"24", "184"}, captures(page, `<circle cx="[\d.]+%" cy="(\d+)"`), "from the top to the floor")
+	require.Equal(t, []string{devPage[1:] + "/updates/1", devPage[1:] + "/updates/2"},
+		captures(page, `href="([^"]+)" class="point`))
+	require.Equal(t, []string{"Version 2: refresh succeeded, 0 resources"},
+		captures(page, `point cliff" aria-label="([^"]+)"`))
+	require.Equal(t, []string{"24", "184"}, captures(page, `<circle cx="[\d.]+%" cy="(\d+)"`),
+		"from the top to the floor")
 	require.Equal(t, []string{"−20"}, captures(page, `class="caption"[^>]*>([^<]+)`))
 }
 
@@ -155,11 +170,14 @@ func TestAnUpdateSaysWhoDidWhat(t *testing.T) {
 	browser := s.SignIn(servertest.Token)
 	step := `{"metadata":{"op":"create","type":"t","urn":"` + urn + `r0"}}`
 	u := begin(s, dev, "update", `"config":{"shop:size":{"string":"large"}}`,
-		`"metadata":{"message":"Add a thing","environment":{"git.head":"0123456789abcdef","git.headName":"refs/heads/main","git.dirty":"true"}}`)
-	u.log(`"resourcePreEvent":`+step, `"diagnosticEvent":{"severity":"error","message":"<{%fg 1%}>no \u001b[1mquota<{%reset%}>\n"}`)
+		`"metadata":{"message":"Add a thing","environment":{"git.head":"0123456789abcdef",`+
+			`"git.headName":"refs/heads/main","git.dirty":"true"}}`)
+	u.log(`"resourcePreEvent":`+step,
+		`"diagnosticEvent":{"severity":"error","message":"<{%fg 1%}>no \u001b[1mquota<{%reset%}>\n"}`)
 	browser.Get("/" + dev + "/updates/1").LeadsTo(devPage + "/updates/1")
 	running := browser.Get(devPage+"/updates/1").Is(http.StatusOK, "live.js", `http-equiv="refresh"`)
-	for _, phrase := range []string{"running", "Add a thing", "By admin", "0123456789ab on main uncommitted", "create r0 t in progress", "error: no quota", "shop:size large"} {
+	for _, phrase := range []string{"running", "Add a thing", "By admin", "0123456789ab on main uncommitted",
+		"create r0 t in progress", "error: no quota", "shop:size large"} {
 		require.Contains(t, words(running), phrase)
 	}
 
@@ -191,7 +209,8 @@ func TestADamagedStateIsNeverShownAsEmptyAndCanBeRolledBack(t *testing.T) {
 	storetest.Damage(t, s.Store.Blobs, s.StateKey(2), func(stored []byte) []byte { return stored[1:] })
 	browser := s.SignIn(servertest.Token)
 	for _, page := range []string{"/resources", "/outputs", "/diff", "/download"} {
-		require.Empty(t, browser.Get(devPage+page).Is(http.StatusInternalServerError, "ersion 2").Header.Get("Content-Disposition"))
+		require.Empty(t, browser.Get(devPage+page).
+			Is(http.StatusInternalServerError, "ersion 2").Header.Get("Content-Disposition"))
 	}
 	browser.Get(devPage+"/diff").Is(http.StatusInternalServerError, `name="from"`)
 	require.NotContains(t, words(browser.Get(devPage+"/updates/2")), "No resource or output differs")
@@ -210,12 +229,16 @@ func TestARollbackIsOfTheDiffThatWasShown(t *testing.T) {
 		s.Post("/api/stacks/"+dev+"/import", state(thing("later"))).Is(http.StatusOK)
 		require.Contains(t, words(browser.Get(devPage+"/rollback?to=1")), "1 resource would be left unmanaged")
 		browser.Submit(link, "reason", "a").Is(http.StatusConflict)
-		again := browser.Submit(link, "head", stale, "reason", "wrong account").Is(http.StatusConflict, "moved on", `value="wrong account"`)
+		again := browser.Submit(link, "head", stale, "reason", "wrong account").
+			Is(http.StatusConflict, "moved on", `value="wrong account"`)
 
-		browser.Submit(link, "head", hidden(again, "head"), "reason", "wrong account").LeadsTo(devPage + "?done=rollback")
+		browser.Submit(link, "head", hidden(again, "head"), "reason", "wrong account").
+			LeadsTo(devPage + "?done=rollback")
 		newest := s.History(dev).Versions[0]
-		require.Equal(t, "21 Put back what was missing from version 1: wrong account", fmt.Sprint(newest.Resources, " ", newest.Message))
-		require.NotContains(t, s.SignIn(s.NewToken("reader", auth.Reader, "*")).Get(devPage+"/rollback?to=2").Is(http.StatusOK).Body, `name="reason"`)
+		require.Equal(t, "21 Put back what was missing from version 1: wrong account",
+			fmt.Sprint(newest.Resources, " ", newest.Message))
+		require.NotContains(t, s.SignIn(s.NewToken("reader", auth.Reader, "*")).Get(devPage+"/rollback?to=2").
+			Is(http.StatusOK).Body, `name="reason"`)
 	})
 }
 
@@ -225,13 +248,15 @@ func TestEachRemedyTakesAReasonAndIsForWhatWasShown(t *testing.T) {
 		browser := s.SignIn(servertest.Token)
 		apply := func(page, remedy string, fields ...string) {
 			browser.Submit(page+"/"+remedy, fields...).Is(http.StatusBadRequest, "Give a reason")
-			browser.Submit(page+"/"+remedy, append(fields, "reason", "two\nlines")...).Is(http.StatusBadRequest, "one line")
+			browser.Submit(page+"/"+remedy, append(fields, "reason", "two\nlines")...).
+				Is(http.StatusBadRequest, "one line")
 			browser.Submit(page+"/"+remedy, append(fields, "reason", "to "+remedy)...).Is(http.StatusSeeOther)
 		}
 
 		seen := hidden(browser.Get(devPage+"/accept"), "head")
 		begin(s, dev, "refresh").end("succeeded")
-		again := browser.Submit(devPage+"/accept", "head", seen, "reason", "a").Is(http.StatusConflict, "nothing was accepted")
+		again := browser.Submit(devPage+"/accept", "head", seen, "reason", "a").
+			Is(http.StatusConflict, "nothing was accepted")
 		apply(devPage, "accept", "head", hidden(again, "head"))
 		require.Nil(t, s.History(dev).Stack.Hold)
 		require.Equal(t, "version 3; reason: to accept", s.Audit(audit.Accept)[0].Detail)
@@ -242,9 +267,12 @@ func TestEachRemedyTakesAReasonAndIsForWhatWasShown(t *testing.T) {
 		apply(devPage, "unfreeze")
 		require.Equal(t, "reason: to unfreeze", s.Audit(audit.Unfreeze)[0].Detail)
 
-		terraform(s).Do("LOCK", "/tf/"+net, `{"ID":"second","Who":"ci@runner","Operation":"OperationTypeApply"}`).Is(http.StatusOK)
-		require.Regexp(t, `admin \(ci@runner\) has held the lock for \d seconds?, from 127.0.0.1, to run apply`, words(browser.Get(netPage)))
-		again = browser.Submit(netPage+"/unlock", "lock", "first", "reason", "a").Is(http.StatusConflict, "nothing was unlocked")
+		terraform(s).Do("LOCK", "/tf/"+net, `{"ID":"second","Who":"ci@runner","Operation":"OperationTypeApply"}`).
+			Is(http.StatusOK)
+		require.Regexp(t, `admin \(ci@runner\) has held the lock for \d seconds?, from 127.0.0.1, to run apply`,
+			words(browser.Get(netPage)))
+		again = browser.Submit(netPage+"/unlock", "lock", "first", "reason", "a").
+			Is(http.StatusConflict, "nothing was unlocked")
 		apply(netPage, "unlock", "lock", hidden(again, "lock"))
 		require.Equal(t, "second; reason: to unlock", s.Audit(audit.BreakLock)[0].Detail)
 
@@ -283,10 +311,12 @@ func TestAdminsSeeTheLogAndTheLastBackup(t *testing.T) {
 	require.Len(t, append(captures(first, `>(acme/shop/s\d+)<`), captures(older, `>(acme/shop/s\d+)<`)...), 60)
 	browser.Get("/audit?stack=no").Is(http.StatusBadRequest, "not a pattern", `value="no"`)
 
-	for _, outcome := range []outcome.Outcome{{Action: audit.BackUp, Passed: true}, {Action: audit.Drill, Passed: true}, {Action: audit.Drill, Detail: "other/a/b is damaged"}} {
+	for _, outcome := range []outcome.Outcome{{Action: audit.BackUp, Passed: true}, {Action: audit.Drill, Passed: true},
+		{Action: audit.Drill, Detail: "other/a/b is damaged"}} {
 		s.Clock.Advance(3 * time.Hour)
 		require.NoError(t, s.Store.Upkeep.SaveOutcome(t.Context(), upkeep.Operator{}, outcome, true))
 	}
-	require.Regexp(t, `backup Passed 6 hours ago .* drill Failed just now .* is damaged The last good one was 3 hours ago .* verify Never`, words(browser.Get("/backups")))
+	require.Regexp(t, `backup Passed 6 hours ago .* drill Failed just now .* is damaged The last good one was 3 `+
+		`hours ago .* verify Never`, words(browser.Get("/backups")))
 	require.NotContains(t, words(s.SignIn(s.NewToken("lead", auth.Admin, "acme/*/*")).Get("/backups")), "other/a/b")
 }

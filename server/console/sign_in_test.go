@@ -20,12 +20,15 @@ func TestSigningInLeadsBackButNeverAway(t *testing.T) {
 	s.With("Authorization", "").Get("/").LeadsTo("/sign-in")
 	s.Browser().Get("/" + dev + "/updates/3?log=2").LeadsTo("/sign-in?next=" + url.QueryEscape(dev+"/updates/3?log=2"))
 	for next, want := range map[string]string{
-		"": "/", "audit?user=a": "/audit?user=a", "//evil.test": "/evil.test", "https://evil.test/": "/https://evil.test/",
-		`\evil.test`: "/%5Cevil.test", "\t/evil.test": "/evil.test", "/\t/evil.test": "/", "a\r\nSet-Cookie: b": "/",
+		"": "/", "audit?user=a": "/audit?user=a", "//evil.test": "/evil.test",
+		"https://evil.test/": "/https://evil.test/",
+		`\evil.test`:         "/%5Cevil.test", "\t/evil.test": "/evil.test", "/\t/evil.test": "/",
+		"a\r\nSet-Cookie: b": "/",
 	} {
 		s.Browser().Submit("/sign-in", "token", " "+servertest.Token+"\n", "next", next).LeadsTo(want)
 	}
-	refused := s.Browser().Submit("/sign-in", "token", "stk_mistyped", "next", "audit").Is(http.StatusUnauthorized, "not valid on this server")
+	refused := s.Browser().Submit("/sign-in", "token", "stk_mistyped", "next", "audit").
+		Is(http.StatusUnauthorized, "not valid on this server")
 	require.Equal(t, "audit", hidden(refused, "next"))
 	require.NotContains(t, refused.Body, "mistyped")
 	s.Browser().Submit("/sign-in?token=" + servertest.Token).Is(http.StatusBadRequest)
@@ -65,21 +68,27 @@ func TestBehindAProxyWithTLSAndAPrefix(t *testing.T) {
 	proxied := s.Browser().With("Host", "ops.example.com")
 	proxied.Get("/audit").LeadsTo("/state/sign-in?next=audit")
 	proxied.With("Origin", "https://evil.test").Submit("/sign-in", "token", servertest.Token).Is(http.StatusForbidden)
-	answer := proxied.With("Origin", "https://ops.example.com").Submit("/sign-in", "token", servertest.Token, "next", "audit")
+	answer := proxied.With("Origin", "https://ops.example.com").
+		Submit("/sign-in", "token", servertest.Token, "next", "audit")
 	answer.LeadsTo("/state/audit")
-	require.Regexp(t, `^__Host-statekeep-session=\w+; Path=/; Max-Age=43200; HttpOnly; Secure; SameSite=Lax$`, answer.Header.Get("Set-Cookie"))
+	require.Regexp(t, `^__Host-statekeep-session=\w+; Path=/; Max-Age=43200; HttpOnly; Secure; SameSite=Lax$`,
+		answer.Header.Get("Set-Cookie"))
 	page := proxied.Keeping(answer).Get("/").Is(http.StatusOK)
-	require.Equal(t, []string{"/state/"}, captures(page, `(?:href|src|action)="(/[^"]*)"`), "only the base starts from the root")
+	require.Equal(t, []string{"/state/"}, captures(page, `(?:href|src|action)="(/[^"]*)"`),
+		"only the base starts from the root")
 }
 
 func TestSingleSignOnBeginsOnOneReplicaAndEndsOnAnother(t *testing.T) {
 	s := newServer(t, func(s *servertest.Server) { s.Config.SignOn = issuerOf(t, s).Client() })
-	replica := servertest.New(t, s.Location, func(r *servertest.Server) { r.Clock, r.Config.SignOn = s.Clock, s.Config.SignOn })
+	replica := servertest.New(t, s.Location, func(r *servertest.Server) {
+		r.Clock, r.Config.SignOn = s.Clock, s.Config.SignOn
+	})
 	s.Grant("group:platform", auth.Reader, "*")
 	create(s, dev)
 
 	begun := s.Browser().Get("/sign-in/provider?next=stacks/" + dev).Is(http.StatusSeeOther)
-	callback := strings.TrimPrefix(servertest.NewClient(t, "").Browser().Get(begun.Header.Get("Location")).Header.Get("Location"), s.URL)
+	callback := strings.TrimPrefix(servertest.NewClient(t, "").Browser().
+		Get(begun.Header.Get("Location")).Header.Get("Location"), s.URL)
 	browser := replica.Browser().With("Host", strings.TrimPrefix(s.URL, "http://"))
 	browser.Get(callback).Is(http.StatusUnauthorized, "not started in this browser")
 	finished := browser.Keeping(begun).Get(callback)
@@ -98,7 +107,8 @@ func TestTheCLIGetsATokenOnlyByAPostAndOnlyOnLoopback(t *testing.T) {
 	const nonce = "0123456789abcdef"
 	s := newServer(t)
 	browser := s.SignIn(s.NewToken("ana", auth.Reader, "*"))
-	for _, query := range []string{"0&cliSessionNonce=" + nonce, "65536&cliSessionNonce=" + nonce, "1@evil.test&cliSessionNonce=" + nonce, "1&cliSessionNonce=a%26b", ""} {
+	for _, query := range []string{"0&cliSessionNonce=" + nonce, "65536&cliSessionNonce=" + nonce,
+		"1@evil.test&cliSessionNonce=" + nonce, "1&cliSessionNonce=a%26b", ""} {
 		browser.Get("/cli-login?cliSessionPort="+query).Is(http.StatusBadRequest, "pulumi login")
 		browser.Submit("/cli-login?cliSessionPort=" + query).Is(http.StatusBadRequest)
 	}
@@ -138,7 +148,8 @@ func TestTerraformNeverGetsAPageOrA404(t *testing.T) {
 	s := newServer(t)
 	for _, path := range []string{"/", "/" + net, netPage, "/sign-in", "/assets/absent", "/a/b", "/a/b/c/d/e/f"} {
 		terraform(s).Get(path).Fails(http.StatusBadRequest, "Terraform's address")
-		require.Contains(t, []int{http.StatusOK, http.StatusSeeOther, http.StatusBadRequest}, s.With("Authorization", "").Get(path).Status, path)
+		require.Contains(t, []int{http.StatusOK, http.StatusSeeOther, http.StatusBadRequest},
+			s.With("Authorization", "").Get(path).Status, path)
 	}
 	s.SignIn(servertest.Token).With("Authorization", servertest.BasicAuth("for a proxy")).Get("/").Is(http.StatusOK)
 }

@@ -34,8 +34,9 @@ func TestADamagedStateIsAnErrorAndAnImportRepairsIt(t *testing.T) {
 		"blob swapped": {func(t *testing.T, s *servertest.Server) {
 			blob(func([]byte) []byte { return storetest.ReadBlob(t, s.Store.Blobs, s.StateKey(0)) })(t, s)
 		}, "another object"},
-		"row deleted":    {row(`DELETE FROM versions WHERE number = 2`), "missing from the catalog"},
-		"record swapped": {row(`UPDATE versions SET record = (SELECT record FROM versions WHERE number = 1) WHERE number = 2`), "corrupt"},
+		"row deleted": {row(`DELETE FROM versions WHERE number = 2`), "missing from the catalog"},
+		"record swapped": {row(
+			`UPDATE versions SET record = (SELECT record FROM versions WHERE number = 1) WHERE number = 2`), "corrupt"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			servertest.Each(t, func(t *testing.T, s *servertest.Server) {
@@ -104,13 +105,16 @@ func TestAnOutageDuringTheFoldLosesNothing(t *testing.T) {
 
 func TestAJournalThatCannotBeFoldedIsKeptUntilItIsSetAside(t *testing.T) {
 	claiming := func(op, name string) string {
-		return `{"version":1,"kind":1,"sequenceID":` + op + `,"operationID":` + op + `,"state":{"urn":"` + name + `","aliases":["same"]}}`
+		return `{"version":1,"kind":1,"sequenceID":` + op + `,"operationID":` + op + `,"state":{"urn":"` + name +
+			`","aliases":["same"]}}`
 	}
 	for name, c := range map[string]struct {
 		damage func(*servertest.Server, update)
 		want   string
 	}{
-		"batch lost": {func(s *servertest.Server, _ update) { s.Exec(`DELETE FROM journal_batches WHERE number = 2`) }, "1 of the journal's 2"},
+		"batch lost": {func(s *servertest.Server, _ update) {
+			s.Exec(`DELETE FROM journal_batches WHERE number = 2`)
+		}, "1 of the journal's 2"},
 		"batch corrupt": {func(s *servertest.Server, _ update) {
 			s.Exec(`UPDATE journal_batches SET entries = $1 WHERE number = 2`, []byte("garbage"))
 		}, "batch 2"},
@@ -132,7 +136,8 @@ func TestAJournalThatCannotBeFoldedIsKeptUntilItIsSetAside(t *testing.T) {
 					u.complete(), s.Get(dev + "/export"), s.Post(dev+"/begin-update", beginRequest(2, false)),
 					s.Post(dev+"/import", stateOf("x")), s.Post(devAPI+"/unlock", `{}`),
 				} {
-					blocked.Fails(http.StatusPreconditionFailed, c.want, "statekeep unlock "+devName+" --set-aside-journal")
+					blocked.Fails(http.StatusPreconditionFailed, c.want,
+						"statekeep unlock "+devName+" --set-aside-journal")
 				}
 				require.Regexp(t, `"level":"error".*"refusal":"blocked"`, s.Log())
 				s.Post(devAPI+"/unlock", `{"setAsideJournal":true}`).Is(http.StatusOK)
@@ -151,7 +156,9 @@ func TestAJournalThatCannotBeFoldedIsKeptUntilItIsSetAside(t *testing.T) {
 func TestALostCheckpointBlocksTheStackAndIsNotSkipped(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
 		u := modes[1].beginAndSave(s)
-		keys := slices.DeleteFunc(storetest.BlobKeys(t, s.Store.Blobs, "objects/"), func(key string) bool { return key == s.StateKey(0) })
+		keys := slices.DeleteFunc(storetest.BlobKeys(t, s.Store.Blobs, "objects/"), func(key string) bool {
+			return key == s.StateKey(0)
+		})
 		require.NoError(t, s.Store.Blobs.Delete(t.Context(), keys[0]))
 
 		s.Get(dev+"/export").Fails(http.StatusPreconditionFailed, "missing")
@@ -201,11 +208,13 @@ func TestAWriteAndItsAuditEntryCommitTogether(t *testing.T) {
 
 func TestALostBatchOfUnchangedResourcesLeavesASoundState(t *testing.T) {
 	link := func(name, needs string) string {
-		return strings.TrimSuffix(resource(name), "}") + `,"dependencies":["urn:pulumi:dev::shop::t:m:T::` + needs + `"]}`
+		return strings.TrimSuffix(resource(name),
+			"}") + `,"dependencies":["urn:pulumi:dev::shop::t:m:T::` + needs + `"]}`
 	}
 	chain := []string{resource("a"), link("b", "a"), link("c", "b"), link("d", "c")}
 	same := func(i int) string {
-		return fmt.Sprintf(`{"version":1,"kind":1,"sequenceID":%d,"operationID":%[1]d,"removeOld":%d,"state":%s}`, i+1, i, chain[i])
+		return fmt.Sprintf(`{"version":1,"kind":1,"sequenceID":%d,"operationID":%[1]d,"removeOld":%d,"state":%s}`,
+			i+1, i, chain[i])
 	}
 	s := servertest.New(t, storetest.SQLite(t))
 	createStack(s, "dev")

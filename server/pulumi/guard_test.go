@@ -36,7 +36,8 @@ func beginRefresh(s *servertest.Server) update {
 func vanishing(n int) string {
 	entries := make([]string, n)
 	for i := range entries {
-		entries[i] = fmt.Sprintf(`{"version":1,"kind":3,"sequenceID":%d,"operationID":%[1]d,"removeOld":%d,"isRefresh":true}`, i+1, i)
+		entries[i] = fmt.Sprintf(
+			`{"version":1,"kind":3,"sequenceID":%d,"operationID":%[1]d,"removeOld":%d,"isRefresh":true}`, i+1, i)
 	}
 	return strings.Join(entries, ",")
 }
@@ -66,7 +67,8 @@ func TestWhereTheGuardTrips(t *testing.T) {
 		dropped, of int
 		trips       bool
 	}{
-		{standard, 10, 20, true}, {standard, 10, 21, false}, {standard, 9, 10, false}, {standard, 2, 2, true}, {standard, 1, 1, false},
+		{standard, 10, 20, true}, {standard, 10, 21, false}, {standard, 9, 10, false}, {standard, 2, 2, true},
+		{standard, 1, 1, false},
 		{strict, 1, 10, true}, {strict, 1, 11, false},
 	} {
 		s := guarded(t, c.guard, c.of)
@@ -103,11 +105,13 @@ func TestARefusedBatchKeepsAllButTheChangesThatNeverRan(t *testing.T) {
 		importState(s, numbered(0, 12)...)
 		u := begin(s)
 		u.journal(vanishing(9), beginning(10, "let through"), beginning(11, "in flight")).Is(http.StatusNoContent)
-		u.journal(vanishing(9), beginning(11, "in flight")).Is(http.StatusNoContent) // a repeat adds nothing to the count
+		// a repeat adds nothing to the count
+		u.journal(vanishing(9), beginning(11, "in flight")).Is(http.StatusNoContent)
 		done := strings.TrimPrefix(creating(10, "let through"), beginning(10, "let through")+",")
 		deleting := strings.Replace(beginning(13, "r11"), "creating", "deleting", 1)
 		for range 2 {
-			u.on(s.Replica()).journal(vanishing(10), done, beginning(12, "r0"), deleting).Fails(http.StatusPreconditionFailed, "dropped 10 of its 12", "--to 1")
+			u.on(s.Replica()).journal(vanishing(10), done, beginning(12, "r0"), deleting).
+				Fails(http.StatusPreconditionFailed, "dropped 10 of its 12", "--to 1")
 		}
 		u.journal(beginning(14, "r1")).Is(http.StatusPreconditionFailed)
 		u.journal(`{"version":1,"kind":4,"sequenceID":40}`).Is(http.StatusNoContent)
@@ -126,7 +130,8 @@ func TestCheckpointsThatNeverAnnounceAChange(t *testing.T) {
 		checkpoints  int
 		ending       string
 		pinned, held bool
-	}{{1, "succeeded", false, false}, {1, "failed", true, false}, {2, "succeeded", true, true}, {2, "failed", true, true}} {
+	}{{1, "succeeded", false, false}, {1, "failed", true, false}, {2, "succeeded", true, true},
+		{2, "failed", true, true}} {
 		s := guarded(t, guard.DefaultPolicy(), 2)
 		u := beginWith(s, beginRequest(0, false))
 		for range c.checkpoints {
@@ -149,7 +154,8 @@ func TestOnlyEnoughOfThePinnedVersionLiftsTheHold(t *testing.T) {
 		require.Equal(t, []int{2, 3}, history.Stack.Pins)
 		require.Equal(t, 2, history.Stack.Hold.Good)
 		s.Do(http.MethodDelete, devAPI+"/pins/2", "").Fails(http.StatusPreconditionFailed, "stays pinned")
-		require.Contains(t, s.Post(dev+"/begin-update", beginRequest(2, true)).Is(http.StatusOK).Header.Get("X-Pulumi-Warning"), "--to 2")
+		require.Contains(t, s.Post(dev+"/begin-update", beginRequest(2, true)).
+			Is(http.StatusOK).Header.Get("X-Pulumi-Warning"), "--to 2")
 
 		require.False(t, s.Plan(devName, 3, false).LiftsHold)
 		s.Rollback(devName, 1, false)

@@ -40,7 +40,8 @@ func beginning(op int, name string) string {
 
 // creating is both entries of a create.
 func creating(op int, name string) string {
-	return beginning(op, name) + fmt.Sprintf(`,{"version":1,"kind":1,"sequenceID":%d,"operationID":%d,"state":%s}`, 2*op, op, resource(name))
+	return beginning(op, name) + fmt.Sprintf(`,{"version":1,"kind":1,"sequenceID":%d,"operationID":%d,"state":%s}`,
+		2*op, op, resource(name))
 }
 
 // contents is a state's resources by ID, each pending operation's with a "?" in front.
@@ -71,7 +72,8 @@ type update struct {
 }
 
 func beginRequest(journalVersion int, dryRun bool) string {
-	return fmt.Sprintf(`{"updateKind":"update","journalVersion":%d,"program":{"options":{"dryRun":%t}}}`, journalVersion, dryRun)
+	return fmt.Sprintf(`{"updateKind":"update","journalVersion":%d,"program":{"options":{"dryRun":%t}}}`,
+		journalVersion, dryRun)
 }
 
 func beginWith(s *servertest.Server, request string) update {

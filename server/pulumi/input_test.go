@@ -14,7 +14,8 @@ import (
 
 func nested(depth int) string {
 	const envelope = 2
-	return `{"version":3,"deployment":{"deep":` + strings.Repeat("[", depth-envelope) + strings.Repeat("]", depth-envelope) + `}}`
+	return `{"version":3,"deployment":{"deep":` + strings.Repeat("[", depth-envelope) + strings.Repeat("]",
+		depth-envelope) + `}}`
 }
 
 func TestABadStateIsRefusedWithItsCause(t *testing.T) {
@@ -48,7 +49,8 @@ func TestABadStateIsRefusedWithItsCause(t *testing.T) {
 			u.checkpoint(body).Fails(http.StatusBadRequest, cause)
 		}
 		whole := servertest.Gzip(stateOf("b"))
-		for _, body := range []string{"", "plain", whole[:len(whole)/2], whole[:len(whole)-1], whole[:20] + "xx" + whole[22:]} {
+		for _, body := range []string{"", "plain", whole[:len(whole)/2], whole[:len(whole)-1],
+			whole[:20] + "xx" + whole[22:]} {
 			s.With("Content-Encoding", "gzip").Post(dev+"/import", body).Fails(http.StatusBadRequest, "broken gzip")
 		}
 		s.With("Content-Encoding", "br").Post(dev+"/import", whole).Fails(http.StatusBadRequest, `"br"`)
@@ -102,7 +104,8 @@ func TestBadNamesAndParametersAreRefused(t *testing.T) {
 		}
 		s.Post(project, `{}`).Fails(http.StatusBadRequest, "invalid stack name")
 		s.Post(project, `{"stackName":"x","teams":["a"]}`).Fails(http.StatusBadRequest, "no teams")
-		s.Post(project, `{"stackName":"x","createManagedEnvironment":true}`).Fails(http.StatusBadRequest, "remote stack config")
+		s.Post(project, `{"stackName":"x","createManagedEnvironment":true}`).
+			Fails(http.StatusBadRequest, "remote stack config")
 		s.Post(project, `{"stackName":"x","config":{}}`).Fails(http.StatusBadRequest, "remote stack config")
 		s.Do(http.MethodPatch, dev+"/tags", `{"a b":""}`).Fails(http.StatusBadRequest, "invalid tag name")
 		s.Do(http.MethodPatch, dev+"/tags", `{"a":"`+strings.Repeat("x", 257)+`"}`).Fails(http.StatusBadRequest, "256")
@@ -110,7 +113,8 @@ func TestBadNamesAndParametersAreRefused(t *testing.T) {
 		s.Post(dev+"/begin-update", `{"updateKind":"rename"}`).Fails(http.StatusBadRequest, "unknown kind")
 		s.Post(dev+"/encrypt", `{"plaintext":"not base64"}`).Fails(http.StatusBadRequest, "base64")
 		s.Post(dev+"/encrypt", `{"plaintxt":"eA=="}`).Fails(http.StatusBadRequest, `no "plaintext"`)
-		s.Post(dev+"/update", `{"config":{"a:b":{"string":"{x","object":true}}}`).Fails(http.StatusBadRequest, "not JSON")
+		s.Post(dev+"/update", `{"config":{"a:b":{"string":"{x","object":true}}}`).
+			Fails(http.StatusBadRequest, "not JSON")
 		s.Get(dev+"/export/0").Fails(http.StatusBadRequest, "count from 1")
 		s.Get(dev+"/export/1").Fails(http.StatusNotFound, "no version 1")
 		s.Get(dev+"/updates?pageSize=-1").Fails(http.StatusBadRequest, "pageSize")
@@ -135,7 +139,8 @@ func TestTheSizeLimitCountsAfterDecompression(t *testing.T) {
 		s.With("Expect", "100-continue").Post(dev+"/import", atLimit+" "),
 		s.Stream(http.MethodPost, dev+"/import", io.MultiReader(strings.NewReader(atLimit+" "))), // with no length
 		zipped.Post(dev+"/import", servertest.Gzip(atLimit+" ")),
-		zipped.Post(dev+"/import", strings.Repeat(servertest.Gzip(atLimit), 100)+servertest.Gzip(" ")), // claims one byte
+		// claims one byte
+		zipped.Post(dev+"/import", strings.Repeat(servertest.Gzip(atLimit), 100)+servertest.Gzip(" ")),
 	} {
 		refused.Fails(http.StatusRequestEntityTooLarge, "1.0 MiB", "--max-state-size")
 	}
@@ -145,7 +150,8 @@ func TestTheSizeLimitCountsAfterDecompression(t *testing.T) {
 func TestAwkwardValuesComeBackUnchangedByEveryRoute(t *testing.T) {
 	awkward := `"outputs":{"n":9223372036854775807,"f":1.10e+400,"nul":"a\u0000b","lone":"\ud800","\udfff":"<&>",` +
 		`"big":"` + strings.Repeat("0123456789", 500_000) + `"},"fromTheFuture":{"z":1,"a":[1.0]}`
-	res := `{"urn":"urn:pulumi:dev::shop::t:m:T::a","type":"t:m:T","aliases":["urn:pulumi:dev::shop::t:m:T::old"],` + awkward + `}`
+	res := `{"urn":"urn:pulumi:dev::shop::t:m:T::a","type":"t:m:T","aliases":["urn:pulumi:dev::shop::t:m:T::old"],` +
+		awkward + `}`
 	state := `{"version":3,"newInEnvelope":1,"deployment":{"newInBody":2,"resources":[` + res + `]}}`
 
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
@@ -164,7 +170,8 @@ func TestAwkwardValuesComeBackUnchangedByEveryRoute(t *testing.T) {
 		require.True(t, state == s.Get(dev+"/export").Body)
 
 		u = begin(s)
-		u.journal(`{"version":1,"kind":1,"sequenceID":1,"operationID":1,"deleteOld":0,"state":` + res + `}`).Is(http.StatusNoContent)
+		u.journal(`{"version":1,"kind":1,"sequenceID":1,"operationID":1,"deleteOld":0,"state":` + res + `}`).
+			Is(http.StatusNoContent)
 		u.complete().Is(http.StatusNoContent)
 		intact(dev, 2)
 

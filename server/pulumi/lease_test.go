@@ -20,7 +20,9 @@ func eachMode(t *testing.T, test func(*testing.T, *servertest.Server, mode)) {
 	t.Helper()
 	t.Parallel()
 	for _, m := range modes {
-		t.Run(m.name, func(t *testing.T) { servertest.Each(t, func(t *testing.T, s *servertest.Server) { test(t, s, m) }) })
+		t.Run(m.name, func(t *testing.T) {
+			servertest.Each(t, func(t *testing.T, s *servertest.Server) { test(t, s, m) })
+		})
 	}
 }
 
@@ -32,7 +34,8 @@ func TestEveryWriterIsToldWhoHoldsTheStack(t *testing.T) {
 		u.renew().Is(http.StatusOK, u.Token)
 		s.Clock.Advance(2 * time.Minute)
 
-		want := []string{conflict, "admin (from 127.0.0.1)", "update 12m", "heartbeat was 2m", "pulumi cancel --stack " + devName}
+		want := []string{conflict, "admin (from 127.0.0.1)", "update 12m", "heartbeat was 2m",
+			"pulumi cancel --stack " + devName}
 		s.Post(dev+"/begin-update", beginRequest(2, false)).Fails(http.StatusConflict, want...)
 		s.Post(dev+"/import", stateOf("x")).Fails(http.StatusConflict, want...)
 		s.Post(dev+"/rename", `{"newName":"other"}`).Fails(http.StatusConflict, want...)
@@ -87,13 +90,15 @@ func TestRepeatsChangeNothing(t *testing.T) {
 		u := m.beginAndSave(s)
 		for range 2 {
 			m.save(u).Is(http.StatusNoContent)
-			u.events(`{"sequence":1,"summaryEvent":{"resourceChanges":{"create":1}}},{"sequence":0}`).Is(http.StatusNoContent)
+			u.events(`{"sequence":1,"summaryEvent":{"resourceChanges":{"create":1}}},{"sequence":0}`).
+				Is(http.StatusNoContent)
 		}
 		for range 2 {
 			u.complete().Is(http.StatusNoContent)
 		}
 		require.Equal(t, savedByMode, contents(s.Get(dev+"/export")))
-		require.JSONEq(t, `{"events":[{"sequence":0},{"sequence":1,"summaryEvent":{"resourceChanges":{"create":1}}}]}`, s.Get(u.path()+"/events").Body)
+		require.JSONEq(t, `{"events":[{"sequence":0},{"sequence":1,"summaryEvent":{"resourceChanges":{"create":1}}}]}`,
+			s.Get(u.path()+"/events").Body)
 		require.Len(t, s.History(devName).Versions, 1)
 		s.Post(u.path()+"/cancel", "").Fails(http.StatusConflict, "nothing to cancel")
 
@@ -124,7 +129,8 @@ func TestPreviewsAndUnstartedUpdatesHoldNothing(t *testing.T) {
 		var previews []update
 		for route, body := range map[string]string{"/preview": `{}`, "/refresh": `{"options":{"dryRun":true}}`} {
 			announced := servertest.Decode[update](s.Post(dev+route, body))
-			preview := servertest.Decode[update](s.Post(announced.path(), `{"tags":{"from":"preview"},"journalVersion":2}`))
+			preview := servertest.Decode[update](s.Post(announced.path(),
+				`{"tags":{"from":"preview"},"journalVersion":2}`))
 			require.Zero(t, preview.Version)
 			preview.UpdateID = announced.UpdateID
 			previews = append(previews, preview.on(s))
@@ -167,7 +173,9 @@ func TestOfManyWritersOnTwoServersOneStarts(t *testing.T) {
 			statuses := make([]int, 8)
 			var writers sync.WaitGroup
 			for i := range statuses {
-				writers.Go(func() { statuses[i] = servers[i%2].Post(dev+"/begin-update", beginRequest(2, false)).Status })
+				writers.Go(func() {
+					statuses[i] = servers[i%2].Post(dev+"/begin-update", beginRequest(2, false)).Status
+				})
 			}
 			writers.Wait()
 			require.ElementsMatch(t, []int{200, 409, 409, 409, 409, 409, 409, 409}, statuses)

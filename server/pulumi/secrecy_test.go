@@ -25,12 +25,14 @@ func TestNothingSecretIsStoredOrLoggedInTheClear(t *testing.T) {
 
 	createStack(s, "dev")
 	s.Post(dev+"/import", stateOf(canary, canary)).Is(http.StatusOK) // the integrity problem quotes it too
-	s.Post(dev+"/import", `{"version":3,"deployment":{"resources":[{"urn":["`+canary+`"]}]}}`).Fails(http.StatusBadRequest)
+	s.Post(dev+"/import", `{"version":3,"deployment":{"resources":[{"urn":["`+canary+`"]}]}}`).
+		Fails(http.StatusBadRequest)
 	s.Post(dev+"/encrypt", `{"plaintext":"`+base64.StdEncoding.EncodeToString([]byte(canary))+`"}`).Is(http.StatusOK)
 	s.Post(dev+"/decrypt/log-decryption", `{"secretName":"`+canary+`"}`).Is(http.StatusNoContent)
 	var leases []string
 	for _, finish := range []bool{true, false} {
-		u := beginWith(s, `{"updateKind":"update","journalVersion":2,"program":{"config":{"a:b":{"string":"`+canary+`"}},"metadata":{"message":"`+canary+`"}}}`)
+		u := beginWith(s, `{"updateKind":"update","journalVersion":2,"program":{"config":{"a:b":{"string":"`+canary+
+			`"}},"metadata":{"message":"`+canary+`"}}}`)
 		u.journal(creating(1, canary)).Is(http.StatusNoContent)
 		u.events(`{"sequence":0,"stdoutEvent":{"message":"` + canary + `"}}`).Is(http.StatusNoContent)
 		if leases = append(leases, u.Token); finish {
@@ -61,7 +63,8 @@ func TestEveryUseCaseIsAuditedWithItsRequest(t *testing.T) {
 			var got []audit.Action
 			for _, entry := range entries {
 				if entry.Actor.RequestID == response.Header.Get("X-Request-ID") {
-					require.Equal(t, audit.Actor{User: "admin", Token: "environment", Address: "127.0.0.1", RequestID: entry.Actor.RequestID}, entry.Actor)
+					require.Equal(t, audit.Actor{User: "admin", Token: "environment", Address: "127.0.0.1",
+						RequestID: entry.Actor.RequestID}, entry.Actor)
 					got = append(got, entry.Action)
 				}
 			}
@@ -75,10 +78,12 @@ func TestEveryUseCaseIsAuditedWithItsRequest(t *testing.T) {
 		audited(s.Get("/api/user/stacks"), audit.ListStacks)
 		audited(s.Get(dev), audit.FindStack)
 		audited(s.Do(http.MethodPatch, dev+"/tags", `{}`), audit.TagStack)
-		audited(s.Post(dev+"/decrypt", audited(s.Post(dev+"/encrypt", `{"plaintext":""}`), audit.Encrypt).Body), audit.Decrypt)
+		audited(s.Post(dev+"/decrypt", audited(s.Post(dev+"/encrypt", `{"plaintext":""}`), audit.Encrypt).Body),
+			audit.Decrypt)
 		audited(s.Post(dev+"/update", `{}`), audit.CreateUpdate)
 		audited(s.Post(dev+"/begin-update", beginRequest(2, true)), audit.StartPreview)
-		audited(started(audited(s.Post(dev+"/begin-update", beginRequest(2, false)), audit.StartUpdate)).complete(), audit.CompleteUpdate, audit.FoldUpdate)
+		audited(started(audited(s.Post(dev+"/begin-update", beginRequest(2, false)), audit.StartUpdate)).complete(),
+			audit.CompleteUpdate, audit.FoldUpdate)
 		audited(s.Post(begin(s).path()+"/cancel", ""), audit.CancelUpdate, audit.FoldUpdate)
 		begin(s)
 		s.Clock.Advance(time.Hour)
@@ -122,5 +127,6 @@ func TestEachRequestLogsOneLineWithItsID(t *testing.T) {
 			lines = append(lines, l)
 		}
 	}
-	require.Equal(t, []line{{"error", id, "admin", dev + "/export", "version 0: the blobs are unavailable", 503}}, lines)
+	require.Equal(t, []line{{"error", id, "admin", dev + "/export", "version 0: the blobs are unavailable", 503}},
+		lines)
 }

@@ -35,7 +35,8 @@ func TestANewStack(t *testing.T) {
 		s.Get(dev).Is(http.StatusOK, `"activeUpdate":""`, `"version":0`)
 		require.Len(t, storetest.BlobKeys(t, s.Store.Blobs, "objects/"), 1, "the refused create left nothing")
 
-		require.Contains(t, s.Post("/api/stacks/admin/shop", `{"stackName":"dev"}`).Header.Get("X-Pulumi-Warning"), "org set-default")
+		require.Contains(t, s.Post("/api/stacks/admin/shop", `{"stackName":"dev"}`).Header.Get("X-Pulumi-Warning"),
+			"org set-default")
 
 		initial := `{"version":3,"deployment":{"secrets_providers":{"type":"passphrase","state":{"salt":"v1:x"}}}}`
 		s.Post(project, `{"stackName":"salted","state":`+initial+`}`).Is(http.StatusOK)
@@ -66,7 +67,8 @@ func TestListingPagesAndFilters(t *testing.T) {
 			all = append(all, fmt.Sprint("s", i))
 			createStack(s, all[i])
 		}
-		s.Post("/api/stacks/acme/other", `{"stackName":"tagged","tags":{"team":"a\u0000b","gone":"soon"}}`).Is(http.StatusOK)
+		s.Post("/api/stacks/acme/other", `{"stackName":"tagged","tags":{"team":"a\u0000b","gone":"soon"}}`).
+			Is(http.StatusOK)
 		s.WithPassword(servertest.Token).Do("LOCK", "/tf/organization/shop/terraform", `{"ID":"1"}`).Is(http.StatusOK)
 
 		names, pages := listed(s, "project=shop")
@@ -122,7 +124,8 @@ func TestConfigIsCarriedOverEditsAndNeverMadeUp(t *testing.T) {
 			"metadata":{"environment":{"stack.environments":"[]","git.head":"abc"}}}}`).complete().Is(http.StatusNoContent)
 		s.Post(dev+"/import", stateOf("b")).Is(http.StatusOK)
 		s.Post(dev+"/rename", `{"newName":"prod"}`).Is(http.StatusNoContent)
-		latest := s.Get(project+"/prod/updates/latest").Is(http.StatusOK, `"kind":"rename"`, `"large"`, "stack.environments")
+		latest := s.Get(project+"/prod/updates/latest").
+			Is(http.StatusOK, `"kind":"rename"`, `"large"`, "stack.environments")
 		require.NotContains(t, latest.Body, "git.head")
 	})
 }
@@ -133,7 +136,9 @@ func withService(url, stack string) string {
 }
 
 func TestTheSecretsServiceFollowsTheHostAndTheName(t *testing.T) {
-	s := servertest.New(t, storetest.SQLite(t), func(s *servertest.Server) { s.Config.PublicURL = "https://public.test/state/" })
+	s := servertest.New(t, storetest.SQLite(t), func(s *servertest.Server) {
+		s.Config.PublicURL = "https://public.test/state/"
+	})
 	createStack(s, "dev")
 	createStack(s, "keeper")
 	proxied := s.With("Host", "proxied.test")
@@ -155,7 +160,8 @@ func TestTheSecretsServiceFollowsTheHostAndTheName(t *testing.T) {
 	s.Post(project+"/keeper/rename", `{"newName":"renamed"}`).Is(http.StatusNoContent)
 	s.Post(dev+"/rename", `{"newName":"prod"}`).Is(http.StatusNoContent)
 	for version, want := range map[string]string{
-		"1": withService(s.URL, "prod"), "2": withService(s.URL, "renamed"), "4": withService("https://elsewhere.test", "dev"),
+		"1": withService(s.URL, "prod"), "2": withService(s.URL, "renamed"),
+		"4": withService("https://elsewhere.test", "dev"),
 	} {
 		require.Equal(t, want, s.Get(project+"/prod/export/"+version).Body, version)
 	}
@@ -175,9 +181,11 @@ func TestDeleteFreesTheNameAndKeepsHistoryAndKeys(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
 		createStack(s, "dev")
 		s.Post(dev+"/import", stateOf("a")).Is(http.StatusOK)
-		sealed, first := s.Post(dev+"/encrypt", `{"plaintext":"/wA="}`).Is(http.StatusOK).Body, s.History(devName).Stack.ID
+		sealed, first := s.Post(dev+"/encrypt", `{"plaintext":"/wA="}`).Is(http.StatusOK).Body,
+			s.History(devName).Stack.ID
 
-		require.JSONEq(t, `{"code":400,"message":"Bad Request: Stack still contains resources."}`, s.Do(http.MethodDelete, dev, "").Body)
+		require.JSONEq(t, `{"code":400,"message":"Bad Request: Stack still contains resources."}`,
+			s.Do(http.MethodDelete, dev, "").Body)
 		s.Do(http.MethodDelete, dev+"?force=true", "").Is(http.StatusNoContent)
 		s.Get(dev).Fails(http.StatusNotFound)
 		createStack(s, "dev")
@@ -196,11 +204,13 @@ func TestDeleteFreesTheNameAndKeepsHistoryAndKeys(t *testing.T) {
 func TestABatchDecryptsWholeOrNotAtAll(t *testing.T) {
 	s := servertest.New(t, storetest.SQLite(t))
 	createStack(s, "dev")
-	sealed := servertest.Decode[struct{ Ciphertexts []string }](s.Post(dev+"/batch-encrypt", `{"plaintexts":["","/w=="]}`)).Ciphertexts
+	sealed := servertest.Decode[struct{ Ciphertexts []string }](s.Post(dev+"/batch-encrypt",
+		`{"plaintexts":["","/w=="]}`)).Ciphertexts
 
 	require.JSONEq(t, fmt.Sprintf(`{"plaintexts":{%q:"",%q:"/w=="}}`, sealed[0], sealed[1]),
 		s.Post(dev+"/batch-decrypt", fmt.Sprintf(`{"ciphertexts":[%q,%q,%[1]q]}`, sealed[0], sealed[1])).Body)
-	s.Post(dev+"/batch-decrypt", fmt.Sprintf(`{"ciphertexts":[%q,"AAAA"]}`, sealed[0])).Fails(http.StatusBadRequest, "secret 2 of 2")
+	s.Post(dev+"/batch-decrypt", fmt.Sprintf(`{"ciphertexts":[%q,"AAAA"]}`,
+		sealed[0])).Fails(http.StatusBadRequest, "secret 2 of 2")
 }
 
 func TestConfigSecretsAreNotCarriedToAnotherProvider(t *testing.T) {

@@ -80,7 +80,8 @@ func (c Client) Stream(method, path string, body io.Reader) Response {
 	}
 	defer answer.Body.Close()
 	content, err := io.ReadAll(answer.Body)
-	response.Status, response.Header, response.Body, response.Err = answer.StatusCode, answer.Header, string(content), err
+	response.Status, response.Header, response.Body, response.Err = answer.StatusCode, answer.Header, string(content),
+		err
 	return response
 }
 

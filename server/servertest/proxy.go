@@ -20,7 +20,9 @@ func Proxy(t testing.TB, route func(http.ResponseWriter, *http.Request) (target 
 		}
 		forward := httputil.NewSingleHostReverseProxy(target)
 		forward.Transport = transport
-		forward.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
+		forward.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) {
+			w.WriteHeader(http.StatusBadGateway)
+		}
 		forward.ServeHTTP(w, r)
 	}))
 	t.Cleanup(proxy.Close)

@@ -39,7 +39,8 @@ func (c Client) NewReceiver(request client.WebhookRequest) *Receiver {
 		var event webhook.Event
 		body, _ := io.ReadAll(r.Body)
 		verifier, err := standardwebhooks.NewWebhook(*receiver.secret.Load())
-		if assert.NoError(c.t, err) && assert.NoError(c.t, verifier.Verify(body, r.Header)) && assert.NoError(c.t, json.Unmarshal(body, &event)) {
+		if assert.NoError(c.t, err) && assert.NoError(c.t, verifier.Verify(body, r.Header)) &&
+			assert.NoError(c.t, json.Unmarshal(body, &event)) {
 			receiver.ids.Store(r.Header.Get("webhook-id"), true)
 			receiver.Arrivals <- event
 		}

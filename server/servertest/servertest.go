@@ -78,7 +78,8 @@ func (s *Server) Start() {
 	opened, err := store.Open(s.t.Context(), s.Location, store.Options{
 		Create: true, AdminToken: Token, Policy: s.Policy, OpenKey: s.OpenKey,
 		WebhookTargets: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")},
-		Catalog:        catalog.Options{ClockOffset: s.Clock.Offset, Intercept: s.Faults.Intercept}, WrapBlobs: s.Faults.Wrap,
+		Catalog:        catalog.Options{ClockOffset: s.Clock.Offset, Intercept: s.Faults.Intercept},
+		WrapBlobs:      s.Faults.Wrap,
 	})
 	require.NoError(s.t, err)
 	listener, err := new(net.ListenConfig).Listen(s.t.Context(), "tcp", s.address)

@@ -15,7 +15,8 @@ func (c Client) As(token string) Client { return c.With("Authorization", "token 
 // NewToken makes a token that expires in an hour.
 func (c Client) NewToken(name string, role auth.Role, on string) string {
 	c.t.Helper()
-	token, err := c.API().CreateToken(c.t.Context(), client.TokenRequest{Name: name, Role: string(role), On: on, ExpiresIn: 3600})
+	token, err := c.API().CreateToken(c.t.Context(),
+		client.TokenRequest{Name: name, Role: string(role), On: on, ExpiresIn: 3600})
 	require.NoError(c.t, err)
 	return token.Secret
 }
@@ -39,7 +40,8 @@ func (c Client) Revoke(name string) client.Revoked {
 func (c Client) Trust(name string, issuer *identitytest.Issuer, role auth.Role, on string) {
 	c.t.Helper()
 	_, err := c.API().AddTrust(c.t.Context(), client.TrustRequest{
-		Name: name, Issuer: issuer.URL, Audience: identitytest.Audience, Claims: map[string]string{"repository": "acme/shop"}, Role: string(role), On: on,
+		Name: name, Issuer: issuer.URL, Audience: identitytest.Audience,
+		Claims: map[string]string{"repository": "acme/shop"}, Role: string(role), On: on,
 	})
 	require.NoError(c.t, err)
 }

@@ -24,7 +24,8 @@ func TestEverySpellingOfLockAndUnlock(t *testing.T) {
 			}
 			tf.Get(address).Is(http.StatusNotFound)
 			s.Clock.Advance(1000 * time.Hour)
-			holder := []string{`"ID":"mine"`, `"Who":"ci@runner"`, `"Created":"2026-01-02T03:04:05.678Z"`, "for 1000h0m", "force-unlock mine"}
+			holder := []string{`"ID":"mine"`, `"Who":"ci@runner"`, `"Created":"2026-01-02T03:04:05.678Z"`,
+				"for 1000h0m", "force-unlock mine"}
 			tf.Do(c.lock, c.path, lock("other")).Is(http.StatusConflict, holder...)
 			tf.Do(c.unlock, c.path, lock("other")).Is(http.StatusConflict, holder...)
 			for range 2 {
@@ -36,7 +37,8 @@ func TestEverySpellingOfLockAndUnlock(t *testing.T) {
 
 func TestForceUnlockAsEachProgramSendsIt(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server, tf servertest.Client) {
-		for _, body := range []string{"", `{"ID":"stuck","Operation":"","Info":"","Who":"","Version":"","Created":"0001-01-01T00:00:00Z","Path":""}`} {
+		for _, body := range []string{"", `{"ID":"stuck","Operation":"","Info":"","Who":"","Version":"",` +
+			`"Created":"0001-01-01T00:00:00Z","Path":""}`} {
 			tf.Do("LOCK", address, lock("stuck")).Is(http.StatusOK)
 			tf.Do("UNLOCK", address, body).Is(http.StatusOK)
 			require.Nil(t, s.History(name).Stack.Lock)
@@ -46,7 +48,8 @@ func TestForceUnlockAsEachProgramSendsIt(t *testing.T) {
 
 func TestABadLockIsRefusedAndBreaksNone(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server, tf servertest.Client) {
-		for body, cause := range map[string]string{"": "no ID", "{}": "no ID", "{": "broken JSON", `{"Created":"today"}`: "a time", lock(`a\u0000`): "printable"} {
+		for body, cause := range map[string]string{"": "no ID", "{}": "no ID", "{": "broken JSON",
+			`{"Created":"today"}`: "a time", lock(`a\u0000`): "printable"} {
 			tf.Do("LOCK", address, body).Fails(http.StatusBadRequest, cause)
 		}
 		require.Zero(t, s.Count("stacks"))
@@ -135,7 +138,8 @@ func TestDeleteRespectsTheLockAndCanBeUndone(t *testing.T) {
 		tf.Do(http.MethodDelete, address+"?ID=mine", "").Is(http.StatusOK)
 
 		for _, gone := range []servertest.Response{
-			tf.Get(address), tf.Get(address + "/outputs"), tf.Post(address, state(2)), tf.Post(address+"?ID=mine", state(3)),
+			tf.Get(address), tf.Get(address + "/outputs"), tf.Post(address, state(2)),
+			tf.Post(address+"?ID=mine", state(3)),
 			tf.Do("LOCK", address, lock("next")), tf.Do(http.MethodDelete, address, ""),
 		} {
 			gone.Fails(http.StatusGone, "statekeep undelete "+name)
@@ -161,7 +165,8 @@ func TestAnAddressThatAStackWasMovedFromDoesNotReadAsEmpty(t *testing.T) {
 		s.Post(api+"/undelete", `{"as":"acme/network/old"}`).Is(http.StatusOK)
 
 		require.Equal(t, state(1), tf.Get("/tf/acme/network/old").Body)
-		for _, gone := range []servertest.Response{tf.Get(address), tf.Do("LOCK", address, lock("1")), tf.Post(address+"?ID=1", state(2))} {
+		for _, gone := range []servertest.Response{tf.Get(address), tf.Do("LOCK", address, lock("1")),
+			tf.Post(address+"?ID=1", state(2))} {
 			gone.Fails(http.StatusGone, "now called acme/network/old")
 		}
 	})

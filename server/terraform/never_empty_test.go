@@ -22,8 +22,10 @@ var (
 func TestAMistypedAddressIsNeitherEmptyNorRedirected(t *testing.T) {
 	tf := servertest.New(t, storetest.SQLite(t)).WithPassword(servertest.Token)
 	for _, path := range []string{
-		"/", "/tf", "/tf/", "/tf/a", "/tf/a/b", "/tf/a/b/", "/tf/a/b/c/", "/tf/a/b/c/d", "/tf/a/b/c/lock/", "/tf//a/b/c", "/tf/a//c",
-		"/tf/a/b/..", "/tf/a/./c", "/tf/a/b/c/../c", "/tf/a/b/c%2Fd", "/tf/a/b/c%20", "//tf/a/b/c", "/TF/a/b/c", "/a/b/c", "/api/tf/a/b/c",
+		"/", "/tf", "/tf/", "/tf/a", "/tf/a/b", "/tf/a/b/", "/tf/a/b/c/", "/tf/a/b/c/d", "/tf/a/b/c/lock/",
+		"/tf//a/b/c", "/tf/a//c",
+		"/tf/a/b/..", "/tf/a/./c", "/tf/a/b/c/../c", "/tf/a/b/c%2Fd", "/tf/a/b/c%20", "//tf/a/b/c", "/TF/a/b/c",
+		"/a/b/c", "/api/tf/a/b/c",
 	} {
 		for _, method := range methods {
 			tf.Do(method, path, bodies[method]).Fails(http.StatusBadRequest)
@@ -79,10 +81,18 @@ func TestEveryFaultIsA5xx(t *testing.T) {
 		"blobs unreachable": {func(_ *testing.T, s *servertest.Server) {
 			s.Faults.Set(func(string, string) error { return fault.Unavailable.Errorf("unavailable") })
 		}, 503, "unavailable"},
-		"catalog closed":  {func(t *testing.T, s *servertest.Server) { require.NoError(t, s.Store.Catalog.Close()) }, 503, "unavailable"},
-		"version missing": {func(_ *testing.T, s *servertest.Server) { s.Exec(`DELETE FROM versions`) }, 500, "missing"},
-		"key missing":     {func(_ *testing.T, s *servertest.Server) { s.Exec(`DELETE FROM stack_keys`) }, 500, "missing"},
-		"key corrupt":     {func(_ *testing.T, s *servertest.Server) { s.Exec(`UPDATE stack_keys SET wrapped = $1`, []byte("x")) }, 500, "corrupt"},
+		"catalog closed": {func(t *testing.T, s *servertest.Server) {
+			require.NoError(t, s.Store.Catalog.Close())
+		}, 503, "unavailable"},
+		"version missing": {func(_ *testing.T, s *servertest.Server) {
+			s.Exec(`DELETE FROM versions`)
+		}, 500, "missing"},
+		"key missing": {func(_ *testing.T, s *servertest.Server) {
+			s.Exec(`DELETE FROM stack_keys`)
+		}, 500, "missing"},
+		"key corrupt": {func(_ *testing.T, s *servertest.Server) {
+			s.Exec(`UPDATE stack_keys SET wrapped = $1`, []byte("x"))
+		}, 500, "corrupt"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			each(t, func(t *testing.T, s *servertest.Server, tf servertest.Client) {

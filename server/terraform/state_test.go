@@ -25,7 +25,8 @@ func TestEveryWriteIsAVersionAndARetryIsNot(t *testing.T) {
 		versions := s.History(name).Versions
 		require.Len(t, versions, 2)
 		require.Equal(t, &client.TerraformWrite{
-			Serial: 2, Lineage: "first", Program: "1.15.5", LockID: "mine", Operation: "OperationTypeApply", Who: "ci@runner",
+			Serial: 2, Lineage: "first", Program: "1.15.5", LockID: "mine", Operation: "OperationTypeApply",
+			Who: "ci@runner",
 		}, versions[0].Terraform)
 		require.Equal(t, 2, versions[0].Resources)
 		require.Equal(t, state(2), tf.Get(address).Body)
@@ -79,7 +80,8 @@ func TestOutputsComeWithoutTheResources(t *testing.T) {
 		require.JSONEq(t, `{"version":4,"terraform_version":"1.15.5","serial":7,"lineage":"first",
 			"outputs":{"out":{"value":"v","type":"string"}},"resources":[]}`, tf.Get(address+"/outputs").Body)
 
-		const encrypted = `{"serial":8,"lineage":"first","meta":{"key_provider.pbkdf2.k":"e30="},"encrypted_data":"AAAA","encryption_version":"v0"}`
+		const encrypted = `{"serial":8,"lineage":"first","meta":{"key_provider.pbkdf2.k":"e30="},` +
+			`"encrypted_data":"AAAA","encryption_version":"v0"}`
 		tf.Post(address, encrypted).Is(http.StatusOK)
 		require.Equal(t, encrypted, tf.Get(address).Body)
 		require.True(t, s.History(name).Versions[0].Terraform.Encrypted)

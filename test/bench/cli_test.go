@@ -92,7 +92,8 @@ func splitBatches(b *testing.B, sent string) (batches [][]byte) {
 
 var (
 	ours = []contender{
-		{"sqlite+disk", "null", statekeepOn(embedded)}, {"null", "", null}, {"postgres+s3", "null", statekeepOn(production)}, {"null again", "null", null},
+		{"sqlite+disk", "null", statekeepOn(embedded)}, {"null", "", null},
+		{"postgres+s3", "null", statekeepOn(production)}, {"null again", "null", null},
 	}
 	diy = []contender{
 		{"DIY file", "sqlite+disk", func(b *testing.B) backend {
@@ -102,7 +103,10 @@ var (
 			b.Cleanup(func() { require.NoError(b, os.RemoveAll(folder)) })
 			return backend{url: "file://" + folder}
 		}},
-		{"DIY Postgres", "postgres+s3", func(b *testing.B) backend { b.Helper(); return backend{url: storetest.Postgres(b).Database} }},
+		{"DIY Postgres", "postgres+s3", func(b *testing.B) backend {
+			b.Helper()
+			return backend{url: storetest.Postgres(b).Database}
+		}},
 		{"DIY S3", "postgres+s3", func(b *testing.B) backend {
 			b.Helper()
 			minio := services.StartMinIO(b, false)
@@ -114,7 +118,8 @@ var (
 // cycle returns the seconds of each of [steps].
 func cycle(b *testing.B, on backend, resources int) (seconds []float64) {
 	b.Helper()
-	nowhere := "http://" + servertest.FreeAddress(b) // for the CLI's other addresses, which a DIY backend's URL does not fit
+	// for the CLI's other addresses, which a DIY backend's URL does not fit
+	nowhere := "http://" + servertest.FreeAddress(b)
 	p, declared := pulumitest.NewProject(b, nowhere, storetest.AWSEnvironment...), program(resources)
 	p.Env = append(p.Env, "PULUMI_BACKEND_URL="+on.url, "PULUMI_CONFIG_PASSPHRASE=")
 	p.Run("stack", "init", "dev")
@@ -134,7 +139,8 @@ func cycle(b *testing.B, on backend, resources int) (seconds []float64) {
 	return append(seconds, on.finalCPU())
 }
 
-// BenchmarkCLI times the real CLI on each backend, beside the null one. Each runs once a round, in an order that alternates.
+// BenchmarkCLI times the real CLI on each backend, beside the null one. Each runs once a round, in an order that
+// alternates.
 func BenchmarkCLI(b *testing.B) {
 	for _, resources := range []int{100, 600, 3000} {
 		b.Run(fmt.Sprint(resources), func(b *testing.B) {
@@ -145,7 +151,9 @@ func BenchmarkCLI(b *testing.B) {
 			for range *rounds {
 				for _, c := range order {
 					// A benchmark of its own, so that its servers end with it.
-					b.Run(c.name, func(b *testing.B) { seconds[c.name] = append(seconds[c.name], cycle(b, c.start(b), resources)) })
+					b.Run(c.name, func(b *testing.B) {
+						seconds[c.name] = append(seconds[c.name], cycle(b, c.start(b), resources))
+					})
 				}
 				slices.Reverse(order)
 			}
@@ -180,6 +188,8 @@ func BenchmarkRefreshMode(b *testing.B) {
 	// By default the CLI runs four steps for each core that it has.
 	for _, parallel := range []string{"8", "64"} {
 		refresh := []string{"refresh", "--skip-preview", "--parallel", parallel}
-		compare(b, parallel+" steps at once", timed(func() { checkpoints.Run(refresh...) }), timed(func() { p.Run(refresh...) }), *rounds)
+		compare(b, parallel+" steps at once", timed(func() {
+			checkpoints.Run(refresh...)
+		}), timed(func() { p.Run(refresh...) }), *rounds)
 	}
 }

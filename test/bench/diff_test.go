@@ -73,9 +73,12 @@ func look(b *testing.B, tool string, changed int) {
 		require.NoError(b, err)
 	}
 	read := func() {
-		require.NoError(b, errors.Join(api.Export(ctx, stack, 1, "", io.Discard), api.Export(ctx, stack, 2, "", io.Discard)))
+		require.NoError(b, errors.Join(api.Export(ctx, stack, 1, "", io.Discard),
+			api.Export(ctx, stack, 2, "", io.Discard)))
 	}
-	compare(b, "history", timed(func() { require.Len(b, server.History(stack).Versions, 2) }), timed(read), quickPairs())
+	compare(b, "history", timed(func() {
+		require.Len(b, server.History(stack).Versions, 2)
+	}), timed(read), quickPairs())
 	compare(b, "diff", timed(func() {
 		diff, err := api.Diff(ctx, stack, 1, 2)
 		require.NoError(b, err)

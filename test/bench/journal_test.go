@@ -32,7 +32,8 @@ func bareInsert(b *testing.B, location store.Location) func() error {
 	b.Helper()
 	driver, address, rows := "pgx", location.Database, 0
 	if address == "" {
-		driver, address = "sqlite", "file:"+filepath.Join(b.TempDir(), "bare.db")+"?_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"
+		driver, address = "sqlite",
+			"file:"+filepath.Join(b.TempDir(), "bare.db")+"?_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"
 	}
 	db, err := sql.Open(driver, address)
 	require.NoError(b, err)
@@ -47,7 +48,8 @@ func bareInsert(b *testing.B, location store.Location) func() error {
 }
 
 // slowSyncs runs a program whose every sync takes 5 ms longer, as on a network disk.
-var slowSyncs = []string{"strace", "-D", "-f", "--seccomp-bpf", "-o", os.DevNull, "-e", "trace=fsync,fdatasync", "-e", "inject=fsync,fdatasync:delay_exit=5000"}
+var slowSyncs = []string{"strace", "-D", "-f", "--seccomp-bpf", "-o", os.DevNull, "-e", "trace=fsync,fdatasync", "-e",
+	"inject=fsync,fdatasync:delay_exit=5000"}
 
 // eachDisk gives measure a server on each storage, and then on each with slow syncs.
 func eachDisk(b *testing.B, measure func(*testing.B, store.Location, servertest.Client)) {
@@ -71,7 +73,8 @@ func eachDisk(b *testing.B, measure func(*testing.B, store.Location, servertest.
 				b.Cleanup(func() { require.NoError(b, postgres.Stop(context.Background())) })
 				location.Database = postgres.URL
 			}
-			measure(b, location, servertest.NewClient(b, binarytest.NewServer(b, binary, location, "PATH="+os.Getenv("PATH")).URL))
+			measure(b, location,
+				servertest.NewClient(b, binarytest.NewServer(b, binary, location, "PATH="+os.Getenv("PATH")).URL))
 		})
 	})
 }
@@ -83,8 +86,12 @@ func BenchmarkAcknowledging(b *testing.B) {
 		}
 		update, insert := beginOnNew(server, "dev"), bareInsert(b, location)
 		bare := typical(100, timed(func() { require.NoError(b, insert()) }))
-		compare(b, "a batch, beside a bare insert", typical(100, timed(func() { require.NoError(b, update.save(batch)) })), bare, quickPairs())
-		compare(b, "a request that does nothing, beside a bare insert", typical(100, timed(func() { server.Get("/healthz").Is(http.StatusOK) })), bare, quickPairs())
+		compare(b, "a batch, beside a bare insert", typical(100, timed(func() {
+			require.NoError(b, update.save(batch))
+		})), bare, quickPairs())
+		compare(b, "a request that does nothing, beside a bare insert", typical(100, timed(func() {
+			server.Get("/healthz").Is(http.StatusOK)
+		})), bare, quickPairs())
 	})
 }
 

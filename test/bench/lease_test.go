@@ -11,8 +11,10 @@ import (
 // creation is the journal's two entries for one resource of 3 KB.
 func creation(number int) string {
 	resource := fmt.Sprintf(formats["pulumi"].resource, number, properties(number))
-	return fmt.Sprintf(`{"version":2,"kind":0,"sequenceID":%d,"operationID":%d,"operation":{"type":"creating","resource":%s}},`+
-		`{"version":2,"kind":1,"sequenceID":%d,"operationID":%[2]d,"state":%[3]s}`, 2*number+1, number+1, resource, 2*number+2)
+	return fmt.Sprintf(
+		`{"version":2,"kind":0,"sequenceID":%d,"operationID":%d,"operation":{"type":"creating","resource":%s}},`+
+			`{"version":2,"kind":1,"sequenceID":%d,"operationID":%[2]d,"state":%[3]s}`, 2*number+1, number+1, resource,
+		2*number+2)
 }
 
 // creations is a journal that creates so many resources.
@@ -42,7 +44,8 @@ type lease struct {
 
 func begin(server servertest.Client, stack string) lease {
 	path := "/api/stacks/organization/shop/" + stack
-	begun := servertest.Decode[struct{ UpdateID, Token string }](server.Post(path+"/begin-update", `{"updateKind":"update","journalVersion":2}`))
+	begun := servertest.Decode[struct{ UpdateID, Token string }](server.Post(path+"/begin-update",
+		`{"updateKind":"update","journalVersion":2}`))
 	return lease{server.With("Authorization", "update-token "+begun.Token), path + "/update/" + begun.UpdateID}
 }
 

@@ -29,7 +29,8 @@ func BenchmarkMemory(b *testing.B) {
 			report(b, "one state of %d MB: %.2f times its size", size/1e6, float64(process.PeakMemory())/float64(size))
 			b.Run("20 at once", func(b *testing.B) {
 				foldAtOnce(b, client, 20)
-				report(b, "20 folds at once: %.2f times the bound", float64(process.PeakMemory())/server.DefaultMaxStateMemory)
+				report(b, "20 folds at once: %.2f times the bound",
+					float64(process.PeakMemory())/server.DefaultMaxStateMemory)
 			})
 		})
 	})
@@ -41,7 +42,8 @@ func measureMemory(b *testing.B, newStore storage, tool string) {
 	state := formats[tool].state(20*largeResources, 0)
 	// use writes a stack's state, or reads it.
 	use := func(stack int, writes bool) error {
-		to, from, as := fmt.Sprint(terraformPath, stack), fmt.Sprint(terraformPath, stack), client.WithPassword(servertest.Token)
+		to, from, as := fmt.Sprint(terraformPath, stack), fmt.Sprint(terraformPath, stack),
+			client.WithPassword(servertest.Token)
 		if tool == "pulumi" {
 			client.Post("/api/stacks/organization/shop", fmt.Sprintf(`{"stackName":"dev%d"}`, stack))
 			to, from, as = fmt.Sprint(pulumiPath, stack, "/import"), fmt.Sprint(pulumiPath, stack, "/export"), client
@@ -59,7 +61,8 @@ func measureMemory(b *testing.B, newStore storage, tool string) {
 		state = strings.Replace(state, "arn:x", change, 1)
 		require.NoError(b, cmp.Or(use(0, true), use(0, false)))
 	}
-	report(b, "one state of %d MB: %.2f times its size", len(state)/1e6, float64(process.PeakMemory())/float64(len(state)))
+	report(b, "one state of %d MB: %.2f times its size", len(state)/1e6,
+		float64(process.PeakMemory())/float64(len(state)))
 	b.Run("20 at once", func(b *testing.B) {
 		var group errgroup.Group
 		for stack := range 20 {
@@ -71,7 +74,8 @@ func measureMemory(b *testing.B, newStore storage, tool string) {
 			group.Go(func() error { return checkpointAndFold(client, fmt.Sprint("dev", stack), state) })
 		}
 		require.NoError(b, group.Wait())
-		report(b, "20 writes and 20 reads at once: %.2f times the bound", float64(process.PeakMemory())/server.DefaultMaxStateMemory)
+		report(b, "20 writes and 20 reads at once: %.2f times the bound",
+			float64(process.PeakMemory())/server.DefaultMaxStateMemory)
 	})
 }
 
@@ -87,7 +91,8 @@ func checkpointAndFold(server servertest.Client, stack, state string) error {
 		return err
 	}
 	server = server.With("Authorization", "update-token "+update.Token)
-	saved, ended := server.Do(http.MethodPatch, path+"/checkpoint", state), server.Post(path+"/complete", `{"status":"succeeded"}`)
+	saved, ended := server.Do(http.MethodPatch, path+"/checkpoint", state),
+		server.Post(path+"/complete", `{"status":"succeeded"}`)
 	if saved.Status != http.StatusNoContent || ended.Status != http.StatusNoContent {
 		return fmt.Errorf("the update failed: %s %s", saved.Body, ended.Body)
 	}

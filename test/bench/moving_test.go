@@ -69,7 +69,9 @@ func BenchmarkMoving(b *testing.B) {
 	location, statekeep := largeStore(b)
 	const all = "Copied 20,000 versions of 1,000 stacks"
 	baseline := timed(func() { plainCopy(b, disk.New(filepath.Join(location.Data, "blobs"))) })
-	compare(b, "backup", timed(func() { require.Contains(b, statekeep.Run("backup", "create", b.TempDir()), all) }), baseline, *rounds)
+	compare(b, "backup", timed(func() {
+		require.Contains(b, statekeep.Run("backup", "create", b.TempDir()), all)
+	}), baseline, *rounds)
 	compare(b, "migrate", timed(func() {
 		require.Contains(b, statekeep.Run("migrate", "--to-data", b.TempDir()), all)
 		statekeep.Run("migrate", "--undo", "--target-lost")

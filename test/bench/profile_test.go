@@ -17,7 +17,8 @@ import (
 
 var profiles = flag.String("profiles", "", "the `folder` for BenchmarkProfile's CPU profiles")
 
-// BenchmarkProfile runs the server in this process, and saves where its CPU goes. Samples of other work lack net/http.(*conn).serve.
+// BenchmarkProfile runs the server in this process, and saves where its CPU goes. Samples of other work lack
+// net/http.(*conn).serve.
 func BenchmarkProfile(b *testing.B) {
 	if *profiles == "" {
 		b.Skip("runs only with -profiles")

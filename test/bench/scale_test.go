@@ -64,15 +64,19 @@ func BenchmarkScale(b *testing.B) {
 			compare(b, name, typical(5, request(many)), typical(5, request(few)), quickPairs())
 		}
 		// The console draws 50 rows, so only a store of 50 tells the cost of a large store from that of a longer page.
-		for name, path := range map[string]string{"the console's page of stacks": "/", "the console's page of versions": "/stacks/" + stack} {
+		for name, path := range map[string]string{"the console's page of stacks": "/",
+			"the console's page of versions": "/stacks/" + stack} {
 			compare(b, name, typical(5, console(path)(many)), typical(5, console(path)(few)), quickPairs())
-			compare(b, name+", beside 50", typical(5, console(path)(many)), typical(5, console(path)(onePage)), quickPairs())
+			compare(b, name+", beside 50", typical(5, console(path)(many)), typical(5, console(path)(onePage)),
+				quickPairs())
 		}
 		for _, view := range []struct{ name, pattern, path string }{
-			{"for a reader of the org", "organization/*/*", "/"}, {"for a reader of one project", "shop/*", "/"}, {"in a search", "*", "/?q=dev"},
+			{"for a reader of the org", "organization/*/*", "/"}, {"for a reader of one project", "shop/*", "/"},
+			{"in a search", "*", "/?q=dev"},
 		} {
 			page := func(server servertest.Client) work {
-				token := server.Post(client.Root+"/tokens", fmt.Sprintf(`{"name":%q,"role":"reader","on":%q}`, uuid.NewString(), view.pattern))
+				token := server.Post(client.Root+"/tokens", fmt.Sprintf(`{"name":%q,"role":"reader","on":%q}`,
+					uuid.NewString(), view.pattern))
 				return typical(5, get(view.path)(server.SignIn(servertest.Decode[client.Token](token).Secret)))
 			}
 			compare(b, "the console's page of stacks "+view.name+", beside 50", page(many), page(onePage), quickPairs())

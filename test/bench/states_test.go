@@ -31,8 +31,10 @@ func BenchmarkExport(b *testing.B) {
 		_, server := serve(b, newStore(b))
 		server.Post("/api/stacks/organization/shop", `{"stackName":"dev"}`).Is(http.StatusOK)
 		for _, changed := range []int{0, 5} { // so that the newest is a delta, as most are
-			secrets := `"secrets_providers":{"type":"service","state":{"url":"` + server.URL + `","owner":"organization","project":"shop","stack":"dev"}},"resources"`
-			server.Post(pulumiPath+"/import", strings.Replace(formats["pulumi"].state(largeResources, changed), `"resources"`, secrets, 1)).Is(http.StatusOK)
+			secrets := `"secrets_providers":{"type":"service","state":{"url":"` + server.URL +
+				`","owner":"organization","project":"shop","stack":"dev"}},"resources"`
+			server.Post(pulumiPath+"/import", strings.Replace(formats["pulumi"].state(largeResources, changed),
+				`"resources"`, secrets, 1)).Is(http.StatusOK)
 		}
 		file, exported := filepath.Join(b.TempDir(), "state"), server.Get(pulumiPath+"/export").Is(http.StatusOK).Body
 		require.NoError(b, os.WriteFile(file, []byte(servertest.Gzip(exported)), 0o600))
@@ -47,10 +49,12 @@ func BenchmarkExport(b *testing.B) {
 		compare(b, "export", export(server), export(servertest.NewClient(b, static.URL)), quickPairs())
 		fetch := func(from servertest.Client) work {
 			return typical(3, timed(func() {
-				require.Equal(b, "gzip", from.With("Accept-Encoding", "gzip").Get(pulumiPath+"/export").Is(http.StatusOK).Header.Get("Content-Encoding"))
+				require.Equal(b, "gzip", from.With("Accept-Encoding", "gzip").Get(pulumiPath+"/export").
+					Is(http.StatusOK).Header.Get("Content-Encoding"))
 			}))
 		}
-		compare(b, "without the client's gunzip", fetch(server), fetch(servertest.NewClient(b, static.URL)), quickPairs())
+		compare(b, "without the client's gunzip", fetch(server), fetch(servertest.NewClient(b, static.URL)),
+			quickPairs())
 	})
 }
 
@@ -60,7 +64,8 @@ func writeAndRead(b *testing.B, server servertest.Client, path, state string) wo
 	terraform, serial := server.WithPassword(servertest.Token), 0
 	return func() float64 {
 		serial++
-		next := strings.Replace(strings.Replace(state, `"serial":1`, fmt.Sprint(`"serial":`, serial), 1), "arn:x", fmt.Sprint("arn:", serial), 1)
+		next := strings.Replace(strings.Replace(state, `"serial":1`, fmt.Sprint(`"serial":`, serial), 1), "arn:x",
+			fmt.Sprint("arn:", serial), 1)
 		return timed(func() {
 			terraform.Post(path, next).Is(http.StatusOK)
 			require.Len(b, terraform.Get(path).Body, len(next))
@@ -117,7 +122,8 @@ func BenchmarkGrowth(b *testing.B) {
 				smallServer, small := serve(b, newStore(b))
 				idle := smallServer.PeakMemory()
 				compare(b, "write and read", use(b, large, 10*largeResources), use(b, small, largeResources), *rounds)
-				report(b, "peak memory above idle: %.2f", float64(largeServer.PeakMemory()-idle)/float64(smallServer.PeakMemory()-idle))
+				report(b, "peak memory above idle: %.2f",
+					float64(largeServer.PeakMemory()-idle)/float64(smallServer.PeakMemory()-idle))
 			})
 		}
 	})

@@ -33,20 +33,23 @@ type Server struct {
 // Settings returns the environment in which the binary uses a store.
 func Settings(location store.Location) []string {
 	return append([]string{
-		"STATEKEEP_DATA=" + location.Data, "STATEKEEP_DATABASE=" + location.Database, "STATEKEEP_BLOBS=" + location.Blobs, "STATEKEEP_KEY=" + location.Key,
+		"STATEKEEP_DATA=" + location.Data, "STATEKEEP_DATABASE=" + location.Database,
+		"STATEKEEP_BLOBS=" + location.Blobs, "STATEKEEP_KEY=" + location.Key,
 	}, storetest.AWSEnvironment...)
 }
 
 // Prepare returns a server that is not running yet, on a store, with [servertest.Token] as the admin's.
 func Prepare(t testing.TB, binary string, location store.Location, env ...string) *Server {
 	t.Helper()
-	return prepare(t, binary, slices.Concat(Settings(location), env, []string{"STATEKEEP_ADMIN_TOKEN=" + servertest.Token}))
+	return prepare(t, binary, slices.Concat(Settings(location), env,
+		[]string{"STATEKEEP_ADMIN_TOKEN=" + servertest.Token}))
 }
 
 func prepare(t testing.TB, binary string, env []string) *Server {
 	t.Helper()
 	address := servertest.FreeAddress(t)
-	return &Server{URL: "http://" + address, program: Program{T: t, Path: binary, Env: append(env, "STATEKEEP_LISTEN="+address)}}
+	return &Server{URL: "http://" + address,
+		program: Program{T: t, Path: binary, Env: append(env, "STATEKEEP_LISTEN="+address)}}
 }
 
 // NewServer is Prepare and Start.

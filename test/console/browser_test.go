@@ -39,7 +39,8 @@ func newBrowser(t *testing.T) *browser {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(tools.Chromium.Require(t)), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 	)
 	allocator, stopAllocator := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
@@ -84,7 +85,8 @@ func run[T any](b *browser, action chromedp.Action[T]) T {
 
 func (b *browser) withoutScripts() *browser {
 	b.t.Helper()
-	_, err := chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
+	_, err := chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled,
+		emulation.SetScriptExecutionDisabledParams{Value: true})
 	require.NoError(b.t, err)
 	return b
 }
@@ -103,8 +105,10 @@ func (b *browser) open(url string) { b.t.Helper(); run(b, chromedp.Navigate(url)
 // click follows the first link or button that has the words in its text or its label.
 func (b *browser) click(words string) {
 	b.t.Helper()
-	path := fmt.Sprintf(`(//*[local-name() = "a" or self::button][contains(normalize-space(), %q) or contains(@aria-label, %[1]q)])[1]`, words)
-	require.True(b.t, run(b, chromedp.Evaluate[bool](fmt.Sprintf(`!!document.evaluate(%q, document, null, 9).singleNodeValue`, path))), "no %q in:\n%s", words, b.text())
+	path := fmt.Sprintf(`(//*[local-name() = "a" or self::button][contains(normalize-space(), `+
+		`%q) or contains(@aria-label, %[1]q)])[1]`, words)
+	require.True(b.t, run(b, chromedp.Evaluate[bool](fmt.Sprintf(
+		`!!document.evaluate(%q, document, null, 9).singleNodeValue`, path))), "no %q in:\n%s", words, b.text())
 	b.leave(chromedp.Click(path))
 }
 
@@ -125,7 +129,8 @@ func (b *browser) tabTo(words string) {
 	b.t.Helper()
 	for range 60 {
 		run(b, chromedp.KeyEvent(kb.Tab))
-		if strings.Contains(run(b, chromedp.Evaluate[string](`(e => e === document.body ? "" : e.textContent + e.name)(document.activeElement)`)), words) {
+		if strings.Contains(run(b, chromedp.Evaluate[string](
+			`(e => e === document.body ? "" : e.textContent + e.name)(document.activeElement)`)), words) {
 			return
 		}
 	}
@@ -149,7 +154,8 @@ func (b *browser) sees(phrases ...string) {
 func (b *browser) awaits(phrase string) {
 	b.t.Helper()
 	require.Eventually(b.t, func() bool {
-		text, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.body.innerText`)) // it fails while a page loads
+		// it fails while a page loads
+		text, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.body.innerText`))
 		return strings.Contains(strings.Join(strings.Fields(text), " "), phrase)
 	}, patience, 100*time.Millisecond, phrase)
 }

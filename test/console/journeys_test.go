@@ -96,7 +96,8 @@ func TestTheBannersLineTurnsOnBrowserLoginAndPermalinks(t *testing.T) {
 	for _, opener := range []string{"xdg-open", "open"} {
 		require.NoError(t, os.WriteFile(filepath.Join(desktop, opener), []byte("#!/bin/sh\necho \"opened <$1>\"\n"), 0o700)) //nolint:gosec // a program
 	}
-	p := pulumitest.NewProject(t, server.URL, "PULUMI_BACKEND_URL=", "PULUMI_ACCESS_TOKEN=", printed(`PULUMI_CONSOLE_DOMAIN=\S+`), "PATH="+desktop+":"+os.Getenv("PATH"))
+	p := pulumitest.NewProject(t, server.URL, "PULUMI_BACKEND_URL=", "PULUMI_ACCESS_TOKEN=",
+		printed(`PULUMI_CONSOLE_DOMAIN=\S+`), "PATH="+desktop+":"+os.Getenv("PATH"))
 
 	login := p.StartOnTerminal("login", server.URL)
 	login.Expect("paste an access token")
@@ -179,7 +180,8 @@ func TestAnotherSiteCannotChangeAnything(t *testing.T) {
 	// Another port is the same site, so the browser sends the cookie.
 	other := servertest.Proxy(t, func(w http.ResponseWriter, _ *http.Request) string {
 		w.Header().Set("Content-Type", "text/html")
-		_, _ = w.Write([]byte(`<form method="post" action="` + s.URL + devPage + `/freeze"><button name="reason" value="a">Win</button></form>`))
+		_, _ = w.Write([]byte(`<form method="post" action="` + s.URL + devPage +
+			`/freeze"><button name="reason" value="a">Win</button></form>`))
 		return ""
 	})
 	b := newBrowser(t)

@@ -50,10 +50,12 @@ func TestEveryPageFitsWideAndNarrow(t *testing.T) {
 			require.NoError(t, err)
 			run(b, chromedp.EmulateViewport(view.width, 900))
 			require.Empty(t, run(b, chromedp.Evaluate[[]string](flaws)), "%s, %s", name, view.name)
-			isDark := run(b, chromedp.Evaluate[bool](`getComputedStyle(document.body).backgroundColor.match(/\d+/)[0] < 128`))
+			isDark := run(b, chromedp.Evaluate[bool](
+				`getComputedStyle(document.body).backgroundColor.match(/\d+/)[0] < 128`))
 			require.Equal(t, view.scheme == "dark", isDark)
 			if *screenshots != "" {
-				require.NoError(t, os.WriteFile(filepath.Join(*screenshots, name+"-"+view.name+".png"), run(b, chromedp.FullScreenshot(100)), 0o600))
+				require.NoError(t, os.WriteFile(filepath.Join(*screenshots, name+"-"+view.name+".png"),
+					run(b, chromedp.FullScreenshot(100)), 0o600))
 			}
 		}
 	}
@@ -61,11 +63,15 @@ func TestEveryPageFitsWideAndNarrow(t *testing.T) {
 	look("sign-in")
 	b.click("Sign in with 127.0.0.1")
 	for name, path := range map[string]string{
-		"stacks": "/", "search": "/search?q=private", "deleted": "/deleted", "audit": "/audit", "backups": "/backups", "welcome": "/welcome/cli",
+		"stacks": "/", "search": "/search?q=private", "deleted": "/deleted", "audit": "/audit", "backups": "/backups",
+		"welcome":   "/welcome/cli",
 		"cli-login": "/cli-login?cliSessionPort=41000&cliSessionNonce=0123456789abcdef", "absent": "/stacks/a/b/c",
-		"stack": devPage, "resources": devPage + "/resources?version=2", "outputs": devPage + "/outputs", "diff": devPage + "/diff?from=3&to=5",
-		"update": devPage + "/updates/4", "refresh": devPage + "/updates/8", "preview": strings.TrimPrefix(preview, s.URL),
-		"resource": devPage + "/resource?address=" + url.QueryEscape("orders-db"), "rollback": devPage + "/rollback?to=7", "accept": devPage + "/accept",
+		"stack": devPage, "resources": devPage + "/resources?version=2", "outputs": devPage + "/outputs",
+		"diff":   devPage + "/diff?from=3&to=5",
+		"update": devPage + "/updates/4", "refresh": devPage + "/updates/8",
+		"preview":  strings.TrimPrefix(preview, s.URL),
+		"resource": devPage + "/resource?address=" + url.QueryEscape("orders-db"),
+		"rollback": devPage + "/rollback?to=7", "accept": devPage + "/accept",
 		"freeze": devPage + "/freeze", "undelete": "/stacks/organization/search/trial/undelete",
 		"terraform": network, "terraform-write": network + "/updates/3", "terraform-resources": network + "/resources",
 		"unlock": network + "/unlock", "unfreeze": network + "/unfreeze", "unmanaged": network + "/rollback?to=1",
@@ -79,7 +85,8 @@ func TestEveryPageFitsWideAndNarrow(t *testing.T) {
 	look("tokens")
 }
 
-// stageAnIncident grows a stack with the real CLI, and ends with a refresh in the wrong account. It returns a preview's link.
+// stageAnIncident grows a stack with the real CLI, and ends with a refresh in the wrong account. It returns a preview's
+// link.
 func stageAnIncident(t *testing.T, s *servertest.Server) string {
 	t.Helper()
 	s.Grant("group:platform", auth.Admin, "*")
@@ -90,7 +97,8 @@ func stageAnIncident(t *testing.T, s *servertest.Server) string {
 	program := func(workers int, size string) fakecloud.Program {
 		resources := []fakecloud.Resource{
 			{Name: "orders", ComponentType: "shop:index:Service"}, {Name: "orders-db", Parent: "orders", Value: size},
-			{Name: "orders-key", Parent: "orders", Value: size, Secret: true}, {Name: "fleet", Parent: "orders", ComponentType: "shop:index:Fleet"},
+			{Name: "orders-key", Parent: "orders", Value: size, Secret: true},
+			{Name: "fleet", Parent: "orders", ComponentType: "shop:index:Fleet"},
 		}
 		for i := range workers {
 			resources = append(resources, fakecloud.Resource{Name: fmt.Sprint("worker-", i), Parent: "fleet"})
@@ -119,23 +127,29 @@ func stageOtherStacks(t *testing.T, s *servertest.Server) {
 	write := func(stack string, serial, subnets int) servertest.Response {
 		instances := make([]string, subnets)
 		for i := range instances {
-			instances[i] = fmt.Sprintf(`{"index_key":%d,"attributes":{"id":"subnet-0%016x","cidr":"10.%d.%[1]d.0/24"}}`, i, 0x9e3779b97f4a7*(i+1), min(serial, 3))
+			instances[i] = fmt.Sprintf(`{"index_key":%d,"attributes":{"id":"subnet-0%016x","cidr":"10.%d.%[1]d.0/24"}}`,
+				i, 0x9e3779b97f4a7*(i+1), min(serial, 3))
 		}
-		return terraform.Post("/tf/organization/"+stack, fmt.Sprintf(`{"version":4,"terraform_version":"1.15.5","serial":%d,"lineage":"5f0c7b0e-8d6a-4c43-a0d2-3f1f6e0b9a11",`+
-			`"resources":[{"module":"module.vpc","mode":"managed","type":"aws_subnet","name":"private","instances":[%s]}]}`, serial, strings.Join(instances, ",")))
+		return terraform.Post("/tf/organization/"+stack, fmt.Sprintf(
+			`{"version":4,"terraform_version":"1.15.5","serial":%d,"lineage":"5f0c7b0e-8d6a-4c43-a0d2-3f1f6e0b9a11",`+
+				`"resources":[{"module":"module.vpc","mode":"managed","type":"aws_subnet","name":"private",`+
+				`"instances":[%s]}]}`, serial, strings.Join(instances, ",")))
 	}
 	for serial := 1; serial <= 70; serial++ {
 		write("network/prod", serial, 2+serial/6).Is(http.StatusOK)
 	}
 	write("network/staging", 1, 3).Is(http.StatusOK)
 	write("a-project-with-a-rather-long-name/"+strings.Repeat("and-a-long-stack-", 5), 1, 1).Is(http.StatusOK)
-	terraform.Do("LOCK", "/tf/organization/network/prod", `{"ID":"1","Who":"runner@ci-14","Operation":"OperationTypeApply"}`).Is(http.StatusOK)
+	terraform.Do("LOCK", "/tf/organization/network/prod",
+		`{"ID":"1","Who":"runner@ci-14","Operation":"OperationTypeApply"}`).Is(http.StatusOK)
 	write("network/prod", 71, 14).Is(http.StatusConflict)
-	s.Do(http.MethodPut, client.Root+"/stacks/organization/network/prod/freeze", `{"reason":"Moving to the new account; ask in #platform"}`).Is(http.StatusOK)
+	s.Do(http.MethodPut, client.Root+"/stacks/organization/network/prod/freeze",
+		`{"reason":"Moving to the new account; ask in #platform"}`).Is(http.StatusOK)
 	s.Post("/api/stacks/organization/search", `{"stackName":"trial"}`).Is(http.StatusOK)
 	s.Do(http.MethodDelete, "/api/stacks/organization/search/trial", "").Is(http.StatusNoContent)
 	s.Post("/api/stacks/organization/search", `{"stackName":"prod"}`).Is(http.StatusOK)
-	for _, outcome := range []outcome.Outcome{{Action: audit.BackUp, Passed: true, Detail: "5 stacks"}, {Action: audit.Drill, Detail: "the backup is damaged"}} {
+	for _, outcome := range []outcome.Outcome{{Action: audit.BackUp, Passed: true, Detail: "5 stacks"},
+		{Action: audit.Drill, Detail: "the backup is damaged"}} {
 		require.NoError(t, s.Store.Upkeep.SaveOutcome(t.Context(), upkeep.Operator{}, outcome, true))
 	}
 	s.Clock.Advance(3 * time.Hour)

@@ -16,7 +16,8 @@ import (
 // URLVariable tells the provider plugin where the cloud is.
 const URLVariable = "FAKE_CLOUD_URL"
 
-// A Thing is a resource in the cloud. It is the request and the answer of each call; an answer without an ID is "not found".
+// A Thing is a resource in the cloud. It is the request and the answer of each call; an answer without an ID is "not
+// found".
 type Thing struct{ ID, Name, Value string }
 
 // Cloud holds things.

@@ -90,7 +90,8 @@ func TestBackupsInABucket(t *testing.T) {
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	large := `{"serial":1,"lineage":"l","encrypted_data":"` + base64.StdEncoding.EncodeToString(noise) + `"}`
 	s.WithPassword(servertest.Token).Post("/tf/acme/net/large", large).Is(http.StatusOK)
-	require.Regexp(t, `Removed:\n  statekeep-\S+\n$`, statekeep(t, s.Location, trust).Run("backup", "create", shelf, "--keep", "2"))
+	require.Regexp(t, `Removed:\n  statekeep-\S+\n$`,
+		statekeep(t, s.Location, trust).Run("backup", "create", shelf, "--keep", "2"))
 
 	named := minio.URL(minio.Address, "named.backup")
 	statekeep(t, s.Location, trust).Run("backup", "create", named)
@@ -133,6 +134,7 @@ func TestAMigrationThatIsKilledGoesOn(t *testing.T) {
 		require.Contains(t, statekeep(t, target).Fail("serve"), "serves nothing until the migration")
 	}
 	statekeep(t, s.Location).Run(migrate...)
-	require.Equal(t, exporttest.Picture(t, s.Client, stacks...), exporttest.Picture(t, servertest.New(t, target).Client, stacks...))
+	require.Equal(t, exporttest.Picture(t, s.Client, stacks...),
+		exporttest.Picture(t, servertest.New(t, target).Client, stacks...))
 	statekeep(t, target).Run("verify")
 }

@@ -28,7 +28,8 @@ func onDIY(t *testing.T, url string, env ...string) *pulumitest.Project {
 
 func TestFromDIYThroughEveryStoreAndBack(t *testing.T) {
 	t.Parallel()
-	diy, sqlite, postgres, bucket := "file://"+t.TempDir(), storetest.SQLite(t), storetest.Postgres(t), storetest.Postgres(t)
+	diy, sqlite, postgres, bucket := "file://"+t.TempDir(), storetest.SQLite(t), storetest.Postgres(t),
+		storetest.Postgres(t)
 	minio := services.StartMinIO(t, false)
 	bucket.Blobs = minio.URL(minio.Address, "store")
 	p := onDIY(t, diy)
@@ -95,14 +96,16 @@ func TestAdoptingOtherDIYBackends(t *testing.T) {
 
 func TestServiceSecretsFromServerToServerAndOut(t *testing.T) {
 	t.Parallel()
-	first, second, third := servertest.New(t, storetest.SQLite(t)), servertest.New(t, storetest.SQLite(t)), servertest.New(t, storetest.SQLite(t))
+	first, second, third := servertest.New(t, storetest.SQLite(t)), servertest.New(t, storetest.SQLite(t)),
+		servertest.New(t, storetest.SQLite(t))
 	p := pulumitest.NewProject(t, first.URL, "STATEKEEP_PASSPHRASE=for the trip")
 	deploy(p)
 	p.Run("stack", "init", "unused")
 	switchTo(p, first.URL)
 	want := historyOf(p)
 
-	statekeep(t, second.Location, "PULUMI_ACCESS_TOKEN="+servertest.Token).Run("adopt", first.URL, "--config-dir", p.Dir)
+	statekeep(t, second.Location, "PULUMI_ACCESS_TOKEN="+servertest.Token).
+		Run("adopt", first.URL, "--config-dir", p.Dir)
 	first.Stop()
 	switchTo(p, second.URL)
 	requireArrived(p, want)

@@ -22,7 +22,8 @@ const (
 
 func statekeep(t *testing.T, location store.Location, env ...string) *binarytest.Program {
 	t.Helper()
-	return &binarytest.Program{T: t, Path: pulumitest.Statekeep, Env: slices.Concat(binarytest.Settings(location), env, []string{"TMPDIR=" + t.TempDir()})}
+	return &binarytest.Program{T: t, Path: pulumitest.Statekeep,
+		Env: slices.Concat(binarytest.Settings(location), env, []string{"TMPDIR=" + t.TempDir()})}
 }
 
 // logIn points the project at another backend, and forgets the one before.

@@ -17,8 +17,9 @@ import (
 )
 
 var (
-	versions = flag.String("older", "", "the `versions` of the Pulumi CLI to try, each with = and its version of the journal, joined by commas")
-	built    []cli
+	versions = flag.String("older", "",
+		"the `versions` of the Pulumi CLI to try, each with = and its version of the journal, joined by commas")
+	built []cli
 )
 
 type cli struct{ version, journal, path string }
@@ -50,7 +51,9 @@ func each(t *testing.T, test func(t *testing.T, s *servertest.Server, older, cur
 				older.Run("org", "set-default", "organization")
 				older.Run("stack", "init", "dev")
 				test(t, s, older, current)
-				require.Positive(t, s.Count(`updates WHERE NOT dry_run AND lease_hash IS NOT NULL AND journal_version = `+c.journal), "its own way to save")
+				require.Positive(t,
+					s.Count(`updates WHERE NOT dry_run AND lease_hash IS NOT NULL AND journal_version = `+c.journal),
+					"its own way to save")
 			})
 		})
 	}

@@ -57,8 +57,9 @@ func (g *generator) resource() apitype.ResourceV3 {
 	urn := g.newURN(pick(g, []string{"a:b:C", "a:b:Parent$a:b:C", "pulumi:providers:a", "pulumi:pulumi:Stack"}))
 	r := apitype.ResourceV3{
 		URN: urn, Type: urn.Type(), Custom: true, ID: resource.ID(fmt.Sprint("id", g.serial)),
-		Outputs: map[string]any{"n": g.Float64(), "ref": map[string]any{resource.SigKey: resource.ResourceReferenceSig, "urn": g.someURN()}},
-		Taint:   g.oneIn(40), RefreshBeforeUpdate: g.oneIn(40),
+		Outputs: map[string]any{"n": g.Float64(),
+			"ref": map[string]any{resource.SigKey: resource.ResourceReferenceSig, "urn": g.someURN()}},
+		Taint: g.oneIn(40), RefreshBeforeUpdate: g.oneIn(40),
 	}
 	if !g.sound {
 		g.link(&r)
@@ -100,16 +101,19 @@ func (g *generator) link(r *apitype.ResourceV3) {
 }
 
 func (g *generator) operation() *apitype.OperationV2 {
-	return &apitype.OperationV2{Resource: g.resource(), Type: pick(g, []apitype.OperationType{"creating", "updating", "deleting", "reading"})}
+	return &apitype.OperationV2{Resource: g.resource(),
+		Type: pick(g, []apitype.OperationType{"creating", "updating", "deleting", "reading"})}
 }
 
 func (g *generator) secretsProvider() *apitype.SecretsProvidersV1 {
-	return &apitype.SecretsProvidersV1{Type: "passphrase", State: json.RawMessage(fmt.Sprintf(`{"salt":"%d"}`, g.IntN(3)))}
+	return &apitype.SecretsProvidersV1{Type: "passphrase", State: json.RawMessage(fmt.Sprintf(`{"salt":"%d"}`,
+		g.IntN(3)))}
 }
 
 func (g *generator) snippets() (snippets []apitype.SnippetV1) {
 	for range g.IntN(2) {
-		snippets = append(snippets, apitype.SnippetV1{UUID: fmt.Sprint(g.Int()), References: map[string]string{"r": string(g.someURN())}})
+		snippets = append(snippets,
+			apitype.SnippetV1{UUID: fmt.Sprint(g.Int()), References: map[string]string{"r": string(g.someURN())}})
 	}
 	return snippets
 }
@@ -127,7 +131,8 @@ func (g *generator) base() *apitype.DeploymentV3 {
 		base.PendingOperations = []apitype.OperationV2{*g.operation(), *g.operation()}
 	}
 	if g.oneIn(6) {
-		base.Snippets, base.Extensions = g.snippets(), map[apitype.ExtensionRef]apitype.Extension{"e1": {Name: "from the base"}}
+		base.Snippets, base.Extensions = g.snippets(),
+			map[apitype.ExtensionRef]apitype.Extension{"e1": {Name: "from the base"}}
 		base.Metadata.IntegrityErrorMetadata = &apitype.SnapshotIntegrityErrorMetadataV1{Error: "once"}
 	}
 	return base
@@ -168,7 +173,8 @@ func (g *generator) step() {
 		g.add(apitype.JournalEntry{Kind: apitype.JournalEntryKindSnippets, Snippets: g.snippets()})
 	case roll == 1:
 		ref := pick(g, []apitype.ExtensionRef{"e1", "e2"})
-		g.add(apitype.JournalEntry{Kind: apitype.JournalEntryKindExtensionParameterize, ExtensionRef: &ref, Extension: &apitype.Extension{Name: fmt.Sprint(g.Int())}})
+		g.add(apitype.JournalEntry{Kind: apitype.JournalEntryKindExtensionParameterize, ExtensionRef: &ref,
+			Extension: &apitype.Extension{Name: fmt.Sprint(g.Int())}})
 	case roll < 4:
 		entry := apitype.JournalEntry{Kind: apitype.JournalEntryKindOutputs, State: g.maybeResource()}
 		entry.RemoveOld, entry.RemoveNew = g.target(1)
@@ -186,7 +192,8 @@ func (g *generator) step() {
 }
 
 func (g *generator) end(kind apitype.JournalEntryKind) {
-	entry := apitype.JournalEntry{Kind: kind, OperationID: pick(g, g.open), State: g.maybeResource(), IsRefresh: g.oneIn(20)}
+	entry := apitype.JournalEntry{Kind: kind, OperationID: pick(g, g.open), State: g.maybeResource(),
+		IsRefresh: g.oneIn(20)}
 	g.open = slices.DeleteFunc(g.open, func(id int64) bool { return id == entry.OperationID })
 	entry.RemoveOld, entry.RemoveNew = g.target(2)
 	entry.DeleteOld, entry.DeleteNew = g.target(5)
@@ -201,7 +208,8 @@ func (g *generator) migrate() {
 	for len(g.open) > 0 {
 		g.end(apitype.JournalEntryKindSuccess)
 	}
-	entry := apitype.JournalEntry{Version: 2, Kind: apitype.JournalEntryKindStateMigration, States: []apitype.ResourceV3{g.resource()}}
+	entry := apitype.JournalEntry{Version: 2, Kind: apitype.JournalEntryKindStateMigration,
+		States: []apitype.ResourceV3{g.resource()}}
 	entry.Layout = []apitype.JournalLayoutItem{{StateIndex: new(int64(0))}}
 	for index := range int64(g.baseSize) {
 		if g.oneIn(4) {
@@ -209,14 +217,18 @@ func (g *generator) migrate() {
 		}
 		entry.Layout = append(entry.Layout, apitype.JournalLayoutItem{BaseIndex: &index})
 		if g.oneIn(3) {
-			entry.BaseStatePatches = append(entry.BaseStatePatches, apitype.JournalBaseStatePatch{Index: index, State: g.resource()})
+			entry.BaseStatePatches = append(entry.BaseStatePatches,
+				apitype.JournalBaseStatePatch{Index: index, State: g.resource()})
 		}
 	}
 	g.Shuffle(len(entry.Layout), func(i, j int) { entry.Layout[i], entry.Layout[j] = entry.Layout[j], entry.Layout[i] })
 	for _, id := range g.produced {
-		removed := slices.ContainsFunc(g.entries, func(e apitype.JournalEntry) bool { return e.RemoveNew != nil && *e.RemoveNew == id })
+		removed := slices.ContainsFunc(g.entries, func(e apitype.JournalEntry) bool {
+			return e.RemoveNew != nil && *e.RemoveNew == id
+		})
 		if !removed && g.oneIn(3) {
-			entry.NewStatePatches = append(entry.NewStatePatches, apitype.JournalNewStatePatch{OperationID: id, State: g.resource()})
+			entry.NewStatePatches = append(entry.NewStatePatches,
+				apitype.JournalNewStatePatch{OperationID: id, State: g.resource()})
 		}
 	}
 	g.baseSize = len(entry.Layout)

@@ -27,7 +27,9 @@ func Replay(base []byte, batches [][]byte) (apitype.TypedDeployment, error) {
 	}
 	slices.SortFunc(entries, func(a, b apitype.JournalEntry) int { return cmp.Compare(a.SequenceID, b.SequenceID) })
 	replayer := backend.NewJournalReplayer(state.Deployment)
-	for _, entry := range slices.CompactFunc(entries, func(a, b apitype.JournalEntry) bool { return a.SequenceID == b.SequenceID }) {
+	for _, entry := range slices.CompactFunc(entries, func(a, b apitype.JournalEntry) bool {
+		return a.SequenceID == b.SequenceID
+	}) {
 		if err := replayer.Add(entry); err != nil {
 			return state, err
 		}
@@ -40,7 +42,8 @@ func Replay(base []byte, batches [][]byte) (apitype.TypedDeployment, error) {
 func comparableJSON(state apitype.TypedDeployment) (string, error) {
 	state.Deployment.Manifest = apitype.ManifestV1{}
 	slices.SortFunc(state.Deployment.PendingOperations, func(a, b apitype.OperationV2) int {
-		return cmp.Or(cmp.Compare(a.Resource.URN, b.Resource.URN), cmp.Compare(a.Type, b.Type), cmp.Compare(a.Resource.ID, b.Resource.ID))
+		return cmp.Or(cmp.Compare(a.Resource.URN, b.Resource.URN), cmp.Compare(a.Type, b.Type),
+			cmp.Compare(a.Resource.ID, b.Resource.ID))
 	})
 	text, err := json.MarshalIndent(state, "", " ")
 	return string(text), err

@@ -124,7 +124,8 @@ func TestRenameAgreesWithPulumi(t *testing.T) {
 		body := g.base()
 		body.Snippets = nil // Pulumi leaves their references behind
 		if len(body.Resources) > 0 {
-			body.Resources[0].Dependencies = append(body.Resources[0].Dependencies, "urn:pulumi:dev::other::a:b:C::foreign")
+			body.Resources[0].Dependencies = append(body.Resources[0].Dependencies,
+				"urn:pulumi:dev::other::a:b:C::foreign")
 		}
 		state := parse(t, body)
 		var want apitype.TypedDeployment
@@ -142,8 +143,10 @@ func BenchmarkReplay(b *testing.B) {
 		g := newGenerator(0)
 		g.sound = true
 		for op := range int64(size) {
-			g.add(apitype.JournalEntry{Kind: apitype.JournalEntryKindBegin, OperationID: op + 1, Operation: g.operation()})
-			g.add(apitype.JournalEntry{Kind: apitype.JournalEntryKindSuccess, OperationID: op + 1, State: new(g.resource())})
+			g.add(apitype.JournalEntry{Kind: apitype.JournalEntryKindBegin, OperationID: op + 1,
+				Operation: g.operation()})
+			g.add(apitype.JournalEntry{Kind: apitype.JournalEntryKindSuccess, OperationID: op + 1,
+				State: new(g.resource())})
 		}
 		var batches [][]byte
 		for batch := range slices.Chunk(g.entries, 100) {

@@ -54,7 +54,8 @@ func TestAStackFromPreviewToDestroy(t *testing.T) {
 
 		history := historyOf(p)
 		require.Len(t, history, 4, "no preview is a version")
-		require.Equal(t, []string{"destroy", "refresh", "update"}, []string{history[0].Kind, history[2].Kind, history[3].Kind})
+		require.Equal(t, []string{"destroy", "refresh", "update"},
+			[]string{history[0].Kind, history[2].Kind, history[3].Kind})
 		require.Equal(t, map[string]int{"create": 4}, history[3].ResourceChanges)
 		require.Equal(t, created, p.State("--version", "1").IDs())
 		require.Equal(t, created, pulumitest.ParseState(t, s.Get(devPath+"/export/1").Body).IDs())
@@ -70,7 +71,8 @@ func TestHistoryHasWhoWhatAndWhy(t *testing.T) {
 		git := p.Program
 		git.Path, _ = exec.LookPath("git")
 		git.Run("init", "-q")
-		git.Run("-c", "user.name=Tester", "-c", "user.email=tester@example.com", "commit", "-q", "--allow-empty", "-m", "Start")
+		git.Run("-c", "user.name=Tester", "-c", "user.email=tester@example.com", "commit", "-q", "--allow-empty", "-m",
+			"Start")
 		p.Run("config", "set", "size", "large")
 		p.Up(fakecloud.Things(2), "--message", "Add two things")
 
@@ -81,7 +83,8 @@ func TestHistoryHasWhoWhatAndWhy(t *testing.T) {
 		version := s.History(devName).Versions[0]
 		require.Equal(t, "admin", version.Author)
 
-		events := pulumitest.Decode[[]apitype.EngineEvent](t, p.Run("stack", "history", "events", version.ID, "--all", "--output", "json"))
+		events := pulumitest.Decode[[]apitype.EngineEvent](t,
+			p.Run("stack", "history", "events", version.ID, "--all", "--output", "json"))
 		require.NotNil(t, events[len(events)-1].SummaryEvent)
 		aboutOne := p.Run("stack", "history", "events", "1", "--urn", thing+"r1", "--output", "json")
 		require.Contains(t, aboutOne, thing+"r1")
@@ -94,7 +97,8 @@ func TestConfigAndSecrets(t *testing.T) {
 		p.Run("config", "set", "--secret", "password", "hunter2")
 		require.Contains(t, p.Fail("config", "refresh"), "no previous deployment")
 		require.Equal(t, "hunter2\n", p.Run("config", "get", "password"))
-		p.Up(fakecloud.Program{SecretConfig: "password", Resources: []fakecloud.Resource{{Name: "db", Value: "hunter2", Secret: true}}})
+		p.Up(fakecloud.Program{SecretConfig: "password",
+			Resources: []fakecloud.Resource{{Name: "db", Value: "hunter2", Secret: true}}})
 		require.NotContains(t, s.Get(devPath+"/export").Body, "hunter2")
 		require.Equal(t, "hunter2\n", p.Run("stack", "output", "secret", "--show-secrets"))
 

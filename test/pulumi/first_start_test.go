@@ -15,7 +15,8 @@ import (
 func TestThePrintedLinesLogInAndTheLoginOutlivesARestart(t *testing.T) {
 	t.Parallel()
 	server := binarytest.Serve(t, pulumitest.Statekeep, "HOME="+t.TempDir())
-	lines := regexp.MustCompile(`export PULUMI_ACCESS_TOKEN=(\S+)\n *pulumi login \S+`).FindStringSubmatch(server.Banner)
+	lines := regexp.MustCompile(`export PULUMI_ACCESS_TOKEN=(\S+)\n *pulumi login \S+`).
+		FindStringSubmatch(server.Banner)
 	require.NotNil(t, lines, server.Banner)
 
 	p := pulumitest.NewProject(t, server.URL, "PULUMI_BACKEND_URL=", "PULUMI_ACCESS_TOKEN=")

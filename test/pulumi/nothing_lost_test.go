@@ -105,8 +105,8 @@ func TestTheUpdateIsCancelledUnderALiveCLI(t *testing.T) {
 	})
 }
 
-// stallingProxy returns the server's address behind a proxy. From stall to resume, the first update's requests wait there:
-// a live CLI sends its events on a timer, and each batch is a heartbeat.
+// stallingProxy returns the server's address behind a proxy. From stall to resume, the first update's requests wait
+// there: a live CLI sends its events on a timer, and each batch is a heartbeat.
 func stallingProxy(t *testing.T, s *servertest.Server) (url string, stall func() (resume func())) {
 	t.Helper()
 	var gate sync.RWMutex
@@ -193,7 +193,8 @@ func TestTheServerIsKilledInMidUpdate(t *testing.T) {
 	}
 }
 
-// withOutage returns a project behind a proxy that answers 503 to the journal batches which fails picks by their number.
+// withOutage returns a project behind a proxy that answers 503 to the journal batches which fails picks by their
+// number.
 func withOutage(t *testing.T, s *servertest.Server, fails func(request int32) bool) *pulumitest.Project {
 	t.Helper()
 	var requests atomic.Int32

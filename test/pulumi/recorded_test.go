@@ -83,7 +83,8 @@ func TestJournalsOfTheRealCLIReplayAsInPulumi(t *testing.T) {
 				{Name: "app", DependsOn: []string{"db"}},
 				{Name: "cache", DependsOn: []string{"app"}},
 			}}
-			group, db, app, cache := &program.Resources[0], &program.Resources[1], &program.Resources[2], &program.Resources[3]
+			group, db, app, cache := &program.Resources[0], &program.Resources[1], &program.Resources[2],
+				&program.Resources[3]
 
 			// step runs the CLI, whose journal must have mark in it to be the case that it is meant to be.
 			step := func(run func(...string) string, mark string, args ...string) {

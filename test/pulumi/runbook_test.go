@@ -83,7 +83,8 @@ func TestTheRunbook(t *testing.T) {
 	book.run(p, "If the resources are really gone")
 	require.Len(t, p.Cloud.IDs(), 1)
 
-	p.Env = append(p.Env, "PATH="+filepath.Dir(tools.Terraform.Require(t))+":"+os.Getenv("PATH"), "TF_HTTP_USERNAME=admin", "TF_HTTP_PASSWORD="+servertest.Token)
+	p.Env = append(p.Env, "PATH="+filepath.Dir(tools.Terraform.Require(t))+":"+os.Getenv("PATH"),
+		"TF_HTTP_USERNAME=admin", "TF_HTTP_PASSWORD="+servertest.Token)
 	for _, setting := range []string{"ADDRESS", "LOCK_ADDRESS", "UNLOCK_ADDRESS"} {
 		p.Env = append(p.Env, "TF_HTTP_"+setting+"="+s.URL+"/tf/organization/network/prod")
 	}

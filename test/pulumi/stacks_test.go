@@ -113,10 +113,13 @@ func TestNewFindsThePublicTemplates(t *testing.T) {
 	s := servertest.New(t, storetest.SQLite(t))
 	templates := pulumitest.NewProject(t, s.URL)
 	require.NoError(t, os.Mkdir(filepath.Join(templates.Dir, "starter"), 0o700))
-	templates.WriteFile("starter/Pulumi.yaml", "name: starter\nruntime: fake\ntemplate: {description: A first project}\n")
-	templates.Beside("/bin/sh").Run("-ec", "git init -qb master; git add .; git -c user.name=t -c user.email=t@example.com commit -qm templates")
+	templates.WriteFile("starter/Pulumi.yaml",
+		"name: starter\nruntime: fake\ntemplate: {description: A first project}\n")
+	templates.Beside("/bin/sh").Run("-ec",
+		"git init -qb master; git add .; git -c user.name=t -c user.email=t@example.com commit -qm templates")
 
-	p := pulumitest.NewProject(t, s.URL, "PULUMI_DISABLE_REGISTRY_RESOLVE=false", "PULUMI_TEMPLATE_GIT_REPOSITORY="+templates.Dir)
+	p := pulumitest.NewProject(t, s.URL, "PULUMI_DISABLE_REGISTRY_RESOLVE=false",
+		"PULUMI_TEMPLATE_GIT_REPOSITORY="+templates.Dir)
 	p.Dir = t.TempDir()
 	p.Run("new", "starter", "--name", "shop", "--generate-only", "--yes")
 	require.FileExists(t, filepath.Join(p.Dir, "Pulumi.yaml"))

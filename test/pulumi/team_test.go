@@ -22,13 +22,15 @@ import (
 // as returns the project for someone else. Without a token, they have yet to log in.
 func as(p *pulumitest.Project, token string) *pulumitest.Project {
 	other := *p
-	other.Env = append(slices.Clone(p.Env), "PULUMI_ACCESS_TOKEN="+token, "PULUMI_HOME="+p.T.TempDir(), "PULUMI_STACK=dev")
+	other.Env = append(slices.Clone(p.Env), "PULUMI_ACCESS_TOKEN="+token, "PULUMI_HOME="+p.T.TempDir(),
+		"PULUMI_STACK=dev")
 	return &other
 }
 
 func withASecret(p *pulumitest.Project) fakecloud.Program {
 	p.Run("config", "set", "--secret", "password", "hunter2")
-	return fakecloud.Program{SecretConfig: "password", Resources: []fakecloud.Resource{{Name: "db", Value: "inner", Secret: true}}}
+	return fakecloud.Program{SecretConfig: "password",
+		Resources: []fakecloud.Resource{{Name: "db", Value: "inner", Secret: true}}}
 }
 
 func TestWhatEachRoleCanDoWithTheCLI(t *testing.T) {
@@ -43,7 +45,8 @@ func TestWhatEachRoleCanDoWithTheCLI(t *testing.T) {
 
 		planner.Run("preview", "--expect-no-changes")
 		require.Equal(t, "hunter2\n", planner.Run("config", "get", "password"))
-		require.Contains(t, planner.Fail("up", "--skip-preview"), "token:planner may not do update.start on "+devName+": that takes the role writer")
+		require.Contains(t, planner.Fail("up", "--skip-preview"),
+			"token:planner may not do update.start on "+devName+": that takes the role writer")
 		require.Contains(t, planner.Fail("stack", "tag", "set", "a", "b"), "role writer")
 
 		writer.Run("destroy")
@@ -122,8 +125,10 @@ func TestAnUpdateOutlastsItsTokensTimeButNotItsRevocation(t *testing.T) {
 
 func TestTheCLIListsAndExportsTheAuditLog(t *testing.T) {
 	each(t, func(t *testing.T, _ *servertest.Server, p *pulumitest.Project) {
-		require.Regexp(t, `admin.*stack.create.*`+devName, p.Run("org", "audit-log", "list", "--event-type", "stack.create", "--all"))
-		rows, err := csv.NewReader(strings.NewReader(p.Run("org", "audit-log", "export", "--event-type", "stack.create", "--user", "admin"))).ReadAll()
+		require.Regexp(t, `admin.*stack.create.*`+devName,
+			p.Run("org", "audit-log", "list", "--event-type", "stack.create", "--all"))
+		rows, err := csv.NewReader(strings.NewReader(p.Run("org", "audit-log", "export", "--event-type", "stack.create",
+			"--user", "admin"))).ReadAll()
 		require.NoError(t, err)
 		require.Len(t, rows, 2)
 		require.Contains(t, rows[1], devName)
@@ -134,7 +139,8 @@ func TestTheCLIListsAndExportsTheAuditLog(t *testing.T) {
 func TestTheCLIAndTheCommandsWorkOverTLS(t *testing.T) {
 	t.Parallel()
 	certificate, key := servertest.WriteCertificate(t, t.TempDir(), "test")
-	s := binarytest.NewServer(t, pulumitest.Statekeep, storetest.SQLite(t), "STATEKEEP_TLS_CERT="+certificate, "STATEKEEP_TLS_KEY="+key)
+	s := binarytest.NewServer(t, pulumitest.Statekeep, storetest.SQLite(t), "STATEKEEP_TLS_CERT="+certificate,
+		"STATEKEEP_TLS_KEY="+key)
 	p := pulumitest.NewProject(t, strings.Replace(s.URL, "http", "https", 1), "SSL_CERT_FILE="+certificate)
 	p.Run("stack", "init", "dev")
 	p.Up(withASecret(p))

@@ -60,9 +60,11 @@ func TestTheIncident(t *testing.T) {
 		requireHeld(p, "destroy")
 		requireHeld(p, "stack", "rm", "--force")
 		require.Equal(t, 1, strings.Count(printed(p, "preview"), "is held"))
-		require.Regexp(t, `\n2 +refresh .* 2 \(-200\) +guard +dropped 200 of 200\n1 +update .* 202 \(\+202\) +pinned`, statekeep(p).Run("history", "shop/dev"))
+		require.Regexp(t, `\n2 +refresh .* 2 \(-200\) +guard +dropped 200 of 200\n1 +update .* 202 \(\+202\) +pinned`,
+			statekeep(p).Run("history", "shop/dev"))
 
-		require.Contains(t, statekeep(p).Run("rollback", devName, "--to", "1", "--yes"), "200 added, 0 removed, 0 changed")
+		require.Contains(t, statekeep(p).Run("rollback", devName, "--to", "1", "--yes"),
+			"200 added, 0 removed, 0 changed")
 		requireUnharmed(p, wrong, things)
 
 		wrong.Run("refresh", "--skip-preview")
@@ -82,7 +84,8 @@ func TestAnUpdateThatRefreshesFirstIsStoppedBeforeItChangesAnything(t *testing.T
 	eachMode(t, func(t *testing.T, s *servertest.Server, p *pulumitest.Project) {
 		wrong := p.InAnotherAccount()
 		p.Up(fakecloud.Things(things))
-		require.Contains(t, wrong.Fail("up", "--refresh", "--skip-preview"), "This update was stopped. Stack "+devName+" is held")
+		require.Contains(t, wrong.Fail("up", "--refresh", "--skip-preview"),
+			"This update was stopped. Stack "+devName+" is held")
 		state, stack := p.State(), s.History(devName).Stack
 		require.Empty(t, state.IDs(), "the refresh is saved")
 		require.Empty(t, state.Pending())
@@ -140,7 +143,8 @@ func TestOnlyWhatIsMissingComesBackAcrossARename(t *testing.T) {
 	t.Parallel()
 	p := modes[0].project(t, servertest.New(t, services.MainStore(t)).URL)
 	program := fakecloud.Chain(4)
-	program.Resources = slices.Insert(program.Resources, 0, fakecloud.Resource{Name: "group", ComponentType: "shop:index:Group"})
+	program.Resources = slices.Insert(program.Resources, 0,
+		fakecloud.Resource{Name: "group", ComponentType: "shop:index:Group"})
 	program.Resources[2].Parent, program.Resources[3].Secret, program.Resources[3].Value = "group", true, "hush"
 	p.Up(program)
 	all := p.Cloud.IDs()
@@ -149,7 +153,8 @@ func TestOnlyWhatIsMissingComesBackAcrossARename(t *testing.T) {
 	later := fakecloud.Resource{Name: "later"}
 	p.Up(fakecloud.Program{Resources: []fakecloud.Resource{later}})
 
-	whole := pulumitest.Decode[struct{ Plan client.RollbackPlan }](t, statekeep(p).Run("rollback", "shop/live", "--to", "1", "--dry-run", "--json")).Plan
+	whole := pulumitest.Decode[struct{ Plan client.RollbackPlan }](t,
+		statekeep(p).Run("rollback", "shop/live", "--to", "1", "--dry-run", "--json")).Plan
 	require.Len(t, whole.Unmanaged, 1)
 	require.Equal(t, "later-5", whole.Unmanaged[0].ID)
 
@@ -166,7 +171,8 @@ func TestFreezeAndProtectAsTheCLIShowsThem(t *testing.T) {
 		const reason = "100% sure: ask Zoë in #platform"
 		p.Up(fakecloud.Things(1))
 		statekeep(p).Run("freeze", "shop/dev", "--reason", reason)
-		for _, refused := range [][]string{{"up"}, {"refresh"}, {"state", "protect", thing + "r0"}, {"stack", "rename", "x"}, {"stack", "rm", "--force"}} {
+		for _, refused := range [][]string{{"up"}, {"refresh"}, {"state", "protect", thing + "r0"},
+			{"stack", "rename", "x"}, {"stack", "rm", "--force"}} {
 			require.Regexp(t, `\[412\].*`+reason, p.Fail(refused...))
 		}
 		require.Equal(t, 1, strings.Count(printed(p, "preview"), reason))
@@ -195,7 +201,8 @@ func TestDiffAndImportOnWhatTheCLIWrites(t *testing.T) {
 	require.Equal(t, "output-hush\n", p.Run("stack", "output", "secret", "--show-secrets"))
 	p.Run("stack", "import", "--file", "plain.json")
 	p.Run("up", "--skip-preview", "--expect-no-changes")
-	require.Contains(t, statekeep(p).Run("diff", "shop/dev", "1"), "No resource or output differs.", "although every secret was encrypted again")
+	require.Contains(t, statekeep(p).Run("diff", "shop/dev", "1"), "No resource or output differs.",
+		"although every secret was encrypted again")
 
 	program.Resources[0].Value, program.Resources[1].Value = "second-hush", "visible"
 	p.Up(program)

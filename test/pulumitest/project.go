@@ -27,11 +27,14 @@ func NewProject(t testing.TB, url string, env ...string) *Project {
 	p := &Project{Cloud: fakecloud.New(t)}
 	home := t.TempDir()
 	p.Program = binarytest.Program{T: t, Path: filepath.Join(bin, "pulumi"), Dir: t.TempDir(), Env: append([]string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "USER=tester", "TMPDIR=" + t.TempDir(), "PULUMI_HOME=" + filepath.Join(home, ".pulumi"),
+		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "USER=tester", "TMPDIR=" + t.TempDir(),
+		"PULUMI_HOME=" + filepath.Join(home, ".pulumi"),
 		"PULUMI_BACKEND_URL=" + url, "PULUMI_API=" + url, "PULUMI_ACCESS_TOKEN=" + servertest.Token,
-		"PULUMI_SKIP_UPDATE_CHECK=true", "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true", "PULUMI_DISABLE_REGISTRY_RESOLVE=true",
+		"PULUMI_SKIP_UPDATE_CHECK=true", "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true",
+		"PULUMI_DISABLE_REGISTRY_RESOLVE=true",
 		"PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES=.*=" + url, "PULUMI_IGNORE_AMBIENT_PLUGINS=false",
-		"PULUMI_CREDENTIAL_STORE=plaintext", "PULUMI_CREDENTIAL_HELPER=none", "CHECKPOINT_DISABLE=1", "AWS_EC2_METADATA_DISABLED=true",
+		"PULUMI_CREDENTIAL_STORE=plaintext", "PULUMI_CREDENTIAL_HELPER=none", "CHECKPOINT_DISABLE=1",
+		"AWS_EC2_METADATA_DISABLED=true",
 		"PULUMI_SKIP_CONFIRMATIONS=true", "NO_COLOR=1", fakecloud.URLVariable + "=" + p.Cloud.URL,
 	}, env...)}
 	p.WriteFile("Pulumi.yaml", "name: shop\nruntime: fake\n")

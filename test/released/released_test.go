@@ -1,5 +1,5 @@
-// Package released_test opens what each release stored. Each folder in testdata was written by one, with the real clients,
-// and is never written again.
+// Package released_test opens what each release stored. Each folder in testdata was written by one, with the real
+// clients, and is never written again.
 package released_test
 
 import (
@@ -152,7 +152,8 @@ func shop(things int) fakecloud.Program {
 }
 
 func networkOf(subnets int) string {
-	return fmt.Sprintf("resource \"terraform_data\" \"vpc\" { input = %q }\nresource \"terraform_data\" \"subnet\" { count = %d }\n", exporttest.Bulk(), subnets)
+	return fmt.Sprintf("resource \"terraform_data\" \"vpc\" { input = %q }\nresource \"terraform_data\" \"subnet\" "+
+		"{ count = %d }\n", exporttest.Bulk(), subnets)
 }
 
 func networkAt(t *testing.T, url string, subnets int) *terraformtest.Module {

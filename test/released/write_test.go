@@ -35,7 +35,8 @@ func TestWriteANewFixture(t *testing.T) {
 	embedded, location := sample(filepath.Join(folder, "sqlite")), storetest.SQLite(t)
 	location.Key = identity
 	embedded.fill(t, location)
-	require.NoError(t, os.CopyFS(embedded.path("data"), os.DirFS(location.Data))) // before its audit log has the backup's path
+	// before its audit log has the backup's path
+	require.NoError(t, os.CopyFS(embedded.path("data"), os.DirFS(location.Data)))
 	statekeepOn(t, location).Run("backup", "create", embedded.path("store.backup"))
 
 	inPostgres, location := sample(filepath.Join(folder, "postgres")), storetest.Postgres(t)

@@ -65,7 +65,8 @@ const VaultToken = "test-root"
 func StartVault(t testing.TB) servertest.Client {
 	t.Helper()
 	address := servertest.FreeAddress(t)
-	start(t, tools.Vault, nil, "server", "-dev", "-dev-listen-address="+address, "-dev-root-token-id="+VaultToken, "-dev-no-store-token")
+	start(t, tools.Vault, nil, "server", "-dev", "-dev-listen-address="+address, "-dev-root-token-id="+VaultToken,
+		"-dev-no-store-token")
 	vault := servertest.NewClient(t, "http://"+address).With("X-Vault-Token", VaultToken)
 	require.Eventually(t, func() bool {
 		return vault.Post("/v1/sys/mounts/transit", `{"type":"transit"}`).Status == http.StatusNoContent

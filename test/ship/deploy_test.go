@@ -32,9 +32,11 @@ func portOf(address string) string {
 	return port
 }
 
-// No engine runs the file here. Compose resolves it, and its services then run as processes, with their addresses moved to loopback.
+// No engine runs the file here. Compose resolves it, and its services then run as processes, with their addresses moved
+// to loopback.
 func TestTheComposeFile(t *testing.T) {
-	compose := &binarytest.Program{T: t, Path: tools.Compose.Require(t), Dir: filepath.Join(checkout, "deploy/compose"), Env: []string{"HOME=" + t.TempDir()}}
+	compose := &binarytest.Program{T: t, Path: tools.Compose.Require(t), Dir: filepath.Join(checkout, "deploy/compose"),
+		Env: []string{"HOME=" + t.TempDir()}}
 	require.Contains(t, compose.Fail("--env-file=/dev/null", "config"), "set it in .env")
 	compose.Env = append(compose.Env, "POSTGRES_PASSWORD=one", "S3_SECRET=two")
 	services := pulumitest.Decode[struct {
@@ -44,12 +46,17 @@ func TestTheComposeFile(t *testing.T) {
 		}
 	}](t, compose.Run("--profile=jobs", "config", "--format=json")).Services
 
-	s3, master, address, database := servertest.FreeAddress(t), servertest.FreeAddress(t), servertest.FreeAddress(t), storetest.Postgres(t)
-	moved := strings.NewReplacer("s3:8333", s3, "s3:9333", master, "-ip=s3", "-ip=127.0.0.1", "0.0.0.0", "127.0.0.1", "=/data", "="+t.TempDir(),
-		"postgres://statekeep@postgres/statekeep?sslmode=disable", database.Database, "file:///run/secrets/key", database.Key, "/var/backups/statekeep", t.TempDir())
+	s3, master, address, database := servertest.FreeAddress(t), servertest.FreeAddress(t), servertest.FreeAddress(t),
+		storetest.Postgres(t)
+	moved := strings.NewReplacer("s3:8333", s3, "s3:9333", master, "-ip=s3", "-ip=127.0.0.1", "0.0.0.0", "127.0.0.1",
+		"=/data", "="+t.TempDir(),
+		"postgres://statekeep@postgres/statekeep?sslmode=disable", database.Database, "file:///run/secrets/key",
+		database.Key, "/var/backups/statekeep", t.TempDir())
 	start := func(name string, more ...string) *binarytest.Process {
-		program := &binarytest.Program{T: t, Path: "/usr/bin/env", Dir: t.TempDir(), Env: append(slices.Clone(storetest.AWSEnvironment), "STATEKEEP_LISTEN="+address,
-			"PATH="+filepath.Dir(tools.SeaweedFS.Require(t))+":"+filepath.Dir(pulumitest.Statekeep)+":/usr/bin:/bin")}
+		program := &binarytest.Program{T: t, Path: "/usr/bin/env", Dir: t.TempDir(),
+			Env: append(slices.Clone(storetest.AWSEnvironment), "STATEKEEP_LISTEN="+address,
+				"PATH="+filepath.Dir(tools.SeaweedFS.Require(t))+":"+filepath.Dir(pulumitest.Statekeep)+
+					":/usr/bin:/bin")}
 		for variable, value := range services[name].Environment {
 			program.Env = append(program.Env, variable+"="+moved.Replace(value))
 		}
@@ -62,7 +69,8 @@ func TestTheComposeFile(t *testing.T) {
 		}
 		return program.Start(args...)
 	}
-	start("s3", "-s3.port="+portOf(s3), "-master.port="+portOf(master), "-volume.port="+portOf(servertest.FreeAddress(t)),
+	start("s3", "-s3.port="+portOf(s3), "-master.port="+portOf(master),
+		"-volume.port="+portOf(servertest.FreeAddress(t)),
 		"-filer.port="+portOf(servertest.FreeAddress(t)), "-s3.port.iceberg=0")
 	await(t, "http://"+s3+"/healthz")
 	start("bucket").Succeeds()
@@ -78,7 +86,8 @@ func TestTheComposeFile(t *testing.T) {
 }
 
 func TestTheKubernetesManifests(t *testing.T) {
-	folder, etcd, peer, address := t.TempDir(), "http://"+servertest.FreeAddress(t), "http://"+servertest.FreeAddress(t), servertest.FreeAddress(t)
+	folder, etcd, peer, address := t.TempDir(), "http://"+servertest.FreeAddress(t),
+		"http://"+servertest.FreeAddress(t), servertest.FreeAddress(t)
 	cert, key := servertest.WriteCertificate(t, folder, "kubernetes")
 	write(t, filepath.Join(folder, "tokens.csv"), "token,admin,1,system:masters\n", 0o600)
 	program := func(tool tools.Tool) *binarytest.Program {
@@ -86,13 +95,19 @@ func TestTheKubernetesManifests(t *testing.T) {
 	}
 	program(tools.Etcd).Start("--listen-client-urls="+etcd, "--advertise-client-urls="+etcd, "--listen-peer-urls="+peer,
 		"--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
-	program(tools.KubeAPIServer).Start("--etcd-servers="+etcd, "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+portOf(address),
-		"--endpoint-reconciler-type=none", "--tls-cert-file="+cert, "--tls-private-key-file="+key, "--token-auth-file=tokens.csv",
-		"--service-account-issuer=https://"+address, "--service-account-key-file="+cert, "--service-account-signing-key-file="+key)
+	program(tools.KubeAPIServer).Start("--etcd-servers="+etcd, "--bind-address=127.0.0.1",
+		"--advertise-address=127.0.0.1", "--secure-port="+portOf(address),
+		"--endpoint-reconciler-type=none", "--tls-cert-file="+cert, "--tls-private-key-file="+key,
+		"--token-auth-file=tokens.csv",
+		"--service-account-issuer=https://"+address, "--service-account-key-file="+cert,
+		"--service-account-signing-key-file="+key)
 	kubectl := func(args ...string) *binarytest.Process {
-		return program(tools.Kubectl).Start(append(args, "--server=https://"+address, "--certificate-authority="+cert, "--token=token")...)
+		return program(tools.Kubectl).
+			Start(append(args, "--server=https://"+address, "--certificate-authority="+cert, "--token=token")...)
 	}
-	require.Eventually(t, func() bool { return kubectl("get", "--raw=/readyz").Wait() == nil }, 2*time.Minute, time.Second)
+	require.Eventually(t, func() bool {
+		return kubectl("get", "--raw=/readyz").Wait() == nil
+	}, 2*time.Minute, time.Second)
 
 	// Pod security only warns of a workload's template.
 	apply := func(manifests string) *binarytest.Process {
@@ -102,8 +117,9 @@ func TestTheKubernetesManifests(t *testing.T) {
 	require.Equal(t, 3, strings.Count(applied, "cronjob"), applied)
 	require.Regexp(t, `^2 statekeep-\w+$`, kubectl("get", "deployment/statekeep", "--namespace=statekeep",
 		"--output=jsonpath={.spec.replicas} {..configMapRef.name}").Succeeds())
-	require.Regexp(t, `^registry\S+ statekeep-\w+ \["drill","\$\(BACKUPS\)"\]$`, kubectl("get", "cronjob/statekeep-drill", "--namespace=statekeep",
-		"--output=jsonpath={..image} {..configMapRef.name} {..args}").Succeeds())
+	require.Regexp(t, `^registry\S+ statekeep-\w+ \["drill","\$\(BACKUPS\)"\]$`,
+		kubectl("get", "cronjob/statekeep-drill", "--namespace=statekeep",
+			"--output=jsonpath={..image} {..configMapRef.name} {..args}").Succeeds())
 
 	spoiled := t.TempDir()
 	shell(t, "cp deploy/kubernetes/* $TO; sed -i /runAsNonRoot/d $TO/job-patch.yaml", "TO="+spoiled)

@@ -39,7 +39,8 @@ func TestMain(m *testing.M) {
 // shell runs a script in the checkout, and returns its output.
 func shell(t *testing.T, script string, env ...string) string {
 	t.Helper()
-	return (&binarytest.Program{T: t, Path: "/bin/sh", Dir: checkout, Env: slices.Concat(developer, env)}).Run("-ec", script)
+	return (&binarytest.Program{T: t, Path: "/bin/sh", Dir: checkout, Env: slices.Concat(developer, env)}).
+		Run("-ec", script)
 }
 
 func read(t *testing.T, path ...string) string {
@@ -58,7 +59,9 @@ func write(t *testing.T, path, text string, mode fs.FileMode) {
 func await(t *testing.T, url string) {
 	t.Helper()
 	client := servertest.NewClient(t, url).With("Authorization", "")
-	require.Eventually(t, func() bool { return client.Get("").Status == http.StatusOK }, 2*time.Minute, 100*time.Millisecond, url)
+	require.Eventually(t, func() bool {
+		return client.Get("").Status == http.StatusOK
+	}, 2*time.Minute, 100*time.Millisecond, url)
 }
 
 // logInAndDeploy is the main job, with both tools and the token that a first start has printed.

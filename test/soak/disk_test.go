@@ -90,7 +90,8 @@ func (l *writer) write() servertest.Response {
 		response.Is(http.StatusServiceUnavailable)
 	}
 	l.possible = append(l.possible, mark)
-	if read := l.server.WithPassword(servertest.Token).Get("/tf/" + diskStack); read.Status != http.StatusServiceUnavailable {
+	if read := l.server.WithPassword(servertest.Token).
+		Get("/tf/" + diskStack); read.Status != http.StatusServiceUnavailable {
 		require.Contains(l.t, l.possible, contentIn(read.Is(http.StatusOK).Body))
 	}
 	return response
@@ -143,17 +144,20 @@ func TestAFullDiskLosesNothingOfAnUpdate(t *testing.T) {
 	}
 	d := newDisk(t)
 	location := store.Location{Data: filepath.Join(d.path, "data")}
-	pulumi, s := servertest.NewClient(t, binarytest.NewServer(t, binary, location).URL), &stack{name: "disk", pulumi: true}
+	pulumi, s := servertest.NewClient(t, binarytest.NewServer(t, binary, location).URL),
+		&stack{name: "disk", pulumi: true}
 	pulumi.Post("/api/stacks/organization/soak", `{"stackName":"disk"}`).Is(http.StatusOK)
 	var acknowledged []string
 	failedFolds := 0
 	for spare := int64(0); spare < 160<<10; spare += 16 << 10 {
-		begun := servertest.Decode[struct{ UpdateID, Token string }](pulumi.Post(s.address()+"/begin-update", `{"updateKind":"update","journalVersion":2}`))
+		begun := servertest.Decode[struct{ UpdateID, Token string }](pulumi.Post(s.address()+"/begin-update",
+			`{"updateKind":"update","journalVersion":2}`))
 		path, lease := s.address()+"/update/"+begun.UpdateID, pulumi.With("Authorization", "update-token "+begun.Token)
 		empty := d.fill(spare)
 		for sequence := 1; ; sequence++ {
 			mark := fmt.Sprint(spare, ".", sequence)
-			if saved := lease.Do(http.MethodPatch, path+"/journalentries", journalOf(mark, sequence)); saved.Status != http.StatusNoContent {
+			if saved := lease.Do(http.MethodPatch, path+"/journalentries",
+				journalOf(mark, sequence)); saved.Status != http.StatusNoContent {
 				saved.Fails(http.StatusServiceUnavailable, "full")
 				break
 			}
@@ -169,7 +173,8 @@ func TestAFullDiskLosesNothingOfAnUpdate(t *testing.T) {
 			}
 		}
 		lease.Post(path+"/complete", `{"status":"failed"}`).Is(http.StatusNoContent)
-		require.Subset(t, strings.Fields(contentIn(pulumi.Get(s.address()+"/export").Is(http.StatusOK).Body)), acknowledged)
+		require.Subset(t, strings.Fields(contentIn(pulumi.Get(s.address()+"/export").Is(http.StatusOK).Body)),
+			acknowledged)
 	}
 	require.NotEmpty(t, acknowledged)
 	require.Positive(t, failedFolds)
@@ -189,7 +194,8 @@ func TestAReadOnlyDiskLosesNothing(t *testing.T) {
 
 	blobs.mount("-o", "remount,ro")
 	writes.write().Fails(http.StatusServiceUnavailable, "read-only")
-	require.Equal(t, "write-1", contentIn(writes.server.WithPassword(servertest.Token).Get("/tf/"+diskStack).Is(http.StatusOK).Body))
+	require.Equal(t, "write-1",
+		contentIn(writes.server.WithPassword(servertest.Token).Get("/tf/"+diskStack).Is(http.StatusOK).Body))
 	blobs.mount("-o", "remount,rw")
 	writes.write().Is(http.StatusOK)
 

@@ -50,7 +50,8 @@ func production(t *testing.T, binary string) *rig {
 	t.Cleanup(func() { require.NoError(t, postgres.Stop(context.Background())) })
 	minio := services.StartMinIO(t, false)
 	r := &rig{postgres: postgres, bucket: newBucket(t, minio.Address)}
-	return r.serve(t, binary, store.Location{Database: postgres.URL, Blobs: minio.URL(r.bucket.address, "soak"), Key: storetest.NewKey(t)})
+	return r.serve(t, binary, store.Location{Database: postgres.URL, Blobs: minio.URL(r.bucket.address, "soak"),
+		Key: storetest.NewKey(t)})
 }
 
 func (r *rig) serve(t *testing.T, binary string, location store.Location, env ...string) *rig {

@@ -81,7 +81,8 @@ func (r *round) play(kills int) (stacks []*stack) {
 	return stacks
 }
 
-// doChores collects with no grace at all, so that nothing is safe merely by being new. Only an outage while it runs may fail a chore.
+// doChores collects with no grace at all, so that nothing is safe merely by being new. Only an outage while it runs may
+// fail a chore.
 func (r *round) doChores(ctx context.Context, done tally) {
 	for ctx.Err() == nil {
 		for _, chore := range []string{"gc --grace 0s", "keys rotate"} {
@@ -147,7 +148,8 @@ func dropReplies(r *round) (end func()) {
 func versionsOf(server servertest.Client, s *stack) string {
 	var versions strings.Builder
 	for number := range len(server.History("organization/soak/" + s.name).Versions) {
-		versions.WriteString(contentIn(server.Get(fmt.Sprint(s.api(), "/state?version=", number+1)).Is(http.StatusOK).Body) + ";")
+		versions.WriteString(contentIn(server.Get(fmt.Sprint(s.api(), "/state?version=", number+1)).
+			Is(http.StatusOK).Body) + ";")
 	}
 	return versions.String()
 }
@@ -157,7 +159,9 @@ var contention = regexp.MustCompile(`a collection overtook|keeps changing`)
 
 // check frees a stack and reads all its versions. It returns those, and what is wrong with its history.
 func (r *round) check(server servertest.Client, s *stack) (versions, violation string) {
-	require.Equal(r.t, done, s.record(0, request{Verb: evict}, func() (servertest.Response, string) { return server.Post(s.api()+"/unlock", `{}`), "" }))
+	require.Equal(r.t, done, s.record(0, request{Verb: evict}, func() (servertest.Response, string) {
+		return server.Post(s.api()+"/unlock", `{}`), ""
+	}))
 	s.record(0, request{Verb: audit}, func() (servertest.Response, string) {
 		versions = versionsOf(server, s)
 		return servertest.Response{Status: http.StatusOK}, versions

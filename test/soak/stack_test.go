@@ -106,7 +106,8 @@ func padding(seed string, size int) string {
 }
 
 func terraformState(mark string) string {
-	return fmt.Sprintf(`{"version":4,"serial":1,"lineage":"l","outputs":{"mark":{"value":%q},"padding":{"value":%q}}}`, mark, padding("", 6000))
+	return fmt.Sprintf(`{"version":4,"serial":1,"lineage":"l","outputs":{"mark":{"value":%q},"padding":{"value":%q}}}`,
+		mark, padding("", 6000))
 }
 
 func resourceOf(mark string) string {
@@ -114,7 +115,8 @@ func resourceOf(mark string) string {
 }
 
 func journalOf(mark string, sequence int) string {
-	return fmt.Sprintf(`{"entries":[{"version":2,"kind":1,"sequenceID":%d,"operationID":%[1]d,"state":%s}]}`, sequence, resourceOf(mark))
+	return fmt.Sprintf(`{"entries":[{"version":2,"kind":1,"sequenceID":%d,"operationID":%[1]d,"state":%s}]}`,
+		sequence, resourceOf(mark))
 }
 
 func checkpointOf(content string) string {

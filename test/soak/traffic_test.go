@@ -126,14 +126,16 @@ func (u *user) read() {
 
 func (u *user) write(holder string) {
 	mark := u.mark()
-	u.ask(request{Verb: write, Holder: holder, Mark: mark}, u.terraform(), http.MethodPost, u.stack.address()+"?ID="+holder, terraformState(mark))
+	u.ask(request{Verb: write, Holder: holder, Mark: mark}, u.terraform(), http.MethodPost,
+		u.stack.address()+"?ID="+holder, terraformState(mark))
 }
 
 // apply goes on writing after a refusal, as a client that has not noticed would.
 func (u *user) apply() {
 	holder := u.mark()
 	info := fmt.Sprintf(`{"ID":%q,"Operation":"OperationTypeApply","Who":"soak"}`, holder)
-	if got, _ := u.ask(request{Verb: lock, Holder: holder}, u.terraform(), "LOCK", u.stack.address(), info); got == refused {
+	if got, _ := u.ask(request{Verb: lock, Holder: holder}, u.terraform(), "LOCK", u.stack.address(),
+		info); got == refused {
 		return
 	}
 	for range 1 + u.random.IntN(3) {
@@ -145,7 +147,8 @@ func (u *user) apply() {
 // update keeps a journal, or now and then sends checkpoints.
 func (u *user) update() {
 	holder, journal := u.mark(), min(2, 2*u.random.IntN(3))
-	got, reply := u.ask(request{Verb: begin, Holder: holder}, u.server(), http.MethodPost, u.stack.address()+"/begin-update",
+	got, reply := u.ask(request{Verb: begin, Holder: holder}, u.server(), http.MethodPost,
+		u.stack.address()+"/begin-update",
 		fmt.Sprintf(`{"updateKind":"update","journalVersion":%d}`, journal))
 	var begun struct {
 		UpdateID, Token string
@@ -162,13 +165,16 @@ func (u *user) update() {
 	for sequence := range 1 + u.random.IntN(4) {
 		mark, server := u.mark(), u.server().With("Authorization", mine.lease)
 		if content = contentOf(append(strings.Fields(content), mark)...); journal == 0 {
-			got, _ = u.ask(request{Verb: replace, Holder: holder, Mark: content}, server, http.MethodPatch, mine.path+"/checkpoint", checkpointOf(content))
+			got, _ = u.ask(request{Verb: replace, Holder: holder, Mark: content}, server, http.MethodPatch,
+				mine.path+"/checkpoint", checkpointOf(content))
 			end.Unconfirmed = got != done
 		} else {
-			u.ask(request{Verb: save, Holder: holder, Mark: mark}, server, http.MethodPatch, mine.path+"/journalentries", journalOf(mark, sequence+1))
+			u.ask(request{Verb: save, Holder: holder, Mark: mark}, server, http.MethodPatch,
+				mine.path+"/journalentries", journalOf(mark, sequence+1))
 		}
 	}
-	u.ask(end, u.server().With("Authorization", mine.lease), http.MethodPost, mine.path+"/complete", `{"status":"succeeded"}`)
+	u.ask(end, u.server().With("Authorization", mine.lease), http.MethodPost, mine.path+"/complete",
+		`{"status":"succeeded"}`)
 }
 
 func (u *user) cancel() {
@@ -185,8 +191,11 @@ func (u *user) rollBack() {
 	var listed client.Stack
 	err := json.Unmarshal([]byte(u.server().Get(u.stack.api()).Body), &listed)
 	to := 1 + u.random.IntN(max(1, listed.Version))
-	if cmp.Or(err, json.Unmarshal([]byte(u.server().Get(fmt.Sprint(u.stack.api(), "/rollback?to=", to)).Body), &plan)) != nil || plan.Head == "" {
+	if cmp.Or(err, json.Unmarshal([]byte(u.server().Get(fmt.Sprint(u.stack.api(), "/rollback?to=", to)).Body),
+		&plan)) != nil || plan.Head == "" {
 		return
 	}
-	u.ask(request{Verb: rollBack, Head: plan.Stack.Version, To: to}, u.server(), http.MethodPost, u.stack.api()+"/rollback", fmt.Sprintf(`{"to":%d,"head":%q}`, to, plan.Head))
+	u.ask(request{Verb: rollBack, Head: plan.Stack.Version, To: to}, u.server(), http.MethodPost,
+		u.stack.api()+"/rollback", fmt.Sprintf(
+			`{"to":%d,"head":%q}`, to, plan.Head))
 }

@@ -29,14 +29,17 @@ func TestAWSKMSConforms(t *testing.T) {
 	t.Parallel()
 	moto := services.StartMoto(t)
 	call := func(action, body string) servertest.Response {
-		return servertest.NewClient(t, moto).With("X-Amz-Target", "TrentService."+action).With("Content-Type", "application/x-amz-json-1.1").
-			With("Authorization", "AWS4-HMAC-SHA256 Credential=testkey/20260101/eu-west-1/kms/aws4_request").Post("/", body).Is(http.StatusOK)
+		return servertest.NewClient(t, moto).With("X-Amz-Target", "TrentService."+action).
+			With("Content-Type", "application/x-amz-json-1.1").
+			With("Authorization", "AWS4-HMAC-SHA256 Credential=testkey/20260101/eu-west-1/kms/aws4_request").
+			Post("/", body).Is(http.StatusOK)
 	}
 	newKey := func() string {
 		return servertest.Decode[struct{ KeyMetadata struct{ Arn string } }](call("CreateKey", `{}`)).KeyMetadata.Arn
 	}
 	call("CreateAlias", `{"AliasName":"alias/statekeep","TargetKeyId":"`+newKey()+`"}`)
-	keytest.Run(t, store.OpenKey, "awskms://alias/statekeep?region=eu-west-1&context_team=a&endpoint="+moto, "awskms:///"+newKey()+"?endpoint="+moto)
+	keytest.Run(t, store.OpenKey, "awskms://alias/statekeep?region=eu-west-1&context_team=a&endpoint="+moto,
+		"awskms:///"+newKey()+"?endpoint="+moto)
 }
 
 type vaultEnv map[string]string
@@ -59,14 +62,16 @@ type vaultAnswer struct {
 func startVaultWithPolicy(t *testing.T) servertest.Client {
 	t.Helper()
 	root := services.StartVault(t)
-	root.Post("/v1/sys/policies/acl/statekeep", `{"policy":"path \"transit/+/*\" { capabilities = [\"update\"] }"}`).Is(http.StatusNoContent)
+	root.Post("/v1/sys/policies/acl/statekeep", `{"policy":"path \"transit/+/*\" { capabilities = [\"update\"] }"}`).
+		Is(http.StatusNoContent)
 	return root
 }
 
 func TestVaultWithAToken(t *testing.T) {
 	t.Parallel()
 	root := startVaultWithPolicy(t)
-	token := servertest.Decode[vaultAnswer](root.Post("/v1/auth/token/create", `{"policies":["statekeep"],"period":"1h"}`)).Auth.Token
+	token := servertest.Decode[vaultAnswer](root.Post("/v1/auth/token/create",
+		`{"policies":["statekeep"],"period":"1h"}`)).Auth.Token
 	env := vaultEnv{"VAULT_ADDR": root.URL, "VAULT_TOKEN": token}
 	keytest.Run(t, env.open, "hashivault://first", "hashivault://second?engine=transit")
 
@@ -83,7 +88,8 @@ func TestVaultWithAToken(t *testing.T) {
 
 	renewer, now := provider.(encryption.Renewer), time.Now()
 	require.NoError(t, renewer.Renew(t.Context(), now))
-	require.NotZero(t, servertest.Decode[vaultAnswer](root.Post("/v1/auth/token/lookup", `{"token":"`+token+`"}`)).Data.Renewed)
+	require.NotZero(t, servertest.Decode[vaultAnswer](root.Post("/v1/auth/token/lookup",
+		`{"token":"`+token+`"}`)).Data.Renewed)
 	root.Post("/v1/auth/token/revoke", `{"token":"`+token+`"}`).Is(http.StatusNoContent)
 	require.NoError(t, renewer.Renew(t.Context(), now.Add(29*time.Minute)), "not due, so Vault is not asked")
 	require.ErrorContains(t, renewer.Renew(t.Context(), now.Add(31*time.Minute)), "invalid token")
@@ -94,14 +100,16 @@ func TestVaultsRefusalsAreNamedAndATypoMakesNoKey(t *testing.T) {
 	root := services.StartVault(t)
 	env := vaultEnv{"VAULT_ADDR": root.URL, "VAULT_TOKEN": services.VaultToken}
 	create := func(key string) error {
-		_, err := store.Open(t.Context(), store.Location{Data: t.TempDir(), Key: key}, store.Options{Create: true, OpenKey: env.open})
+		_, err := store.Open(t.Context(), store.Location{Data: t.TempDir(), Key: key},
+			store.Options{Create: true, OpenKey: env.open})
 		return err
 	}
 	require.ErrorContains(t, create("hashivault://frist"), "vault write -f transit/keys/frist")
 	root.Get("/v1/transit/keys/frist").Is(http.StatusNotFound)
 	require.ErrorContains(t, create("hashivault://first?engine=nowhere"), "answered 404")
 	root.Post("/v1/sys/seal", "").Is(http.StatusNoContent)
-	require.ErrorContains(t, create("hashivault://first"), "slot hashivault://first: the Vault server answered 503: Vault is sealed")
+	require.ErrorContains(t, create("hashivault://first"),
+		"slot hashivault://first: the Vault server answered 503: Vault is sealed")
 }
 
 // requireLogsInAgain revokes every token of an auth method between two uses of a key.
@@ -144,20 +152,26 @@ func TestVaultWithAKubernetesServiceAccount(t *testing.T) {
 	}))
 	defer cluster.Close()
 	root.Post("/v1/sys/auth/kubernetes", `{"type":"kubernetes"}`).Is(http.StatusNoContent)
-	root.Post("/v1/auth/kubernetes/config", `{"kubernetes_host":"`+cluster.URL+`","disable_local_ca_jwt":true}`).Is(http.StatusNoContent)
+	root.Post("/v1/auth/kubernetes/config", `{"kubernetes_host":"`+cluster.URL+`","disable_local_ca_jwt":true}`).
+		Is(http.StatusNoContent)
 	root.Post("/v1/auth/kubernetes/role/statekeep",
-		`{"bound_service_account_names":"statekeep","bound_service_account_namespaces":"infra","token_policies":["statekeep"]}`)
+		`{"bound_service_account_names":"statekeep","bound_service_account_namespaces":"infra",`+
+			`"token_policies":["statekeep"]}`)
 
-	claims := `{"sub":"` + account + `","iat":1,"nbf":1,"exp":4102444800,"kubernetes.io":{"namespace":"infra","serviceaccount":{"name":"statekeep","uid":"1"}}}`
+	claims := `{"sub":"` + account + `","iat":1,"nbf":1,"exp":4102444800,"kubernetes.io":{"namespace":"infra",` +
+		`"serviceaccount":{"name":"statekeep","uid":"1"}}}`
 	encode, file := base64.RawURLEncoding.EncodeToString, filepath.Join(t.TempDir(), "token")
-	require.NoError(t, os.WriteFile(file, []byte(encode([]byte(`{"alg":"RS256"}`))+"."+encode([]byte(claims))+".c2ln"), 0o600))
-	requireLogsInAgain(t, root, vaultEnv{"VAULT_ADDR": root.URL, "VAULT_KUBERNETES_ROLE": "statekeep", "VAULT_KUBERNETES_TOKEN_FILE": file}, "kubernetes")
+	require.NoError(t, os.WriteFile(file, []byte(encode([]byte(`{"alg":"RS256"}`))+"."+encode([]byte(claims))+".c2ln"),
+		0o600))
+	requireLogsInAgain(t, root, vaultEnv{"VAULT_ADDR": root.URL, "VAULT_KUBERNETES_ROLE": "statekeep",
+		"VAULT_KUBERNETES_TOKEN_FILE": file}, "kubernetes")
 }
 
 func TestAVaultOutageStopsAStartButNoRunningServer(t *testing.T) {
 	t.Parallel()
 	link := services.NewLink(t, strings.TrimPrefix(services.StartVault(t).URL, "http://"))
-	location, env := storetest.SQLite(t), []string{"VAULT_ADDR=http://" + link.Address, "VAULT_TOKEN=" + services.VaultToken, "VAULT_MAX_RETRIES=0"}
+	location, env := storetest.SQLite(t),
+		[]string{"VAULT_ADDR=http://" + link.Address, "VAULT_TOKEN=" + services.VaultToken, "VAULT_MAX_RETRIES=0"}
 	location.Key = "hashivault://first"
 	server := binarytest.NewServer(t, pulumitest.Statekeep, location, env...)
 	link.Cut()
@@ -165,5 +179,6 @@ func TestAVaultOutageStopsAStartButNoRunningServer(t *testing.T) {
 	tf := servertest.NewClient(t, server.URL).WithPassword(servertest.Token)
 	tf.Post(address, state).Is(http.StatusOK)
 	tf.Get("/readyz").Is(http.StatusOK)
-	require.Regexp(t, "slot hashivault://first: .*connection refused", statekeep(t, location, env...).Fail("serve", "--listen", "127.0.0.1:0"))
+	require.Regexp(t, "slot hashivault://first: .*connection refused",
+		statekeep(t, location, env...).Fail("serve", "--listen", "127.0.0.1:0"))
 }

@@ -31,20 +31,24 @@ func TestAnUpdateOutlivesEachReplicaBehindPgBouncer(t *testing.T) {
 	t.Parallel()
 	location, _ := production(t)
 	location.Database = services.StartPgBouncer(t, location.Database)
-	replicas := []*binarytest.Server{binarytest.Prepare(t, pulumitest.Statekeep, location), binarytest.Prepare(t, pulumitest.Statekeep, location)}
+	replicas := []*binarytest.Server{binarytest.Prepare(t, pulumitest.Statekeep, location),
+		binarytest.Prepare(t, pulumitest.Statekeep, location)}
 	for _, awaitStart := range []func(){replicas[0].Launch(), replicas[1].Launch()} { // together, on an empty database
 		awaitStart()
 	}
 	var turn atomic.Int32
 	urls := []string{replicas[0].URL, replicas[1].URL}
-	p := pulumitest.NewProject(t, servertest.Proxy(t, func(http.ResponseWriter, *http.Request) string { return urls[turn.Add(1)%2] }))
+	p := pulumitest.NewProject(t, servertest.Proxy(t, func(http.ResponseWriter, *http.Request) string {
+		return urls[turn.Add(1)%2]
+	}))
 	p.Run("stack", "init", "dev")
 	p.Run("config", "set", "--secret", "password", "hunter2")
 
 	program := fakecloud.Chain(13)
 	program.SecretConfig = "password"
 	p.Declare(program)
-	holds := []*fakecloud.Hold{p.Cloud.Hold("r2"), p.Cloud.Hold("r4"), p.Cloud.Hold("r6"), p.Cloud.Hold("r8"), p.Cloud.Hold("r10")}
+	holds := []*fakecloud.Hold{p.Cloud.Hold("r2"), p.Cloud.Hold("r4"), p.Cloud.Hold("r6"), p.Cloud.Hold("r8"),
+		p.Cloud.Hold("r10")}
 	up := p.Start("up", "--skip-preview")
 	up.Await(holds[0].Reached)
 	for i, next := range holds[1:] {
@@ -68,7 +72,8 @@ func TestAnOutageGives503AndServiceResumesByItself(t *testing.T) {
 	location, minio := production(t)
 	database, err := url.Parse(location.Database)
 	require.NoError(t, err)
-	links := map[string]*services.Link{"catalog": services.NewLink(t, database.Host), "bucket": services.NewLink(t, minio.Address)}
+	links := map[string]*services.Link{"catalog": services.NewLink(t, database.Host),
+		"bucket": services.NewLink(t, minio.Address)}
 	database.Host = links["catalog"].Address
 	location.Database, location.Blobs = database.String(), minio.URL(links["bucket"].Address, "statekeep")
 	server := binarytest.NewServer(t, pulumitest.Statekeep, location, "AWS_MAX_ATTEMPTS=1")
@@ -85,7 +90,9 @@ func TestAnOutageGives503AndServiceResumesByItself(t *testing.T) {
 		}
 		tf.Get("/healthz").Is(http.StatusOK)
 		link.Mend()
-		require.Eventually(t, func() bool { return tf.Get("/readyz").Status == http.StatusOK }, time.Minute, 10*time.Millisecond)
+		require.Eventually(t, func() bool {
+			return tf.Get("/readyz").Status == http.StatusOK
+		}, time.Minute, 10*time.Millisecond)
 		require.Equal(t, state, tf.Get(address).Body)
 	}
 }
@@ -141,9 +148,11 @@ func TestAPostgresCatalogRestoredFromADumpUnderARunningServer(t *testing.T) {
 	schema := database.Query().Get("search_path")
 	database.RawQuery = ""
 	programs, dump := filepath.Dir(tools.Postgres.Require(t)), filepath.Join(t.TempDir(), "dump")
-	(&binarytest.Program{T: t, Path: filepath.Join(programs, "pg_dump")}).Run("-Fc", "-n", schema, "-f", dump, database.String())
+	(&binarytest.Program{T: t, Path: filepath.Join(programs, "pg_dump")}).
+		Run("-Fc", "-n", schema, "-f", dump, database.String())
 	tf.Post("/tf/acme/net/later", state).Is(http.StatusOK)
-	(&binarytest.Program{T: t, Path: filepath.Join(programs, "pg_restore")}).Run("--clean", "-1", "-d", database.String(), dump)
+	(&binarytest.Program{T: t, Path: filepath.Join(programs, "pg_restore")}).
+		Run("--clean", "-1", "-d", database.String(), dump)
 
 	tf.Get("/tf/acme/net/later").Fails(http.StatusServiceUnavailable, "statekeep recover")
 	require.Contains(t, statekeep(t, location).Fail("gc"), "statekeep recover")

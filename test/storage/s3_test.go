@@ -36,7 +36,8 @@ func TestMinIOConforms(t *testing.T) {
 func TestMotosS3Conforms(t *testing.T) {
 	t.Parallel()
 	moto := services.StartMoto(t)
-	servertest.NewClient(t, moto).With("Authorization", "AWS4-HMAC-SHA256 Credential=testkey/20260101/us-east-1/s3/aws4_request").
+	servertest.NewClient(t, moto).
+		With("Authorization", "AWS4-HMAC-SHA256 Credential=testkey/20260101/us-east-1/s3/aws4_request").
 		Do(http.MethodPut, "/state", "").Is(http.StatusOK)
 	blobtest.Run(t, openBucket(t, "s3://state?use_path_style=true&endpoint="+moto))
 }
@@ -56,7 +57,8 @@ func TestAStartOnTheWrongBucketSaysWhy(t *testing.T) {
 		minio := services.StartMinIO(t, false)
 		location.Blobs, location.Key = minio.URL(minio.Address, "ours"), storetest.NewKey(t)
 		servertest.New(t, location).WithPassword(servertest.Token).Post(address, state).Is(http.StatusOK)
-		storetest.Open(t, store.Location{Data: t.TempDir(), Blobs: minio.URL(minio.Address, "theirs"), Key: location.Key}, store.Options{})
+		storetest.Open(t, store.Location{Data: t.TempDir(), Blobs: minio.URL(minio.Address, "theirs"),
+			Key: location.Key}, store.Options{})
 
 		for setting, want := range map[string]string{
 			"STATEKEEP_BLOBS=" + minio.URL(minio.Address, "theirs"):                  "the blobs belong to store",
@@ -76,6 +78,7 @@ func TestAStartOnTheWrongBucketSaysWhy(t *testing.T) {
 			return ""
 		})
 		location.Blobs = minio.URL(readOnly, "ours")
-		require.Contains(t, statekeep(t, location).Fail("serve", "--listen", "127.0.0.1:0"), "cannot write to the blobs")
+		require.Contains(t, statekeep(t, location).Fail("serve", "--listen", "127.0.0.1:0"),
+			"cannot write to the blobs")
 	})
 }

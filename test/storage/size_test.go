@@ -25,9 +25,12 @@ import (
 func resource(random *rand.Rand, name int) string {
 	var properties []string
 	for i := range 35 {
-		properties = append(properties, fmt.Sprintf(`"property%02d":{"region":"eu-west-1","enabled":true,"tags":{},"id":"%016x%016x"}`, i, random.Uint64(), random.Uint64()))
+		properties = append(properties,
+			fmt.Sprintf(`"property%02d":{"region":"eu-west-1","enabled":true,"tags":{},"id":"%016x%016x"}`, i,
+				random.Uint64(), random.Uint64()))
 	}
-	return fmt.Sprintf(`{"urn":"urn:pulumi:dev::shop::aws:ec2/instance:Instance::r%d","custom":true,"type":"aws:ec2/instance:Instance","outputs":{%s}}`,
+	return fmt.Sprintf(`{"urn":"urn:pulumi:dev::shop::aws:ec2/instance:Instance::r%d","custom":true,`+
+		`"type":"aws:ec2/instance:Instance","outputs":{%s}}`,
 		name, strings.Join(properties, ","))
 }
 
@@ -74,14 +77,16 @@ func TestAHundredVersionsTakeAtMostTwoPercentOfTheirSize(t *testing.T) {
 			encoder, err := zstd.NewWriter(&compressed)
 			require.NoError(t, err)
 			require.InDelta(t, 6e6, len(text), 0.2e6)
-			require.InDelta(t, 5, float64(len(text))/float64(len(encoder.EncodeAll([]byte(text), nil))), 0.3, "what zstd alone achieves")
+			require.InDelta(t, 5, float64(len(text))/float64(len(encoder.EncodeAll([]byte(text), nil))), 0.3,
+				"what zstd alone achieves")
 		}
 		s.Post(stack+"/import", text).Is(http.StatusOK)
 		raw, digests = raw+int64(len(text)), append(digests, sha256.Sum256([]byte(text)))
 	}
 	require.NoError(t, s.Store.Tend(t.Context())) // as a server does every few seconds
 	used := diskUsage(t, s.Location.Data)
-	t.Logf("%.2f%% of %d MB, in %d keyframes", 100*float64(used)/float64(raw), raw/1e6, s.Count("objects WHERE base_id IS NULL")-1)
+	t.Logf("%.2f%% of %d MB, in %d keyframes", 100*float64(used)/float64(raw), raw/1e6,
+		s.Count("objects WHERE base_id IS NULL")-1)
 	require.LessOrEqual(t, used, raw*percent/100)
 
 	plain := s.With("Accept-Encoding", "identity")

@@ -26,7 +26,8 @@ func versionedBucket(t *testing.T) (url, endpoint string) {
 	bucket, err := s3.New(t.Context(), address)
 	require.NoError(t, err)
 	_, err = bucket.Client().PutBucketVersioning(t.Context(), &sdk.PutBucketVersioningInput{
-		Bucket: &address.Bucket, VersioningConfiguration: &types.VersioningConfiguration{Status: types.BucketVersioningStatusEnabled},
+		Bucket:                  &address.Bucket,
+		VersioningConfiguration: &types.VersioningConfiguration{Status: types.BucketVersioningStatusEnabled},
 	})
 	require.NoError(t, err)
 	return minio.URL(minio.Address, ""), "http://" + minio.Address
@@ -68,7 +69,8 @@ func TestInFromAnS3BackendAndOutToAFile(t *testing.T) {
 	require.Contains(t, said, "s3://state/network/prod -> "+s.URL+address)
 	require.Contains(t, said, "s3://state/env:/staging/network/prod -> "+s.URL+"/tf/organization/network-prod/staging")
 	versions := s.History(name).Versions
-	require.Equal(t, []int{3, 4, 2}, []int{versions[0].Resources, versions[1].Resources, versions[len(versions)-1].Resources})
+	require.Equal(t, []int{3, 4, 2},
+		[]int{versions[0].Resources, versions[1].Resources, versions[len(versions)-1].Resources})
 	m.UseBackend(s.URL+address, s.URL+address, "")
 	m.Run("init", "-reconfigure")
 	m.requireNoChanges()
@@ -77,7 +79,8 @@ func TestInFromAnS3BackendAndOutToAFile(t *testing.T) {
 
 	out := t.TempDir()
 	statekeep.Run("eject", out)
-	m.Write("backend.tf", fmt.Sprintf("terraform {\n backend \"local\" { path = %q }\n}", filepath.Join(out, "terraform", "network", "prod.tfstate")))
+	m.Write("backend.tf", fmt.Sprintf("terraform {\n backend \"local\" { path = %q }\n}",
+		filepath.Join(out, "terraform", "network", "prod.tfstate")))
 	m.Run("init", "-reconfigure")
 	m.requireNoChanges()
 	kept, err := os.ReadDir(filepath.Join(out, "terraform", "network", "prod.tfstate.history"))

@@ -22,7 +22,8 @@ func TestThePrintedBlockWorks(t *testing.T) {
 	binary := tools.RequireStatekeep(t)
 	eachTool(t, func(t *testing.T, tool tools.Tool) {
 		server := binarytest.Serve(t, binary, "HOME="+t.TempDir())
-		printed := regexp.MustCompile(`(?s)export (TF_HTTP_PASSWORD=\S+)\s+(terraform \{.*)`).FindStringSubmatch(server.Banner)
+		printed := regexp.MustCompile(`(?s)export (TF_HTTP_PASSWORD=\S+)\s+(terraform \{.*)`).
+			FindStringSubmatch(server.Banner)
 		require.NotNil(t, printed, server.Banner)
 
 		m := newModule(t, tool)
@@ -73,14 +74,16 @@ func TestPushingAnOldOrForeignState(t *testing.T) {
 		require.Equal(t, []string{"serial-lowered"}, s.History(name).Versions[0].Flags)
 		require.Contains(t, m.Run("plan"), "2 to add")
 
-		later := regexp.MustCompile(`"serial": ?\d+`).ReplaceAllString(strings.ReplaceAll(first, "private-detail", "edited"), `"serial": 50`)
+		later := regexp.MustCompile(`"serial": ?\d+`).
+			ReplaceAllString(strings.ReplaceAll(first, "private-detail", "edited"), `"serial": 50`)
 		m.Write("later.tfstate", later)
 		m.Run("state", "push", "later.tfstate")
 		pushed := s.History(name).Versions[0]
 		require.Empty(t, pushed.Flags)
 		require.Equal(t, "state-push", pushed.Terraform.Operation)
 
-		m.Write("foreign.tfstate", strings.ReplaceAll(strings.Replace(later, "50", "90", 1), parseState(t, first).Lineage, "another"))
+		m.Write("foreign.tfstate",
+			strings.ReplaceAll(strings.Replace(later, "50", "90", 1), parseState(t, first).Lineage, "another"))
 		m.Run("state", "push", "-force", "foreign.tfstate")
 		require.Contains(t, s.History(name).Versions[0].Flags, "lineage-changed")
 	})
@@ -168,11 +171,14 @@ func TestNoFaultLeadsToAPlanThatCreatesEverything(t *testing.T) {
 		s.Post(api+"/undelete", `{}`).Is(http.StatusOK)
 		m.requireNoChanges()
 
-		storetest.Damage(t, s.Store.Blobs, s.StateKey(s.History(name).Stack.Version), func([]byte) []byte { return nil })
+		storetest.Damage(t, s.Store.Blobs, s.StateKey(s.History(name).Stack.Version), func([]byte) []byte {
+			return nil
+		})
 		refuses("plan")
 
 		s.Post("/api/stacks/organization/network", `{"stackName":"pulumis"}`).Is(http.StatusOK)
-		for _, wrong := range []string{address + "/", "/tf/network/prod", "/" + name, "/tf/organization/network/pulumis"} {
+		for _, wrong := range []string{address + "/", "/tf/network/prod", "/" + name,
+			"/tf/organization/network/pulumis"} {
 			m.UseBackend(s.URL+wrong, s.URL+wrong, "")
 			refuses("init", "-reconfigure")
 		}

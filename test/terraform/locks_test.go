@@ -28,7 +28,8 @@ func TestASecondRunIsToldWhoHoldsTheLockOrWaits(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server, m *module) {
 		apply, finish := m.startSlowApply()
 		shown := strings.Join(strings.Fields(m.Fail("plan")), " ")
-		require.Regexp(t, `Info: Held by admin \(from 127.0.0.1\) for \d+m?\d*s\. .*force-unlock `+s.History(name).Stack.Lock.ID, shown)
+		require.Regexp(t, `Info: Held by admin \(from 127.0.0.1\) for \d+m?\d*s\. .*force-unlock `+
+			s.History(name).Stack.Lock.ID, shown)
 
 		proxy, retried := watchForRetry(t, s.URL)
 		patient := newModule(t, m.tool)

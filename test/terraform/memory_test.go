@@ -27,7 +27,8 @@ func largeState(size int) string {
 	noise, source := make([]byte, 3000), rand.NewChaCha8([32]byte{})
 	for text.Len() < size {
 		_, _ = source.Read(noise)
-		fmt.Fprintf(&text, `,{"mode":"managed","instances":[{"attributes":{"data":"%s"}}]}`, base64.StdEncoding.EncodeToString(noise))
+		fmt.Fprintf(&text, `,{"mode":"managed","instances":[{"attributes":{"data":"%s"}}]}`,
+			base64.StdEncoding.EncodeToString(noise))
 	}
 	text.WriteString("]}")
 	return text.String()

@@ -78,7 +78,8 @@ output "hidden" {
 }`, "WORD", word))
 			m.apply()
 		}
-		diff := s.Get(api+"/diff?from=1").Is(http.StatusOK, `"first-shown"`, `"second-shown"`, `"path":"hidden"`, "secret changed").Body
+		diff := s.Get(api+"/diff?from=1").
+			Is(http.StatusOK, `"first-shown"`, `"second-shown"`, `"path":"hidden"`, "secret changed").Body
 		require.NotRegexp(t, "hush|5000015|6000018", diff)
 	})
 }
@@ -99,7 +100,8 @@ func TestAFreezeShowsItsReasonAndLetsPlansAndARunningApplyGoOn(t *testing.T) {
 
 		_, err = s.API().Unfreeze(t.Context(), name)
 		require.NoError(t, err)
-		s.Post(api+"/state", s.Get(api+"/state?refused="+history.Refused[0].ID).Is(http.StatusOK).Body).Is(http.StatusOK)
+		s.Post(api+"/state", s.Get(api+"/state?refused="+history.Refused[0].ID).Is(http.StatusOK).Body).
+			Is(http.StatusOK)
 		m.requireNoChanges()
 	})
 }

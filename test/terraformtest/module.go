@@ -21,8 +21,10 @@ type Module struct{ binarytest.Program }
 func New(t testing.TB, tool tools.Tool) *Module {
 	t.Helper()
 	return &Module{binarytest.Program{T: t, Path: tool.Require(t), Dir: t.TempDir(), Env: []string{
-		"PATH=/usr/bin:/bin", "HOME=" + t.TempDir(), "USER=tester", "CHECKPOINT_DISABLE=1", "AWS_EC2_METADATA_DISABLED=true",
-		"TF_IN_AUTOMATION=1", "TF_INPUT=0", "TF_CLI_ARGS=-no-color", "TF_HTTP_PASSWORD=" + servertest.Token, "TF_HTTP_RETRY_MAX=0",
+		"PATH=/usr/bin:/bin", "HOME=" + t.TempDir(), "USER=tester", "CHECKPOINT_DISABLE=1",
+		"AWS_EC2_METADATA_DISABLED=true",
+		"TF_IN_AUTOMATION=1", "TF_INPUT=0", "TF_CLI_ARGS=-no-color", "TF_HTTP_PASSWORD=" + servertest.Token,
+		"TF_HTTP_RETRY_MAX=0",
 	}}}
 }
 

@@ -19,8 +19,8 @@ export LD_LIBRARY_PATH
 exec "$root/%s" "$@"
 `
 
-// installFromDebian unpacks a tool's package, and those that it needs and this machine lacks, into prefix. That needs no
-// root and starts no service.
+// installFromDebian unpacks a tool's package, and those that it needs and this machine lacks, into prefix. That needs
+// no root and starts no service.
 func (t Tool) installFromDebian(ctx context.Context, prefix string) error {
 	if _, err := exec.LookPath("apt-get"); err != nil {
 		return fmt.Errorf("%s: %w", t.Command, ErrUnavailable)
@@ -33,17 +33,20 @@ func (t Tool) installFromDebian(ctx context.Context, prefix string) error {
 	// Lists of its own, because a new machine's are empty and only root may fill them.
 	apt := func(args ...string) error {
 		own := filepath.Join(prefix, "apt")
-		_, err := Output(ctx, prefix, "apt-get", append([]string{"-oDir::State::Lists=" + own + "/lists", "-oDir::Cache=" + own,
-			"-oDir::Cache::Archives=" + own + "/archives", "-oDebug::NoLocking=true"}, args...)...)
+		_, err := Output(ctx, prefix, "apt-get",
+			append([]string{"-oDir::State::Lists=" + own + "/lists", "-oDir::Cache=" + own,
+				"-oDir::Cache::Archives=" + own + "/archives", "-oDebug::NoLocking=true"}, args...)...)
 		return err
 	}
 	if err := apt("update"); err != nil {
 		return err
 	}
-	if err := apt("install", "--download-only", "--reinstall", "--no-install-recommends", "--yes", t.Package); err != nil {
+	if err := apt("install", "--download-only", "--reinstall", "--no-install-recommends", "--yes",
+		t.Package); err != nil {
 		return fmt.Errorf("%s: %w: %w", t.Command, ErrUnavailable, err)
 	}
-	if _, err := Output(ctx, prefix, "sh", "-ec", `for deb in apt/archives/*.deb; do dpkg-deb -x "$deb" .; done; rm -r apt`); err != nil {
+	if _, err := Output(ctx, prefix, "sh", "-ec",
+		`for deb in apt/archives/*.deb; do dpkg-deb -x "$deb" .; done; rm -r apt`); err != nil {
 		return err
 	}
 	return os.WriteFile(filepath.Join(prefix, "bin", t.Command), fmt.Appendf(nil, launcher, t.DebianPath), 0o700) //nolint:gosec // a program

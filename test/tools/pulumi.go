@@ -34,7 +34,8 @@ func OlderPulumi(ctx context.Context, version string) (string, error) {
 		return "", err
 	}
 	defer os.RemoveAll(module)
-	needs := fmt.Sprintf("module older\n\ngo 1.26\n\nrequire %s %s\nrequire %s %[2]s\n", pulumiModule, version, pulumiSDK)
+	needs := fmt.Sprintf("module older\n\ngo 1.26\n\nrequire %s %s\nrequire %s %[2]s\n",
+		pulumiModule, version, pulumiSDK)
 	if err := os.WriteFile(filepath.Join(module, "go.mod"), []byte(needs), 0o600); err != nil {
 		return "", err
 	}
@@ -48,7 +49,8 @@ func buildPulumi(ctx context.Context, version, module string, flags ...string) (
 		return path, err
 	}
 	fmt.Fprintf(os.Stderr, "building Pulumi %s, which takes some minutes\n", version)
-	build := []string{"build", "-ldflags", "-X " + pulumiSDK + "/go/common/version.Version=" + version, "-o", path + ".partial"}
+	build := []string{"build", "-ldflags", "-X " + pulumiSDK + "/go/common/version.Version=" + version, "-o",
+		path + ".partial"}
 	if _, err := Output(ctx, module, "go", append(append(build, flags...), pulumiModule+"/cmd/pulumi")...); err != nil {
 		return "", err
 	}

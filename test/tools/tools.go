@@ -29,8 +29,9 @@ type Tool struct {
 
 // The programs that the tests need, apart from the Pulumi CLI.
 var (
-	Postgres  = Tool{Command: "postgres", Package: "postgresql", Version: "18.6", Oldest: "14"}
-	Terraform = Tool{Command: "terraform", Package: "terraform", Version: "1.15.5", Oldest: "1.15"} // 1.11 shows its own lock in place of the holder's
+	Postgres = Tool{Command: "postgres", Package: "postgresql", Version: "18.6", Oldest: "14"}
+	// 1.11 shows its own lock in place of the holder's
+	Terraform = Tool{Command: "terraform", Package: "terraform", Version: "1.15.5", Oldest: "1.15"}
 	Tofu      = Tool{Command: "tofu", Package: "opentofu", Version: "1.11.5", Oldest: "1.10"}
 	MinIO     = Tool{Command: "minio", Package: "minio-server", Version: "2025.01.20.14.49.07"}
 	Vault     = Tool{Command: "vault", Package: "vault", Version: "2.0.1", Oldest: "1.14"}
@@ -94,7 +95,8 @@ func (t Tool) installFromConda(ctx context.Context, prefix string) error {
 	if _, err := exec.LookPath("micromamba"); err != nil {
 		return fmt.Errorf("%s: %w", t.Command, ErrUnavailable)
 	}
-	_, err := Output(ctx, "", "micromamba", "create", "-q", "-y", "-p", prefix, "-c", "conda-forge", t.Package+"="+t.Version)
+	_, err := Output(ctx, "", "micromamba", "create", "-q", "-y", "-p", prefix, "-c", "conda-forge",
+		t.Package+"="+t.Version)
 	return err
 }
 

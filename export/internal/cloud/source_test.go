@@ -13,7 +13,8 @@ import (
 	"github.com/statekeep/statekeep/export/internal/stream"
 )
 
-// Pulumi Cloud nests an update's details, which Statekeep does not. This server also ignores paging, and has no batches.
+// Pulumi Cloud nests an update's details, which Statekeep does not. This server also ignores paging, and has no
+// batches.
 func TestAServerThatAnswersInOtherWays(t *testing.T) {
 	const stack = "/api/stacks/acme/shop/dev"
 	answers := map[string]string{
@@ -21,8 +22,9 @@ func TestAServerThatAnswersInOtherWays(t *testing.T) {
 		stack:              `{"version":7}`,
 		stack + "/updates": `{"updates":[{"version":7,"requestedBy":{"githubLogin":"ci"},"info":{"kind":"refresh","message":"m","result":"failed",
 			"config":{"a":{"string":"c2VhbGVk","secret":true}}}},{"version":6,"info":{"kind":"update"}}]}`,
-		stack + "/export/7": `{"version":3,"deployment":{"secrets_providers":{"type":"service","state":{"owner":"acme","project":"shop","stack":"dev"}}}}`,
-		stack + "/decrypt":  `{"plaintext":"aHVzaA=="}`,
+		stack + "/export/7": `{"version":3,"deployment":{"secrets_providers":{"type":"service",` +
+			`"state":{"owner":"acme","project":"shop","stack":"dev"}}}}`,
+		stack + "/decrypt": `{"plaintext":"aHVzaA=="}`,
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if answers[r.URL.Path] == "" {
@@ -46,7 +48,8 @@ func TestAServerThatAnswersInOtherWays(t *testing.T) {
 	entry, err := h.Read(t.Context(), 1)
 	require.NoError(t, err)
 	v := entry.Version
-	require.Equal(t, "version 7 refresh failed ci m", fmt.Sprint(v, " ", v.Kind, " ", v.Result, " ", v.Author, " ", v.Program.Message))
+	require.Equal(t, "version 7 refresh failed ci m",
+		fmt.Sprint(v, " ", v.Kind, " ", v.Result, " ", v.Author, " ", v.Program.Message))
 	require.Equal(t, stream.Secrets{"c2VhbGVk": []byte("hush")}, entry.Secrets)
 }
 

@@ -16,7 +16,8 @@ import (
 )
 
 func main() {
-	server := &http.Server{Addr: os.Args[1], Handler: &backend{state: []byte(`{"version":3,"deployment":{}}`)}, ReadHeaderTimeout: time.Minute}
+	server := &http.Server{Addr: os.Args[1], Handler: &backend{state: []byte(`{"version":3,"deployment":{}}`)},
+		ReadHeaderTimeout: time.Minute}
 	log.Fatal(server.ListenAndServe())
 }
 

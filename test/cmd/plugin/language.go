@@ -23,7 +23,9 @@ func (language) GetPluginInfo(context.Context, *emptypb.Empty) (*rpc.PluginInfo,
 	return &rpc.PluginInfo{Version: "1.0.0"}, nil
 }
 
-func (language) GetRequiredPackages(context.Context, *rpc.GetRequiredPackagesRequest) (*rpc.GetRequiredPackagesResponse, error) {
+func (language) GetRequiredPackages(
+	context.Context, *rpc.GetRequiredPackagesRequest,
+) (*rpc.GetRequiredPackagesResponse, error) {
 	return &rpc.GetRequiredPackagesResponse{}, nil
 }
 
@@ -102,7 +104,8 @@ func optionsOf(r fakecloud.Resource, declared map[string]pulumi.Resource) []pulu
 		options = append(options, pulumi.Aliases([]pulumi.Alias{{Type: pulumi.String(r.WasType)}}))
 	}
 	if r.Migrate[0] != "" {
-		options = append(options, pulumi.StateMigrations([]pulumi.StateMigration{renameChild(r.Migrate[0], r.Migrate[1])}))
+		options = append(options,
+			pulumi.StateMigrations([]pulumi.StateMigration{renameChild(r.Migrate[0], r.Migrate[1])}))
 	}
 	return options
 }
@@ -113,7 +116,8 @@ func renameChild(from, to string) pulumi.StateMigration {
 			urn, _ := state["urn"].(string)
 			if rest, found := strings.CutSuffix(urn, "::"+from); found {
 				state["urn"] = rest + "::" + to
-				result = &pulumi.StateMigrationResult{NewState: args.OldState, Successors: map[string]string{urn: rest + "::" + to}}
+				result = &pulumi.StateMigrationResult{NewState: args.OldState,
+					Successors: map[string]string{urn: rest + "::" + to}}
 			}
 		}
 		return result, nil

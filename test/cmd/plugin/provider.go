@@ -25,7 +25,8 @@ func (provider) GetPluginInfo(context.Context, *emptypb.Empty) (*rpc.PluginInfo,
 
 func (provider) GetSchema(context.Context, *rpc.GetSchemaRequest) (*rpc.GetSchemaResponse, error) {
 	const properties = `{"name":{"type":"string"},"value":{"type":"string"},"zone":{"type":"string"}}`
-	return &rpc.GetSchemaResponse{Schema: fmt.Sprintf(`{"name":"fake","version":"1.0.0","resources":{%q:{"properties":%s,"inputProperties":%[2]s}}}`,
+	return &rpc.GetSchemaResponse{Schema: fmt.Sprintf(
+		`{"name":"fake","version":"1.0.0","resources":{%q:{"properties":%s,"inputProperties":%[2]s}}}`,
 		fakecloud.ThingType, properties)}, nil
 }
 
@@ -81,11 +82,13 @@ func field(properties *structpb.Struct, name string) string {
 var cloud = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
 
 func call(ctx context.Context, operation, id string, properties *structpb.Struct) (thing fakecloud.Thing, _ error) {
-	body, err := json.Marshal(fakecloud.Thing{ID: id, Name: field(properties, "name"), Value: field(properties, "value")})
+	body, err := json.Marshal(fakecloud.Thing{ID: id, Name: field(properties, "name"),
+		Value: field(properties, "value")})
 	if err != nil {
 		return thing, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, os.Getenv(fakecloud.URLVariable)+"/"+operation, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, os.Getenv(fakecloud.URLVariable)+"/"+operation,
+		bytes.NewReader(body))
 	if err != nil {
 		return thing, err
 	}
