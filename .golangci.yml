@@ -56,6 +56,10 @@ linters:
       # Closing something that was only read, or is being given up, has no error worth handling.
       - linters: [errcheck]
         source: ^\s*defer .*\.(Close|RemoveAll)\(
+      # The generator's paths come from the line that runs it.
+      - linters: [gosec]
+        text: ^G703
+        path: internal/client/generate/
       # A sample of JSON reads best as its client writes it.
       - linters: [lll]
         path: (_test\.go|(^|/)test/|test/[^/]+\.go)

@@ -324,7 +324,8 @@ func TestAnUploadDoesNotOutliveItsToken(t *testing.T) {
 			s.Revoke("ci")
 		}}).Fails(http.StatusUnauthorized, "revoked")
 	}
-	require.Empty(t, append(s.History(dev).Versions, s.History(net).Versions...))
+	require.Empty(t, s.History(dev).Versions)
+	s.Get(client.Root + "/stacks/" + net).Is(http.StatusNotFound)
 }
 
 func TestLastUseIsKept(t *testing.T) {

@@ -74,8 +74,9 @@ func TestAMigrationSaysWhatIsInTheWay(t *testing.T) {
 		env.succeeds(t, migrateTo(target, "--stack", "acme/*/*")...)
 		running.Complete().Is(http.StatusNoContent)
 		want := exporttest.Picture(t, s.Client, dev, network)
+		refused := len(s.History(network).Refused)
 		exporttest.Apply(s.Client, network, 4).Is(http.StatusPreconditionFailed)
-		require.Len(t, s.History(network).Refused, 1)
+		require.Len(t, s.History(network).Refused, refused+1)
 		there := servertest.New(t, target)
 		there.WithPassword(servertest.Token).Get("/tf/other/net/prod").
 			Is(http.StatusPreconditionFailed, "has brought only acme/*/* so far")
@@ -130,7 +131,7 @@ func TestNoWayBackPastAnyChangeInTheTarget(t *testing.T) {
 		"would lose": {"keys", "rotate"},
 		"in " + dev:  {"protect", dev},
 		"in " + old:  {"purge", old, "--yes"},
-		"moved on":   migrateTo(storetest.SQLite(t)),
+		"undo that":  migrateTo(storetest.SQLite(t)),
 	} {
 		env, _ := populated(t, storetest.SQLite(t))
 		target := storetest.SQLite(t)

@@ -3,6 +3,7 @@ package backup
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/statekeep/statekeep/export"
@@ -79,7 +80,7 @@ func (r restore) run(ctx context.Context) (RestoreReport, error) {
 	if err != nil {
 		return report, err
 	}
-	report.Stacks = append(restored, b.omitted(target.Pattern)...)
+	report.Stacks = slices.Concat(restored, b.omitted(target.Pattern))
 	if target.Transfer.Unfinished && !report.Complete() && !target.To.AcceptLoss {
 		report.Unfinished = true
 		return report, nil

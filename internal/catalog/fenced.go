@@ -14,7 +14,7 @@ type Statement struct {
 // NewStatement returns a statement.
 func NewStatement(text string, args ...any) Statement { return Statement{text, args} }
 
-// TxTime, as an argument of a write, stands for the time at which its transaction began.
+// TxTime is an argument of a write that stands for the time at which the write's transaction began.
 type TxTime struct{}
 
 // A Fenced write is a short one whose statements are all known beforehand. On Postgres it takes two round trips.

@@ -30,7 +30,7 @@ func TestEveryFormerAddressOfATerraformStackIsGone(t *testing.T) {
 			s.admin.Post(s.api()+"/undelete", `{"as":"`+name+`"}`).Is(http.StatusOK)
 			s.name = name
 		}
-		rebuilt, _ := w.recoverInto(t, storetest.SQLite(t))
+		rebuilt := w.recoverInto(t, storetest.SQLite(t))
 		for _, on := range []*world{w, rebuilt} {
 			terraform := on.newScene(t, "reader").adminTerraform()
 			for _, address := range former {
@@ -44,17 +44,17 @@ func TestEveryFormerAddressOfATerraformStackIsGone(t *testing.T) {
 }
 
 // recoverInto runs a recovery with another catalog over the world's blobs, and serves the result.
-func (w *world) recoverInto(t *testing.T, location store.Location) (*world, upkeep.RecoverReport) {
+func (w *world) recoverInto(t *testing.T, location store.Location) *world {
 	t.Helper()
 	location.Blobs, location.Key = w.location.Blobs, w.location.Key
 	opened, err := store.Open(t.Context(), location, store.Options{Recover: true})
 	require.NoError(t, err)
-	report, err := opened.Upkeep.Recover(t.Context(), upkeep.Operator{}, false)
+	_, err = opened.Upkeep.Recover(t.Context(), upkeep.Operator{}, false)
 	require.NoError(t, err)
 	require.NoError(t, opened.Close())
 	rebuilt := newWorld(t, location)
 	rebuilt.projects = w.projects
-	return rebuilt, report
+	return rebuilt
 }
 
 // loseTail takes from the catalog the ledger's last record, as a failover can.
@@ -233,7 +233,7 @@ func TestTheHoldOfARecoveryOutlivesTheCatalogAndSoDoesItsEnd(t *testing.T) {
 		require.NoError(t, err)
 		updating.admin.Post(updating.api()+"/accept", "").Is(http.StatusOK)
 
-		rebuilt, _ := w.recoverInto(t, storetest.SQLite(t))
+		rebuilt := w.recoverInto(t, storetest.SQLite(t))
 		admin := servertest.NewClient(t, rebuilt.url)
 		require.NotNil(t, admin.History(applying.name).Stack.Interrupted)
 		require.Nil(t, admin.History(updating.name).Stack.Interrupted)

@@ -23,6 +23,7 @@ var ownProtocol = []string{
 // exceptions are the functions that write a durable table outside a change.
 var exceptions = []string{
 	"internal/auth.NoteUse",            // It notes when a token was last used.
+	"internal/webhook.claim",           // It keeps other servers from sending the same delivery.
 	"internal/webhook.noteAttempt",     // It notes how a delivery went.
 	"internal/journal.LoseAllIfBroken", // It is a failpoint.
 }
@@ -47,6 +48,9 @@ func TestOnlyPackageChangeBeginsAChange(t *testing.T) {
 func TestOnlyAChangeWritesADurableRow(t *testing.T) {
 	var outside []string
 	for _, f := range productFiles(t) {
+		if f.folder == "export/internal/tree" {
+			continue // Its table is that of a Pulumi DIY backend.
+		}
 		for _, declaration := range f.syntax.Decls {
 			if !writesDurableRow(declaration) {
 				continue

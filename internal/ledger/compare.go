@@ -50,9 +50,15 @@ func (l *Ledger) damagedAmong(ctx context.Context, page []entry) ([]entry, error
 	}
 	var damaged []entry
 	for i, e := range page {
-		if !bytes.Equal(stored[i], e.sealed) {
-			damaged = append(damaged, e)
+		if bytes.Equal(stored[i], e.sealed) {
+			continue
 		}
+		// A collection may have retired the record and removed it since the page was read.
+		counting, err := entries(ctx, l.db, `retired_at IS NULL AND number = $1`, e.number)
+		if err != nil {
+			return nil, err
+		}
+		damaged = append(damaged, counting...)
 	}
 	return damaged, nil
 }

@@ -6,6 +6,7 @@ package textfile
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 
 	"golang.org/x/text/encoding"
@@ -29,7 +30,7 @@ func Decode(file []byte) []byte {
 func NewReader(source io.Reader) (io.Reader, error) {
 	file := bufio.NewReader(source)
 	start, err := file.Peek(MagicSize)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	content, err := CompressionOf(start).NewReader(file)

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/internal/upkeep"
 	"github.com/statekeep/statekeep/server/servertest"
@@ -195,5 +196,23 @@ func TestCollectionAndRotationBesideWritersAndVerification(t *testing.T) {
 		recovered, _ := w.recovered()
 		require.Equal(t, everything(t, w.Server), everything(t, recovered))
 		w.requireIntact(recovered.Client)
+	})
+}
+
+func TestARecordThatIsCollectedDuringAVerifyIsNoDamage(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		other := w.command()
+		collect := sync.OnceValue(func() error {
+			_, err := other.Collect(t.Context(), operator, keep(1, 0))
+			return err
+		})
+		w.Faults.SetAll(func(method, key string) error {
+			if method == "Open" && strings.HasPrefix(key, string(ledger.Records)) {
+				return collect()
+			}
+			return nil
+		})
+		require.Empty(t, w.verify().DamagedRecords)
+		require.Positive(t, w.Count(`stack_records WHERE retired_at IS NOT NULL`))
 	})
 }

@@ -230,7 +230,7 @@ func TestARollbackIsOfTheDiffThatWasShown(t *testing.T) {
 		require.Contains(t, words(browser.Get(devPage+"/rollback?to=1")), "1 resource would be left unmanaged")
 		browser.Submit(link, "reason", "a").Is(http.StatusConflict)
 		again := browser.Submit(link, "head", stale, "reason", "wrong account").
-			Is(http.StatusConflict, "moved on", `value="wrong account"`)
+			Is(http.StatusConflict, "is now at version", `value="wrong account"`)
 
 		browser.Submit(link, "head", hidden(again, "head"), "reason", "wrong account").
 			LeadsTo(devPage + "?done=rollback")

@@ -25,6 +25,7 @@ const importPrefix = "github.com/statekeep/statekeep/"
 
 // concurrent lists the packages whose tests make goroutines contend. They run under the race detector.
 var concurrent = []string{
+	"export/adopt", "export/backup", "export/migrate",
 	"internal/access", "internal/catalog", "internal/change", "internal/stall", "internal/webhook",
 	"server", "server/pulumi", "server/terraform",
 }
@@ -32,12 +33,12 @@ var concurrent = []string{
 // apart lists the packages that test nothing without a make target of their own, so linking them would be a waste.
 var apart = []string{"test/bench", "test/older", "test/ship"}
 
-// raceFlags exempt SQLite, zstd and the JSON scanner, which are not ours and are very slow when instrumented.
+// raceFlags exempt SQLite and zstd, which are not ours and are very slow when instrumented. Exempting the JSON package
+// too gives false reports, because the detector then misses how its caches synchronise.
 var raceFlags = []string{
 	"-race",
 	"-gcflags=modernc.org/...=-race=false",
 	"-gcflags=github.com/klauspost/compress/...=-race=false",
-	"-gcflags=github.com/go-json-experiment/json/...=-race=false",
 }
 
 // A batch is one run of `go test`.

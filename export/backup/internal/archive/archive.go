@@ -25,7 +25,7 @@ import (
 const Extension = ".backup"
 
 const (
-	magic  = "STATEKEEP BACKUP"
+	magic = "STATEKEEP BACKUP"
 	// Format 2 differs only in what a stack's row can hold, so one reader serves both.
 	format = 2
 )
