@@ -33,11 +33,15 @@ var concurrent = []string{
 // apart lists the packages that test nothing without a make target of their own, so linking them would be a waste.
 var apart = []string{"test/bench", "test/older", "test/ship"}
 
-// raceFlags exempt SQLite and zstd, which are not ours and are very slow when instrumented. Exempting the JSON package
-// too gives false reports, because the detector then misses how its caches synchronise.
+// raceFlags exempt SQLite's engine and zstd, which are not ours and are very slow when instrumented.
+//
+// Never exempt a package that uses sync.Map, as SQLite's driver does. The linker keeps one copy of that generic code,
+// and with an exempt copy the detector misses how every sync.Map in the program synchronises, and reports false races.
 var raceFlags = []string{
 	"-race",
-	"-gcflags=modernc.org/...=-race=false",
+	"-gcflags=modernc.org/libc/...=-race=false",
+	"-gcflags=modernc.org/memory=-race=false",
+	"-gcflags=modernc.org/sqlite/lib=-race=false",
 	"-gcflags=github.com/klauspost/compress/...=-race=false",
 }
 
