@@ -11,12 +11,26 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 )
 
 func TestAJournalBatchTakesAtMostFourRoundTrips(t *testing.T) {
 	t.Parallel()
+	storetest.On(t, "by default", storetest.PostgresWithLedger, requireFewRoundTrips)
+	storetest.On(t, "with named statements", withNamedStatements, requireFewRoundTrips)
+}
+
+// withNamedStatements has the setting that the docs offer to those who have no pooler.
+func withNamedStatements(t testing.TB) store.Location {
+	t.Helper()
 	location := storetest.PostgresWithLedger(t)
+	location.Database += "&default_query_exec_mode=cache_statement"
+	return location
+}
+
+func requireFewRoundTrips(t *testing.T, location store.Location) {
+	t.Helper()
 	database, err := url.Parse(location.Database)
 	require.NoError(t, err)
 	relay := newRelay(t, database.Host)
