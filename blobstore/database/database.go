@@ -9,11 +9,15 @@ import (
 
 	"github.com/statekeep/statekeep/blobstore"
 	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/memory"
 )
 
 const (
 	partSize = 1 << 20
 	pageSize = 500
+	// The drivers copy a part about this often on its way. Left to the runtime, those copies raise the peak of memory
+	// for a state of 300 MB from 3.4 to 4.7 times its size.
+	driverCopies = 3
 )
 
 // Store is a [blobstore.Store] in a catalog.
@@ -47,6 +51,7 @@ func (s *Store) Put(ctx context.Context, key string, body io.ReadSeeker) error {
 func insertParts(ctx context.Context, tx *catalog.Tx, key string, body io.Reader, size int64) error {
 	buffer := make([]byte, min(size, partSize))
 	left := size
+	var garbage memory.Garbage
 	for part := 0; left > 0; part++ {
 		content := buffer[:min(left, partSize)]
 		if _, err := io.ReadFull(body, content); err != nil {
@@ -57,6 +62,7 @@ func insertParts(ctx context.Context, tx *catalog.Tx, key string, body io.Reader
 		if err != nil {
 			return err
 		}
+		garbage.Add(driverCopies * len(content))
 		left -= partSize
 	}
 	return nil
@@ -93,6 +99,7 @@ type reader struct {
 	next    int
 	left    int64 // bytes not fetched yet
 	current bytes.Reader
+	garbage memory.Garbage
 }
 
 func (r *reader) Read(into []byte) (int, error) {
@@ -101,6 +108,7 @@ func (r *reader) Read(into []byte) (int, error) {
 		if err != nil {
 			return 0, err
 		}
+		r.garbage.Add(driverCopies * len(content))
 		r.current.Reset(content)
 		r.next++
 		r.left -= int64(len(content))

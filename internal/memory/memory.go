@@ -7,6 +7,9 @@ import (
 	"runtime/debug"
 )
 
+// large is the least garbage that is worth a collection of its own.
+const large = 64 << 20
+
 // Limit makes the garbage collector keep the process within that many bytes where it can, unless GOMEMLIMIT is set.
 func Limit(bytes int64) {
 	const smallest = 256 << 20 // Below this, a server with no large state at all would collect without pause.
@@ -27,8 +30,19 @@ func Buffer(capacity int64) []byte {
 // [Limit] alone lets garbage fill the whole limit. Writing and reading a state of 300 MB three times peaked at 2,130 MB
 // without this call, 1,150 MB with runtime.GC in its place, and 1,020 MB with it, for about the same CPU time.
 func Reclaim(size int64) {
-	const large = 64 << 20
 	if size >= large {
 		debug.FreeOSMemory()
+	}
+}
+
+// Garbage is [Reclaim] for a loop that drops a little at each turn. The zero value is ready to use.
+type Garbage struct{ size int64 }
+
+// Add counts bytes that were dropped, and frees them once they add up to a large size.
+func (g *Garbage) Add(size int) {
+	g.size += int64(size)
+	if g.size >= large {
+		Reclaim(g.size)
+		g.size = 0
 	}
 }

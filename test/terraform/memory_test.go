@@ -13,9 +13,9 @@ import (
 
 	"github.com/statekeep/statekeep/internal/longtest"
 	"github.com/statekeep/statekeep/internal/store"
-	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
 	"github.com/statekeep/statekeep/test/binarytest"
+	"github.com/statekeep/statekeep/test/services"
 	"github.com/statekeep/statekeep/test/tools"
 )
 
@@ -43,7 +43,7 @@ func TestA300MBStateNeedsAtMostFourTimesItsSizeInMemory(t *testing.T) {
 	binary := tools.RequireStatekeep(t)
 	first := largeState(size)
 
-	storetest.Each(t, func(t *testing.T, location store.Location) {
+	services.OnEveryStore(t, func(t *testing.T, location store.Location) {
 		server := binarytest.NewServer(t, binary, location)
 		tf := servertest.NewClient(t, server.URL).WithPassword(servertest.Token)
 		// More than once, since garbage from one write can still be there during the next.
