@@ -18,14 +18,14 @@ import (
 func TestAJournalBatchTakesAtMostFourRoundTrips(t *testing.T) {
 	t.Parallel()
 	storetest.On(t, "by default", storetest.PostgresWithLedger, requireFewRoundTrips)
-	storetest.On(t, "with named statements", withNamedStatements, requireFewRoundTrips)
+	storetest.On(t, "as behind a pooler", withoutNamedStatements, requireFewRoundTrips)
 }
 
-// withNamedStatements has the setting that the docs offer to those who have no pooler.
-func withNamedStatements(t testing.TB) store.Location {
+// withoutNamedStatements has the setting that the server chooses when it detects a pooler.
+func withoutNamedStatements(t testing.TB) store.Location {
 	t.Helper()
 	location := storetest.PostgresWithLedger(t)
-	location.Database += "&default_query_exec_mode=cache_statement"
+	location.Database += "&default_query_exec_mode=cache_describe"
 	return location
 }
 
