@@ -41,10 +41,10 @@ func open(keys *Keys, label Label, sealed io.Reader) ([]byte, error) {
 	return io.ReadAll(opener)
 }
 
-func TestObjectsRoundTripAroundSegmentBoundaries(t *testing.T) {
+func TestObjectsRoundTripAroundChunkBoundaries(t *testing.T) {
 	keys, label := NewKeys(uuid.New()), Label{KindState, uuid.New()}
-	for _, size := range []int{0, 1, firstBuffer - tagSize - 1, firstBuffer - tagSize, firstBuffer, segmentSize - 1,
-		segmentSize, segmentSize + 1, 3 * segmentSize} {
+	for _, size := range []int{0, 1, firstBuffer - tagSize - 1, firstBuffer - tagSize, firstBuffer, chunkSize - 1,
+		chunkSize, chunkSize + 1, 3 * chunkSize} {
 		content := random(size)
 		opened, err := open(keys, label, iotest.HalfReader(bytes.NewReader(seal(t, keys, label, content))))
 		require.NoError(t, err)
@@ -54,14 +54,14 @@ func TestObjectsRoundTripAroundSegmentBoundaries(t *testing.T) {
 
 func TestAnyDamageIsCorruption(t *testing.T) {
 	keys, label := NewKeys(uuid.New()), Label{KindState, uuid.New()}
-	const stride = segmentSize + tagSize
-	sealed := seal(t, keys, label, random(2*segmentSize+10))
+	const stride = chunkSize + tagSize
+	sealed := seal(t, keys, label, random(2*chunkSize+10))
 	first, second, last := sealed[headerSize:][:stride], sealed[headerSize+stride:][:stride],
 		sealed[headerSize+2*stride:]
 
 	damaged := map[string][]byte{
-		"segments swapped": slices.Concat(sealed[:headerSize], second, first, last),
-		"segment dropped":  slices.Concat(sealed[:headerSize], first, last),
+		"chunks swapped": slices.Concat(sealed[:headerSize], second, first, last),
+		"chunk dropped":  slices.Concat(sealed[:headerSize], first, last),
 		"bytes appended":   slices.Concat(sealed, []byte{0}),
 	}
 	for _, length := range []int{0, 10, headerSize, headerSize + stride, headerSize + 2*stride, len(sealed) - 1} {
@@ -99,10 +99,10 @@ func TestAnObjectOpensOnlyInItsOwnPlace(t *testing.T) {
 
 func TestAFailingSourceIsNotCorruption(t *testing.T) {
 	keys, label := NewKeys(uuid.New()), Label{KindState, uuid.New()}
-	sealed := seal(t, keys, label, random(2*segmentSize))
+	sealed := seal(t, keys, label, random(2*chunkSize))
 	for _, failure := range []error{errors.New("I/O error"),
 		fault.Unavailable.Wrap(io.ErrUnexpectedEOF, "connection lost")} {
-		for _, length := range []int{10, headerSize + 10, segmentSize + 1000} {
+		for _, length := range []int{10, headerSize + 10, chunkSize + 1000} {
 			_, err := open(keys, label, io.MultiReader(bytes.NewReader(sealed[:length]), iotest.ErrReader(failure)))
 			require.Equal(t, fault.Unavailable, fault.KindOf(err))
 		}
@@ -126,8 +126,8 @@ func TestLayoutsAreAsDocumented(t *testing.T) {
 	fields := slices.Concat([]byte("SKOB\x01\x05\x01\x00\x00\x00\x01"), keys.stack[:], label.ID[:], make([]byte, 16),
 		binary.BigEndian.AppendUint64(nil, 5))
 	require.Equal(t, fields, object[:67])
-	lastSegment := append(make([]byte, 11), 1)
-	require.Equal(t, "hello", documentedOpen(t, keys.keys[1], "statekeep object\x00"+string(object[:83]), lastSegment,
+	lastChunk := append(make([]byte, 11), 1)
+	require.Equal(t, "hello", documentedOpen(t, keys.keys[1], "statekeep object\x00"+string(object[:83]), lastChunk,
 		object[83:]))
 
 	secret := keys.EncryptSecret([]byte("hush"))

@@ -6,9 +6,9 @@ import (
 	"io"
 )
 
-const segmentSize = 64 << 10
+const chunkSize = 64 << 10
 
-func segmentNonce(index uint64, last bool) []byte {
+func chunkNonce(index uint64, last bool) []byte {
 	nonce := make([]byte, nonceSize)
 	binary.BigEndian.PutUint64(nonce[3:], index)
 	if last {
@@ -17,11 +17,11 @@ func segmentNonce(index uint64, last bool) []byte {
 	return nonce
 }
 
-// A Sealer builds one sealed object in memory. It keeps the segments apart, so that a large object is never copied.
+// A Sealer builds one sealed object in memory. It keeps the chunks apart, so that a large object is never copied.
 type Sealer struct {
 	cipher   cipher.AEAD
 	header   []byte
-	segments [][]byte
+	chunks [][]byte
 	pending  []byte
 }
 
@@ -37,29 +37,29 @@ func (k *Keys) Seal(label Label, encoding Encoding) *Sealer {
 // Add appends to the object's content.
 func (s *Sealer) Add(content []byte) {
 	for len(content) > 0 {
-		taken := min(len(content), segmentSize-len(s.pending))
+		taken := min(len(content), chunkSize-len(s.pending))
 		s.pending, content = append(s.pending, content[:taken]...), content[taken:]
-		if len(s.pending) == segmentSize {
+		if len(s.pending) == chunkSize {
 			s.sealPending(false)
 		}
 	}
 }
 
 func (s *Sealer) sealPending(last bool) {
-	s.segments = append(s.segments, s.cipher.Seal(nil, segmentNonce(uint64(len(s.segments)), last), s.pending, nil))
+	s.chunks = append(s.chunks, s.cipher.Seal(nil, chunkNonce(uint64(len(s.chunks)), last), s.pending, nil))
 	s.pending = s.pending[:0]
 }
 
 // Finish ends the object and returns its bytes.
 func (s *Sealer) Finish() *io.SectionReader {
-	size := len(s.header) + len(s.segments)*(segmentSize+tagSize) + len(s.pending) + tagSize
+	size := len(s.header) + len(s.chunks)*(chunkSize+tagSize) + len(s.pending) + tagSize
 	s.sealPending(true)
-	return io.NewSectionReader(sealedObject{s.header, s.segments}, 0, int64(size))
+	return io.NewSectionReader(sealedObject{s.header, s.chunks}, 0, int64(size))
 }
 
 type sealedObject struct {
 	header   []byte
-	segments [][]byte
+	chunks [][]byte
 }
 
 // ReadAt relies on the section reader to stay within the object.
@@ -69,16 +69,16 @@ func (o sealedObject) ReadAt(into []byte, offset int64) (n int, _ error) {
 	}
 	for n < len(into) {
 		at := int(offset) + n - len(o.header)
-		n += copy(into[n:], o.segments[at/(segmentSize+tagSize)][at%(segmentSize+tagSize):])
+		n += copy(into[n:], o.chunks[at/(chunkSize+tagSize)][at%(chunkSize+tagSize):])
 	}
 	return n, nil
 }
 
-// firstBuffer spares the many small records and deltas a whole segment's memory each.
+// firstBuffer spares the many small records and deltas a whole chunk's memory each.
 const firstBuffer = 2048
 
 // An Opener reads a sealed object's content. It yields only bytes that it has authenticated, and io.EOF only after
-// the last segment.
+// the last chunk.
 type Opener struct {
 	Encoding Encoding
 
@@ -109,13 +109,13 @@ func (k *Keys) Open(source io.Reader, label Label) (*Opener, error) {
 		cipher:   derive(key, objectPurpose, h.bytes()),
 		buffer:   make([]byte, firstBuffer),
 	}
-	opener.nextSegment() // vouches for the header
+	opener.nextChunk() // vouches for the header
 	return opener, opener.Err()
 }
 
 func (o *Opener) Read(into []byte) (int, error) {
 	if len(o.plain) == 0 && o.err == nil {
-		o.nextSegment()
+		o.nextChunk()
 	}
 	if len(o.plain) == 0 {
 		return 0, o.err
@@ -133,10 +133,10 @@ func (o *Opener) Err() error {
 	return o.err
 }
 
-func (o *Opener) nextSegment() {
+func (o *Opener) nextChunk() {
 	n, err := io.ReadFull(o.source, o.buffer)
 	if err == nil && n == firstBuffer {
-		o.buffer = append(o.buffer, make([]byte, segmentSize+tagSize-firstBuffer)...)
+		o.buffer = append(o.buffer, make([]byte, chunkSize+tagSize-firstBuffer)...)
 		n, err = io.ReadFull(o.source, o.buffer[firstBuffer:])
 		n += firstBuffer
 	}
@@ -145,7 +145,7 @@ func (o *Opener) nextSegment() {
 		o.err = unreadable(err)
 		return
 	}
-	o.plain, err = o.cipher.Open(o.buffer[:0], segmentNonce(o.index, last), o.buffer[:n], nil)
+	o.plain, err = o.cipher.Open(o.buffer[:0], chunkNonce(o.index, last), o.buffer[:n], nil)
 	o.index++
 	switch {
 	case err != nil:
