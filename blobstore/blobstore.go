@@ -3,6 +3,7 @@
 package blobstore
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -12,7 +13,8 @@ import (
 )
 
 // Store holds immutable objects. A key is names of lower-case letters, digits, "-" and ".", joined by "/"; no name
-// starts with ".". A store that cannot be reached fails with [fault.Unavailable].
+// starts with ".". A store that cannot be reached fails with [fault.Unavailable], and with
+// [fault.Transient] where that may pass by itself.
 type Store interface {
 	// Put stores an object whole or not at all. Once it returns nil, the object survives power loss.
 	// It never replaces an object, and fails with [ErrExists] instead. That object may be from Put's own first attempt.
@@ -62,4 +64,13 @@ func Exists(ctx context.Context, store Store, key string) (bool, error) {
 		return false, err
 	}
 	return true, object.Close()
+}
+
+// Ensure puts an object whose key says all about its content, so that one which is there already will do.
+func Ensure(ctx context.Context, store Store, key string, content []byte) error {
+	err := store.Put(ctx, key, bytes.NewReader(content))
+	if errors.Is(err, ErrExists) {
+		return nil
+	}
+	return err
 }

@@ -26,6 +26,9 @@ const (
 	KindFreezeReason  Kind = 9
 	KindBackupPart    Kind = 10
 	KindWebhook       Kind = 11
+	KindSegment       Kind = 12
+	KindManifest      Kind = 13
+	KindSnapshotPart  Kind = 14
 )
 
 // A Label binds an object to its place in a stack: it opens only under the label that it was sealed with.
@@ -61,7 +64,7 @@ var magic = [4]byte{'S', 'K', 'O', 'B'}
 
 func (h header) bytes() []byte { return must(binary.Append(nil, binary.BigEndian, h)) }
 
-// readHeader reads a header and checks all that can be checked before the first segment authenticates it.
+// readHeader reads a header and checks all that can be checked before the first chunk authenticates it.
 func (k *Keys) readHeader(source io.Reader, want Label) (header, error) {
 	var h header
 	err := binary.Read(source, binary.BigEndian, &h)

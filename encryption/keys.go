@@ -71,7 +71,7 @@ func stackKeyPurpose(stack uuid.UUID, generation uint32) string {
 	return fmt.Sprintf("statekeep stack key %s %d", stack, generation)
 }
 
-// Wrap returns each generation in keys under the root key, for [AddKeys].
+// Wrap returns each generation in keys under the root key, for [SaveKeys].
 func (r *Ring) Wrap(keys *Keys) []WrappedKey {
 	var wrapped []WrappedKey
 	for _, generation := range slices.Sorted(maps.Keys(keys.keys)) {
@@ -92,11 +92,12 @@ func NextKey(ctx context.Context, q catalog.Querier, stack uuid.UUID) (*Keys, er
 	return next, nil
 }
 
-// AddKeys stores generations of a stack's key.
-func AddKeys(ctx context.Context, tx *catalog.ChangeTx, stack uuid.UUID, keys []WrappedKey) error {
+// SaveKeys stores generations of a stack's key.
+func SaveKeys(ctx context.Context, tx *catalog.ChangeTx, stack uuid.UUID, keys []WrappedKey) error {
 	for _, k := range keys {
-		err := tx.Exec(ctx, `INSERT INTO stack_keys (stack_id, generation, wrapped) VALUES ($1, $2, $3)`,
-			stack, k.Generation, k.Wrapped)
+		err := tx.Exec(ctx, `
+			INSERT INTO stack_keys (stack_id, generation, wrapped) VALUES ($1, $2, $3)
+			ON CONFLICT (stack_id, generation) DO UPDATE SET wrapped = $3`, stack, k.Generation, k.Wrapped)
 		if err != nil {
 			return err
 		}
@@ -111,12 +112,17 @@ func DropKeys(ctx context.Context, tx *catalog.ChangeTx, stack uuid.UUID) error 
 
 // WrappedKeys returns a stack's keys as they are stored, oldest first. A stack without one is damaged.
 func WrappedKeys(ctx context.Context, q catalog.Querier, stack uuid.UUID) ([]WrappedKey, error) {
-	keys, err := catalog.All(ctx, q, func(k *WrappedKey) []any { return []any{&k.Generation, &k.Wrapped} },
-		`SELECT generation, wrapped FROM stack_keys WHERE stack_id = $1 ORDER BY generation`, stack)
-	if err != nil {
+	var keys []WrappedKey
+	if err := q.Run(ctx, ReadingKeys(&keys, catalog.ID(stack))); err != nil {
 		return nil, err
 	}
 	return keys, checkComplete(stack, keys)
+}
+
+// ReadingKeys returns the step that reads whatever keys the selected stack has, oldest first.
+func ReadingKeys(keys *[]WrappedKey, stack catalog.Statement) catalog.Step {
+	return catalog.Reading(keys, func(k *WrappedKey) []any { return []any{&k.Generation, &k.Wrapped} },
+		stack.Within(`SELECT generation, wrapped FROM stack_keys WHERE stack_id = `, ` ORDER BY generation`))
 }
 
 func checkComplete(stack uuid.UUID, keys []WrappedKey) error {

@@ -54,19 +54,25 @@ func firstRevision(ctx context.Context, store uuid.UUID, provider Provider, now 
 // OpenRing opens the newest revision in the catalog or the blobs, and leaves it in both.
 func OpenRing(ctx context.Context, db *catalog.DB, blobs blobstore.Store, provider Provider) (*Ring, error) {
 	ring := &Ring{db: db, blobs: blobs, provider: provider}
-	return ring, ring.settle(ctx)
+	return ring, ring.Settle(ctx)
 }
 
-func (r *Ring) settle(ctx context.Context) error {
+// Settle leaves the newest revision in both the catalog and the blobs. After a failover, only this process may have it.
+func (r *Ring) Settle(ctx context.Context) error {
 	inCatalog, cataloged, err := readCatalog(ctx, r.db, 0)
 	if err != nil {
 		return err
 	}
 	inBlobs, copied, err := newestCopy(ctx, r.blobs)
 	text := cataloged
-	switch {
+	switch known := r.current.Load(); {
 	case err != nil:
 		return err
+	case known != nil && known.Revision > max(inCatalog, inBlobs):
+		if err := known.putCopy(ctx, r.blobs); err != nil {
+			return err
+		}
+		return r.adopt(ctx, known, inCatalog)
 	case inBlobs > inCatalog:
 		text = copied
 	case text == nil:
@@ -122,6 +128,20 @@ func readCatalog(ctx context.Context, q catalog.Querier, above int) (number int,
 	_, _, err := catalog.One(ctx, q, func(*struct{}) []any { return []any{&number, &text} },
 		`SELECT revision, ring FROM key_ring WHERE revision > $1`, above)
 	return number, text, err
+}
+
+// Follow is [Ring.Refresh] from the blobs, for a reader whose catalog may have gone back.
+func (r *Ring) Follow(ctx context.Context) error {
+	current := r.current.Load().Revision
+	isCurrent, err := blobstore.Exists(ctx, r.blobs, RingCopies.Key(current))
+	if err != nil {
+		return err
+	}
+	hasNext, err := blobstore.Exists(ctx, r.blobs, RingCopies.Key(current+1))
+	if err != nil || (isCurrent && !hasNext) {
+		return err
+	}
+	return r.Settle(ctx)
 }
 
 // Refresh follows a change that another process made. It must not be called inside a transaction.

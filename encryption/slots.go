@@ -129,7 +129,7 @@ func (r *Ring) providerOf(ctx context.Context, current *revision, slot Slot, res
 // change makes the next revision. Putting it in the blobs is the one step that decides: a crash before that changes
 // nothing, and after it, the next process to open the ring finishes the rest.
 func (r *Ring) change(ctx context.Context, edit func(next *revision, now time.Time) error) error {
-	if err := r.settle(ctx); err != nil {
+	if err := r.Settle(ctx); err != nil {
 		return err
 	}
 	now, err := r.db.Now(ctx)

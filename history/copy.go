@@ -10,7 +10,6 @@ import (
 	"github.com/statekeep/statekeep/blobstore"
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/catalog"
-	"github.com/statekeep/statekeep/internal/ledger"
 )
 
 // Metadata and objects are bound to their stack and not to their store, so they can be copied without being opened.
@@ -43,9 +42,17 @@ func ObjectsOf(versions []Version) []Object {
 }
 
 // SealedVersions returns the metadata of each version that [All] would return.
-func SealedVersions(ctx context.Context, q catalog.Querier, stackID uuid.UUID) ([]ledger.SealedVersion, error) {
-	return catalog.All(ctx, q, func(v *ledger.SealedVersion) []any { return []any{&v.ID, &v.Metadata} },
-		`SELECT id, record FROM versions WHERE stack_id = $1 ORDER BY number NULLS LAST, ended_at`, stackID)
+func SealedVersions(ctx context.Context, q catalog.Querier, stackID uuid.UUID) ([]SealedVersion, error) {
+	var versions []SealedVersion
+	err := q.Run(ctx, ReadingSealedVersions(&versions, stackID))
+	return versions, err
+}
+
+// ReadingSealedVersions returns the step of [SealedVersions].
+func ReadingSealedVersions(versions *[]SealedVersion, stackID uuid.UUID) catalog.Step {
+	return catalog.Reading(versions, func(v *SealedVersion) []any { return []any{&v.ID, &v.Metadata} },
+		catalog.NewStatement(
+			`SELECT id, record FROM versions WHERE stack_id = $1 ORDER BY number NULLS LAST, ended_at`, stackID))
 }
 
 // SealDetached makes a version that is in no store, and returns its metadata and its objects by their IDs.

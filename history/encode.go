@@ -45,22 +45,37 @@ func (h *History) encodeState(ctx context.Context, keys *encryption.Keys, text [
 	if err != nil {
 		return object{}, err
 	}
-	if base.size >= smallestKeyframe {
-		// The keyframe is read from the blobs each time, and never from a cache, which proves that it is still there.
-		baseText, err := h.ReadObject(ctx, keys, encryption.KindState, base.id)
-		switch {
-		case fault.IsDamage(err):
-			zerolog.Ctx(ctx).Error().Err(err).
-				Msg("the current keyframe is damaged, so this version is stored whole; run `statekeep verify`")
-		case err != nil:
+	if base.size < smallestKeyframe {
+		return wholeObject(keys, encryption.KindState, text), nil
+	}
+	baseText, isRecent := h.recent.get(base.id)
+	if !isRecent {
+		baseText, err = h.readKeyframe(ctx, keys, base.id)
+		if err != nil {
 			return object{}, err
-		default:
-			if delta, pays := base.delta(ctx, keys, baseText, text); pays {
-				return delta, nil
-			}
+		}
+	}
+	if baseText != nil {
+		if delta, pays := base.delta(ctx, keys, baseText, text); pays {
+			delta.unproven = isRecent
+			return delta, nil
 		}
 	}
 	return wholeObject(keys, encryption.KindState, text), nil
+}
+
+// readKeyframe returns nil for a keyframe that is damaged, and so must not be built on.
+func (h *History) readKeyframe(ctx context.Context, keys *encryption.Keys, id uuid.UUID) ([]byte, error) {
+	text, err := h.ReadObject(ctx, keys, encryption.KindState, id)
+	if fault.IsDamage(err) {
+		zerolog.Ctx(ctx).Error().Err(err).
+			Msg("the current keyframe is damaged, so this version is stored whole; run `statekeep verify`")
+		return nil, nil
+	}
+	if err == nil {
+		h.recent.add(id, text)
+	}
+	return text, err
 }
 
 // delta returns text as a delta against the keyframe, whose own text is base, and whether that is worth storing.
@@ -76,5 +91,6 @@ func (k keyframe) delta(ctx context.Context, keys *encryption.Keys, base, text [
 	}
 	id := uuid.New()
 	sealed := pack.Delta(keys, encryption.Label{Kind: encryption.KindState, ID: id}, k.id, changes)
-	return object{Object{id, k.id, encryption.KindState, sealed.Size()}, sealed}, k.worth(sealed.Size())
+	encoded := object{Object: Object{id, k.id, encryption.KindState, sealed.Size()}, sealed: sealed}
+	return encoded, k.worth(sealed.Size())
 }

@@ -14,33 +14,42 @@ import (
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
-	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/pack"
 )
 
 // History holds the versions of one store.
 type History struct {
-	db    *catalog.DB
-	blobs blobstore.Store
+	db     *catalog.DB
+	blobs  blobstore.Store
+	flush  func(context.Context) error
+	recent *recent
 }
 
-// New returns the history in a catalog and its blobs.
-func New(db *catalog.DB, blobs blobstore.Store) *History { return &History{db: db, blobs: blobs} }
+// New returns the history in a catalog and its blobs. flush waits until all that is committed is durable.
+func New(db *catalog.DB, blobs blobstore.Store, flush func(context.Context) error) *History {
+	return &History{db: db, blobs: blobs, flush: flush, recent: newRecent()}
+}
+
+// A SealedVersion is a version's metadata, under its stack's key. Its JSON is stored format.
+type SealedVersion struct {
+	ID       uuid.UUID `json:"id"`
+	Metadata []byte    `json:"record"`
+}
 
 // A Sealed is a version together with its metadata as that is stored.
 type Sealed struct {
 	Version  Version
-	Metadata ledger.SealedVersion
+	Metadata SealedVersion
 }
 
 // Seal prepares a finished version for [Insert].
 func Seal(keys *encryption.Keys, v Version) (Sealed, error) {
 	metadata, err := pack.JSON(keys, metadataLabel(v.ID), v)
-	return Sealed{Version: v, Metadata: ledger.SealedVersion{ID: v.ID, Metadata: metadata}}, err
+	return Sealed{Version: v, Metadata: SealedVersion{ID: v.ID, Metadata: metadata}}, err
 }
 
 // Unseal reverses [Seal].
-func Unseal(keys *encryption.Keys, sealed ledger.SealedVersion) (Sealed, error) {
+func Unseal(keys *encryption.Keys, sealed SealedVersion) (Sealed, error) {
 	version, err := pack.OpenJSON[Version](keys, metadataLabel(sealed.ID), sealed.Metadata)
 	return Sealed{Version: version, Metadata: sealed}, fault.Within(err, "the metadata of version %s", sealed.ID)
 }

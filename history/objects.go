@@ -20,12 +20,14 @@ const ObjectPrefix = "objects/"
 type object struct {
 	Object
 	sealed *io.SectionReader
+	// unproven is set for a delta whose keyframe came from memory, and may be gone from the blobs.
+	unproven bool
 }
 
 func wholeObject(keys *encryption.Keys, kind encryption.Kind, content []byte) object {
 	id := uuid.New()
 	sealed := pack.Object(keys, encryption.Label{Kind: kind, ID: id}, content)
-	return object{Object{ID: id, Kind: kind, Size: sealed.Size()}, sealed}
+	return object{Object: Object{ID: id, Kind: kind, Size: sealed.Size()}, sealed: sealed}
 }
 
 // ObjectKey returns an object's key in the blobs.

@@ -44,18 +44,24 @@ func (h *History) Open(ctx context.Context, keys *encryption.Keys, version Versi
 	}
 	if reader.Base() == uuid.Nil {
 		reader.Expect(version.State.Digest)
-		return reader, nil
+		if reader.Size() > largestRecent {
+			return reader, nil
+		}
 	}
 	text, err := h.rebuild(ctx, keys, version.State, reader)
 	if err != nil {
 		return nil, fault.Within(err, "%s", version)
 	}
+	h.recent.add(version.State.Object, text)
 	return InMemory(text), nil
 }
 
 func (h *History) rebuild(
 	ctx context.Context, keys *encryption.Keys, want Content, reader *pack.Reader,
 ) ([]byte, error) {
+	if reader.Base() == uuid.Nil {
+		return reader.ReadAll()
+	}
 	changes, err := reader.ReadAll()
 	if err != nil {
 		return nil, err
@@ -67,6 +73,7 @@ func (h *History) rebuild(
 	if err != nil {
 		return nil, fault.Within(err, "its keyframe")
 	}
+	h.recent.add(reader.Base(), base)
 	text, err := delta.Apply(base, changes, want.Size)
 	memory.Reclaim(want.Size) // the keyframe
 	if err != nil || pack.DigestOf(text) != want.Digest {

@@ -1,19 +1,23 @@
 package history
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/rs/zerolog"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/pack"
+	"github.com/statekeep/statekeep/internal/patience"
 )
 
-const cleanUpTimeout = 30 * time.Second
+const cleanUpTimeout = 5 * time.Second
 
 // A Document is the text of a state, with its digest.
 type Document struct {
@@ -47,15 +51,41 @@ func Reserved(objects []Object) *Upload { return &Upload{objects: objects} }
 
 // Add uploads the objects of a stack's next version, and notes in v where they are.
 func (u *Upload) Add(ctx context.Context, v *Version, payload Payload) error {
-	var state object
-	if payload.State != nil {
-		var err error
-		state, err = u.history.encodeState(ctx, u.keys, payload.State.text)
-		if err != nil {
-			return err
-		}
+	if payload.State == nil {
+		return u.put(ctx, place(u.keys, v, payload, object{}))
 	}
-	return u.put(ctx, place(u.keys, v, payload, state))
+	state, err := u.history.encodeState(ctx, u.keys, payload.State.text)
+	if err != nil {
+		return err
+	}
+	isSound, err := u.putAndProve(ctx, state, place(u.keys, v, payload, state))
+	if err != nil {
+		return err
+	}
+	if !isSound {
+		u.objects = slices.DeleteFunc(u.objects, func(o Object) bool { return o.ID == state.ID })
+		whole := wholeObject(u.keys, encryption.KindState, payload.State.text)
+		v.State.Object, v.State.Base, v.State.Stored = whole.ID, uuid.Nil, whole.Size
+		return u.put(ctx, []object{whole})
+	}
+	u.history.recent.add(state.ID, payload.State.text)
+	return nil
+}
+
+// putAndProve reads the keyframe of an unproven state while it puts the objects, and reports whether that is intact.
+func (u *Upload) putAndProve(ctx context.Context, state object, objects []object) (bool, error) {
+	isSound := true
+	var proof errgroup.Group
+	if state.unproven {
+		proof.Go(func() error {
+			keyframe, err := u.history.readKeyframe(ctx, u.keys, state.Base)
+			isSound = keyframe != nil
+			return err
+		})
+	}
+	unput := u.put(ctx, objects)
+	unproven := proof.Wait()
+	return isSound, cmp.Or(unput, unproven)
 }
 
 // AddObject uploads an object that belongs to no version. Whoever later drops the reference to it calls [Release] or
@@ -91,32 +121,36 @@ func (u *Upload) put(ctx context.Context, objects []object) error {
 	if err := u.history.Reserve(ctx, u.keys.Stack(), u.objects[first:]); err != nil {
 		return err
 	}
+	var puts errgroup.Group
 	for _, o := range objects {
-		if err := u.history.PutSealed(ctx, u.keys.Stack(), o.ID, o.sealed); err != nil {
-			return err
-		}
+		puts.Go(func() error { return u.history.PutSealed(ctx, u.keys.Stack(), o.ID, o.sealed) })
+	}
+	return puts.Wait()
+}
+
+// Claim makes the objects live. It loses to a collection that has given up their reservation or retired their
+// keyframe, and to a failover that has lost the reservation.
+func (u *Upload) Claim(ctx context.Context, tx *catalog.ChangeTx) error {
+	claimed := make([]bool, len(u.objects))
+	steps := make([]catalog.Step, len(u.objects))
+	for i, o := range u.objects {
+		steps[i] = catalog.Changing(&claimed[i], catalog.NewStatement(`
+			UPDATE objects SET status = 'live', size = $2 WHERE id = $1 AND status = 'reserved'
+			AND (base_id IS NULL
+				OR EXISTS (SELECT 1 FROM objects base WHERE base.id = objects.base_id AND base.status = 'live'))`,
+			o.ID, o.Size))
+	}
+	if err := tx.Run(ctx, steps...); err != nil {
+		return err
+	}
+	if slices.Contains(claimed, false) {
+		return ErrOvertaken
 	}
 	return nil
 }
 
-// Claim makes the objects live. It loses to a collection that has given up their reservation, or retired their
-// keyframe.
-func (u *Upload) Claim(ctx context.Context, tx *catalog.ChangeTx) error {
-	for _, o := range u.objects {
-		claimed, err := tx.Changed(ctx, `
-			UPDATE objects SET status = 'live', size = $2 WHERE id = $1 AND status = 'reserved'
-			AND (base_id IS NULL
-				OR EXISTS (SELECT 1 FROM objects base WHERE base.id = objects.base_id AND base.status = 'live'))`,
-			o.ID, o.Size)
-		if err != nil {
-			return err
-		}
-		if !claimed {
-			return fault.Unavailable.Errorf("a collection overtook this upload; try again")
-		}
-	}
-	return nil
-}
+// ErrOvertaken says that an upload must be made again.
+var ErrOvertaken = fault.Transient.Errorf("a collection overtook this upload, or a failover did; try again")
 
 // Committed notes that the claim has been committed, which leaves [Upload.Discard] nothing to do.
 func (u *Upload) Committed() { u.claimed = true }
@@ -127,11 +161,15 @@ func (u *Upload) Discard(ctx context.Context) {
 	if u.claimed || len(u.objects) == 0 {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
+	ctx, cancel := context.WithTimeout(patience.With(context.WithoutCancel(ctx), nil), cleanUpTimeout)
 	defer cancel()
 	err := u.history.db.Write(ctx, func(tx *catalog.Tx) error {
 		for _, o := range u.objects {
-			err := tx.Exec(ctx, `UPDATE objects SET status = 'released' WHERE id = $1 AND status = 'reserved'`, o.ID)
+			// A failover may have lost the reservation.
+			err := tx.Exec(ctx, `
+				INSERT INTO objects (id, stack_id, status, size, created_at) VALUES ($1, $2, 'released', $3, $4)
+				ON CONFLICT (id) DO UPDATE SET status = 'released' WHERE objects.status = 'reserved'`,
+				o.ID, u.keys.Stack(), o.Size, tx.Now)
 			if err != nil {
 				return err
 			}

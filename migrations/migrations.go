@@ -9,4 +9,23 @@ import "embed"
 var Files embed.FS
 
 // Newest is the number of the last of them. Those that have been released never change.
-const Newest = 2
+const Newest = 3
+
+// PostgresOnly is the one file that SQLite passes over.
+const PostgresOnly = "00003_continuity.sql"
+
+// Format1View goes before a query on Postgres, and shows the tables of format 1 as today's. It has what a backup and
+// the source of a migration read.
+const Format1View = `WITH
+	stacks AS NOT MATERIALIZED (SELECT *,
+		CASE former_name WHEN '' THEN 'null' ELSE '["' || former_name || '"]' END AS former_names FROM stacks),
+	filling AS (SELECT *, 'null' AS former_names FROM filling),
+	tokens AS (SELECT *, FALSE AS suspended FROM tokens),
+	trust_rules AS (SELECT *, FALSE AS suspended FROM trust_rules),
+	updates AS NOT MATERIALIZED (SELECT *, 'null' AS crossings FROM updates),
+	doubt AS (SELECT '' AS cause, 0 AS as_of, '' AS accepted WHERE FALSE),
+	team AS (SELECT NULL AS stamp),
+	commits AS (SELECT '' AS id, '' AS stack_id, 0 AS segment WHERE FALSE),
+	log AS (SELECT 2 AS format, 0 AS newest, 0 AS published, 0 AS snapshots, 0 AS takeover, '' AS lineage,
+		NULL AS recovery, FALSE AS lost, CAST(NULL AS BIGINT) AS resumed_at, NULL AS cut_id)
+	`

@@ -93,7 +93,7 @@ func headersOf(request, token string, size int) string {
 		request, servertest.BasicAuth(token), size)
 }
 
-func impatient(s *servertest.Server) { s.Config.Patience = 500 * time.Millisecond }
+func impatient(s *servertest.Server) { s.Config.ClientTimeout = 500 * time.Millisecond }
 
 func TestATrickleIsCutOff(t *testing.T) {
 	s := newServer(t, impatient)
@@ -128,7 +128,7 @@ func TestAClientThatStopsReadingIsCutOff(t *testing.T) {
 	await(t, watch.seen)
 }
 
-func TestPatienceIsNotSpentWhileTheServerWorks(t *testing.T) {
+func TestAClientsTimeIsNotSpentWhileTheServerWorks(t *testing.T) {
 	s := newServer(t, impatient)
 	working, goOn := make(chan struct{}), make(chan struct{})
 	var once sync.Once

@@ -12,19 +12,19 @@ import (
 const stride = 256 << 10
 
 // pace cuts off clients that are too slow with a request's body, or with its answer.
-func pace(next http.Handler, patience time.Duration) http.Handler {
+func pace(next http.Handler, timeout time.Duration) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		connection := http.NewResponseController(w)
-		writes := pacer{patience: patience, setDeadline: connection.SetWriteDeadline}
+		writes := pacer{timeout: timeout, setDeadline: connection.SetWriteDeadline}
 		answer := &pacedAnswer{ResponseWriter: w, pacer: writes}
 		// This deadline is for what net/http itself writes after the handler returns.
-		defer func() { _ = connection.SetWriteDeadline(time.Now().Add(patience)) }()
+		defer func() { _ = connection.SetWriteDeadline(time.Now().Add(timeout)) }()
 		if r.Body != http.NoBody {
 			// This deadline is for a body that the handler leaves for net/http to drain.
-			_ = connection.SetReadDeadline(time.Now().Add(patience))
+			_ = connection.SetReadDeadline(time.Now().Add(timeout))
 			// The request is copied, because net/http looks at the original's body to decide whether to close.
 			r = r.WithContext(r.Context())
-			reads := pacer{patience: patience, setDeadline: connection.SetReadDeadline}
+			reads := pacer{timeout: timeout, setDeadline: connection.SetReadDeadline}
 			r.Body = &pacedBody{ReadCloser: r.Body, pacer: reads}
 		}
 		next.ServeHTTP(answer, r)
@@ -32,7 +32,7 @@ func pace(next http.Handler, patience time.Duration) http.Handler {
 }
 
 type pacer struct {
-	patience    time.Duration
+	timeout     time.Duration
 	setDeadline func(time.Time) error
 	waited      time.Duration
 	transferred int
@@ -40,7 +40,7 @@ type pacer struct {
 
 func (p *pacer) transfer(readOrWrite func([]byte) (int, error), bytes []byte) (int, error) {
 	began := time.Now()
-	_ = p.setDeadline(began.Add(p.patience - p.waited)) // This fails only without a connection, as under httptest.
+	_ = p.setDeadline(began.Add(p.timeout - p.waited)) // This fails only without a connection, as under httptest.
 	n, err := readOrWrite(bytes)
 	p.waited += time.Since(began)
 	p.transferred += n

@@ -1,9 +1,7 @@
 package server
 
 import (
-	"context"
 	"net/http"
-	"time"
 
 	"github.com/gorilla/mux"
 
@@ -18,23 +16,14 @@ import (
 	"github.com/statekeep/statekeep/server/terraform"
 )
 
-const readyTimeout = 5 * time.Second
-
 // newRouter gives each adapter the use cases that it calls. No adapter sees the store.
-func newRouter(s *store.Store, backend *web.Backend) *mux.Router {
+func newRouter(s *store.Store, backend *web.Backend, ready *readiness) *mux.Router {
 	// Cleaning a path redirects. Terraform would follow with a GET, and take its 200 for a saved state.
 	router := mux.NewRouter().SkipClean(true).UseEncodedPath()
 	plain := func(serve func(*web.Exchange) error) http.Handler { return backend.Handler(serve, web.FailWithJSON) }
 
 	router.Handle("/healthz", plain(sayOK)).Methods(http.MethodGet, http.MethodHead)
-	router.Handle("/readyz", plain(func(x *web.Exchange) error {
-		ctx, cancel := context.WithTimeout(x.Context(), readyTimeout)
-		defer cancel()
-		if err := s.Ready(ctx); err != nil {
-			return fault.Unavailable.Wrap(err, "not ready: %s", fault.Message(err))
-		}
-		return sayOK(x)
-	})).Methods(http.MethodGet, http.MethodHead)
+	router.Handle("/readyz", plain(ready.serve)).Methods(http.MethodGet, http.MethodHead)
 
 	api.Mount(router, backend, api.UseCases{
 		Access: s.Access, Inspect: s.Inspect, Stacks: s.Stacks, Undo: s.Undo,

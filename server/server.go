@@ -12,7 +12,6 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -28,12 +27,13 @@ import (
 const (
 	DefaultMaxStateSize   = 512 << 20
 	DefaultMaxStateMemory = 2 << 30
-	defaultPatience       = 30 * time.Second
+	DefaultPatience       = 3 * time.Minute
+	defaultClientTimeout  = 30 * time.Second
 )
 
 const (
 	idleTimeout     = 2 * time.Minute
-	shutdownTimeout = 25 * time.Second // within the 30 s that Kubernetes allows
+	shutdownTimeout = 22 * time.Second // with leaveTimeout, within the 30 s that Kubernetes allows
 	largestHeaders  = 64 << 10
 )
 
@@ -52,7 +52,9 @@ type Config struct {
 	MaxStateSize int64
 	// MaxStateMemory bounds what large requests take together.
 	MaxStateMemory int64
-	// Patience is how long to wait for a client's headers, and for each stride of a body.
+	// ClientTimeout is how long to wait for a client's headers, and for each stride of a body.
+	ClientTimeout time.Duration
+	// Patience is how long a request waits for a database or blobs that are away. With 0, it is refused at once.
 	Patience time.Duration
 
 	// TendEvery is how often to call [store.Store.Tend]. With 0 no chore is done.
@@ -65,25 +67,28 @@ type Config struct {
 
 // Handler returns the handler of every route.
 func Handler(store *store.Store, config Config) http.Handler {
-	handler, _ := assemble(store, config)
+	handler, _ := assemble(store, config, nil)
 	return handler
 }
 
-func assemble(store *store.Store, config Config) (http.Handler, *metrics.Set) {
+// assemble returns a handler whose requests stop waiting for an outage once stopping is closed.
+func assemble(store *store.Store, config Config, stopping <-chan struct{}) (http.Handler, *metrics.Set) {
 	backend := &web.Backend{
 		Authenticator: store.Access, PublicURL: config.PublicURL, SignOn: config.SignOn,
 		MaxStateSize: config.MaxStateSize, Gate: web.NewGate(cmp.Or(config.MaxStateMemory, DefaultMaxStateMemory)),
+		Patience: web.NewPatience(config.Patience, stopping),
 	}
+	router := newRouter(store, backend, &readiness{check: store.Ready, patience: config.Patience})
 	measured := metrics.New(store.Inspect.Health, backend.Gate)
 	store.Catalog.OnCommit(measured.Commit)
-	return pace(observe(newRouter(store, backend), config, measured), config.patience()), measured
+	return pace(observe(router, config, measured), config.clientTimeout()), measured
 }
 
-func (c Config) patience() time.Duration { return cmp.Or(c.Patience, defaultPatience) }
+func (c Config) clientTimeout() time.Duration { return cmp.Or(c.ClientTimeout, defaultClientTimeout) }
 
 func (c Config) serverFor(handler http.Handler) *http.Server {
 	return &http.Server{
-		Handler: handler, ReadHeaderTimeout: c.patience(), IdleTimeout: idleTimeout, MaxHeaderBytes: largestHeaders,
+		Handler: handler, ReadHeaderTimeout: c.clientTimeout(), IdleTimeout: idleTimeout, MaxHeaderBytes: largestHeaders,
 		ErrorLog: log.New(c.Log, "", 0),
 	}
 }
@@ -108,16 +113,14 @@ func Run(ctx context.Context, listener net.Listener, store *store.Store, config 
 
 // Serve answers on listener until ctx ends, and then lets the requests in progress finish.
 func Serve(ctx context.Context, listener net.Listener, store *store.Store, config Config) error {
-	handler, measured := assemble(store, config)
-	tending, stopTending := context.WithCancel(ctx)
-	var tender sync.WaitGroup
-	tender.Go(func() { tend(tending, store, config) })
-	defer tender.Wait()
-	defer stopTending()
+	handler, measured := assemble(store, config, ctx.Done())
+	// The chores go on while requests finish, since those need the spool and the fence.
+	leave := enter(config.Log.WithContext(context.WithoutCancel(ctx)), store, config)
+	defer leave()
 
 	failed := make(chan error, 2)
 	if config.Metrics != nil {
-		scraped := config.serverFor(pace(measured.Handler(), config.patience()))
+		scraped := config.serverFor(pace(measured.Handler(), config.clientTimeout()))
 		defer scraped.Close()
 		go func() { failed <- scraped.Serve(config.Metrics) }()
 	}
@@ -125,6 +128,8 @@ func Serve(ctx context.Context, listener net.Listener, store *store.Store, confi
 		listener = tls.NewListener(listener, config.Certificate.config(config.Log))
 	}
 	server := config.serverFor(handler)
+	var silent silentConnections
+	server.ConnState = silent.note
 	go func() { failed <- server.Serve(listener) }()
 	select {
 	case err := <-failed:
@@ -134,7 +139,9 @@ func Serve(ctx context.Context, listener net.Listener, store *store.Store, confi
 	config.Log.Info().Msg("shutting down")
 	deadline, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
 	defer cancel()
-	if err := server.Shutdown(deadline); err != nil {
+	_ = listener.Close() // Shutdown would only close it again.
+	silent.await()
+	if err := server.Shutdown(deadline); err != nil && !errors.Is(err, net.ErrClosed) {
 		err = fmt.Errorf("some requests did not finish within %s: %w", shutdownTimeout, err)
 		return errors.Join(err, server.Close())
 	}

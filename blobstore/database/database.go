@@ -57,7 +57,7 @@ func insertParts(ctx context.Context, tx *catalog.Tx, key string, body io.Reader
 		if _, err := io.ReadFull(body, content); err != nil {
 			return err
 		}
-		err := tx.Exec(ctx,
+		_, err := tx.Changed(ctx, // Exec could wait until the buffer has the next part.
 			`INSERT INTO blob_parts (name, part, content) VALUES ($1, $2, $3)`, []byte(key), part, content)
 		if err != nil {
 			return err
@@ -118,7 +118,11 @@ func (r *reader) Read(into []byte) (int, error) {
 
 // List implements [blobstore.Store].
 func (s *Store) List(ctx context.Context, prefix string) iter.Seq2[blobstore.Object, error] {
-	fields := func(o *blobstore.Object) []any { return []any{&o.Key, &o.Size} }
+	type row struct {
+		name []byte
+		size int64
+	}
+	fields := func(r *row) []any { return []any{&r.name, &r.size} }
 	return func(yield func(blobstore.Object, error) bool) {
 		for from := prefix; ; {
 			page, err := catalog.All(ctx, s.db, fields,
@@ -128,7 +132,8 @@ func (s *Store) List(ctx context.Context, prefix string) iter.Seq2[blobstore.Obj
 				yield(blobstore.Object{}, err)
 				return
 			}
-			for _, object := range page {
+			for _, r := range page {
+				object := blobstore.Object{Key: string(r.name), Size: r.size}
 				if !yield(object, nil) {
 					return
 				}

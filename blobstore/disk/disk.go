@@ -10,7 +10,9 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/statekeep/statekeep/blobstore"
 	"github.com/statekeep/statekeep/internal/durable"
@@ -112,5 +114,11 @@ func unavailable(err error) error {
 	if trouble := durable.Trouble(err); trouble != "" {
 		return fault.Unavailable.Wrap(err, "the blob folder is unavailable: %s", trouble)
 	}
+	if slices.ContainsFunc(networkErrors, func(passing error) bool { return errors.Is(err, passing) }) {
+		return fault.Transient.Wrap(err, "the blob folder is unavailable")
+	}
 	return fault.Unavailable.Wrap(err, "the blob folder is unavailable")
 }
+
+// networkErrors are those of a shared folder whose server is away.
+var networkErrors = []error{syscall.EIO, syscall.ESTALE, syscall.ETIMEDOUT, syscall.ENOTCONN, syscall.EHOSTDOWN}

@@ -1,6 +1,8 @@
 package s3
 
 import (
+	"context"
+	"crypto/tls"
 	"errors"
 	"net/http"
 	"strings"
@@ -29,7 +31,26 @@ func unavailable(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fault.Unavailable.Wrap(err, "the bucket is unavailable%s", hintFor(err))
+	hint := hintFor(err)
+	if hint == "" && mayPass(err) {
+		return fault.Transient.Wrap(err, "the bucket is unavailable")
+	}
+	return fault.Unavailable.Wrap(err, "the bucket is unavailable%s", hint)
+}
+
+// mayPass reports whether the same request could succeed later, with nobody changing a setting.
+func mayPass(err error) bool {
+	switch status := statusOf(err); status {
+	case 0, http.StatusOK: // No answer came, or it broke off.
+		_, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)
+		return !isUntrusted && !errors.Is(err, context.Canceled)
+	case http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests:
+		return true
+	case http.StatusNotImplemented, http.StatusInsufficientStorage:
+		return false
+	default:
+		return status >= http.StatusInternalServerError || codeOf(err) == "RequestTimeout"
+	}
 }
 
 func hintFor(err error) string {

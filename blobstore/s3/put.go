@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/md5" //nolint:gosec // the protocol's check against a damaged upload
 	"encoding/base64"
+	"errors"
 	"io"
 	"net/http"
 
@@ -11,14 +12,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/statekeep/statekeep/blobstore"
-)
-
-// What a server does with a conditional write.
-const (
-	untested = iota
-	honored
-	ignored
-	refused
 )
 
 // Put implements [blobstore.Store]. It sends Content-MD5, which every server takes. The SDK's own checksum goes, over
@@ -35,47 +28,24 @@ func (s *Store) Put(ctx context.Context, key string, body io.ReadSeeker) error {
 	if s.address.EncryptionKey != "" {
 		input.SSEKMSKeyId = &s.address.EncryptionKey
 	}
-	conditions := s.conditions.Load()
-	if conditions != honored {
-		if err := s.requireAbsent(ctx, key); err != nil {
-			return err
-		}
-	}
-	if conditions != refused {
+	if !s.unconditional {
 		input.IfNoneMatch = new("*")
 	}
 	_, err = s.client.PutObject(ctx, input)
-	switch status := statusOf(err); {
-	case status == http.StatusPreconditionFailed:
+	switch statusOf(err) {
+	case http.StatusPreconditionFailed:
 		return blobstore.ErrExists
-	case status == http.StatusNotImplemented && conditions != refused:
-		s.conditions.Store(refused)
-		if _, err := body.Seek(0, io.SeekStart); err != nil {
-			return err
-		}
-		return s.Put(ctx, key, body)
-	case err == nil && conditions == untested:
-		s.testConditions(ctx, input, body)
+	case http.StatusNotImplemented:
+		return unavailable(errors.Join(err, blobstore.ErrNotCreateOnly))
+	default:
+		return unavailable(err)
 	}
-	return unavailable(err)
 }
 
-// testConditions repeats a small write that has just succeeded. Some servers accept the condition, and overwrite all
-// the same.
-func (s *Store) testConditions(ctx context.Context, input *sdk.PutObjectInput, body io.Seeker) {
-	const small = 4096
-	if size, err := body.Seek(0, io.SeekEnd); err != nil || size > small {
-		return
-	}
-	if _, err := body.Seek(0, io.SeekStart); err != nil {
-		return
-	}
-	switch _, err := s.client.PutObject(ctx, input); {
-	case err == nil:
-		s.conditions.Store(ignored)
-	case statusOf(err) == http.StatusPreconditionFailed:
-		s.conditions.Store(honored)
-	}
+// Unconditional returns the store for a server that has no create-only put. Its puts replace objects, so it needs
+// [blobstore.LookingFirst].
+func (s *Store) Unconditional() *Store {
+	return &Store{client: s.client, address: s.address, unconditional: true}
 }
 
 // contentMD5 leaves body at its start.

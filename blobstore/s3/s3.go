@@ -6,10 +6,10 @@ import (
 	"io"
 	"iter"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
 
@@ -18,10 +18,9 @@ import (
 
 // Store is a [blobstore.Store] in a bucket.
 type Store struct {
-	client  *sdk.Client
-	address Address
-	// conditions is what the server has been seen to do with a conditional write.
-	conditions atomic.Int32
+	client        *sdk.Client
+	address       Address
+	unconditional bool
 }
 
 // New returns the store at an address. It does not contact the server.
@@ -36,9 +35,15 @@ func New(ctx context.Context, address Address) (*Store, error) {
 		options.UseAccelerate = address.Accelerate
 		options.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		options.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
-		options.Retryer = retry.AddWithErrorCodes(options.Retryer, "ConditionalRequestConflict")
+		options.Retryer = retry.AddWithErrorCodes(retry.NewStandard(retryBriefly), "ConditionalRequestConflict")
 	})
 	return &Store{address: address, client: client}, nil
+}
+
+// retryBriefly leaves long waits to the caller. The SDK's quota would hide the cause of an outage.
+func retryBriefly(options *retry.StandardOptions) {
+	options.MaxBackoff = 500 * time.Millisecond
+	options.RateLimiter = ratelimit.None
 }
 
 // Client returns the SDK's client, which is set up to work with servers other than Amazon's too.

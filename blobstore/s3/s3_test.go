@@ -7,7 +7,6 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -70,14 +69,10 @@ func refuse(w http.ResponseWriter, status int, code string) {
 }
 
 func TestNoServerIsMadeToOverwrite(t *testing.T) {
-	for conditions, wantedReads := range map[string]int64{"honored": 1, "ignored": 2, "refused": 3} {
+	for _, conditions := range []string{"honored", "ignored", "refused"} {
 		var objects sync.Map
-		var reads atomic.Int64
-		store := fake(t, func(w http.ResponseWriter, r *http.Request) {
+		bucket := fake(t, func(w http.ResponseWriter, r *http.Request) {
 			body, _ := io.ReadAll(r.Body)
-			if r.Method == http.MethodGet {
-				reads.Add(1)
-			}
 			conditional := r.Header.Get("If-None-Match") != ""
 			switch stored, found := objects.Load(r.URL.Path); {
 			case r.Header.Get("X-Amz-Checksum-Crc32")+r.Header.Get("X-Amz-Trailer") != "", conditional &&
@@ -93,9 +88,15 @@ func TestNoServerIsMadeToOverwrite(t *testing.T) {
 				refuse(w, http.StatusNotFound, "NoSuchKey")
 			}
 		})
+		var store blobstore.Store = bucket
+		if err := blobstore.ProveCreateOnly(t.Context(), bucket); conditions == "honored" {
+			require.NoError(t, err)
+		} else {
+			require.ErrorIs(t, err, blobstore.ErrNotCreateOnly, conditions)
+			store = blobstore.LookingFirst(bucket.Unconditional())
+		}
 		require.NoError(t, store.Put(t.Context(), "k", strings.NewReader("first")))
 		require.ErrorIs(t, store.Put(t.Context(), "k", strings.NewReader("second")), blobstore.ErrExists, conditions)
-		require.Equal(t, wantedReads, reads.Load(), conditions)
 		require.Equal(t, "first", string(storetest.ReadBlob(t, store, "k")), conditions)
 	}
 }
@@ -112,8 +113,23 @@ func TestOnlyAMissingKeyIsMissing(t *testing.T) {
 		"a cut answer": func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "10") },
 	} {
 		_, err := blobstore.Read(t.Context(), fake(t, handler), "k")
-		require.Equal(t, fault.Unavailable, fault.KindOf(err), name)
+		require.ErrorIs(t, err, fault.Unavailable, name)
 	}
+}
+
+func TestOnlyAnOutageIsWorthWaitingFor(t *testing.T) {
+	t.Setenv("AWS_MAX_ATTEMPTS", "1")
+	for status, want := range map[int]fault.Kind{
+		http.StatusServiceUnavailable: fault.Transient, http.StatusBadGateway: fault.Transient,
+		http.StatusTooManyRequests: fault.Transient, http.StatusForbidden: fault.Unavailable,
+		http.StatusBadRequest: fault.Unavailable, http.StatusInsufficientStorage: fault.Unavailable,
+	} {
+		store := fake(t, func(w http.ResponseWriter, _ *http.Request) { refuse(w, status, "Any") })
+		_, err := blobstore.Read(t.Context(), store, "k")
+		require.Equal(t, want, fault.KindOf(err), status)
+	}
+	_, err := blobstore.Read(t.Context(), fake(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }), "k")
+	require.Equal(t, fault.Transient, fault.KindOf(err))
 }
 
 func TestTheUsualMistakesGetAHint(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/http"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,8 +19,8 @@ func acceptCommand(p process) *cobra.Command {
 		Short: "Take a held stack's state for true, and lift the hold",
 		Long: "Take a held stack's state for true, and lift the hold. " +
 			"The next deployment creates whatever that state lacks.\n" +
-			"With a * in PATTERN, only the holds of a restore are lifted: " +
-			"one by the guard or by `recover` needs its stack's name.",
+			"With a * in PATTERN, only doubt is lifted: a hold by the guard or for a run that was cut off needs its " +
+			"stack's name.\nThe names in PATTERN that the store does not know are no longer refused.",
 		Example: "  statekeep accept shop/prod\n  statekeep accept 'shop/*'",
 	}
 	report := addReport(cmd, p)
@@ -28,8 +29,7 @@ func acceptCommand(p process) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		all := acceptReport{Accepted: accepted}
-		return show(report, all, all.write)
+		return show(report, accepted, accepted.write)
 	})
 	cmd.Args = cobra.MatchAll(cobra.ExactArgs(1), cmd.Args)
 	return cmd
@@ -37,11 +37,36 @@ func acceptCommand(p process) *cobra.Command {
 
 type acceptReport struct {
 	Accepted []client.Accepted `json:"accepted"`
+	// Names is set if the store is or was in doubt about the names that it does not know.
+	Names *client.AcceptedNames `json:"names,omitempty"`
 }
 
-func accept(ctx context.Context, server *client.Client, pattern string) ([]client.Accepted, error) {
+// accept does the stacks first, so that no name is free while a stack that a user meant to accept has refused.
+func accept(ctx context.Context, server *client.Client, pattern string) (acceptReport, error) {
+	stacks, stacksErr := acceptStacks(ctx, server, pattern)
+	report := acceptReport{Accepted: stacks}
+	isUnknown := client.StatusOf(stacksErr) == http.StatusPreconditionFailed
+	if stacksErr != nil && !isUnknown {
+		return report, stacksErr
+	}
+	names, err := server.AcceptNames(ctx, client.AcceptNamesParams{Pattern: pattern})
+	switch {
+	case client.StatusOf(err) == http.StatusForbidden: // The pattern reaches further than the caller's role.
+		return report, stacksErr
+	case err != nil:
+		return report, err
+	case names.Accepted || names.Doubt != nil:
+		report.Names = &names
+	}
+	if names.Accepted {
+		return report, nil
+	}
+	return report, stacksErr
+}
+
+func acceptStacks(ctx context.Context, server *client.Client, pattern string) ([]client.Accepted, error) {
 	if strings.Contains(pattern, "*") {
-		return server.AcceptRestored(ctx, pattern)
+		return server.AcceptDoubted(ctx, pattern)
 	}
 	name, err := stack.ParseName(pattern)
 	if err != nil {
@@ -49,7 +74,7 @@ func accept(ctx context.Context, server *client.Client, pattern string) ([]clien
 	}
 	accepted, err := server.Accept(ctx, name.String(), false)
 	if err != nil {
-		return nil, err
+		return []client.Accepted{}, err
 	}
 	return []client.Accepted{accepted}, nil
 }
@@ -64,11 +89,19 @@ func (r acceptReport) write(w io.Writer) {
 		case accepted.Lifted != nil:
 			fmt.Fprintf(w, "Accepted version %d of %s. Version %d stays pinned.\n",
 				s.Version, s.Name, accepted.Lifted.Good)
-		case accepted.LiftedRestore || accepted.LiftedInterruption:
+		case accepted.LiftedDoubt || accepted.LiftedInterruption:
 			fmt.Fprintf(w, "Accepted version %d of %s.\n", s.Version, s.Name)
 		case !s.Held():
 			fmt.Fprintf(w, "%s was not held.\n", s.Name)
 		}
 		writeObstacles(w, s)
+	}
+	switch names := r.Names; {
+	case names == nil:
+	case names.Doubt == nil:
+		fmt.Fprintln(w, "Unknown names are no longer refused. Suspended tokens need `statekeep token resume`.")
+	default:
+		fmt.Fprintln(w, "Names outside this pattern that the store does not know are still refused, "+
+			"until `statekeep accept '*'`.")
 	}
 }

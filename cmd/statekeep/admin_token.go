@@ -28,3 +28,10 @@ func adminTokenCommand(p process) *cobra.Command {
 	}
 	return onStore(cmd, p, store.Options{}, mint, func(w io.Writer, m made) { fmt.Fprintln(w, m.Token) })
 }
+
+// writeAdminToken shows the token, if any, with which to go on in a store whose own may not work.
+func writeAdminToken(w io.Writer, token string) {
+	if token != "" {
+		fmt.Fprintf(w, "\nThis new token for the admin is shown only once:\n  %s\n", token)
+	}
+}

@@ -41,7 +41,7 @@ func backupCreateCommand(p process) *cobra.Command {
 		report, err := backup.Create(ctx, flags.options(by), s, args[0], *keep)
 		return report, unlessIncomplete(report.Report, err)
 	}
-	return onStore(cmd, p, store.Options{}, act, writeBackup)
+	return onStore(cmd, p, store.Options{AsSource: true}, act, writeBackup)
 }
 
 func writeBackup(w io.Writer, report backup.CreateReport) {

@@ -19,7 +19,8 @@ func backupRestoreCommand(p process) *cobra.Command {
 		Short: "Fill an empty store from a backup, or add stacks to a live one",
 		Long: "Fill an empty store of any kind from a backup, or with --stack, add stacks to one that is in use. " +
 			"Nothing is overwritten.\n" +
-			"Each restored stack is held until `statekeep accept`. If it is interrupted, run it again." +
+			"Each restored stack is held until `statekeep accept`, and after a whole backup so is every unknown name.\n" +
+			"Restored tokens are suspended until `statekeep token resume`. If it is interrupted, run it again." +
 			backupFileHelp,
 		Example: "  statekeep backup restore /var/backups/statekeep/ --data /srv/statekeep " +
 			"--backup-key age:///media/safe/identity.txt\n" +
@@ -59,9 +60,9 @@ func writeRestore(w io.Writer, report backup.RestoreReport) {
 	fmt.Fprintf(w, "%s is a backup as of %s.\n\n", printable(report.File, ""), timeText(report.AsOf))
 	writeJob(w, report.Report, "Each object was read back and compared.")
 	writeList(w, "The backup is damaged:", report.Lost)
-	writeList(w, "All grants are as they were then, and these tokens work again, even if they were revoked since:",
-		report.Tokens)
-	writeList(w, "So do these trust rules:", report.Trust)
+	writeList(w, "All grants are as they were then. These tokens may have been revoked since, and are suspended until "+
+		"`statekeep token resume`:", report.Tokens)
+	writeList(w, "So are these trust rules:", report.Trust)
 	writeList(w, "These webhooks send nothing until `statekeep webhook resume`:", report.Webhooks)
 	switch {
 	case report.DryRun:
@@ -72,4 +73,5 @@ func writeRestore(w io.Writer, report backup.RestoreReport) {
 		fmt.Fprintf(w, "The stacks have their state as of %s, and are held. "+
 			"Check a preview or plan of each, and then run `statekeep accept PATTERN`.\n", timeText(report.AsOf))
 	}
+	writeAdminToken(w, report.AdminToken)
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server"
@@ -268,7 +269,7 @@ func TestVersionSaysWhatThisIs(t *testing.T) {
 		environment{}.succeeds(t, "version"))
 	var shown build
 	require.NoError(t, json.Unmarshal([]byte(environment{}.succeeds(t, "version", "--json")), &shown))
-	require.Equal(t, store.BlobFormat, shown.BlobFormat)
+	require.Equal(t, ledger.Format, shown.BlobFormat)
 	require.Contains(t, environment{}.succeeds(t, "--version"), shown.Version)
 }
 

@@ -38,7 +38,7 @@ func migrateCommand(p process) *cobra.Command {
 		}
 		return report, unlessIncomplete(report.Report, err)
 	}
-	return onStore(cmd, p, store.Options{}, act, flags.write)
+	return onStore(cmd, p, store.Options{AsSource: true}, act, flags.write)
 }
 
 type migrateFlags struct {

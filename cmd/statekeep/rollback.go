@@ -111,6 +111,9 @@ func writePlan(w io.Writer, plan client.RollbackPlan) {
 	} else if stack.Hold != nil {
 		fmt.Fprintf(w, "\nThe hold stays: too much of version %d would still be missing.\n", stack.Hold.Good)
 	}
+	if stack.Doubt != nil {
+		fmt.Fprintf(w, "\n%s\n", stack.Doubt.Message)
+	}
 	if stack.Interrupted != nil {
 		fmt.Fprintf(w, "\n%s\n", stack.Interrupted.Message)
 	}

@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"strings"
 	"time"
 
+	"github.com/coreos/go-systemd/v22/activation"
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
@@ -38,7 +40,7 @@ func serve(ctx context.Context, p process, settings *serveSettings) error {
 		return err
 	}
 	memory.Limit(config.MaxStateMemory)
-	listener, err := listen(ctx, settings.listen, "--listen")
+	listener, err := mainListener(ctx, settings.listen)
 	if err != nil {
 		return err
 	}
@@ -59,6 +61,10 @@ func serve(ctx context.Context, p process, settings *serveSettings) error {
 	defer opened.Close()
 	if opened.Created {
 		warnOfOnlyKey(p, opened)
+	}
+	if opened.LacksCreateOnly {
+		fmt.Fprintln(p.stderr, "Warning: this bucket has no create-only put. Never run two copies of the catalog on it: "+
+			"if both write at the same instant, one's change is lost.")
 	}
 	if err := warnOfMoves(ctx, p, opened); err != nil {
 		return err
@@ -100,6 +106,21 @@ func clientURL(listener net.Listener, config server.Config) string {
 		return strings.TrimRight(config.PublicURL, "/")
 	}
 	return localURL(listener.Addr().String(), config.Certificate != nil)
+}
+
+// mainListener takes the socket that systemd holds, if there is one. Connections then wait during a restart, and none is
+// refused.
+func mainListener(ctx context.Context, address string) (net.Listener, error) {
+	inherited, err := activation.Listeners()
+	switch {
+	case err != nil:
+		return nil, err
+	case len(inherited) == 0:
+		return listen(ctx, address, "--listen")
+	case len(inherited) > 1 || inherited[0] == nil:
+		return nil, errors.New("systemd must pass exactly one socket: give statekeep.socket one ListenStream")
+	}
+	return inherited[0], nil
 }
 
 func listen(ctx context.Context, address, flag string) (net.Listener, error) {

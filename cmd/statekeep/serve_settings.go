@@ -12,6 +12,7 @@ import (
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/guard"
 	"github.com/statekeep/statekeep/internal/identity"
+	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/server"
 )
@@ -45,6 +46,7 @@ func addServeSettings(flags *pflag.FlagSet, getenv func(string) string) *serveSe
 		config: server.Config{
 			MaxStateSize:   server.DefaultMaxStateSize,
 			MaxStateMemory: server.DefaultMaxStateMemory,
+			Patience:       server.DefaultPatience,
 			SignOn:         identity.Client{Secret: strings.TrimSpace(getenv(clientSecretVariable))},
 		},
 	}
@@ -69,6 +71,8 @@ func (s *serveSettings) defineServing(f *pflag.FlagSet) {
 		"the largest state or journal batch to accept in a request, after decompression")
 	f.Var((*byteSize)(&s.config.MaxStateMemory), "max-state-memory",
 		"the memory that requests with large states may take together; more of them wait")
+	f.Var((*period)(&s.config.Patience), "patience",
+		"how long a request waits for a database or bucket that is away; 0 refuses at once")
 	f.Var((*networks)(&s.options.WebhookTargets), "webhook-allow",
 		"the private or link-local `NETWORKS` that webhooks may reach")
 	f.BoolVar(&s.config.NoWebhooks, "no-webhooks", false, "send no webhooks from this server, as on a copy of a store")
@@ -114,6 +118,8 @@ func (s *serveSettings) validate() error {
 		return errors.New("--guard-count and --guard-all must be 1 or more")
 	case s.options.Policy.LockOverdue == 0:
 		return errors.New("--lock-overdue must be above zero")
+	case s.config.Patience > ledger.ReceiptLife/2:
+		return errors.New("--patience must be 30m or less")
 	case (s.tlsCert == "") != (s.tlsKey == ""):
 		return errors.New("--tls-cert and --tls-key go together")
 	case (signOn.Issuer == "") != (signOn.ID == ""):

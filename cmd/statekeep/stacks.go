@@ -42,6 +42,9 @@ func writeStacks(w io.Writer, list client.StackList) {
 		rows = append(rows, row)
 	}
 	writeTableOr(w, rows, "There are no such stacks.")
+	if list.Doubt != nil {
+		fmt.Fprintf(w, "\n%s\n", list.Doubt.Message)
+	}
 }
 
 func statusOf(s client.Stack) string {
@@ -51,6 +54,9 @@ func statusOf(s client.Stack) string {
 	var marks []string
 	if s.Held() {
 		marks = append(marks, "held")
+	}
+	if s.Doubt != nil {
+		marks = append(marks, "in-doubt")
 	}
 	if s.Freeze != nil {
 		marks = append(marks, "frozen")
@@ -76,8 +82,8 @@ func writeObstacles(w io.Writer, s client.Stack) {
 	if s.Hold != nil {
 		fmt.Fprintf(w, "\n%s\n", s.Hold.Message)
 	}
-	if s.Restored != nil {
-		fmt.Fprintf(w, "\n%s\n", s.Restored.Message)
+	if s.Doubt != nil {
+		fmt.Fprintf(w, "\n%s\n", s.Doubt.Message)
 	}
 	if s.Interrupted != nil {
 		fmt.Fprintf(w, "\n%s\n", s.Interrupted.Message)

@@ -15,8 +15,8 @@ import (
 )
 
 func tokenCommand(p process) *cobra.Command {
-	return withSubcommands(&cobra.Command{Use: "token", Short: "Create, list or revoke tokens"},
-		tokenCreateCommand(p), tokenListCommand(p), tokenRevokeCommand(p))
+	return withSubcommands(&cobra.Command{Use: "token", Short: "Create, list, revoke or resume tokens"},
+		tokenCreateCommand(p), tokenListCommand(p), tokenRevokeCommand(p), tokenResumeCommand(p))
 }
 
 func tokenCreateCommand(p process) *cobra.Command {
@@ -77,8 +77,11 @@ func tokenListCommand(p process) *cobra.Command {
 }
 
 func expiryText(token client.Token) string {
-	if token.Expired {
+	switch {
+	case token.Expired:
 		return timeText(token.ExpiresAt) + " (expired)"
+	case token.Suspended:
+		return timeOrNever(token.ExpiresAt) + " (suspended)"
 	}
 	return timeOrNever(token.ExpiresAt)
 }
@@ -103,4 +106,23 @@ func writeRevoked(w io.Writer, revoked client.Revoked) {
 	writeList(w, "Revoked:", revoked.Tokens)
 	writeList(w, "These stacks are still locked by runs that can now save nothing; "+
 		"`statekeep unlock STACK` frees one:", revoked.Locked)
+}
+
+func tokenResumeCommand(p process) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "resume [NAME]...",
+		Short: "Let suspended tokens and trust rules work again",
+		Long: "Let tokens and trust rules work again that were suspended when the store fell into doubt. " +
+			"A trust rule's name is trust:NAME.\n" +
+			"Without a name, all are resumed: first revoke or remove again whatever had been taken away.",
+		Example: "  statekeep token resume shop-ci trust:github\n  statekeep token resume",
+	}
+	return asking(cmd, p, func(ctx context.Context, server *client.Client, args []string) (client.Resumed, error) {
+		return server.ResumeTokens(ctx, client.ResumeRequest{Names: args})
+	}, func(w io.Writer, resumed client.Resumed) {
+		if len(resumed.Resumed) == 0 {
+			fmt.Fprintln(w, "No such token or trust rule is suspended.")
+		}
+		writeList(w, "Resumed:", resumed.Resumed)
+	})
 }

@@ -87,7 +87,11 @@ func trustListCommand(p process) *cobra.Command {
 		rows := [][]string{{"NAME", "ISSUER", "AUDIENCE", "CLAIMS", "ROLES"}}
 		for _, t := range list.Rules {
 			claims := claimsFlag(t.Claims).String()
-			rows = append(rows, []string{t.Name, t.Issuer, t.Audience, claims, rolesText(t.Grants)})
+			roles := rolesText(t.Grants)
+			if t.Suspended {
+				roles += " (suspended)"
+			}
+			rows = append(rows, []string{t.Name, t.Issuer, t.Audience, claims, roles})
 		}
 		writeTableOr(w, rows, "There are no trust rules.")
 	})

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/statekeep/statekeep/internal/store"
+	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/migrations"
 )
 
@@ -35,7 +35,7 @@ func thisBuild() build {
 		Go:         runtime.Version(),
 		Platform:   runtime.GOOS + "/" + runtime.GOARCH,
 		Schema:     migrations.Newest,
-		BlobFormat: store.BlobFormat,
+		BlobFormat: ledger.Format,
 	}
 }
 

@@ -48,8 +48,7 @@ type adoption struct {
 	configs stackconfig.Folder
 	earlier earlierAdoptions
 	// places has, for each name, where the stacks are that would get that name.
-	places  map[stack.Name][]string
-	cleanup job.LedgerCleanup
+	places map[stack.Name][]string
 }
 
 // Run brings in what is new at the source. It opens the store, and so may create it, only if the source has a stack.
@@ -173,12 +172,6 @@ func (a *adoption) copyStack(ctx context.Context, source stream.Stack, report *e
 			Need:   "needs any secrets in it encrypted anew",
 			DryRun: a.DryRun,
 		}, report)
-	}
-	if a.DryRun {
-		return nil
-	}
-	if err := a.cleanup.AfterWrite(ctx, a.store); err != nil {
-		report.Notef("the store could not be tidied: %v", err)
 	}
 	return nil
 }

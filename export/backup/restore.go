@@ -21,9 +21,11 @@ type RestoreReport struct {
 
 	File string    `json:"file"`
 	AsOf time.Time `json:"asOf"`
-	// Tokens and Trust work again, with their grants, even if they were removed after AsOf.
+	// Tokens and Trust are suspended, since they may have been removed after AsOf.
 	Tokens []string `json:"tokens,omitempty"`
 	Trust  []string `json:"trust,omitempty"`
+	// AdminToken is a new one, for a store that the restore has filled.
+	AdminToken string `json:"adminToken,omitempty"`
 	// Webhooks are paused.
 	Webhooks []string `json:"webhooks,omitempty"`
 	// Lost says what the backup has lost besides stacks.
@@ -47,7 +49,7 @@ func (b *Backup) Restore(
 		return RestoreReport{}, err
 	}
 	in := b.jobInto(to, options)
-	in.HoldAsOf = b.Manifest.AsOf
+	in.Doubt = stack.Doubt{Cause: stack.Restored, AsOf: b.Manifest.AsOf}
 	target, err := sealed.OpenTarget(ctx, in)
 	if err != nil {
 		return RestoreReport{}, err
@@ -96,12 +98,16 @@ func (r restore) run(ctx context.Context) (RestoreReport, error) {
 			return report, err
 		}
 	}
+	fills := target.Transfer.Unfinished && !target.DryRun
 	team, err := target.Finish(ctx)
 	if err != nil {
 		return report, err
 	}
 	report.describeTeam(team)
-	return report, nil
+	if fills {
+		report.AdminToken, err = target.Store.Access.NewAdminToken(ctx, target.Actor)
+	}
+	return report, err
 }
 
 func (r restore) restoreStack(ctx context.Context, listed stack.Row, report *export.StackReport) error {

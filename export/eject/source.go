@@ -114,7 +114,10 @@ func (s *stackSource) notes() []string {
 			hold.Bad, hold.Dropped, hold.Of))
 	}
 	if run := s.opened.Interrupted; run != nil {
-		notes = append(notes, "it was held, because a recovery cut off a run by "+run.User+"; the copy is not")
+		notes = append(notes, "it was held, because a run by "+run.User+" was cut off; the copy is not")
+	}
+	if doubt := s.opened.Doubt; !doubt.IsZero() {
+		notes = append(notes, "it was held, because "+doubt.Reason()+"; the copy is not")
 	}
 	return notes
 }

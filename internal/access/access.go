@@ -16,6 +16,7 @@ import (
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/identity"
+	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/webhook"
 )
@@ -23,6 +24,7 @@ import (
 // Service runs the use cases on one store.
 type Service struct {
 	db        *catalog.DB
+	ledger    *ledger.Ledger
 	webhooks  *webhook.Service
 	committer *change.Committer
 	// adminHash is of a token that is set from outside and never stored, so that unsetting it revokes it.
@@ -32,12 +34,29 @@ type Service struct {
 }
 
 // New returns the service. adminToken, unless empty, is accepted as the admin's.
-func New(db *catalog.DB, webhooks *webhook.Service, committer *change.Committer, adminToken string) *Service {
-	service := &Service{db: db, webhooks: webhooks, committer: committer, failures: newFailures()}
+func New(
+	db *catalog.DB, ledger *ledger.Ledger, webhooks *webhook.Service, committer *change.Committer, adminToken string,
+) *Service {
+	service := &Service{db: db, ledger: ledger, webhooks: webhooks, committer: committer, failures: newFailures()}
 	if adminToken != "" {
 		service.adminHash = auth.Hash(adminToken)
 	}
 	return service
+}
+
+// admit comes before a listing, with the result of the check of its caller. An old primary must list nothing, and no
+// catalog what a failover could still undo.
+func (s *Service) admit(ctx context.Context, denial error) error {
+	if denial != nil {
+		return auth.LogDenial(ctx, s.db, denial)
+	}
+	if !s.db.CanFailOver() {
+		return nil
+	}
+	if err := s.ledger.Confirm(ctx); err != nil {
+		return err
+	}
+	return s.ledger.Flush(ctx)
 }
 
 // CheckUpload is a first check, before a large body is read. Where only that body names the stack, name lacks its last

@@ -24,7 +24,7 @@ type AuditFilter struct {
 func (s *Service) AuditLog(
 	ctx context.Context, caller auth.Caller, filter AuditFilter,
 ) (iter.Seq2[audit.Entry, error], error) {
-	if err := auth.LogDenial(ctx, s.db, caller.CheckSomewhere(audit.ReadAudit)); err != nil {
+	if err := s.admit(ctx, caller.CheckSomewhere(audit.ReadAudit)); err != nil {
 		return nil, err
 	}
 	return func(yield func(audit.Entry, error) bool) {

@@ -42,34 +42,35 @@ func (s *Service) authenticate(ctx context.Context, secret string, from audit.Ac
 		return auth.EnvironmentAdmin(from), nil
 	}
 	unknown := auth.Caller{Actor: from}
-	now, err := s.db.Now(ctx)
+	seen, err := s.sight(ctx, secret, from)
 	if err != nil {
 		return unknown, err
 	}
-	token, err := s.tokenOf(ctx, secret, from, now)
-	if err != nil {
-		return unknown, err
-	}
-	caller, err := auth.CallerOf(ctx, s.db, token, from, now)
-	if err != nil || now.Sub(token.LastUsedAt) < lastUseStep {
+	caller, err := auth.CallerOf(ctx, s.db, seen, from)
+	if err != nil || seen.At.Sub(seen.Token.LastUsedAt) < lastUseStep {
 		return caller, err
 	}
-	return caller, auth.NoteUse(ctx, s.db, token.ID)
+	return caller, auth.NoteUse(ctx, s.db, seen.Token.ID)
 }
 
-func (s *Service) tokenOf(ctx context.Context, secret string, from audit.Actor, now time.Time) (auth.Token, error) {
-	token, found, err := auth.TokenByHash(ctx, s.db, auth.Hash(secret), s.environmentHash(secret))
+func (s *Service) sight(ctx context.Context, secret string, from audit.Actor) (seen auth.Sighting, err error) {
+	var stored *auth.Token
+	seen.At, err = s.db.RunTimed(ctx,
+		auth.ReadingStamp(&seen.Stamp), auth.ReadingTokenByHash(&stored, auth.Hash(secret), s.environmentHash(secret)))
 	if err != nil {
-		return token, err
+		return seen, err
 	}
-	if found {
-		token.FromEnvironment = subtle.ConstantTimeCompare(token.Hash, s.environmentHash(secret)) == 1
-		return token, nil
+	if stored != nil {
+		seen.Token = *stored
+		seen.Token.FromEnvironment = subtle.ConstantTimeCompare(stored.Hash, s.environmentHash(secret)) == 1
+		return seen, nil
 	}
-	if jwt, isJWT := identity.Peek(secret); isJWT {
-		return s.admitJWT(ctx, secret, jwt, from, now)
+	jwt, isJWT := identity.Peek(secret)
+	if !isJWT {
+		return seen, fault.Unauthenticated.Errorf("the token is not valid on this server")
 	}
-	return token, fault.Unauthenticated.Errorf("the token is not valid on this server")
+	seen.Token, err = s.admitJWT(ctx, secret, jwt, from, seen.At)
+	return seen, err
 }
 
 // environmentHash is the hash of a token that was made with the admin's token from outside, and so must end with that.

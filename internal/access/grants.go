@@ -74,7 +74,7 @@ func (s *Service) RemoveGrant(ctx context.Context, caller auth.Caller, grant aut
 
 // Grants returns the grants that the caller is admin of.
 func (s *Service) Grants(ctx context.Context, caller auth.Caller) ([]auth.Grant, error) {
-	if err := auth.LogDenial(ctx, s.db, caller.CheckSomewhere(audit.ListGrants)); err != nil {
+	if err := s.admit(ctx, caller.CheckSomewhere(audit.ListGrants)); err != nil {
 		return nil, err
 	}
 	grants, err := auth.AllGrants(ctx, s.db)

@@ -58,6 +58,11 @@ func (s *Service) verifyJob(ctx context.Context, jwt string, peeked identity.Unv
 		return job{}, fault.Unauthenticated.Errorf(
 			"no trust rule matches the claims of the OIDC token, whose subject is %.300q", claims.Subject)
 	}
+	suspension := rules[0].CheckNotSuspended()
+	rules = slices.DeleteFunc(rules, func(r auth.Rule) bool { return r.Suspended })
+	if len(rules) == 0 {
+		return job{}, suspension
+	}
 	return job{id: id, claims: claims, rules: rules}, nil
 }
 
@@ -87,7 +92,7 @@ func (j job) signIn(ctx context.Context, store change.CurrentStore, token auth.T
 		if err != nil {
 			return change.StoreChange{}, err
 		}
-		if !rule.CreatedAt.Equal(met.CreatedAt) {
+		if !rule.CreatedAt.Equal(met.CreatedAt) || rule.Suspended {
 			return change.StoreChange{}, fault.Unavailable.Errorf("the trust rules have just changed: try again")
 		}
 	}

@@ -135,8 +135,8 @@ func TestWhatIsMadeWithATokenEndsWithIt(t *testing.T) {
 		ended(service, own, session)
 
 		own, session = chain(servertest.Token)
-		ended(access.New(s.Store.Catalog, s.Store.Webhooks, s.Store.Committer, "another"), own, session)
-		ended(access.New(s.Store.Catalog, s.Store.Webhooks, s.Store.Committer, ""), own, session)
+		ended(access.New(s.Store.Catalog, s.Store.Ledger, s.Store.Webhooks, s.Store.Committer, "another"), own, session)
+		ended(access.New(s.Store.Catalog, s.Store.Ledger, s.Store.Webhooks, s.Store.Committer, ""), own, session)
 	})
 }
 

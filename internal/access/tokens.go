@@ -81,7 +81,7 @@ func checkTokenNameFree(ctx context.Context, q catalog.Querier, name string) err
 
 // Tokens returns the tokens that the caller may revoke. Jobs and sessions are left out once they are good for nothing.
 func (s *Service) Tokens(ctx context.Context, caller auth.Caller) ([]TokenInfo, error) {
-	if err := auth.LogDenial(ctx, s.db, checkManagesTokens(caller, audit.ListTokens)); err != nil {
+	if err := s.admit(ctx, checkManagesTokens(caller, audit.ListTokens)); err != nil {
 		return nil, err
 	}
 	now, err := s.db.Now(ctx)

@@ -60,7 +60,7 @@ func checkNewRule(ctx context.Context, q catalog.Querier, rule auth.Rule) error 
 
 // Trusts returns the rules that the caller may remove.
 func (s *Service) Trusts(ctx context.Context, caller auth.Caller) ([]Trust, error) {
-	if err := auth.LogDenial(ctx, s.db, caller.CheckSomewhere(audit.ListTrust)); err != nil {
+	if err := s.admit(ctx, caller.CheckSomewhere(audit.ListTrust)); err != nil {
 		return nil, err
 	}
 	rules, err := auth.AllRules(ctx, s.db)

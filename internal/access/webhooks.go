@@ -67,7 +67,7 @@ func (s *Service) checkNewWebhook(ctx context.Context, store change.CurrentStore
 
 // Webhooks returns the hooks that the caller is admin of.
 func (s *Service) Webhooks(ctx context.Context, caller auth.Caller) ([]webhook.Info, error) {
-	if err := auth.LogDenial(ctx, s.db, caller.CheckSomewhere(audit.ListWebhooks)); err != nil {
+	if err := s.admit(ctx, caller.CheckSomewhere(audit.ListWebhooks)); err != nil {
 		return nil, err
 	}
 	hooks, err := s.webhooks.List(ctx)
@@ -77,8 +77,8 @@ func (s *Service) Webhooks(ctx context.Context, caller auth.Caller) ([]webhook.I
 
 // RemoveWebhook removes a hook, and what it has yet to get. It returns warnings about other stores.
 func (s *Service) RemoveWebhook(ctx context.Context, caller auth.Caller, name string) ([]string, error) {
-	removing := func(hook webhook.Hook, _ time.Time) (webhook.Edit, error) {
-		return webhook.Edit{Removed: []uuid.UUID{hook.ID}}, nil
+	removing := func(hook webhook.Hook, _ time.Time) (change.StoreChange, error) {
+		return change.StoreChange{Webhooks: webhook.Edit{Removed: []uuid.UUID{hook.ID}}}, nil
 	}
 	return s.editWebhook(ctx, caller, change.RemoveWebhook, name, removing)
 }
@@ -91,21 +91,21 @@ func (s *Service) SetWebhookPaused(
 	if paused {
 		op = change.PauseWebhook
 	}
-	return s.editWebhook(ctx, caller, op, name, func(hook webhook.Hook, _ time.Time) (webhook.Edit, error) {
+	return s.editWebhook(ctx, caller, op, name, func(hook webhook.Hook, _ time.Time) (change.StoreChange, error) {
 		hook.Paused = paused
-		return webhook.Edit{Saved: []webhook.Hook{hook}}, nil
+		return change.StoreChange{Webhooks: webhook.Edit{Saved: []webhook.Hook{hook}}}, nil
 	})
 }
 
 // TestWebhook queues an event that says nothing else.
 func (s *Service) TestWebhook(ctx context.Context, caller auth.Caller, name string) error {
-	pinging := func(hook webhook.Hook, now time.Time) (webhook.Edit, error) {
+	pinging := func(hook webhook.Hook, now time.Time) (change.StoreChange, error) {
 		if hook.Paused {
-			return webhook.Edit{}, fault.Conflict.Errorf(
+			return change.StoreChange{}, fault.Conflict.Errorf(
 				"the webhook is paused: run `statekeep webhook resume %s` first", name)
 		}
 		ping, err := hook.Ping(caller.User, now)
-		return webhook.Edit{Queued: []webhook.Delivery{ping}}, err
+		return change.StoreChange{Deliveries: []webhook.Delivery{ping}}, err
 	}
 	_, err := s.editWebhook(ctx, caller, change.TestWebhook, name, pinging)
 	return err
@@ -113,7 +113,7 @@ func (s *Service) TestWebhook(ctx context.Context, caller auth.Caller, name stri
 
 func (s *Service) editWebhook(
 	ctx context.Context, caller auth.Caller, op change.Op, name string,
-	edit func(hook webhook.Hook, now time.Time) (webhook.Edit, error),
+	edit func(hook webhook.Hook, now time.Time) (change.StoreChange, error),
 ) ([]string, error) {
 	decide := func(store change.CurrentStore) (change.StoreChange, error) {
 		hook, err := findWebhook(ctx, store, op.Action(), name)
@@ -121,7 +121,8 @@ func (s *Service) editWebhook(
 			return change.StoreChange{}, err
 		}
 		edited, err := edit(hook, store.Now)
-		return change.StoreChange{Webhooks: edited, Detail: name}, err
+		edited.Detail = name
+		return edited, err
 	}
 	result, err := s.committer.CommitStore(ctx, caller, op, decide)
 	return result.Warnings, err

@@ -2,6 +2,8 @@
 // describes.
 package audit
 
+import "slices"
+
 // An Action is something that a caller can ask for. Access is decided, and entries are written, in these terms.
 type Action string
 
@@ -78,13 +80,16 @@ const (
 
 // Running the store.
 const (
-	ListKeys   Action = "keys.list"
-	AddKey     Action = "keys.add"
-	RemoveKey  Action = "keys.remove"
-	RotateKeys Action = "keys.rotate"
-	Verify     Action = "store.verify"
-	Collect    Action = "store.collect"
-	Recover    Action = "store.recover"
+	ListKeys    Action = "keys.list"
+	AddKey      Action = "keys.add"
+	RemoveKey   Action = "keys.remove"
+	RotateKeys  Action = "keys.rotate"
+	Verify      Action = "store.verify"
+	Collect     Action = "store.collect"
+	Recover     Action = "store.recover"
+	Heal        Action = "store.heal"
+	Doubt       Action = "store.doubt"
+	AcceptNames Action = "store.accept-names"
 )
 
 // Signing in, and being refused.
@@ -100,6 +105,7 @@ const (
 	CreateToken   Action = "token.create"
 	ListTokens    Action = "token.list"
 	RevokeToken   Action = "token.revoke"
+	ResumeToken   Action = "token.resume"
 	AddGrant      Action = "grant.add"
 	ListGrants    Action = "grant.list"
 	RemoveGrant   Action = "grant.remove"
@@ -115,3 +121,13 @@ const (
 	DropDelivery  Action = "webhook.give-up"
 	ReadAudit     Action = "audit.read"
 )
+
+// changesNothing has the actions that are audited without a change.
+var changesNothing = []Action{
+	ViewUser, ListStacks, FindStack, ViewStack, ReadHistory, ReadEvents, ReadState, CompareStates, SearchStates,
+	ReadOutputs, Encrypt, Decrypt, DecryptOutputs, ShowSecrets, ExportHistory, BackUp, Drill, Verify, ListKeys,
+	FailSignIn, Deny, DropDelivery,
+}
+
+// IsChange reports whether the ledger keeps the entries of the action.
+func (a Action) IsChange() bool { return !slices.Contains(changesNothing, a) }

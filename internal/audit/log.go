@@ -38,14 +38,19 @@ const columns = `at, id, action, user_name, token_name, address, request_id, sta
 
 // Write adds an entry, at the transaction's time.
 func Write(ctx context.Context, tx *catalog.Tx, entry Entry) error {
-	entry.At = tx.Now
-	entry.ID = uuid.Must(uuid.NewV7())
-	if reason := entry.Actor.Reason; reason != "" {
-		entry.Detail = strings.TrimPrefix(entry.Detail+"; reason: "+reason, "; ")
+	return Insert(ctx, tx, entry.MadeAt(tx.Now))
+}
+
+// MadeAt returns a new entry as it is stored, with its ID and time.
+func (e Entry) MadeAt(now time.Time) Entry {
+	e.At = now
+	e.ID = uuid.Must(uuid.NewV7())
+	if reason := e.Actor.Reason; reason != "" {
+		e.Detail = strings.TrimPrefix(e.Detail+"; reason: "+reason, "; ")
 	}
-	entry.Actor.User = Storable(entry.Actor.User)
-	entry.Detail = Storable(entry.Detail)
-	return insert(ctx, tx, entry)
+	e.Actor.User = Storable(e.Actor.User)
+	e.Detail = Storable(e.Detail)
+	return e
 }
 
 // Storable bounds a text that came from outside, and replaces what Postgres would refuse.
@@ -55,10 +60,11 @@ func Storable(text string) string {
 
 // Copy writes entries of another log as they are, apart from those that are here already.
 func Copy(ctx context.Context, db *catalog.DB, entries []Entry) error {
-	return db.Write(ctx, func(tx *catalog.Tx) error { return insert(ctx, tx, entries...) })
+	return db.Write(ctx, func(tx *catalog.Tx) error { return Insert(ctx, tx, entries...) })
 }
 
-func insert(ctx context.Context, tx *catalog.Tx, entries ...Entry) error {
+// Insert is [Copy] inside a transaction.
+func Insert(ctx context.Context, tx *catalog.Tx, entries ...Entry) error {
 	for _, e := range entries {
 		err := tx.Exec(ctx, `
 			INSERT INTO audit_entries (`+columns+`)

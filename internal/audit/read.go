@@ -22,6 +22,7 @@ type Query struct {
 	// Since is the first time to include, and Until the first to leave out.
 	Since, Until time.Time
 	NewestFirst  bool
+	OnlyChanges  bool
 	// After is the last entry that the reader has.
 	After Cursor
 }
@@ -74,6 +75,9 @@ func (q Query) statement(limit int) (statement string, args []any) {
 	where(q.User != "", `user_name = ?`, Storable(q.User))
 	where(q.Token != "", `token_name = ?`, Storable(q.Token))
 	where(q.Action != "", `(action = ? OR substr(action, 1, ?) = ?)`, action, len(action)+1, action+".")
+	for _, other := range changesNothing {
+		where(q.OnlyChanges, `action <> ?`, other)
+	}
 	where(!q.Since.IsZero(), `at >= ?`, q.Since)
 	where(!q.Until.IsZero(), `at < ?`, q.Until)
 	where(q.After != Cursor{}, beyond, q.After.micros, q.After.id.String())

@@ -14,7 +14,6 @@ import (
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
-	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/locks"
 )
@@ -29,15 +28,27 @@ const EnvironmentToken = "environment"
 type Caller struct {
 	audit.Actor
 	token Token
-	// grants is empty once the token has expired. Its locks are then all that it has left.
+	// grants is empty once the token has expired or is suspended. Its locks are then all that it has left.
 	grants  []Grant
-	locks   []heldLock
+	locks   []locks.Named
 	expired bool
+	// stamp is the team's from before the token was read.
+	stamp Stamp
 }
 
-type heldLock struct {
-	name stack.Name
-	role Role // the role that taking the lock needed
+// A Stamp changes with every user, token, grant and trust rule.
+type Stamp struct{ id uuid.UUID }
+
+// ReadingStamp returns the step that reads the team's stamp.
+func ReadingStamp(stamp *Stamp) catalog.Step {
+	return catalog.ReadingValue(&stamp.id, catalog.NewStatement(`SELECT stamp FROM team`))
+}
+
+// A Sighting is a stored token as it was at one moment.
+type Sighting struct {
+	Token Token
+	Stamp Stamp
+	At    time.Time
 }
 
 var everything = Grant{Subject: AdminSubject, Role: Admin}
@@ -56,32 +67,36 @@ func EnvironmentAdmin(from audit.Actor) Caller {
 
 // CallerOf returns the caller that holds a stored token. from gives the request's address and ID. With an error, the
 // caller still says who was refused.
-func CallerOf(ctx context.Context, q catalog.Querier, token Token, from audit.Actor, now time.Time) (Caller, error) {
-	caller := Caller{Actor: token.Actor(from), token: token, expired: token.Expired(now)}
+func CallerOf(ctx context.Context, q catalog.Querier, seen Sighting, from audit.Actor) (Caller, error) {
+	token := seen.Token
+	caller := Caller{Actor: token.Actor(from), token: token, expired: token.Expired(seen.At), stamp: seen.Stamp}
 	if err := token.CheckNotRevoked(); err != nil {
 		return caller, err
 	}
-	var err error
-	caller.locks, err = locksOf(ctx, q, token)
+	grants, err := token.Grants(ctx, q, locks.ReadingTakenWith(&caller.locks, token.ID))
 	switch {
 	case err != nil:
 		return caller, err
-	case !caller.expired:
-		caller.grants, err = token.Grants(ctx, q)
-		return caller, err
-	case len(caller.locks) == 0:
+	case !caller.isLapsed():
+		caller.grants = grants
+	case len(caller.locks) > 0:
+	case caller.expired:
 		return caller, fault.Unauthenticated.Errorf("the token %s expired at %s",
 			token.Name, token.ExpiresAt.Format(time.RFC3339))
+	default:
+		return caller, token.errSuspended(nil)
 	}
 	return caller, nil
 }
 
+func (c Caller) isLapsed() bool { return c.expired || c.token.Suspended }
+
+// IsCurrent reports whether nothing that bears on the caller has changed, given the team's stamp now.
+func (c Caller) IsCurrent(stamp Stamp) bool { return c.token.ID == uuid.Nil || c.stamp == stamp }
+
 // Reload returns the caller with the grants that it has now, and fails if its token has been revoked. A commit can come
 // long after its request was authenticated. A token that has expired since may still finish that request.
 func (c Caller) Reload(ctx context.Context, q catalog.Querier) (Caller, error) {
-	if c.token.ID == uuid.Nil {
-		return c, nil
-	}
 	token, found, err := TokenByID(ctx, q, c.token.ID)
 	if err != nil {
 		return c, err
@@ -93,31 +108,13 @@ func (c Caller) Reload(ctx context.Context, q catalog.Querier) (Caller, error) {
 		return c, err
 	}
 	c.token.Subjects = token.Subjects // The removal of a trust rule takes its subject away.
-	if c.expired {
+	c.token.Suspended = token.Suspended
+	if c.isLapsed() {
+		c.grants = nil
 		return c, nil
 	}
 	c.grants, err = token.Grants(ctx, q)
 	return c, err
-}
-
-func locksOf(ctx context.Context, q catalog.Querier, token Token) ([]heldLock, error) {
-	taken, err := locks.TakenWith(ctx, q, token.ID)
-	if err != nil {
-		return nil, err
-	}
-	var held []heldLock
-	for _, lock := range taken {
-		row, err := registry.ByID(ctx, q, lock.Stack)
-		if err != nil {
-			return nil, err
-		}
-		role := Writer
-		if lock.ForPlan() {
-			role = Planner
-		}
-		held = append(held, heldLock{row.Name, role})
-	}
-	return held, nil
 }
 
 // Credential returns the caller's token. Its ID is nil if the token is not stored.
@@ -147,9 +144,16 @@ func (c Caller) Can(action audit.Action, name stack.Name) bool {
 	if c.holds(action, func(on stack.Pattern) bool { return on.Matches(name) }) {
 		return true
 	}
-	return slices.ContainsFunc(c.locks, func(lock heldLock) bool {
-		return lock.name == name && lock.role.allows(action) && slices.Contains(toFinish, action)
+	return slices.ContainsFunc(c.locks, func(lock locks.Named) bool {
+		return lock.Name == name && roleToTake(lock).allows(action) && slices.Contains(toFinish, action)
 	})
+}
+
+func roleToTake(lock locks.Named) Role {
+	if lock.ForPlan() {
+		return Planner
+	}
+	return Writer
 }
 
 // CanOn reports whether one grant allows an action on all that a pattern could select.

@@ -41,7 +41,7 @@ func (c Caller) CheckSomewhere(action audit.Action) error {
 
 // CheckSignedIn is for what anyone may ask, because the answer has only what that caller may see.
 func (c Caller) CheckSignedIn(action audit.Action) error {
-	if c.expired || c.User == "" {
+	if c.isLapsed() || c.User == "" {
 		return c.Deny(action, stack.Name{}, "%s takes a valid token", action)
 	}
 	return nil
@@ -57,6 +57,9 @@ func (c Caller) Deny(action audit.Action, name stack.Name, format string, args .
 		return fault.Unauthenticated.Wrap(cause,
 			"the token %s expired at %s, and is now good only for finishing with the locks that it took",
 			c.Token, c.token.ExpiresAt.Format(time.RFC3339))
+	}
+	if c.token.Suspended {
+		return c.token.errSuspended(cause)
 	}
 	return fault.Forbidden.Wrap(cause, format, args...)
 }

@@ -10,17 +10,18 @@ import (
 	"github.com/statekeep/statekeep/internal/catalog"
 )
 
-// An Edit is what a change does to users, tokens, grants and trust rules. Removals come before additions.
+// An Edit is what a change does to users, tokens, grants and trust rules. Removals come before additions. Its JSON is
+// stored format.
 type Edit struct {
-	// ChangedTokens get their new subjects, and their time of revocation.
-	ChangedTokens []Token
-	DroppedTokens []uuid.UUID
+	// ChangedTokens get their new subjects, their suspension, and their time of revocation.
+	ChangedTokens []Token     `json:"changedTokens,omitempty"`
+	DroppedTokens []uuid.UUID `json:"droppedTokens,omitempty"`
 	// ClearedSubjects lose all their grants.
-	ClearedSubjects []Subject
-	RemovedGrants   []Grant
-	RemovedRules    []string
-	// Added accounts replace the groups of a known user. A token or grant that exists already stays as it is.
-	Added Accounts
+	ClearedSubjects []Subject `json:"clearedSubjects,omitempty"`
+	RemovedGrants   []Grant   `json:"removedGrants,omitempty"`
+	RemovedRules    []string  `json:"removedRules,omitempty"`
+	// Added accounts replace a rule, and the groups of a known user. A token or grant that exists stays as it is.
+	Added Accounts `json:"added,omitzero"`
 }
 
 // Revoke adds the end of a token, and of all tokens that were made with it.
@@ -89,8 +90,8 @@ func (e *Edit) Apply(ctx context.Context, tx *catalog.ChangeTx) error {
 	add := func(text string, args ...any) { statements = append(statements, catalog.NewStatement(text, args...)) }
 	for _, t := range e.ChangedTokens {
 		// No edit takes a revocation back.
-		add(`UPDATE tokens SET subjects = $2, revoked_at = COALESCE(revoked_at, $3) WHERE id = $1`,
-			t.ID, catalog.JSON(&t.Subjects), t.RevokedAt)
+		add(`UPDATE tokens SET subjects = $2, suspended = $3, revoked_at = COALESCE(revoked_at, $4) WHERE id = $1`,
+			t.ID, catalog.JSON(&t.Subjects), t.Suspended, t.RevokedAt)
 	}
 	for _, id := range e.DroppedTokens {
 		add(`DELETE FROM tokens WHERE id = $1`, id)
@@ -110,17 +111,33 @@ func (e *Edit) Apply(ctx context.Context, tx *catalog.ChangeTx) error {
 	}
 	for _, t := range e.Added.Tokens {
 		add(`INSERT INTO tokens (`+tokenColumns+`)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) ON CONFLICT DO NOTHING`,
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) ON CONFLICT DO NOTHING`,
 			t.ID, t.Hash, t.Name, t.Kind, t.User, catalog.JSON(&t.Subjects), t.Parent, t.Note, t.CreatedBy,
-			t.CreatedAt, t.ExpiresAt, t.LastUsedAt, t.RevokedAt)
+			t.CreatedAt, t.ExpiresAt, t.LastUsedAt, t.RevokedAt, t.Suspended)
 	}
 	for _, r := range e.Added.Rules {
-		add(`INSERT INTO trust_rules (`+ruleColumns+`) VALUES ($1, $2, $3, $4, $5, $6)`,
-			r.Name, r.Issuer, r.Audience, catalog.JSON(&r.Claims), r.CreatedBy, r.CreatedAt)
+		add(`INSERT INTO trust_rules (`+ruleColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7)
+			ON CONFLICT (name) DO UPDATE
+			SET issuer = $2, audience = $3, claims = $4, created_by = $5, created_at = $6, suspended = $7`,
+			r.Name, r.Issuer, r.Audience, catalog.JSON(&r.Claims), r.CreatedBy, r.CreatedAt, r.Suspended)
 	}
 	for _, g := range e.Added.Grants {
 		add(`INSERT INTO grants (subject, role, pattern, created_by, created_at) VALUES ($1, $2, $3, $4, $5)
 			ON CONFLICT DO NOTHING`, g.Subject, g.Role, g.Pattern, g.CreatedBy, g.CreatedAt)
 	}
+	if len(statements) > 0 {
+		add(`UPDATE team SET stamp = $1`, uuid.New())
+	}
 	return tx.ExecAll(ctx, statements)
+}
+
+// Clear removes all accounts, so that a recovery can put back the recorded ones.
+func Clear(ctx context.Context, tx *catalog.ChangeTx) error {
+	return tx.ExecAll(ctx, []catalog.Statement{
+		catalog.NewStatement(`DELETE FROM users`),
+		catalog.NewStatement(`DELETE FROM tokens`),
+		catalog.NewStatement(`DELETE FROM grants`),
+		catalog.NewStatement(`DELETE FROM trust_rules`),
+		catalog.NewStatement(`UPDATE team SET stamp = $1`, uuid.New()),
+	})
 }

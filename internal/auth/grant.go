@@ -31,16 +31,18 @@ func Reach(grants []Grant, org string) bool {
 	return slices.ContainsFunc(grants, func(g Grant) bool { return g.Pattern.Reaches(org) })
 }
 
-func findGrants(ctx context.Context, q catalog.Querier, condition string, args ...any) ([]Grant, error) {
+func readingGrants(grants *[]Grant, condition string, args ...any) catalog.Step {
 	fields := func(g *Grant) []any { return []any{&g.Subject, &g.Role, &g.Pattern, &g.CreatedBy, &g.CreatedAt} }
-	return catalog.All(ctx, q, fields, `
+	return catalog.Reading(grants, fields, catalog.NewStatement(`
 		SELECT subject, role, pattern, created_by, created_at FROM grants
-		WHERE `+condition+` ORDER BY subject, pattern, role`, args...)
+		WHERE `+condition+` ORDER BY subject, pattern, role`, args...))
 }
 
 // AllGrants returns every grant.
 func AllGrants(ctx context.Context, q catalog.Querier) ([]Grant, error) {
-	return findGrants(ctx, q, `TRUE`)
+	var grants []Grant
+	err := q.Run(ctx, readingGrants(&grants, `TRUE`))
+	return grants, err
 }
 
 // GrantedPatterns returns each pattern that some grant is on.
@@ -50,8 +52,13 @@ func GrantedPatterns(ctx context.Context, q catalog.Querier) ([]stack.Pattern, e
 
 // GrantsTo returns the grants of some subjects.
 func GrantsTo(ctx context.Context, q catalog.Querier, subjects ...Subject) ([]Grant, error) {
+	return grantsAlongWith(ctx, q, subjects)
+}
+
+// grantsAlongWith is [GrantsTo], with more steps in its round trip.
+func grantsAlongWith(ctx context.Context, q catalog.Querier, subjects []Subject, more ...catalog.Step) ([]Grant, error) {
 	if slices.Contains(subjects, AdminSubject) {
-		return []Grant{everything}, nil
+		return []Grant{everything}, q.Run(ctx, more...)
 	}
 	places := []string{"NULL"} // A list may not be empty.
 	var args []any
@@ -59,11 +66,14 @@ func GrantsTo(ctx context.Context, q catalog.Querier, subjects ...Subject) ([]Gr
 		args = append(args, subject)
 		places = append(places, "$"+strconv.Itoa(len(args)))
 	}
-	return findGrants(ctx, q, `subject IN (`+strings.Join(places, ", ")+`)`, args...)
+	var grants []Grant
+	err := q.Run(ctx, append(more, readingGrants(&grants, `subject IN (`+strings.Join(places, ", ")+`)`, args...))...)
+	return grants, err
 }
 
 // Grants returns what a token may do. A person's include the grants of the groups from that person's latest sign-in.
-func (t Token) Grants(ctx context.Context, q catalog.Querier) ([]Grant, error) {
+// The steps in more share the last round trip.
+func (t Token) Grants(ctx context.Context, q catalog.Querier, more ...catalog.Step) ([]Grant, error) {
 	subjects := slices.Clone(t.Subjects)
 	if t.User != AdminUser && t.IsPersons() {
 		user, _, err := UserByName(ctx, q, t.User)
@@ -74,7 +84,7 @@ func (t Token) Grants(ctx context.Context, q catalog.Querier) ([]Grant, error) {
 			subjects = append(subjects, Subject(groupPrefix+group))
 		}
 	}
-	return GrantsTo(ctx, q, subjects...)
+	return grantsAlongWith(ctx, q, subjects, more...)
 }
 
 // CheckGrantable refuses a token or rule that does not exist, whose rights would go to whoever takes the name.

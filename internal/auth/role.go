@@ -40,11 +40,12 @@ var adds = map[Role][]audit.Action{
 	Maintainer: {
 		audit.RollBack, audit.Accept, audit.Freeze, audit.Unfreeze, audit.PinVersion, audit.Protect,
 		audit.DeleteStack, audit.UndeleteStack, audit.PurgeStack, audit.BreakLock, audit.ImportProtected,
+		audit.AcceptNames,
 	},
 	Admin: {
 		audit.CreateToken, audit.ListTokens, audit.RevokeToken, audit.AddGrant, audit.ListGrants, audit.RemoveGrant,
 		audit.AddTrust, audit.ListTrust, audit.RemoveTrust, audit.ReadAudit, audit.AddWebhook, audit.ListWebhooks,
-		audit.RemoveWebhook, audit.PauseWebhook, audit.ResumeWebhook, audit.TestWebhook,
+		audit.RemoveWebhook, audit.PauseWebhook, audit.ResumeWebhook, audit.TestWebhook, audit.ResumeToken,
 	},
 }
 

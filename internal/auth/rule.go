@@ -23,16 +23,18 @@ type Rule struct {
 	Claims    map[string]string `json:"claims"`
 	CreatedBy string            `json:"createdBy"`
 	CreatedAt time.Time         `json:"createdAt"`
+	// Suspended is set while the store is in doubt whether the rule has been removed.
+	Suspended bool `json:"suspended,omitempty"`
 }
 
 const (
 	mostClaims  = 20
-	ruleColumns = `name, issuer, audience, claims, created_by, created_at`
+	ruleColumns = `name, issuer, audience, claims, created_by, created_at, suspended`
 	selectRules = `SELECT ` + ruleColumns + ` FROM trust_rules `
 )
 
 func ruleFields(r *Rule) []any {
-	return []any{&r.Name, &r.Issuer, &r.Audience, catalog.JSON(&r.Claims), &r.CreatedBy, &r.CreatedAt}
+	return []any{&r.Name, &r.Issuer, &r.Audience, catalog.JSON(&r.Claims), &r.CreatedBy, &r.CreatedAt, &r.Suspended}
 }
 
 // RuleByName returns a trust rule, and whether there is one.

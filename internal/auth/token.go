@@ -58,6 +58,8 @@ type Token struct {
 	LastUsedAt time.Time `json:"lastUsedAt,omitzero"`
 	RevokedAt  time.Time `json:"revokedAt,omitzero"`
 
+	// Suspended is set while the store is in doubt whether the token has been revoked.
+	Suspended bool `json:"suspended,omitempty"`
 	// FromEnvironment is set, once the secret has been seen, for [EnvironmentToken] and the tokens made with it.
 	FromEnvironment bool `json:"-"`
 }
@@ -93,12 +95,12 @@ func (t Token) Actor(from audit.Actor) audit.Actor {
 
 //nolint:gosec // names of columns
 const tokenColumns = `id, hash, name, kind, user_name, subjects, parent_id, note, created_by, created_at, expires_at,
-	last_used_at, revoked_at`
+	last_used_at, revoked_at, suspended`
 
 func tokenFields(t *Token) []any {
 	return []any{
 		&t.ID, &t.Hash, &t.Name, &t.Kind, &t.User, catalog.JSON(&t.Subjects), &t.Parent, &t.Note, &t.CreatedBy,
-		&t.CreatedAt, &t.ExpiresAt, &t.LastUsedAt, &t.RevokedAt,
+		&t.CreatedAt, &t.ExpiresAt, &t.LastUsedAt, &t.RevokedAt, &t.Suspended,
 	}
 }
 
@@ -116,9 +118,10 @@ func TokenByID(ctx context.Context, q catalog.Querier, id uuid.UUID) (Token, boo
 	return findToken(ctx, q, `id = $1`, id)
 }
 
-// TokenByHash returns the token, revoked or not, that has one of two hashes, and whether there is one.
-func TokenByHash(ctx context.Context, q catalog.Querier, one, other []byte) (Token, bool, error) {
-	return findToken(ctx, q, `hash IN ($1, $2)`, one, other)
+// ReadingTokenByHash returns the step that reads the token, revoked or not, that has one of two hashes, if any.
+func ReadingTokenByHash(token **Token, one, other []byte) catalog.Step {
+	return catalog.ReadingIfAny(token, tokenFields,
+		catalog.NewStatement(`SELECT `+tokenColumns+` FROM tokens WHERE hash IN ($1, $2)`, one, other))
 }
 
 // TokenByName returns the token of that name which is not revoked, and whether there is one.
@@ -166,10 +169,11 @@ func SpentTokens(ctx context.Context, q catalog.Querier, at time.Time) (map[uuid
 
 // LockedStacks returns the stacks whose lock was taken with the token.
 func (t Token) LockedStacks(ctx context.Context, q catalog.Querier) ([]stack.Name, error) {
-	held, err := locksOf(ctx, q, t)
+	var held []locks.Named
+	err := q.Run(ctx, locks.ReadingTakenWith(&held, t.ID))
 	var names []stack.Name
 	for _, lock := range held {
-		names = append(names, lock.name)
+		names = append(names, lock.Name)
 	}
 	return names, err
 }

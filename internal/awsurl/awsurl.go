@@ -114,8 +114,11 @@ func (s Settings) Load(ctx context.Context) (aws.Config, error) {
 	}
 	// The SDK's read timeout suits only credentials: it also runs during an upload, and would end a long one.
 	if client, isOurs := loaded.HTTPClient.(*awshttp.BuildableClient); isOurs {
-		limitStalls := func(transport *http.Transport) { stall.Limit(transport, stallTimeout) }
-		loaded.HTTPClient = client.WithReadTimeout(0).WithTransportOptions(limitStalls).Freeze()
+		tune := func(transport *http.Transport) {
+			stall.Limit(transport, stallTimeout)
+			transport.MaxIdleConnsPerHost = transport.MaxIdleConns // All requests go to one host.
+		}
+		loaded.HTTPClient = client.WithReadTimeout(0).WithTransportOptions(tune).Freeze()
 	}
 	if s.Endpoint != "" {
 		loaded.Region = cmp.Or(loaded.Region, "us-east-1") // Other servers need a region only for the signature.

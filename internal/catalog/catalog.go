@@ -7,7 +7,6 @@ package catalog
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"sync/atomic"
 	"time"
@@ -15,23 +14,54 @@ import (
 
 // DB is an open catalog. Used as a [Querier], it reads outside any transaction.
 type DB struct {
-	readers, writers, spare *sql.DB
-	dialect                 dialect
-	options                 Options
-	group                   *group // nil for Postgres
-	onCommit                atomic.Pointer[func(time.Duration)]
-	schema                  atomic.Int64 // as [DB.CheckSchema] last saw it
+	*database
+	// spare selects the connections that no queue of requests can take.
+	spare bool
 }
 
-// A dialect is everything that differs between the two databases once they are open.
+// A database is what a [DB] shares with its [DB.Spare].
+type database struct {
+	engine   engine
+	dialect  dialect
+	options  Options
+	group    *group    // nil for Postgres
+	postgres *postgres // nil for SQLite
+	onCommit atomic.Pointer[func(time.Duration)]
+	schema   atomic.Int64 // as [DB.CheckSchema] last saw it
+}
+
+// An engine is SQLite or Postgres.
+type engine interface {
+	// open returns a session, which may connect only when it first runs something.
+	open(ctx context.Context, mode mode, spare bool) (session, error)
+	// recentTime returns a time that the database's clock has just passed, if that is known without asking.
+	recentTime() (time.Time, bool)
+	Close() error
+}
+
+// A session is one transaction on one connection.
+type session interface {
+	// run runs the steps in order, in one round trip, and with commit ends the transaction.
+	run(ctx context.Context, steps []Step, commit bool) error
+	// began returns the database's time when the session first ran something.
+	began() time.Time
+	// close undoes whatever has not been committed.
+	close()
+}
+
+// A mode says what a session is for.
+type mode int
+
+const (
+	oneQuery mode = iota
+	snapshot
+	writing
+)
+
+// A dialect is the SQL that differs between the two databases.
 type dialect struct {
 	// rowLock and tableLock are empty where any write excludes all others.
 	rowLock, tableLock string
-	// clockQuery is empty where the database shares this process's clock.
-	clockQuery string
-	// beforeWrite runs at the start of each write transaction.
-	beforeWrite     string
-	snapshot, write sql.TxOptions
 }
 
 // Options adjust an opened catalog.
@@ -49,19 +79,11 @@ type Options struct {
 var ErrNoCatalog = errors.New("there is no catalog")
 
 // Close closes every connection.
-func (db *DB) Close() error {
-	return errors.Join(db.readers.Close(), db.writers.Close(), db.spare.Close())
-}
+func (db *DB) Close() error { return db.engine.Close() }
 
-// Spare reads on a connection of its own, so that even code inside a transaction may wait for the answer. It connects
-// for each query, and so is for rare ones.
-func (db *DB) Spare() Querier { return &DB{readers: db.spare, options: db.options} }
-
-func sparePool(pool *sql.DB) *sql.DB {
-	pool.SetMaxOpenConns(1)
-	pool.SetMaxIdleConns(0)
-	return pool
-}
+// Spare returns the catalog on a few connections of its own. Short work that others wait for goes there, so that it
+// does not queue behind them. Even code inside a transaction may read from it.
+func (db *DB) Spare() *DB { return &DB{database: db.database, spare: true} }
 
 // OnCommit has observe told how long each write took, from asking for a connection until it was durable.
 func (db *DB) OnCommit(observe func(time.Duration)) { db.onCommit.Store(&observe) }
@@ -73,18 +95,18 @@ func (db *DB) observeCommit(began time.Time) {
 }
 
 // Now returns the database's time, which is the same for every server.
-func (db *DB) Now(ctx context.Context) (time.Time, error) { return db.now(ctx, db) }
+func (db *DB) Now(ctx context.Context) (time.Time, error) { return db.RunTimed(ctx) }
 
-func (db *DB) now(ctx context.Context, q Querier) (time.Time, error) {
-	if db.dialect.clockQuery == "" {
-		return db.timeAt(time.Now().UnixMicro()), nil
+// recentTime spares a round trip where a time will do that is at most one round trip behind.
+func (db *DB) recentTime(ctx context.Context) (time.Time, error) {
+	if at, known := db.engine.recentTime(); known {
+		return db.adjusted(at), nil
 	}
-	micros, _, err := Value[int64](ctx, q, db.dialect.clockQuery)
-	return db.timeAt(micros), err
+	return db.Now(ctx)
 }
 
-func (db *DB) timeAt(micros int64) time.Time {
-	at := time.UnixMicro(micros).UTC()
+func (db *DB) adjusted(at time.Time) time.Time {
+	at = time.UnixMicro(at.UnixMicro()).UTC()
 	if db.options.ClockOffset == nil {
 		return at
 	}
@@ -100,4 +122,21 @@ func (db *DB) admit(statement string) error {
 		return nil
 	}
 	return classify(db.options.Intercept(statement))
+}
+
+// prepare admits steps, and returns them with their arguments as the drivers take them.
+func (db *DB) prepare(steps []Step, txTime time.Time) ([]Step, error) {
+	prepared := make([]Step, len(steps))
+	for i, step := range steps {
+		if err := db.admit(step.text); err != nil {
+			return nil, err
+		}
+		columns, err := toColumns(step.args, txTime)
+		if err != nil {
+			return nil, err
+		}
+		step.args = columns
+		prepared[i] = step
+	}
+	return prepared, nil
 }

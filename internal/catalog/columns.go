@@ -9,7 +9,7 @@ import (
 	"github.com/google/uuid"
 )
 
-func toColumns(args []any, txTime time.Time) []any {
+func toColumns(args []any, txTime time.Time) ([]any, error) {
 	columns := make([]any, len(args))
 	for i, arg := range args {
 		switch value := arg.(type) {
@@ -23,11 +23,17 @@ func toColumns(args []any, txTime time.Time) []any {
 			if value != uuid.Nil {
 				columns[i] = value.String()
 			}
+		case driver.Valuer: // What it points to may change before the statement runs.
+			column, err := value.Value()
+			if err != nil {
+				return nil, err
+			}
+			columns[i] = column
 		default:
 			columns[i] = arg
 		}
 	}
-	return columns
+	return columns, nil
 }
 
 func fromColumns(fields []any) []any {

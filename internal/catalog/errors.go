@@ -1,7 +1,13 @@
 package catalog
 
 import (
+	"context"
+	"crypto/tls"
 	"errors"
+	"io"
+	"net"
+	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"modernc.org/sqlite"
@@ -13,7 +19,7 @@ import (
 
 func classify(err error) error {
 	switch {
-	case err == nil, errors.Is(err, fault.Unavailable):
+	case err == nil, fault.KindOf(err) != fault.Internal:
 		return err
 	case isSQLiteDamage(err):
 		return fault.Corrupt.Wrap(err, "the catalog is corrupt")
@@ -27,9 +33,37 @@ func classify(err error) error {
 	case hasPostgresCode(err, "28P01"), hasPostgresCode(err, "28000"):
 		return fault.Unavailable.Wrap(err,
 			"the catalog is unavailable (check the database's user, and the password in its URL or in PGPASSWORD)")
+	case mayPass(err):
+		return fault.Transient.Wrap(err, "the catalog is unavailable")
 	default:
 		return fault.Unavailable.Wrap(err, "the catalog is unavailable")
 	}
+}
+
+// passingCodes start the codes with which Postgres or a pooler reports an outage, and no mistake of ours.
+var passingCodes = []string{
+	"08",    // the connection failed
+	"57P0",  // the server is stopping or starting
+	"53300", // too many connections
+	"25006", // a standby
+	"25P03", // the transaction was idle for too long
+	"40",    // a deadlock, or a conflict with recovery
+	codeNoMark,
+}
+
+// mayPass reports whether the same call could succeed later, with nobody changing a setting.
+func mayPass(err error) bool {
+	if refusal, answered := errors.AsType[*pgconn.PgError](err); answered {
+		return slices.ContainsFunc(passingCodes, func(code string) bool { return strings.HasPrefix(refusal.Code, code) })
+	}
+	_, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	if isUntrusted || errors.Is(err, context.Canceled) {
+		return false
+	}
+	_, isConnecting := errors.AsType[*pgconn.ConnectError](err)
+	_, isNetwork := errors.AsType[net.Error](err)
+	isCutOff := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed)
+	return isConnecting || isNetwork || isCutOff || sqliteCode(err)&0xff == sqlitelib.SQLITE_BUSY
 }
 
 // IsDuplicate reports whether a write failed because a unique index has its value already.

@@ -5,18 +5,6 @@ import (
 	"time"
 )
 
-// A Statement is SQL with its arguments, to be run later.
-type Statement struct {
-	text string
-	args []any
-}
-
-// NewStatement returns a statement.
-func NewStatement(text string, args ...any) Statement { return Statement{text, args} }
-
-// TxTime is an argument of a write that stands for the time at which the write's transaction began.
-type TxTime struct{}
-
 // A Fenced write is a short one whose statements are all known beforehand. On Postgres it takes two round trips.
 type Fenced struct {
 	// LockRow selects the row that stays locked until the commit.
@@ -34,30 +22,20 @@ type FencedResult struct {
 
 // WriteFenced runs a fenced write. Like a [ChangeTx], it is for package change alone.
 func (db *DB) WriteFenced(ctx context.Context, write Fenced) (FencedResult, error) {
-	if db.group == nil {
-		return db.pipeline(ctx, write)
-	}
-	run := fencedRun{Fenced: write}
-	if err := db.WriteShort(ctx, func(tx *Tx) error { return run.in(ctx, tx) }); err != nil {
+	var result FencedResult
+	err := db.WriteShort(ctx, func(tx *Tx) error {
+		result.At = tx.Now
+		steps := []Step{Changing(&result.Passed, write.Fence)}
+		if db.postgres != nil { // SQLite's one writer holds every row already.
+			steps = []Step{{Statement: db.ForUpdate(write.LockRow)}, steps[0]}
+		}
+		if err := tx.Run(ctx, steps...); err != nil || !result.Passed {
+			return err
+		}
+		return tx.ExecAll(ctx, write.Then)
+	})
+	if err != nil {
 		return FencedResult{}, err
 	}
-	return run.result, nil
-}
-
-// A fencedRun is a fenced write as a member of SQLite's group commit, whose one writer holds every row already.
-type fencedRun struct {
-	Fenced
-	result FencedResult
-}
-
-func (r *fencedRun) in(ctx context.Context, tx *Tx) error {
-	passed, err := tx.Changed(ctx, r.Fence.text, r.Fence.args...)
-	if err != nil || !passed {
-		return err
-	}
-	if err := tx.execAll(ctx, r.Then); err != nil {
-		return err
-	}
-	r.result = FencedResult{Passed: true, At: tx.Now}
-	return nil
+	return result, nil
 }

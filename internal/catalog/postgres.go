@@ -2,69 +2,100 @@ package catalog
 
 import (
 	"context"
-	"database/sql"
 	"errors"
+	"fmt"
 	"net"
+	"slices"
+	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/stdlib"
-	"github.com/pressly/goose/v3"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/statekeep/statekeep/internal/fault"
 )
 
 const (
-	postgresConnections    = 16
-	postgresConnectTimeout = 10 * time.Second
-	// After a failover, a connection can be to a server that still answers, and takes no writes.
-	postgresConnectionLife = time.Minute
-	migrationLockID        = 0x53544b50 // "STKP"
+	mainConnections  = 13
+	spareConnections = 3
+	// A host that does not answer must leave time for the next one within a failover.
+	connectTimeout = 3 * time.Second
+	// A name can come to stand for another server while the first one still answers.
+	connectionLife = time.Minute
 )
 
-var postgresDialect = dialect{
-	rowLock:   " FOR NO KEY UPDATE",
-	tableLock: "LOCK TABLE %s IN EXCLUSIVE MODE",
-	// Every write starts with this. The timeout frees the rows of a server that froze or was cut off in mid-write.
-	clockQuery: `SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT)
-		FROM set_config('idle_in_transaction_session_timeout', '15s', true)`,
-	snapshot: sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true},
-	// Each statement after a row lock must see what the previous holder committed.
-	write: sql.TxOptions{Isolation: sql.LevelReadCommitted},
+var postgresDialect = dialect{rowLock: " FOR NO KEY UPDATE", tableLock: "LOCK TABLE %s IN EXCLUSIVE MODE"}
+
+// postgres is the [engine] of a Postgres database.
+type postgres struct {
+	main, spare *pgxpool.Pool
+	config      *pgx.ConnConfig
+	// forceSync is set where the server's default is not to wait for the disk.
+	forceSync bool
+	// view, unless empty, goes before each query, and shows an older schema as today's.
+	view string
+
+	clock clock
+	hosts hosts
+	guard atomic.Pointer[func(context.Context) error]
+	// takeover is the number that each transaction wants to find in the mark.
+	takeover atomic.Int64
+
+	mutex   sync.Mutex
+	checked map[*postgresSession]net.Conn
 }
 
-// OpenPostgres opens the catalog at a postgres:// URL and brings its schema up to date.
+// OpenPostgres opens the catalog at a postgres:// URL. [DB.Migrate] or [DB.ViewFormat1] must come next.
 func OpenPostgres(ctx context.Context, url string, options Options) (*DB, error) {
-	config, err := pgx.ParseConfig(url)
+	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		// The parser's own message can quote the password.
 		return nil, fault.Invalid.Errorf("the database URL cannot be read; it should look like " +
 			"postgres://user:password@host:5432/database?sslmode=require, with special characters percent-encoded")
 	}
+	p := &postgres{config: config.ConnConfig, checked: map[*postgresSession]net.Conn{}}
+	p.configure(ctx, url)
+	p.main, err = newPool(ctx, config, mainConnections)
+	if err != nil {
+		return nil, err
+	}
+	p.spare, err = newPool(ctx, config, spareConnections)
+	if err != nil {
+		return nil, err
+	}
+	db := &DB{database: &database{engine: p, postgres: p, dialect: postgresDialect, options: options}}
+	if err := db.inspectPostgres(ctx); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+func (p *postgres) configure(ctx context.Context, url string) {
+	config := p.config
 	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = postgresConnectTimeout
+		config.ConnectTimeout = connectTimeout
 	}
 	if config.ValidateConnect == nil { // as without target_session_attrs
 		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
 	}
-	config.DialFunc = (&net.Dialer{Timeout: config.ConnectTimeout, Control: limitSilence}).DialContext
+	config.DialFunc = p.hosts.dialer(&net.Dialer{Timeout: config.ConnectTimeout, Control: limitSilence})
 	if !strings.Contains(url, "default_query_exec_mode") && !isDirect(ctx, config) {
 		// Named prepared statements would tie us to one session, which a transaction pooler does not give.
 		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
-	pool := stdlib.OpenDB(*config)
-	pool.SetMaxOpenConns(postgresConnections)
-	pool.SetMaxIdleConns(postgresConnections)
-	pool.SetConnMaxLifetime(postgresConnectionLife)
+}
 
-	spare := sparePool(stdlib.OpenDB(*config))
-	db := &DB{readers: pool, writers: pool, spare: spare, options: options, dialect: postgresDialect}
-	if err := db.preparePostgres(ctx); err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
-	return db, nil
+func newPool(ctx context.Context, config *pgxpool.Config, size int32) (*pgxpool.Pool, error) {
+	config = config.Copy()
+	config.MaxConns = size
+	config.MaxConnLifetime = connectionLife
+	config.MaxConnLifetimeJitter = connectionLife / 10
+	config.PingTimeout = connectTimeout
+	return pgxpool.NewWithConfig(ctx, config)
 }
 
 // isDirect reports whether no pooler stands between us and the server. A pooler makes up the process ID that it
@@ -83,31 +114,45 @@ func isDirect(ctx context.Context, config *pgx.ConnConfig) bool {
 	return err == nil && process == int64(connection.PgConn().PID())
 }
 
-func (db *DB) preparePostgres(ctx context.Context) error {
-	synchronous, _, err := Value[string](ctx, db, "SHOW synchronous_commit")
-	if err != nil {
+func (db *DB) inspectPostgres(ctx context.Context) error {
+	var exists bool
+	err := db.Run(ctx,
+		ReadingValue(&db.postgres.forceSync, NewStatement(`SELECT current_setting('synchronous_commit') = 'off'`)),
+		ReadingValue(&exists, NewStatement(`SELECT to_regclass('store') IS NOT NULL`)))
+	switch {
+	case err != nil:
 		return err
+	case exists:
+		return db.CheckSchema(ctx)
+	case db.options.OnlyExisting:
+		return ErrNoCatalog
 	}
-	if synchronous == "off" {
-		db.dialect.beforeWrite = "SET LOCAL synchronous_commit = on"
+	return nil
+}
+
+func (p *postgres) Close() error {
+	p.main.Close()
+	p.spare.Close()
+	return nil
+}
+
+func (p *postgres) recentTime() (time.Time, bool) { return p.clock.recent() }
+
+// Addresses names the database, once for each host of its URL. SQLite has none.
+func (db *DB) Addresses() []string {
+	if db.postgres == nil {
+		return nil
 	}
-	if db.options.OnlyExisting {
-		exists, _, err := Value[bool](ctx, db, "SELECT to_regclass('store') IS NOT NULL")
-		if err != nil {
-			return err
-		}
-		if !exists {
-			return ErrNoCatalog
-		}
+	config := db.postgres.config
+	name := config.Database
+	if schema := config.RuntimeParams["search_path"]; schema != "" {
+		name += "/" + schema
 	}
-	// This transaction only keeps other servers waiting; goose works on another connection.
-	return db.Write(ctx, func(tx *Tx) error {
-		err := tx.Exec(ctx,
-			"SELECT pg_advisory_xact_lock($1), set_config('idle_in_transaction_session_timeout', '0', true)",
-			migrationLockID)
-		if err != nil {
-			return err
-		}
-		return migrate(ctx, db.writers, goose.DialectPostgres)
-	})
+	var addresses []string
+	for _, host := range append([]*pgconn.FallbackConfig{{Host: config.Host, Port: config.Port}}, config.Fallbacks...) {
+		hostAndPort := net.JoinHostPort(host.Host, strconv.Itoa(int(host.Port)))
+		addresses = append(addresses, fmt.Sprintf("%s/%s", hostAndPort, name))
+	}
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
 }

@@ -14,6 +14,7 @@ import (
 	"modernc.org/sqlite"
 
 	"github.com/statekeep/statekeep/internal/durable"
+	"github.com/statekeep/statekeep/migrations"
 )
 
 const (
@@ -47,11 +48,13 @@ func OpenSQLite(ctx context.Context, path string, options Options) (*DB, error) 
 	readers.SetMaxOpenConns(sqliteReaders)
 	readers.SetMaxIdleConns(sqliteReaders)
 
-	db := &DB{
-		readers: readers, writers: writers, spare: sparePool(sql.OpenDB(reading)),
+	spare := sql.OpenDB(reading)
+	spare.SetMaxOpenConns(spareConnections)
+	db := &DB{database: &database{
+		engine:  sqlitePools{readers: readers, writers: writers, spare: spare},
 		options: options, group: &group{turn: make(chan struct{}, 1)},
-	}
-	if err := migrate(ctx, writers, goose.DialectSQLite3); err != nil {
+	}}
+	if err := migrate(ctx, writers, goose.DialectSQLite3, migrations.PostgresOnly); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil

@@ -2,18 +2,27 @@ package catalog
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
+	"slices"
 	"time"
 )
 
-// Tx is a write transaction. All queries during one must go through it: waiting for a second connection can deadlock.
+// longestQueue bounds the statements that wait for one round trip.
+const longestQueue = 500
+
+// Tx is a transaction. All queries during one must go through it: waiting for a second connection can deadlock.
+//
+// On Postgres, a statement whose result nobody waits for travels with the next query or with the commit, and its error
+// is reported there. The bytes that it was given must not change until then.
 type Tx struct {
 	// Now is the database's time when the transaction began.
-	Now   time.Time
-	db    *DB
-	tx    *sql.Tx
-	began time.Time
+	Now time.Time
+
+	db      *DB
+	ctx     context.Context
+	session session
+	queue   []Step
+	began   time.Time
 	// shared is set for the transaction of a [group], which one caller that leaves must not interrupt.
 	shared bool
 }
@@ -22,17 +31,28 @@ type Tx struct {
 // change begins one. A plain [Tx] is for bookkeeping.
 type ChangeTx struct{ *Tx }
 
-// BeginChange starts a change. The caller must end it with [Tx.Commit] or [Tx.Rollback].
-func (db *DB) BeginChange(ctx context.Context) (*ChangeTx, error) {
-	tx, err := db.begin(ctx)
+// TxTime is an argument of a write that stands for the time at which the write's transaction began.
+type TxTime struct{}
+
+// BeginChange starts a change with its first steps, which cannot use [TxTime]. The caller must end the change with
+// [Tx.Commit] or [Tx.Rollback].
+func (db *DB) BeginChange(ctx context.Context, first ...Step) (*ChangeTx, error) {
+	tx, err := db.open(ctx, writing)
 	if err != nil {
 		return nil, err
 	}
+	if err := tx.Run(ctx, first...); err != nil {
+		tx.Rollback()
+		return nil, err
+	}
+	tx.Now = db.adjusted(tx.session.began())
 	return &ChangeTx{tx}, nil
 }
 
-// ForUpdate returns the clause with which a SELECT holds its rows until the transaction ends.
-func (tx *ChangeTx) ForUpdate() string { return tx.db.dialect.rowLock }
+// ForUpdate returns the query with the clause that holds its rows until the transaction ends.
+func (db *DB) ForUpdate(query Statement) Statement {
+	return Statement{query.text + db.dialect.rowLock, query.args}
+}
 
 // LockTable waits for each transaction that holds or has changed a row of the table, and keeps others from doing
 // either until tx ends. Plain reads go on.
@@ -40,31 +60,16 @@ func (tx *ChangeTx) LockTable(ctx context.Context, table string) error {
 	if tx.db.dialect.tableLock == "" {
 		return nil
 	}
-	return tx.Exec(ctx, fmt.Sprintf(tx.db.dialect.tableLock, table))
+	return tx.Run(ctx, Step{Statement: NewStatement(fmt.Sprintf(tx.db.dialect.tableLock, table))})
 }
 
-func (db *DB) begin(ctx context.Context) (*Tx, error) {
+func (db *DB) open(ctx context.Context, mode mode) (*Tx, error) {
 	began := time.Now()
-	sqlTx, err := db.writers.BeginTx(ctx, &db.dialect.write)
+	session, err := db.engine.open(ctx, mode, db.spare)
 	if err != nil {
 		return nil, classify(err)
 	}
-	tx := &Tx{db: db, tx: sqlTx, began: began}
-	if err := tx.prepare(ctx); err != nil {
-		tx.Rollback()
-		return nil, err
-	}
-	return tx, nil
-}
-
-func (tx *Tx) prepare(ctx context.Context) (err error) {
-	if statement := tx.db.dialect.beforeWrite; statement != "" {
-		if err := tx.Exec(ctx, statement); err != nil {
-			return err
-		}
-	}
-	tx.Now, err = tx.db.now(ctx, tx)
-	return err
+	return &Tx{db: db, ctx: ctx, session: session, began: began}, nil
 }
 
 // Commit ends the transaction. If it returns nil, the writes survive power loss. After an error they may.
@@ -80,26 +85,35 @@ func (tx *Tx) commit() error {
 	if err := tx.db.admit("COMMIT"); err != nil {
 		return err
 	}
-	if err := tx.tx.Commit(); err != nil {
+	if err := tx.session.run(tx.ctx, tx.takeQueue(), true); err != nil {
 		return classify(err)
 	}
 	return tx.db.admit("COMMITTED")
 }
 
-// Rollback undoes the transaction. It does nothing after a commit.
-func (tx *Tx) Rollback() { _ = tx.tx.Rollback() }
+// Rollback undoes the transaction. After a commit it only gives the connection back.
+func (tx *Tx) Rollback() { tx.session.close() }
 
 // Write runs write in a transaction, and commits that unless write fails.
 func (db *DB) Write(ctx context.Context, write func(tx *Tx) error) error {
-	tx, err := db.begin(ctx)
+	tx, err := db.open(ctx, writing)
 	if err != nil {
 		return err
 	}
 	defer tx.Rollback()
+	tx.Now, err = db.recentTime(ctx)
+	if err != nil {
+		return err
+	}
 	if err := write(tx); err != nil {
 		return err
 	}
 	return tx.Commit()
+}
+
+// WriteSteps runs steps in a transaction of their own, in one round trip.
+func (db *DB) WriteSteps(ctx context.Context, steps ...Step) error {
+	return db.Write(ctx, func(tx *Tx) error { return tx.Later(ctx, steps...) })
 }
 
 // Exec runs one statement in a transaction of its own.
@@ -110,69 +124,68 @@ func (db *DB) Exec(ctx context.Context, statement string, args ...any) error {
 
 // Changed is [DB.Exec], and reports whether the statement affected any row.
 func (db *DB) Changed(ctx context.Context, statement string, args ...any) (bool, error) {
-	tx, err := db.begin(ctx)
-	if err != nil {
-		return false, err
-	}
-	defer tx.Rollback()
-	changed, err := tx.Changed(ctx, statement, args...)
-	if err != nil {
-		return false, err
-	}
-	if err := tx.Commit(); err != nil {
-		return false, err
-	}
-	return changed, nil
+	var changed bool
+	err := db.WriteSteps(ctx, Changing(&changed, NewStatement(statement, args...)))
+	return changed && err == nil, err
 }
 
-// Exec runs a statement.
+// Exec runs a statement, at the latest with the next query or the commit.
 func (tx *Tx) Exec(ctx context.Context, statement string, args ...any) error {
-	_, err := tx.Changed(ctx, statement, args...)
-	return err
+	return tx.Later(ctx, Step{Statement: NewStatement(statement, args...)})
 }
 
-// ExecAll runs statements in order.
-func (tx *ChangeTx) ExecAll(ctx context.Context, statements []Statement) error {
-	return tx.execAll(ctx, statements)
-}
-
-func (tx *Tx) execAll(ctx context.Context, statements []Statement) error {
+// ExecAll is [Tx.Exec] for each statement in order.
+func (tx *Tx) ExecAll(ctx context.Context, statements []Statement) error {
 	for _, statement := range statements {
-		if err := tx.Exec(ctx, statement.text, statement.args...); err != nil {
+		if err := tx.Later(ctx, Step{Statement: statement}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Changed runs a statement and reports whether it affected any row.
+// Changed runs a statement now, and reports whether it affected any row.
 func (tx *Tx) Changed(ctx context.Context, statement string, args ...any) (bool, error) {
-	if err := tx.db.admit(statement); err != nil {
-		return false, err
-	}
-	result, err := tx.tx.ExecContext(tx.within(ctx), statement, toColumns(args, tx.Now)...)
-	if err != nil {
-		return false, classify(err)
-	}
-	affected, err := result.RowsAffected()
-	return affected > 0, classify(err)
+	var changed bool
+	err := tx.Run(ctx, Changing(&changed, NewStatement(statement, args...)))
+	return changed, err
 }
 
-func (tx *Tx) within(ctx context.Context) context.Context {
-	if tx.shared {
-		return context.WithoutCancel(ctx)
+// Later runs steps, at the latest with the next query or the commit.
+func (tx *Tx) Later(ctx context.Context, steps ...Step) error {
+	if tx.db.postgres == nil || len(tx.queue) >= longestQueue {
+		return tx.Run(ctx, steps...)
 	}
-	return ctx
+	prepared, err := tx.db.prepare(steps, tx.Now)
+	tx.queue = append(tx.queue, prepared...)
+	return err
+}
+
+// Run implements [Querier].
+func (tx *Tx) Run(ctx context.Context, steps ...Step) error {
+	prepared, err := tx.db.prepare(steps, tx.Now)
+	if err != nil {
+		return err
+	}
+	if tx.shared {
+		ctx = context.WithoutCancel(ctx)
+	}
+	return classify(tx.session.run(ctx, slices.Concat(tx.takeQueue(), prepared), false))
+}
+
+func (tx *Tx) takeQueue() []Step {
+	queued := tx.queue
+	tx.queue = nil
+	return queued
 }
 
 // InSnapshot returns what read finds in the catalog as it was at one moment.
 func InSnapshot[T any](ctx context.Context, db *DB, read func(Querier) (T, error)) (T, error) {
-	sqlTx, err := db.readers.BeginTx(ctx, &db.dialect.snapshot)
+	tx, err := db.open(ctx, snapshot)
 	if err != nil {
 		var none T
-		return none, classify(err)
+		return none, err
 	}
-	tx := &Tx{db: db, tx: sqlTx}
 	defer tx.Rollback()
 	found, err := read(tx)
 	if err != nil {

@@ -27,6 +27,9 @@ func CreateStore(
 	if err != nil || !created {
 		return false, err
 	}
+	if err := ledger.Begin(ctx, tx); err != nil {
+		return false, err
+	}
 	if err := ring.Save(ctx, tx); err != nil {
 		return false, err
 	}
@@ -47,7 +50,7 @@ func PairStore(ctx context.Context, db *catalog.DB, id uuid.UUID, lost bool) err
 	}
 	defer tx.Rollback()
 	if lost {
-		if err := ledger.AwaitRecovery(ctx, tx.Tx); err != nil {
+		if err := ledger.AwaitRecovery(ctx, tx); err != nil {
 			return err
 		}
 	}

@@ -19,7 +19,6 @@ import (
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/guard"
 	"github.com/statekeep/statekeep/internal/journal"
-	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/lookup"
 	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/webhook"
@@ -82,8 +81,7 @@ type Change struct {
 
 	Retention *Retention
 	// Purge removes the stack with its history and its keys.
-	Purge    bool
-	Recovery *Recovery
+	Purge bool
 
 	// Action, unless empty, replaces the operation's in the audit log. Detail follows the number of Next there.
 	Action audit.Action
@@ -105,19 +103,8 @@ const (
 	Broken
 )
 
-// Retention removes versions, and retires the stack's records that no longer count.
+// Retention removes versions.
 type Retention struct{ Outdated []history.Outdated }
-
-// A Recovery puts back what the ledger's records say, and so makes no record itself.
-type Recovery struct {
-	// Attempt must still be the latest.
-	Attempt ledger.Recovery
-	// Keys replace all of the stack's.
-	Keys   []encryption.WrappedKey
-	Repair history.Repair
-	// Recorded is the row in the newest record. The recovery may have given the stack another name, or a hold.
-	Recorded stack.Row
-}
 
 // A Result is what came of a commit.
 type Result struct {

@@ -2,25 +2,27 @@ package change
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/statekeep/statekeep/encryption"
-	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/journal"
 	"github.com/statekeep/statekeep/internal/ledger"
+	"github.com/statekeep/statekeep/internal/record"
 	"github.com/statekeep/statekeep/internal/registry"
+	"github.com/statekeep/statekeep/internal/spool"
 	"github.com/statekeep/statekeep/locks"
 )
 
-// Policy is what an operator can choose about the rules.
+// Policy is what an operator can choose about the rules, and what they need to know of the process.
 type Policy struct {
 	// TerraformLockLimit is the age at which another client may take a Terraform lock. With 0, none ever may.
 	TerraformLockLimit time.Duration
+	// InOutage reports an outage whose end the catalog has not been told of yet.
+	InOutage func() bool
 	// BeforeCommit, unless nil, runs before each commit begins. Tests use it to lose races.
 	BeforeCommit func(Op)
 }
@@ -30,40 +32,42 @@ type Committer struct {
 	db     *catalog.DB
 	ring   *encryption.Ring
 	ledger *ledger.Ledger
+	spool  *spool.Spool
 	policy Policy
 }
 
 // NewCommitter returns the committer.
-func NewCommitter(db *catalog.DB, ring *encryption.Ring, ledger *ledger.Ledger, policy Policy) *Committer {
-	return &Committer{db: db, ring: ring, ledger: ledger, policy: policy}
+func NewCommitter(
+	db *catalog.DB, ring *encryption.Ring, ledger *ledger.Ledger, spool *spool.Spool, policy Policy,
+) *Committer {
+	return &Committer{db: db, ring: ring, ledger: ledger, spool: spool, policy: policy}
 }
 
-// Commit takes the stack's row, checks the rules of the request's operation, and applies what decide returns.
+// Commit takes the stack's row, checks the rules of the request's operation, and applies what decide returns. It calls
+// decide again if an outage or a failover has undone a transaction.
 //
-// For an operation that can make a record, it answers once every record is in the blobs, even if decide changed
-// nothing: a retry may have found the work of an attempt that got no further than the catalog. After any error but a
-// [Refusal] or decide's own, the change may have been committed.
+// It answers once the stack's newest record is durable, even if decide changed nothing: a retry may have found the work
+// of an attempt that got no further than the catalog. After any error but a [Refusal] or decide's own, the change may
+// have been committed.
 func (c *Committer) Commit(ctx context.Context, request Request, decide Decision) (Result, error) {
 	a, err := c.prepare(ctx, request)
 	if err != nil {
 		return Result{}, err
 	}
-	result, err := c.transact(ctx, a, decide)
-	if err != nil {
-		return Result{}, auth.LogDenial(ctx, c.db, err)
+	if a.rules.ofStore() {
+		return Result{}, fault.Internal.Errorf("%q is no change to a stack; this is a bug", a.Op)
 	}
-	if a.rules.stale == all {
-		if err := c.Flush(ctx); err != nil {
-			return Result{}, err
-		}
+	var result Result
+	if err := c.settle(ctx, a, func() error { return c.transact(ctx, a, decide, &result) }); err != nil {
+		return Result{}, err
+	}
+	if upload := result.Change.Upload; upload != nil {
+		upload.Committed()
 	}
 	return result, nil
 }
 
-// Flush waits until every committed record is in the blobs. It is for an answer that rests on an earlier commit.
-func (c *Committer) Flush(ctx context.Context) error { return c.ledger.Publish(ctx) }
-
-// prepare does what must come before the transaction.
+// prepare does what must come before the first transaction.
 func (c *Committer) prepare(ctx context.Context, request Request) (*attempt, error) {
 	rules, known := table[request.Op]
 	if !known {
@@ -78,87 +82,81 @@ func (c *Committer) prepare(ctx context.Context, request Request) (*attempt, err
 			return nil, err
 		}
 	}
-	if rules.stale == all {
-		if err := c.ledger.Check(ctx); err != nil {
-			return nil, err
-		}
-	}
-	return &attempt{Request: request, rules: rules, policy: c.policy}, nil
+	return &attempt{Request: request, rules: rules, policy: c.policy, id: uuid.New()}, nil
 }
 
-func (c *Committer) transact(ctx context.Context, a *attempt, decide Decision) (Result, error) {
-	if a.rules.ofStore() {
-		return Result{}, fault.Internal.Errorf("%q is no change to a stack; this is a bug", a.Op)
-	}
-	tx, err := c.db.BeginChange(ctx)
+// transact runs one transaction. It sets result before it commits, since the answer to that may be lost.
+func (c *Committer) transact(ctx context.Context, a *attempt, decide Decision, result *Result) error {
+	var found record.Stack
+	id := catalog.ID(a.Stack.ID)
+	tx, err := c.begin(ctx, a, c.ledger.ViewingStack(&a.read.view, id),
+		registry.Locking(c.db, &found.Row, a.Stack.ID),
+		locks.Reading(&found.Lock, id),
+		encryption.ReadingKeys(&found.Keys, id))
 	if err != nil {
-		return Result{}, err
+		return err
 	}
 	defer tx.Rollback()
+	if a.read.isCommitted {
+		return nil
+	}
 
-	if err := a.lockRow(ctx, tx); err != nil {
-		return Result{}, err
+	was, err := a.takeStack(ctx, tx, found)
+	if err != nil {
+		return err
 	}
 	if err := a.enforce(ctx, a.beforeDeciding()); err != nil {
-		return Result{}, err
+		return err
 	}
 	a.change, err = decide(a.current)
 	if err != nil {
-		return Result{}, err
+		return err
 	}
 	if a.change.IsZero() {
-		return Result{Before: a.current.Stack, After: a.current.Stack, At: tx.Now}, nil
+		*result = Result{Before: a.current.Stack, After: a.current.Stack, At: tx.Now}
+		return nil
 	}
 	if err := a.enforce(ctx, a.afterDeciding()); err != nil {
-		return Result{}, err
+		return err
 	}
 
 	e, err := a.derive(ctx)
 	if err != nil {
-		return Result{}, err
+		return err
 	}
-	if err := c.apply(ctx, tx, e); err != nil {
-		return Result{}, err
-	}
-	if err := tx.Commit(); err != nil {
-		return Result{}, err
+	r, known, err := c.record(ctx, tx, e, was)
+	if err != nil {
+		return err
 	}
 	if e.Upload != nil {
-		e.Upload.Committed()
+		if err := e.Upload.Claim(ctx, tx); err != nil {
+			return err
+		}
 	}
-	return Result{Changed: true, Before: e.before, After: e.after, Change: e.Change, At: tx.Now}, nil
+	if err := r.Apply(ctx, tx, known); err != nil {
+		return err
+	}
+	*result = Result{Changed: true, Before: e.before, After: e.after, Change: e.Change, At: tx.Now}
+	return c.end(ctx, tx, a, r)
 }
 
-// lockRow takes the stack's row, and reads what the rules and the decision need.
-func (a *attempt) lockRow(ctx context.Context, tx *catalog.ChangeTx) error {
+// takeStack makes what was found under the row's lock the current stack. It returns that, or nil for a new stack.
+func (a *attempt) takeStack(ctx context.Context, tx *catalog.ChangeTx, found record.Stack) (*record.Stack, error) {
 	a.current = Current{Stack: a.Stack, Now: tx.Now, Catalog: tx}
-	row, exists, err := registry.Lock(ctx, tx, a.Stack.ID)
-	switch {
-	case err != nil:
-		return err
+	switch exists := found.Row.ID != uuid.Nil; {
 	case exists && a.rules.lock == newStack:
-		return fault.Conflict.Errorf("stack %s is in this store already", row.Name)
-	case !exists && (a.rules.lock == newStack || a.rules.lock == anyStack):
-		return nil
+		return nil, fault.Conflict.Errorf("stack %s is in this store already", found.Row.Name)
+	case a.rules.lock == newStack:
+		return nil, nil
 	case !exists:
-		return registry.ErrPurged(a.Stack.ID)
+		return nil, registry.ErrPurged(a.Stack.ID)
 	}
-	a.current.Row = row
-	a.current.Lock, err = locks.Get(ctx, tx, row.ID)
-	if err != nil || a.Update == uuid.Nil {
-		return err
+	a.current.Row = found.Row
+	a.current.Lock = found.Lock
+	if a.Update == uuid.Nil {
+		return &found, nil
 	}
-	update, err := journal.Get(ctx, tx, row.ID, a.Update)
+	update, err := journal.Get(ctx, tx, found.Row.ID, a.Update)
 	a.current.Update = &update
-	return err
-}
-
-// Append is the short path for a running update's journal batches, events and heartbeats. Its only rule is the fence of
-// the append itself, and the result says whether the append passed that.
-func (c *Committer) Append(ctx context.Context, a journal.Append) (catalog.FencedResult, error) {
-	return c.db.WriteFenced(ctx, catalog.Fenced{
-		LockRow: registry.RowOf(a.Update.Stack),
-		Fence:   a.Fence,
-		Then:    append(slices.Clip(a.Inserts), locks.Heartbeat(a.Update.Stack, a.Update.ID)),
-	})
+	return &found, err
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/catalog"
-	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/lookup"
 	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/webhook"
@@ -60,14 +59,11 @@ func (a *attempt) derive(ctx context.Context) (*effects, error) {
 	if e.Event != nil {
 		e.events = append(e.events, *e.Event)
 	}
-	if e.needsRecord() && a.rules.stale != all {
-		return nil, fault.Internal.Errorf("%q would make a record on a catalog that may be stale; this is a bug", a.Op)
-	}
 	return e, nil
 }
 
 func (e *effects) log(action audit.Action, detail string) {
-	e.entries = append(e.entries, audit.About(e.after.Row, e.actor, action, detail))
+	e.entries = append(e.entries, audit.About(e.after.Row, e.actor, action, detail).MadeAt(e.now))
 }
 
 func (e *effects) detail() string {
@@ -228,19 +224,4 @@ func (e *effects) reportVersion() {
 	if e.Next != nil && e.Next.Number > 0 && e.after.Lock == nil {
 		e.events = append(e.events, finishedEvent(e.after.Name, *e.Next))
 	}
-}
-
-func (e *effects) changesRow() bool { return e.Row != nil || e.Next != nil || e.Retention != nil }
-
-// startsUpdate reports whether a Pulumi update takes the lock.
-func (e *effects) startsUpdate() bool {
-	return e.Update != nil && e.before.Lock == nil && e.Lock != nil
-}
-
-// needsRecord reports whether a catalog that is rebuilt from the blobs must have the change.
-func (e *effects) needsRecord() bool {
-	if e.Recovery != nil {
-		return false
-	}
-	return e.changesRow() || e.Keys != nil || len(e.versions) > 0 || e.Purge || e.startsUpdate()
 }

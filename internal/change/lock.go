@@ -9,6 +9,7 @@ import (
 	"github.com/statekeep/statekeep/internal/failpoint"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/journal"
+	"github.com/statekeep/statekeep/locks"
 )
 
 // A lockRule says what an operation needs of the stack's row and its lock.
@@ -17,7 +18,6 @@ type lockRule int
 const (
 	anyLock    lockRule = iota // the stack exists, locked or not
 	newStack                   // the stack does not exist yet
-	anyStack                   // the stack may or may not exist
 	free                       // nobody holds the lock, and the head is the one that the use case saw
 	takeable                   // the Terraform lock is free, or the caller's own, or has outlived its limit
 	named                      // the request names the Terraform lock, or names none and there is none
@@ -33,7 +33,7 @@ const (
 
 func (a *attempt) checkLock(ctx context.Context) error {
 	switch a.rules.lock {
-	case anyLock, newStack, anyStack, storeRow, wholeStore:
+	case anyLock, newStack, storeRow, wholeStore:
 		return nil // Locking the rows has seen to these.
 	case free:
 		return a.checkFree()
@@ -159,9 +159,16 @@ func CheckLease(update journal.Update, tokenRevoked bool) error {
 }
 
 func (a *attempt) checkLapsed() error {
-	isRunning := a.current.Update.Status == journal.Running
-	if isRunning && a.current.Lock != nil && !a.current.LockIsSilent(a.current.Now) {
+	if a.current.Update.Status != journal.Running || a.current.Lock == nil {
+		return nil
+	}
+	if !a.current.LockIsSilent(a.current.Now) {
 		return a.errLocked()
+	}
+	// The holder could send no heartbeat during an outage, and may wait for minutes before it tries again.
+	if a.policy.InOutage() || a.current.Now.Sub(a.read.view.ResumedAt) <= locks.LeaseTime {
+		return fault.Conflict.Errorf("%s But no lease is taken within %s of an outage or a start of the servers.",
+			fault.Message(a.errLocked()), locks.LeaseTime)
 	}
 	return nil
 }

@@ -33,6 +33,7 @@ const (
 	StartPreview   Op = "start a preview"
 	StartRefresh   Op = "start a refresh" // or any other update that leaves the cloud alone
 	StartDeploy    Op = "start a deployment"
+	DrawTicket     Op = "draw a checkpoint's ticket"
 	SaveCheckpoint Op = "save a checkpoint"
 	CompleteUpdate Op = "complete an update"
 	CancelUpdate   Op = "cancel an update"
@@ -60,14 +61,13 @@ const (
 	RotateKey    Op = "rotate a stack's key"
 	CopyStack    Op = "copy a stack with its store"
 	RestoreStack Op = "restore a stack into a store in use"
-	RecoverStack Op = "recover a stack"
-	RecordRepair Op = "record a name or a hold that a recovery gave"
 )
 
 // Changes to the store as a whole, for [Committer.CommitStore].
 const (
 	CreateToken   Op = "create a token"
 	RevokeToken   Op = "revoke a token"
+	ResumeTokens  Op = "resume tokens"
 	AddGrant      Op = "add a grant"
 	RemoveGrant   Op = "remove a grant"
 	AddTrust      Op = "add a trust rule"
@@ -81,7 +81,9 @@ const (
 	SignOut       Op = "sign out"
 	DropSpent     Op = "drop spent tokens"
 	SaveOutcome   Op = "save an outcome"
+	ChangeKeys    Op = "note a change to the key ring"
+	ChangeRoster  Op = "enter or leave the roster"
+	AcceptNames   Op = "accept names in doubt"
 	MarkMoved     Op = "mark stacks as moved"
 	MarkTransfer  Op = "mark a transfer"
-	FreeNames     Op = "free all names"
 )

@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"path"
 	"strings"
 
 	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/server/servertest"
 )
 
@@ -113,6 +115,14 @@ var clientOperations = map[change.Op]operation{
 	change.StartPreview: {"planner", starting("preview")},
 	change.StartRefresh: {"writer", starting("refresh")},
 	change.StartDeploy:  {"writer", starting("update")},
+	change.DrawTicket: {"writer", func(s *scene) run {
+		u := s.withUpdate("update", 0).update
+		return func() answer {
+			got := answerOf(u.Do(http.MethodPatch, u.path+"/checkpoint", "not a state"))
+			got.refused = s.count(`updates WHERE tickets = 1 AND id = $1`, path.Base(u.path)) == 0
+			return got
+		}
+	}},
 	change.SaveCheckpoint: {"writer", func(s *scene) run {
 		u := s.withUpdate("update", 0).update
 		return send(u.Client, http.MethodPatch, u.path+"/checkpoint", s.state(4))
@@ -132,7 +142,7 @@ var clientOperations = map[change.Op]operation{
 	}},
 	change.AbandonUpdate: {"writer", func(s *scene) run {
 		start := starting("update")(s)
-		s.failBlobs("Put", "records/")
+		s.failBlobs("Put", string(ledger.Segments))
 		return func() answer {
 			got := start()
 			got.refused = s.countUpdates("closed") == 0
@@ -175,6 +185,16 @@ var clientOperations = map[change.Op]operation{
 	change.RevokeToken: {"admin", func(s *scene) run {
 		s.admin.Post(tokens, s.tokenRequest()).Is(http.StatusOK)
 		return send(s.user, http.MethodDelete, tokens+"/other-"+s.project, "")
+	}},
+	change.ResumeTokens: {"admin", func(s *scene) run {
+		created := servertest.Decode[client.Token](s.admin.Post(tokens, s.tokenRequest()))
+		s.exec(`UPDATE tokens SET suspended = TRUE WHERE name = $1`, created.Name)
+		return post(s.user, client.Root+"/resume", `{"names":["`+created.Name+`"]}`)
+	}},
+	change.AcceptNames: {"maintainer", func(s *scene) run {
+		s.exec(`INSERT INTO doubt (singleton, cause, as_of, accepted) VALUES (1, 'restore', 1, 'null')`)
+		s.t.Cleanup(func() { s.exec(`DELETE FROM doubt`) })
+		return post(s.user, client.Root+"/names/accept?pattern="+s.pattern(), "")
 	}},
 	change.AddGrant: {"admin", func(s *scene) run { return post(s.user, grants, s.grantRequest()) }},
 	change.RemoveGrant: {"admin", func(s *scene) run {

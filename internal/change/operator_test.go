@@ -14,10 +14,9 @@ import (
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/change"
-	"github.com/statekeep/statekeep/internal/lookup"
 	"github.com/statekeep/statekeep/internal/outcome"
-	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/store"
+	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/internal/upkeep"
 )
 
@@ -60,29 +59,15 @@ var operatorOperations = map[change.Op]operation{
 			return resultOf(err).onlyIf(report.Complete())
 		}
 	}},
-	change.RecoverStack: {operator, func(s *scene) run {
-		s.withTerraform().exec(`DELETE FROM versions WHERE number = 1`)
-		return s.recovering(func() bool { return s.count(`versions WHERE number = 1`) == 1 })
-	}},
-	change.FreeNames: {operator, func(s *scene) run {
-		s.withLock().loseTail()
-		return s.recovering(func() bool { return s.count(`locks`) == 0 })
-	}},
-	// A recovery that is under way serves none of the conditions, so this commits the operation by itself.
-	change.RecordRepair: {operator, func(s *scene) run {
-		rows, err := registry.All(s.t.Context(), s.withTerraform().store.Catalog)
-		require.NoError(s.t, err)
-		request := change.Request{Op: change.RecordRepair, Stack: lookup.Stack{Row: rows[0]}}
+	change.ChangeKeys: {operator, func(s *scene) run {
 		return func() answer {
-			_, err := s.store.Committer.Commit(s.t.Context(), request, func(c change.Current) (change.Change, error) {
-				renamed := c.Clone()
-				renamed.Name.Stack = "made-up"
-				return change.Change{Row: renamed}, nil
-			})
+			_, err := s.store.Upkeep.AddKey(s.t.Context(), upkeep.Operator{}, storetest.NewKey(s.t))
 			return resultOf(err)
 		}
 	}},
-
+	change.ChangeRoster: {operator, func(s *scene) run {
+		return func() answer { return resultOf(s.store.Committer.Enter(s.t.Context())) }
+	}},
 	change.DropSpent: {operator, func(s *scene) run {
 		s.user.SignIn(s.token)
 		s.exec(`UPDATE tokens SET expires_at = 1 WHERE kind = 'session'`)
@@ -140,12 +125,4 @@ func (s *scene) backUp() *backup.Backup {
 	require.NoError(s.t, err)
 	s.t.Cleanup(func() { require.NoError(s.t, opened.Close()) })
 	return opened
-}
-
-// recovering judges a recovery by one of its steps, since a later one may find the catalog stale again.
-func (s *scene) recovering(done func() bool) run {
-	return func() answer {
-		_, err := s.store.Upkeep.Recover(s.t.Context(), upkeep.Operator{}, false)
-		return answer{text: fmt.Sprint(err)}.onlyIf(done())
-	}
 }

@@ -2,76 +2,47 @@ package change
 
 import (
 	"context"
+	"slices"
 
-	"github.com/google/uuid"
-
-	"github.com/statekeep/statekeep/encryption"
-	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/journal"
-	"github.com/statekeep/statekeep/internal/ledger"
-	"github.com/statekeep/statekeep/internal/lookup"
-	"github.com/statekeep/statekeep/internal/stack"
+	"github.com/statekeep/statekeep/internal/record"
+	"github.com/statekeep/statekeep/internal/webhook"
 )
 
-// applyRecord queues the ledger's record of a change: the stack as it is afterwards, and the versions that were added.
-func (c *Committer) applyRecord(ctx context.Context, tx *catalog.ChangeTx, e *effects) error {
-	if !c.ledger.Enabled() || !e.needsRecord() {
-		return nil
+// record returns the record of the effects, and what applying it can take as known. was is nil for a new stack.
+func (c *Committer) record(
+	ctx context.Context, q catalog.Querier, e *effects, was *record.Stack,
+) (record.Record, record.Known, error) {
+	changed := &record.Stack{Row: e.after.Row, Lock: e.after.Lock, Forgotten: slices.Clone(e.Forget), Purged: e.Purge}
+	if was != nil && !e.Purge { // A purge destroys the keys, so its record must not keep them.
+		changed.Keys = was.Keys
 	}
-	if e.Purge {
-		return c.recordPurge(ctx, tx, e.after.ID)
+	if e.Keys != nil {
+		changed.Keys = slices.Concat(changed.Keys, c.ring.Wrap(e.Keys))
 	}
-	keys, err := encryption.WrappedKeys(ctx, tx, e.after.ID)
-	if err != nil {
-		return err
-	}
-	record := ledger.Record{Stack: e.after.Row, Keys: keys}
 	for _, version := range e.versions {
-		record.Versions = append(record.Versions, version.Metadata)
-	}
-	if e.startsUpdate() {
-		record.Started = startOf(&e.Update.Update)
+		changed.Versions = append(changed.Versions, version.Metadata)
 	}
 	if e.Retention != nil {
-		if err := retireEarlier(ctx, tx, e.after, &record); err != nil {
-			return err
+		for _, outdated := range e.Retention.Outdated {
+			changed.Dropped = append(changed.Dropped, outdated.ID)
 		}
+		// A version has the ID of the update that made it.
+		changed.Forgotten = append(changed.Forgotten, changed.Dropped...)
 	}
-	return c.ledger.Queue(ctx, tx, record)
-}
+	if e.Update != nil {
+		changed.Updates = []journal.Edit{*e.Update}
+	}
+	if e.EndLock == Broken {
+		changed.Broken = e.before.Lock
+	}
 
-func (c *Committer) recordPurge(ctx context.Context, tx *catalog.ChangeTx, id uuid.UUID) error {
-	retirement, err := ledger.Retire(ctx, tx, id, nil)
-	if err != nil {
-		return err
+	events := make([]webhook.Event, len(e.events))
+	for i, event := range e.events {
+		events[i] = event.About(e.after.Row)
 	}
-	return c.ledger.Queue(ctx, tx, ledger.Record{Stack: stack.Row{ID: id}, Purged: true, Retires: retirement.Retires})
-}
-
-// retireEarlier makes record replace the stack's earlier records, and repeat what still matters of them.
-func retireEarlier(ctx context.Context, tx *catalog.ChangeTx, of lookup.Stack, record *ledger.Record) error {
-	staying, err := history.SealedVersions(ctx, tx, of.ID)
-	if err != nil {
-		return err
-	}
-	retirement, err := ledger.Retire(ctx, tx, of.ID, staying)
-	if err != nil {
-		return err
-	}
-	running, err := of.LockingUpdate(ctx, tx)
-	if err != nil {
-		return err
-	}
-	record.Retires = retirement.Retires
-	record.Versions = retirement.Versions
-	record.Started = startOf(running)
-	return nil
-}
-
-func startOf(u *journal.Update) *ledger.StartedUpdate {
-	if u == nil {
-		return nil
-	}
-	return &ledger.StartedUpdate{ID: u.ID, Kind: string(u.Kind), User: u.User, At: u.StartedAt}
+	deliveries, err := webhook.DeliveriesOf(ctx, q, e.now, events...)
+	r := record.Record{Stack: changed, Audit: e.entries, Deliveries: deliveries}
+	return r, record.Known{Was: was, Added: e.versions}, err
 }

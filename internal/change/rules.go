@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/lookup"
@@ -17,7 +19,7 @@ import (
 // A Rule is a column of the table.
 type Rule string
 
-// The rules that can refuse a change. The column "stale" is checked outside the transaction, because it asks the blobs.
+// The rules that can refuse a change. The column "ledger" is in settle.go, because it asks the blobs.
 const (
 	RuleCaller  Rule = "caller"  // the token is not revoked, and its grants still allow the action
 	RuleName    Rule = "name"    // the stack was not renamed, deleted or undeleted since it was authorised
@@ -62,10 +64,15 @@ type attempt struct {
 	rules   rules
 	current Current
 	policy  Policy
+	// id is the commit's, through all of its transactions. sent is set once one of them may have committed.
+	id   uuid.UUID
+	sent bool
+	// read is what the transaction read as it began.
+	read reading
 	// change is set once the use case has decided on a change to a stack.
 	change Change
-	// warnings come from the cells that say so.
-	warnings []string
+	// warnings come from the cells that say so, and undurable from that of the column "ledger".
+	warnings, undurable []string
 }
 
 // beforeDeciding lists the rules about how things stand, in the order in which they refuse.
@@ -142,15 +149,17 @@ func CheckRestrictions(ctx context.Context, op Op, on lookup.Stack) error {
 }
 
 func (a *attempt) checkCaller(ctx context.Context) error {
-	caller, err := a.By.Reload(ctx, a.current.Catalog)
-	if err != nil {
-		return err
+	if !a.By.IsCurrent(a.read.stamp) {
+		caller, err := a.By.Reload(ctx, a.current.Catalog)
+		if err != nil {
+			return err
+		}
+		a.By = caller
 	}
-	a.By = caller
 	if a.rules.ofStore() {
 		return nil // Only the decision knows which stacks the change reaches.
 	}
-	return caller.Check(a.rules.action, a.Stack.Name)
+	return a.By.Check(a.rules.action, a.Stack.Name)
 }
 
 func (a *attempt) checkCallerOnNewName(context.Context) error {
@@ -178,7 +187,7 @@ func (a *attempt) checkNotMoved(ctx context.Context) error {
 	if a.rules.ofStore() {
 		return checkNotMigrated(ctx, a.current.Catalog)
 	}
-	return registry.CheckNotMoved(ctx, a.current.Catalog, a.current.Name)
+	return registry.CheckNotAmong(a.read.moves, a.current.Name)
 }
 
 func (a *attempt) checkVacant(ctx context.Context) error {

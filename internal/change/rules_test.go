@@ -14,6 +14,7 @@ import (
 
 	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/ledger"
 )
 
 // expected says what becomes of each operation under each of the conditions, in their order. It is written from the
@@ -55,35 +56,35 @@ var expected = map[change.Op]string{
 	change.RollBack:        "n n n n n n y y y n y afg",
 	change.AdoptStack:      "n n n . . . . . . n n a",
 	change.AdoptVersions:   "n n n n n n n y n n y afg",
-	change.CreateUpdate:    "y n n n y y y y y y y a",
-	change.StartPreview:    "y n n n y y y y y y y a",
+	change.CreateUpdate:    "n n n n y y y y y y y a",
+	change.StartPreview:    "n n n n y y y y y y y a",
 	change.StartRefresh:    "n n n n n y n y y n y a",
 	change.StartDeploy:     "n n n n n y n n y n y a",
-	change.SaveCheckpoint:  "y n y . n . y y y y y -",
-	change.CompleteUpdate:  "y n y . n . y y y y y af",
-	change.CancelUpdate:    "y n n . y . y y y y y a",
-	change.ExpireUpdate:    "y n n . n . y y y y y af",
-	change.AbandonUpdate:   "y y y . . . y y y y y a",
+	change.DrawTicket:      "y n y . n . y y y y y -",
+	change.SaveCheckpoint:  "n n y . n . y y y y y -",
+	change.CompleteUpdate:  "n n y . n . y y y y y af",
+	change.CancelUpdate:    "n n n . y . y y y y y a",
+	change.ExpireUpdate:    "n n n . n . y y y y y af",
+	change.AbandonUpdate:   "n y y . . . y y y y y a",
 	change.FoldUpdate:      "n y y . . . y y y n y afg",
-	change.FoldPreview:     "y y y y y y y y y y y -",
+	change.FoldPreview:     "n y y y y y y y y y y -",
 	change.LockToPlan:      "n n n n n y y y y y y a",
 	change.LockToApply:     "n n n n n y n n y n y a",
 	change.LockToPush:      "n n n n n y n n n n y a",
 	change.WriteState:      "n n y k k . y y y k y ag",
 	unlockedWrite:          "n n n k k y k k k k y afg",
 	change.KeepRefused:     "n n n k k k k k k k k a",
-	change.Unlock:          "y n y n n . y y y y y af",
-	change.BreakLock:       "y n n n y . y y y y y a",
-	change.ReportLock:      "y . . . . . y y y y y -",
+	change.Unlock:          "n n y n n . y y y y y af",
+	change.BreakLock:       "n n n n y . y y y y y a",
+	change.ReportLock:      "n . . . . . y y y y y -",
 	change.Collect:         "n . . y y y y y y n y a",
 	change.RotateKey:       "n . . y y y y y y n y a",
 	change.CopyStack:       "n . . . . . . . . n y a",
 	change.RestoreStack:    "n . . . . . . . . n n a",
-	change.RecoverStack:    "y . . y y y y y y y y a",
-	change.RecordRepair:    "n . . y y y y y y y y a",
 
 	change.CreateToken:   "n n n . . . . . . y y a",
 	change.RevokeToken:   "w n n . . . . . . w w a",
+	change.ResumeTokens:  "n n n . . . . . . y y a",
 	change.AddGrant:      "n n n . . . . . . y y a",
 	change.RemoveGrant:   "w n n . . . . . . w w a",
 	change.AddTrust:      "n n n . . . . . . y y a",
@@ -95,11 +96,13 @@ var expected = map[change.Op]string{
 	change.TestWebhook:   "n n n . . . . . . y y a",
 	change.SignIn:        "y n y . . . . . . y y a",
 	change.SignOut:       "y n y . . . . . . y y a",
-	change.DropSpent:     "y . . . . . . . . y y -",
+	change.DropSpent:     "n . . . . . . . . y y -",
 	change.SaveOutcome:   "y . . . . . . . . y y a",
+	change.ChangeKeys:    "y . . . . . . . . y y a",
+	change.ChangeRoster:  "n . . . . . . . . y y -",
+	change.AcceptNames:   "n n n . . . . . . y y a",
 	change.MarkMoved:     "n . . . . . . . . y y a",
 	change.MarkTransfer:  "n . . . . . . . . y y a",
-	change.FreeNames:     "y . . . . . . . . y y a",
 }
 
 // A condition is something that can happen between a use case's look at the store and its commit.
@@ -234,9 +237,11 @@ func (w *world) traces(t *testing.T, op change.Op) string {
 	return letters
 }
 
-// makeStale has the blobs claim a record that the catalog lacks.
+// makeStale has the blobs claim a snapshot that the catalog lacks.
 func (s *scene) makeStale() {
-	const key = "heads/000999999999"
+	at, err := ledger.ReadPosition(s.t.Context(), s.store.Catalog)
+	require.NoError(s.t, err)
+	key := ledger.Manifests.Key(at.Snapshots + 1)
 	require.NoError(s.t, s.store.Blobs.Put(s.t.Context(), key, strings.NewReader("")))
 	s.t.Cleanup(func() { require.NoError(s.t, s.store.Blobs.Delete(context.Background(), key)) })
 }

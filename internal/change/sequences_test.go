@@ -43,25 +43,22 @@ func TestEveryFormerAddressOfATerraformStackIsGone(t *testing.T) {
 	})
 }
 
-// recoverInto runs a recovery with another catalog over the world's blobs, and serves the result.
+// recoverInto runs a recovery with another catalog over a copy of the world's blobs, and serves the result.
 func (w *world) recoverInto(t *testing.T, location store.Location) *world {
 	t.Helper()
-	location.Blobs, location.Key = w.location.Blobs, w.location.Key
-	opened, err := store.Open(t.Context(), location, store.Options{Recover: true})
+	location = storetest.OverCopyOfBlobs(t, location, w.location)
+	opened, err := store.Open(t.Context(), location, w.options(store.Options{Recover: true}))
 	require.NoError(t, err)
-	_, err = opened.Upkeep.Recover(t.Context(), upkeep.Operator{}, false)
+	_, err = opened.Upkeep.Recover(t.Context(), upkeep.Operator{}, upkeep.RecoverOptions{BlobsAreCurrent: true})
 	require.NoError(t, err)
 	require.NoError(t, opened.Close())
-	rebuilt := newWorld(t, location)
+	rebuilt := serveWorld(t, location)
 	rebuilt.projects = w.projects
 	return rebuilt
 }
 
-// loseTail takes from the catalog the ledger's last record, as a failover can.
-func (s *scene) loseTail() {
-	s.exec(`DELETE FROM stack_records WHERE number = (SELECT newest FROM ledger)`)
-	s.exec(`UPDATE ledger SET newest = newest - 1, published = published - 1`)
-}
+// loseTail has the catalog forget the ledger's last segment.
+func (s *scene) loseTail() { s.exec(`UPDATE log SET newest = newest - 1, published = published - 1`) }
 
 func TestRecoverHoldsTheStacksWhoseRunsItCutsOff(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
@@ -72,7 +69,7 @@ func TestRecoverHoldsTheStacksWhoseRunsItCutsOff(t *testing.T) {
 		idle := w.newScene(t, "writer").withTerraform()
 		idle.loseTail()
 
-		report, err := w.store.Upkeep.Recover(t.Context(), upkeep.Operator{}, false)
+		report, err := w.store.Upkeep.Recover(t.Context(), upkeep.Operator{}, upkeep.RecoverOptions{})
 		require.NoError(t, err)
 		var interrupted []string
 		for _, run := range report.Interrupted {
@@ -81,18 +78,21 @@ func TestRecoverHoldsTheStacksWhoseRunsItCutsOff(t *testing.T) {
 		require.ElementsMatch(t, []string{applying.name, updating.name}, interrupted)
 
 		// A second recovery finds nothing to do, and must leave the holds in place.
-		_, err = w.store.Upkeep.Recover(t.Context(), upkeep.Operator{}, false)
+		_, err = w.store.Upkeep.Recover(t.Context(), upkeep.Operator{}, upkeep.RecoverOptions{})
 		require.NoError(t, err)
+		// Each run keeps its lock, and can save and end.
+		applying.userTerraform().Post(applying.address()+"?ID="+applying.lock, applying.state(5)).Is(http.StatusOK)
+		applying.userTerraform().Do("UNLOCK", applying.address(), lockInfo(applying.lock, apply)).Is(http.StatusOK)
+		updating.update.journal().Is(http.StatusNoContent)
+		updating.update.complete().Is(http.StatusNoContent)
+		planning.userTerraform().Do("UNLOCK", planning.address(), lockInfo("a", "OperationTypePlan")).Is(http.StatusOK)
+
 		applying.userTerraform().Do("LOCK", applying.address(), lockInfo("next", apply)).Is(http.StatusLocked)
 		updating.user.Post(updating.pulumi()+"/begin-update", beginRequest("update", 2)).
 			Is(http.StatusPreconditionFailed)
 		for _, s := range []*scene{planning, idle} {
 			s.userTerraform().Do("LOCK", s.address(), lockInfo("next", apply)).Is(http.StatusOK)
 		}
-
-		applying.userTerraform().Post(applying.address()+"?ID="+applying.lock, applying.state(5)).
-			Is(http.StatusPreconditionFailed)
-		require.Len(t, applying.admin.History(applying.name).Refused, 1, "the apply that was cut off loses nothing")
 		applying.admin.Post(applying.api()+"/accept", "").Is(http.StatusOK)
 		applying.userTerraform().Do("LOCK", applying.address(), lockInfo("next", apply)).Is(http.StatusOK)
 	})
@@ -229,8 +229,10 @@ func TestTheHoldOfARecoveryOutlivesTheCatalogAndSoDoesItsEnd(t *testing.T) {
 		applying := w.newScene(t, "writer").withLock()
 		updating := w.newScene(t, "writer").withUpdate("update", 2)
 		w.newScene(t, "writer").withTerraform().loseTail()
-		_, err := w.store.Upkeep.Recover(t.Context(), upkeep.Operator{}, false)
+		_, err := w.store.Upkeep.Recover(t.Context(), upkeep.Operator{}, upkeep.RecoverOptions{})
 		require.NoError(t, err)
+		updating.update.complete().Is(http.StatusNoContent)
+		applying.admin.Post(applying.api()+"/unlock", "{}").Is(http.StatusOK)
 		updating.admin.Post(updating.api()+"/accept", "").Is(http.StatusOK)
 
 		rebuilt := w.recoverInto(t, storetest.SQLite(t))

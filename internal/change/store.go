@@ -4,15 +4,17 @@ import (
 	"cmp"
 	"context"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
-	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/outcome"
+	"github.com/statekeep/statekeep/internal/record"
 	"github.com/statekeep/statekeep/internal/registry"
+	"github.com/statekeep/statekeep/internal/roster"
 	"github.com/statekeep/statekeep/internal/webhook"
 )
 
@@ -26,7 +28,7 @@ type CurrentStore struct {
 }
 
 // A StoreDecision returns the change to make to the store. With the zero StoreChange, nothing is committed.
-// It may be called twice, and so must change nothing itself.
+// It may be called again, and so must change nothing itself.
 type StoreDecision func(CurrentStore) (StoreChange, error)
 
 // AlwaysStore is [Always] for a change to the store.
@@ -38,12 +40,15 @@ func AlwaysStore(change StoreChange) StoreDecision {
 type StoreChange struct {
 	Accounts auth.Edit
 	Webhooks webhook.Edit
-	Outcomes []outcome.Outcome
+	Roster   roster.Edit
 
 	AddedMoves, RemovedMoves []registry.Move
 	Transfer                 *registry.Transfer
-	// FreeNamesFor, unless nil, marks every stack deleted, for that recovery to hand out the names again.
-	FreeNamesFor *ledger.Recovery
+	Doubt                    *registry.Doubt
+
+	Deliveries []webhook.Delivery
+	// Outcomes are not recorded, since one may say that the blobs are down.
+	Outcomes []outcome.Outcome
 
 	// Action, unless empty, replaces the operation's in the audit log.
 	Action audit.Action
@@ -69,49 +74,55 @@ func (c *Committer) CommitStore(ctx context.Context, by auth.Caller, op Op, deci
 	if err != nil {
 		return StoreResult{}, err
 	}
-	result, err := c.transactStore(ctx, a, decide)
-	if err != nil {
-		return StoreResult{}, auth.LogDenial(ctx, c.db, err)
-	}
-	if a.rules.stale == say {
-		result.Warnings = append(result.Warnings, c.warnIfStale(ctx)...)
-	}
-	return result, nil
-}
-
-func (c *Committer) transactStore(ctx context.Context, a *attempt, decide StoreDecision) (StoreResult, error) {
 	if !a.rules.ofStore() {
 		return StoreResult{}, fault.Internal.Errorf("%q is no change to the store as a whole; this is a bug", a.Op)
 	}
-	tx, err := c.db.BeginChange(ctx)
-	if err != nil {
+	var result StoreResult
+	if err := c.settle(ctx, a, func() error { return c.transactStore(ctx, a, decide, &result) }); err != nil {
 		return StoreResult{}, err
+	}
+	result.Warnings = append(result.Warnings, a.undurable...)
+	return result, nil
+}
+
+func (c *Committer) transactStore(ctx context.Context, a *attempt, decide StoreDecision, result *StoreResult) error {
+	tx, err := c.begin(ctx, a, c.ledger.Viewing(&a.read.view), registry.LockingStore(c.db))
+	if err != nil {
+		return err
 	}
 	defer tx.Rollback()
-
-	if err := registry.LockStore(ctx, tx); err != nil {
-		return StoreResult{}, err
+	if a.read.isCommitted {
+		return nil
 	}
+
+	*result = StoreResult{}
 	a.current = Current{Now: tx.Now, Catalog: tx}
 	if err := a.enforce(ctx, a.beforeDeciding()); err != nil {
-		return StoreResult{}, err
+		return err
 	}
 	change, err := a.decideOnStore(ctx, tx, decide)
 	if err != nil || change.IsZero() {
-		return StoreResult{}, err
+		return err
 	}
 	if err := a.enforce(ctx, a.afterDeciding()); err != nil {
-		return StoreResult{}, err
+		return err
 	}
 
 	change.Action = cmp.Or(change.Action, a.rules.action)
-	if err := change.apply(ctx, tx, a.By.Actor); err != nil {
-		return StoreResult{}, err
+	r, err := change.record(ctx, tx, a.By.Actor)
+	if err != nil {
+		return err
 	}
-	if err := tx.Commit(); err != nil {
-		return StoreResult{}, err
+	if err := r.Apply(ctx, tx, record.Known{}); err != nil {
+		return err
 	}
-	return StoreResult{Changed: true, Change: change, Warnings: a.warnings}, nil
+	for _, o := range change.Outcomes {
+		if err := o.Save(ctx, tx); err != nil {
+			return err
+		}
+	}
+	*result = StoreResult{Changed: true, Change: change, Warnings: a.warnings}
+	return c.end(ctx, tx, a, r)
 }
 
 // decideOnStore, under the rule wholeStore, waits for the commits that the old rights let in, so that none of them can
@@ -129,53 +140,18 @@ func (a *attempt) decideOnStore(ctx context.Context, tx *catalog.ChangeTx, decid
 	return decide(current)
 }
 
-func (s StoreChange) apply(ctx context.Context, tx *catalog.ChangeTx, by audit.Actor) error {
-	if err := s.Accounts.Apply(ctx, tx); err != nil {
-		return err
-	}
-	if err := s.Webhooks.Apply(ctx, tx); err != nil {
-		return err
-	}
-	for _, o := range s.Outcomes {
-		if err := o.Save(ctx, tx); err != nil {
-			return err
-		}
-	}
-	if err := s.applyMarks(ctx, tx); err != nil {
-		return err
-	}
+func (s StoreChange) record(ctx context.Context, tx *catalog.ChangeTx, by audit.Actor) (record.Record, error) {
+	r := record.Record{Deliveries: s.Deliveries, Store: &record.Store{
+		Accounts: s.Accounts, Webhooks: s.Webhooks, Roster: s.Roster,
+		AddedMoves: s.AddedMoves, RemovedMoves: s.RemovedMoves, Transfer: s.Transfer, Doubt: s.Doubt,
+	}}
 	if s.Action != noAction {
-		if err := audit.Write(ctx, tx.Tx, audit.Entry{Actor: by, Action: s.Action, Detail: s.Detail}); err != nil {
-			return err
-		}
+		r.Audit = []audit.Entry{audit.Entry{Actor: by, Action: s.Action, Detail: s.Detail}.MadeAt(tx.Now)}
 	}
 	if s.Event == nil {
-		return nil
+		return r, nil
 	}
-	return webhook.QueueForStore(ctx, tx, *s.Event)
-}
-
-func (s StoreChange) applyMarks(ctx context.Context, tx *catalog.ChangeTx) error {
-	for _, move := range s.RemovedMoves {
-		if err := registry.RemoveMove(ctx, tx, move); err != nil {
-			return err
-		}
-	}
-	for _, move := range s.AddedMoves {
-		if err := registry.AddMove(ctx, tx, move); err != nil {
-			return err
-		}
-	}
-	if s.Transfer != nil {
-		if err := registry.SaveTransfer(ctx, tx, *s.Transfer); err != nil {
-			return err
-		}
-	}
-	if s.FreeNamesFor == nil {
-		return nil
-	}
-	if err := s.FreeNamesFor.CheckLatest(ctx, tx.Tx); err != nil {
-		return err
-	}
-	return registry.FreeAllNames(ctx, tx)
+	deliveries, err := webhook.DeliveriesOf(ctx, tx, tx.Now, *s.Event)
+	r.Deliveries = slices.Concat(r.Deliveries, deliveries)
+	return r, err
 }

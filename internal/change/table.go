@@ -4,8 +4,11 @@ import "github.com/statekeep/statekeep/internal/audit"
 
 // table says which rules hold for which operation. rules.go has what each column checks, and lock.go what each value
 // of the column "lock" does. The action is what the caller must be allowed, and what the audit log names.
+//
+// With "all" in the column "ledger", a change needs a current catalog, and is answered once its record is durable.
+// With "say", it takes effect on any catalog, and warns if its record cannot be made durable. With "off" it has none.
 var table = map[Op]rules{
-	//                stale     name      vacant    hold      replace
+	//                ledger    name      vacant    hold      replace
 	//                |    caller    moved     freeze    protect   guard
 	//                |    |    |    |    |    |    |    |    |    |    lock, action
 	CreateStack:     {all, all, off, all, all, off, off, off, off, off, newStack, audit.CreateStack},
@@ -26,36 +29,36 @@ var table = map[Op]rules{
 	AdoptStack:    {all, all, off, all, all, off, off, off, off, off, newStack, audit.ImportHistory},
 	AdoptVersions: {all, all, all, all, off, all, off, off, all, all, free, audit.ImportHistory},
 	// A preview changes no state. An update that was let in must be able to save and to end.
-	CreateUpdate:   {off, all, all, off, off, off, off, off, off, off, anyLock, audit.CreateUpdate},
-	StartPreview:   {off, all, all, off, off, off, off, off, off, off, anyLock, audit.StartPreview},
+	CreateUpdate:   {all, all, all, off, off, off, off, off, off, off, anyLock, audit.CreateUpdate},
+	StartPreview:   {all, all, all, off, off, off, off, off, off, off, anyLock, audit.StartPreview},
 	StartRefresh:   {all, all, all, all, off, all, off, off, off, off, free, audit.StartUpdate},
 	StartDeploy:    {all, all, all, all, off, all, all, off, off, off, free, audit.StartUpdate},
-	SaveCheckpoint: {off, off, off, off, off, off, off, off, off, off, leased, noAction},
-	CompleteUpdate: {off, off, off, off, off, off, off, off, off, off, completing, audit.CompleteUpdate},
-	CancelUpdate:   {off, all, all, off, off, off, off, off, off, off, mayEnd, audit.CancelUpdate},
-	ExpireUpdate:   {off, all, all, off, off, off, off, off, off, off, lapsed, audit.CancelUpdate},
-	AbandonUpdate:  {off, off, off, off, off, off, off, off, off, off, anyLock, audit.CancelUpdate},
+	DrawTicket:     {off, off, off, off, off, off, off, off, off, off, leased, noAction},
+	SaveCheckpoint: {all, off, off, off, off, off, off, off, off, off, leased, noAction},
+	CompleteUpdate: {all, off, off, off, off, off, off, off, off, off, completing, audit.CompleteUpdate},
+	CancelUpdate:   {all, all, all, off, off, off, off, off, off, off, mayEnd, audit.CancelUpdate},
+	ExpireUpdate:   {all, all, all, off, off, off, off, off, off, off, lapsed, audit.CancelUpdate},
+	AbandonUpdate:  {all, off, off, off, off, off, off, off, off, off, anyLock, audit.CancelUpdate},
 	FoldUpdate:     {all, off, off, all, off, off, off, off, off, all, folding, audit.FoldUpdate},
-	FoldPreview:    {off, off, off, off, off, off, off, off, off, off, anyLock, noAction},
+	FoldPreview:    {all, off, off, off, off, off, off, off, off, off, anyLock, noAction},
 	// A refused state may be the only trace of what its run made, so next to nothing stops keeping it.
 	LockToPlan:  {all, all, all, off, off, off, off, off, off, off, takeable, audit.LockToPlan},
 	LockToApply: {all, all, all, all, off, out, out, off, off, off, takeable, audit.Lock},
 	LockToPush:  {all, all, all, all, off, out, out, off, out, off, takeable, audit.Lock},
 	WriteState:  {all, all, all, all, off, out, out, off, out, all, owned, audit.WriteState},
 	KeepRefused: {all, all, off, off, off, off, off, off, off, off, anyLock, audit.WriteState},
-	Unlock:      {off, all, all, off, off, off, off, off, off, off, mayEnd, audit.Unlock},
-	BreakLock:   {off, all, all, off, off, off, off, off, off, off, mayEnd, audit.BreakOwnLock},
-	ReportLock:  {off, off, off, off, off, off, off, off, off, off, anyLock, noAction},
-	// An operator holds the store itself. A copy of a store brings its own names, and a recovery repairs a stale one.
+	Unlock:      {all, all, all, off, off, off, off, off, off, off, mayEnd, audit.Unlock},
+	BreakLock:   {all, all, all, off, off, off, off, off, off, off, mayEnd, audit.BreakOwnLock},
+	ReportLock:  {all, off, off, off, off, off, off, off, off, off, anyLock, noAction},
+	// An operator holds the store itself. A copy of a store brings its own names.
 	Collect:      {all, off, off, all, off, off, off, off, off, off, anyLock, audit.Collect},
 	RotateKey:    {all, off, off, all, off, off, off, off, off, off, anyLock, audit.RotateKeys},
 	CopyStack:    {all, off, off, all, off, off, off, off, off, off, newStack, audit.Migrate},
 	RestoreStack: {all, off, off, all, all, off, off, off, off, off, newStack, audit.Restore},
-	RecoverStack: {off, off, off, off, off, off, off, off, off, off, anyStack, noAction},
-	RecordRepair: {all, off, off, off, off, off, off, off, off, off, anyLock, audit.Recover},
 	// Rights can be taken away wherever the catalog answers. Whoever is locked out must be able to sign in.
 	CreateToken:   {all, all, off, off, off, off, off, off, off, off, storeRow, audit.CreateToken},
 	RevokeToken:   {say, all, off, say, off, off, off, off, off, off, wholeStore, audit.RevokeToken},
+	ResumeTokens:  {all, all, off, off, off, off, off, off, off, off, storeRow, audit.ResumeToken},
 	AddGrant:      {all, all, off, off, off, off, off, off, off, off, storeRow, audit.AddGrant},
 	RemoveGrant:   {say, all, off, say, off, off, off, off, off, off, wholeStore, audit.RemoveGrant},
 	AddTrust:      {all, all, off, off, off, off, off, off, off, off, storeRow, audit.AddTrust},
@@ -65,19 +68,21 @@ var table = map[Op]rules{
 	PauseWebhook:  {say, all, off, say, off, off, off, off, off, off, storeRow, audit.PauseWebhook},
 	ResumeWebhook: {all, all, off, off, off, off, off, off, off, off, storeRow, audit.ResumeWebhook},
 	TestWebhook:   {all, all, off, off, off, off, off, off, off, off, storeRow, audit.TestWebhook},
-	SignIn:        {off, all, off, off, off, off, off, off, off, off, storeRow, audit.SignIn},
-	SignOut:       {off, all, off, off, off, off, off, off, off, off, storeRow, audit.SignOut},
-	DropSpent:     {off, off, off, off, off, off, off, off, off, off, storeRow, noAction},
+	SignIn:        {say, all, off, off, off, off, off, off, off, off, storeRow, audit.SignIn},
+	SignOut:       {say, all, off, off, off, off, off, off, off, off, storeRow, audit.SignOut},
+	DropSpent:     {all, off, off, off, off, off, off, off, off, off, storeRow, noAction},
 	SaveOutcome:   {off, off, off, off, off, off, off, off, off, off, storeRow, noAction},
+	ChangeKeys:    {say, off, off, off, off, off, off, off, off, off, storeRow, noAction},
+	ChangeRoster:  {all, off, off, off, off, off, off, off, off, off, storeRow, noAction},
+	AcceptNames:   {all, all, off, off, off, off, off, off, off, off, storeRow, audit.AcceptNames},
 	MarkMoved:     {all, off, off, off, off, off, off, off, off, off, wholeStore, audit.Migrate},
 	MarkTransfer:  {all, off, off, off, off, off, off, off, off, off, storeRow, noAction},
-	FreeNames:     {off, off, off, off, off, off, off, off, off, off, wholeStore, noAction},
 }
 
 // rules is one row of the table. Rows do not name their fields, so a new column does not compile until every row has
 // a cell for it.
 type rules struct {
-	stale, caller, name, moved, vacant, freeze, hold, protect, replace, guard cell
+	ledger, caller, name, moved, vacant, freeze, hold, protect, replace, guard cell
 
 	lock   lockRule
 	action audit.Action

@@ -38,20 +38,29 @@ func checkNotMigrated(ctx context.Context, q catalog.Querier) error {
 		"grants and webhooks of its own: %s.", strings.Join(migrations, "; "))
 }
 
-// warnIfStale comes after the commit, so that blobs which do not answer cannot keep a revocation from taking effect.
-func (c *Committer) warnIfStale(ctx context.Context) []string {
-	const patience = 5 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	err := c.ledger.Check(ctx)
+// warnUnlessDurable comes after the commit, so that blobs which do not answer cannot keep a revocation from taking
+// effect. It fails only where a failover could still undo the commit, and waiting may help.
+func (c *Committer) warnUnlessDurable(ctx context.Context, a *attempt) error {
+	if !c.db.CanFailOver() {
+		const longest = 5 * time.Second
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, longest)
+		defer cancel()
+	}
+	err := c.ledger.Await(ctx, a.read.view)
 	switch {
 	case err == nil:
-		return nil
+	case errors.Is(err, ledger.ErrLost):
+		return err
+	case errors.Is(err, fault.Transient) && c.db.CanFailOver():
+		return fault.Transient.Wrap(err, "this has taken effect, but a failover could still undo it, since %s",
+			fault.Message(err))
 	case errors.Is(err, ledger.ErrStale):
-		return []string{"This took effect only in this catalog, which is older than its blobs. " +
-			"If it is a copy of a catalog that is in use, do the same there."}
+		a.undurable = append(a.undurable, "This took effect only in this catalog, which is older than its blobs. "+
+			"If it is a copy of a catalog that is in use, do the same there.")
 	default:
-		return []string{fmt.Sprintf("This took effect in this catalog, but the blobs could not confirm that it is the "+
-			"current one: %s. If it may be a copy of a catalog that is in use, do the same there.", fault.Message(err))}
+		a.undurable = append(a.undurable, fmt.Sprintf("This took effect in this catalog, but the blobs could not take "+
+			"its record: %s. If it may be a copy of a catalog that is in use, do the same there.", fault.Message(err)))
 	}
+	return nil
 }

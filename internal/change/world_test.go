@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
@@ -57,14 +58,20 @@ func (w *world) another(t *testing.T) *world {
 
 func newWorld(t *testing.T, location store.Location) *world {
 	t.Helper()
+	w := serveWorld(t, location)
+	servertest.NewClient(t, w.url).Post(client.Root+"/webhooks", `{"name":"all","url":"http://127.0.0.1:1/"}`).
+		Is(http.StatusOK)
+	return w
+}
+
+func serveWorld(t *testing.T, location store.Location) *world {
+	t.Helper()
 	w := &world{location: location}
 	w.store = storetest.Open(t, location, w.options(store.Options{}))
 	config := server.Config{MaxStateSize: server.DefaultMaxStateSize, Log: zerolog.Nop()}
 	served := httptest.NewServer(server.Handler(w.store, config))
 	t.Cleanup(served.Close)
 	w.url = served.URL
-	servertest.NewClient(t, w.url).Post(client.Root+"/webhooks", `{"name":"all","url":"http://127.0.0.1:1/"}`).
-		Is(http.StatusOK)
 	return w
 }
 
@@ -73,6 +80,7 @@ func (w *world) options(options store.Options) store.Options {
 	options.WebhookTargets = []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}
 	options.Catalog = catalog.Options{ClockOffset: w.clock.Offset, Intercept: w.faults.Intercept}
 	options.WrapBlobs = w.faults.Wrap
+	options.FenceTime = new(time.Duration)
 	options.BeforeCommit = w.beforeCommit
 	return options
 }
@@ -255,8 +263,8 @@ func (s *scene) durable() []string {
 		UNION ALL SELECT stack_id || generation FROM stack_keys
 		UNION ALL SELECT id FROM versions WHERE number IS NOT NULL
 		UNION ALL SELECT stack_id || id || COALESCE(reported_at, 0) FROM locks
-		UNION ALL SELECT id || status || journal_batches || tickets FROM updates
-		UNION ALL SELECT id || COALESCE(revoked_at, 0) FROM tokens
+		UNION ALL SELECT id || status || journal_batches || tickets || working_ticket FROM updates
+		UNION ALL SELECT id || COALESCE(revoked_at, 0) || suspended FROM tokens
 		UNION ALL SELECT subject || role || pattern FROM grants
 		UNION ALL SELECT name FROM trust_rules
 		UNION ALL SELECT id || paused FROM webhooks
@@ -264,6 +272,9 @@ func (s *scene) durable() []string {
 		UNION ALL SELECT action || at FROM outcomes
 		UNION ALL SELECT target || pattern FROM moves
 		UNION ALL SELECT origin || only_patterns FROM filling
+		UNION ALL SELECT accepted FROM doubt
+		UNION ALL SELECT id FROM servers
+		UNION ALL SELECT CAST(revision AS TEXT) FROM key_ring
 		ORDER BY 1`)
 	require.NoError(s.t, err)
 	return rows

@@ -61,3 +61,11 @@ func isRefusal(err error) bool {
 	failure, answered := errors.AsType[*serverError](err)
 	return answered && failure.status < http.StatusInternalServerError
 }
+
+// StatusOf returns the status with which the server has refused a request, or 0 for any other error.
+func StatusOf(err error) int {
+	if failure, answered := errors.AsType[*serverError](err); answered {
+		return failure.status
+	}
+	return 0
+}

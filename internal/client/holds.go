@@ -2,19 +2,19 @@ package client
 
 import "context"
 
-// Held reports whether the stack is held: by the guard, after a restore, or because a recovery cut off its run.
+// Held reports whether the stack is held: by the guard, by doubt, or because its run was cut off.
 func (s Stack) Held() bool {
-	return s.Hold != nil || s.Restored != nil || s.Interrupted != nil
+	return s.Hold != nil || s.Doubt != nil || s.Interrupted != nil
 }
 
-// Accept lifts a stack's holds, or with restoredOnly just that of a restore.
-func (c *Client) Accept(ctx context.Context, name string, restoredOnly bool) (Accepted, error) {
-	return c.LiftHolds(ctx, name, LiftHoldsParams{RestoredOnly: restoredOnly})
+// Accept lifts a stack's holds, or with doubtOnly just that of doubt.
+func (c *Client) Accept(ctx context.Context, name string, doubtOnly bool) (Accepted, error) {
+	return c.LiftHolds(ctx, name, LiftHoldsParams{RestoredOnly: doubtOnly})
 }
 
-// AcceptRestored lifts the hold of a restore from each stack that matches a pattern. Other holds stay, because each
+// AcceptDoubted lifts the hold of doubt from each stack that matches a pattern. Other holds stay, because each
 // needs a look at its own stack. The result has the stacks that were accepted, and those that are still held.
-func (c *Client) AcceptRestored(ctx context.Context, pattern string) ([]Accepted, error) {
+func (c *Client) AcceptDoubted(ctx context.Context, pattern string) ([]Accepted, error) {
 	list, err := c.Stacks(ctx, pattern, false)
 	if err != nil {
 		return nil, err
@@ -22,13 +22,13 @@ func (c *Client) AcceptRestored(ctx context.Context, pattern string) ([]Accepted
 	all := []Accepted{}
 	for _, listed := range list.Stacks {
 		accepted := Accepted{Stack: listed}
-		if listed.Restored != nil {
+		if listed.Doubt != nil {
 			accepted, err = c.Accept(ctx, listed.Name, true)
 			if err != nil {
 				return nil, err
 			}
 		}
-		if accepted.LiftedRestore || accepted.Stack.Held() {
+		if accepted.LiftedDoubt || accepted.Stack.Held() {
 			all = append(all, accepted)
 		}
 	}

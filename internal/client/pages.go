@@ -13,6 +13,7 @@ func (c *Client) Stacks(ctx context.Context, pattern string, deleted bool) (Stac
 		}
 		all.Stacks = append(all.Stacks, page.Stacks...)
 		all.Now = page.Now
+		all.Doubt = page.Doubt
 		if page.Next == "" {
 			return all, nil
 		}

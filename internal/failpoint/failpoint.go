@@ -23,9 +23,13 @@ const (
 	DropJournalBatch Name = "DropJournalBatch"
 	// LoseJournalsAtStart deletes every stored journal batch when a server starts.
 	LoseJournalsAtStart Name = "LoseJournalsAtStart"
+	// NoHealing goes on with a database that has failed over, as if it had lost nothing.
+	NoHealing Name = "NoHealing"
+	// AcknowledgeEarly answers a commit before its segment is in the blobs.
+	AcknowledgeEarly Name = "AcknowledgeEarly"
 )
 
 // All returns every name.
 func All() []Name {
-	return []Name{NoTerraformFence, NoJournalFence, DropJournalBatch, LoseJournalsAtStart}
+	return []Name{NoTerraformFence, NoJournalFence, DropJournalBatch, LoseJournalsAtStart, NoHealing, AcknowledgeEarly}
 }

@@ -28,6 +28,7 @@ const (
 	Missing     Kind = "missing" // should be in the store and is not
 	Corrupt     Kind = "corrupt"
 	Unavailable Kind = "unavailable"
+	Transient   Kind = "transient" // Unavailable, for a reason that may pass by itself
 	Internal    Kind = "internal"
 )
 
@@ -93,6 +94,8 @@ func (c *classified) Error() string {
 	return c.message + ": " + c.cause.Error()
 }
 
-func (c *classified) Is(target error) bool { return target == c.kind }
+func (c *classified) Is(target error) bool {
+	return target == c.kind || (target == Unavailable && c.kind == Transient)
+}
 
 func (c *classified) Unwrap() error { return c.cause }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/statekeep/statekeep/checkpoint"
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/lookup"
 	"github.com/statekeep/statekeep/internal/stack"
@@ -130,7 +129,7 @@ func (g *Guard) Lost(ctx context.Context, of lookup.Stack, next checkpoint.Inven
 
 // inventory takes a damaged version for an unknown one, since a new version is how damage is repaired.
 func (g *Guard) inventory(ctx context.Context, of lookup.Stack, number int) (checkpoint.Inventory, bool, error) {
-	inventory, err := g.states.InventoryAt(ctx, auth.Caller{}, of, number)
+	inventory, err := g.states.InventoryToJudge(ctx, of, number)
 	if fault.IsDamage(err) || errors.Is(err, fault.Gone) {
 		return checkpoint.Inventory{}, false, nil
 	}

@@ -68,6 +68,9 @@ func (s *Service) DeletedStack(
 	if err := auth.Authorize(ctx, s.db, caller, audit.ViewStack, name); err != nil {
 		return lookup.Stack{}, err
 	}
+	if err := s.finder.CheckCurrent(ctx); err != nil {
+		return lookup.Stack{}, err
+	}
 	deleted, err := registry.Deleted(ctx, s.db, name)
 	if err != nil {
 		return lookup.Stack{}, err

@@ -35,6 +35,8 @@ type Listing struct {
 	Next *stack.Name
 	// Now is the time by the clock that locks go by.
 	Now time.Time
+	// Doubt is the store's about the names that it does not know.
+	Doubt registry.Doubt
 }
 
 // List returns a page of the stacks that the caller may read.
@@ -191,6 +193,13 @@ func (s *Service) listingOf(ctx context.Context, rows []stack.Row) (Listing, err
 			}
 		}
 		listing.Stacks = append(listing.Stacks, listed)
+	}
+	listing.Doubt, err = registry.ReadDoubt(ctx, s.db)
+	if err != nil {
+		return Listing{}, err
+	}
+	if err := s.finder.Flush(ctx); err != nil {
+		return Listing{}, err
 	}
 	listing.Now, err = s.db.Now(ctx)
 	return listing, err

@@ -30,6 +30,8 @@ type Triage struct {
 	Concerns map[uuid.UUID][]Concern
 	// MoreSound counts the stacks that Sound leaves out.
 	MoreSound int
+	// Doubt is the store's about the names that it does not know.
+	Doubt registry.Doubt
 }
 
 // Triage sorts the stacks that the caller may read.
@@ -41,13 +43,17 @@ func (s *Service) Triage(ctx context.Context, caller auth.Caller, query TriageQu
 	if err != nil {
 		return Triage{}, err
 	}
-	return catalog.InSnapshot(ctx, s.db, func(q catalog.Querier) (Triage, error) {
+	sorted, err := catalog.InSnapshot(ctx, s.db, func(q catalog.Querier) (Triage, error) {
 		evidence, err := readEvidence(ctx, q, now, s.lockOverdue)
 		if err != nil {
 			return Triage{}, err
 		}
 		return triage(ctx, q, caller, query, evidence)
 	})
+	if err != nil {
+		return Triage{}, err
+	}
+	return sorted, s.finder.Flush(ctx)
 }
 
 func triage(ctx context.Context, q catalog.Querier, caller auth.Caller, query TriageQuery, e evidence) (Triage, error) {
@@ -56,7 +62,11 @@ func triage(ctx context.Context, q catalog.Querier, caller auth.Caller, query Tr
 	if err != nil {
 		return Triage{}, err
 	}
-	t := Triage{Concerns: map[uuid.UUID][]Concern{}}
+	doubt, err := registry.ReadDoubt(ctx, q)
+	if err != nil {
+		return Triage{}, err
+	}
+	t := Triage{Concerns: map[uuid.UUID][]Concern{}, Doubt: doubt}
 	for _, row := range suspects {
 		isWanted := caller.Can(audit.ViewStack, row.Name) && mentions(row, words)
 		concerns := e.concerns(row)

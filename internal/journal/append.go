@@ -15,6 +15,8 @@ type Append struct {
 	// Fence changes the update's row only while the update may write. Inserts must follow in the same transaction.
 	Fence   catalog.Statement
 	Inserts []catalog.Statement
+	// Batch is a journal batch as it is sealed. It is nil for events and heartbeats.
+	Batch []byte
 }
 
 // TokenRevoked is true for a row of updates whose token has been revoked.
@@ -36,11 +38,11 @@ func AppendEntries(keys *encryption.Keys, u Update, entries []byte, watch Watch)
 		fence = catalog.NewStatement(count+`, watch = $3`+condition+` AND watch = $4`,
 			u.ID, len(entries), catalog.JSON(&watch), catalog.JSON(&u.Watch))
 	}
+	sealed := pack.Column(keys, entriesLabel(u.ID), entries)
 	insert := catalog.NewStatement(`
 		INSERT INTO journal_batches (update_id, number, entries)
-		VALUES ($1, (SELECT journal_batches FROM updates WHERE id = $1), $2)`,
-		u.ID, pack.Column(keys, entriesLabel(u.ID), entries))
-	return Append{Update: u, Fence: fence, Inserts: []catalog.Statement{insert}}
+		VALUES ($1, (SELECT journal_batches FROM updates WHERE id = $1), $2)`, u.ID, sealed)
+	return Append{Update: u, Fence: fence, Inserts: []catalog.Statement{insert}, Batch: sealed}
 }
 
 // AppendEvents adds a batch of engine events.

@@ -2,7 +2,9 @@ package journal
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -17,6 +19,8 @@ type Batches struct {
 	Intact [][]byte
 	// Damage is set if any other batch is corrupt or missing.
 	Damage error
+	// Recovered counts those that only the blobs had.
+	Recovered int
 }
 
 func entriesLabel(update uuid.UUID) encryption.Label {
@@ -27,18 +31,40 @@ func eventsLabel(update uuid.UUID) encryption.Label {
 	return encryption.Label{Kind: encryption.KindEventBatch, ID: update}
 }
 
-// Entries returns the journal of u, which was read in the same snapshot.
-func Entries(ctx context.Context, q catalog.Querier, keys *encryption.Keys, u Update) (Batches, error) {
-	sealed, err := catalog.Values[[]byte](ctx, q,
-		`SELECT entries FROM journal_batches WHERE update_id = $1 ORDER BY number`, u.ID)
+// SealedEntries returns the batches that the catalog has of a journal, as they are stored.
+func SealedEntries(ctx context.Context, q catalog.Querier, update uuid.UUID) ([][]byte, error) {
+	return catalog.Values[[]byte](ctx, q,
+		`SELECT entries FROM journal_batches WHERE update_id = $1 ORDER BY number`, update)
+}
+
+// Entries returns the journal of u, which was read in the same snapshot. spooled are batches from the blobs, of which
+// it adds those that the catalog lacks.
+func Entries(
+	ctx context.Context, q catalog.Querier, keys *encryption.Keys, u Update, spooled [][]byte,
+) (Batches, error) {
+	sealed, err := SealedEntries(ctx, q, u.ID)
 	if err != nil {
 		return Batches{}, err
 	}
-	batches, err := open(keys, entriesLabel(u.ID), sealed)
-	if len(sealed) != u.Batches {
-		batches.Damage = fault.Missing.Errorf("the catalog has %d of the journal's %d batches", len(sealed), u.Batches)
+	stored := len(sealed)
+	lacking := without(spooled, sealed)
+	batches, err := open(keys, entriesLabel(u.ID), append(sealed, lacking...))
+	batches.Recovered = len(lacking)
+	if stored != u.Batches {
+		batches.Damage = fault.Missing.Errorf("the catalog has %d of the journal's %d batches", stored, u.Batches)
 	}
 	return batches, err
+}
+
+func without(batches, others [][]byte) [][]byte {
+	if len(batches) == 0 {
+		return nil
+	}
+	known := map[[sha256.Size]byte]bool{}
+	for _, other := range others {
+		known[sha256.Sum256(other)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(batches), func(batch []byte) bool { return known[sha256.Sum256(batch)] })
 }
 
 // Events returns the event batches of an update that is not folded yet.

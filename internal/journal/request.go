@@ -37,10 +37,7 @@ func GetRequest(ctx context.Context, q catalog.Querier, keys *encryption.Keys, u
 	return request, fault.Within(err, "the request of update %s", update)
 }
 
-func (r Request) insert(ctx context.Context, tx *catalog.ChangeTx, keys *encryption.Keys, update uuid.UUID) error {
-	sealed, err := pack.JSON(keys, requestLabel(update), r)
-	if err != nil {
-		return err
-	}
-	return tx.Exec(ctx, `INSERT INTO update_requests (update_id, request) VALUES ($1, $2)`, update, sealed)
+// Seal returns the request as an [Edit] takes it.
+func (r Request) Seal(keys *encryption.Keys, update uuid.UUID) ([]byte, error) {
+	return pack.JSON(keys, requestLabel(update), r)
 }

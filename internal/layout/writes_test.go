@@ -16,7 +16,8 @@ var ownProtocol = []string{
 	"audit_entries",       // Reads and refusals are audited as well.
 	"objects",             // An upload is reserved before its change, and garbage is removed afterwards.
 	"blobs", "blob_parts", // These are the blob store.
-	"ledger", "stack_records", // Records are published after their change, and fetched before a recovery's.
+	"log", "commits", "snapshots", "stack_records", // Records are published after their change.
+	"servers",  // Heartbeats keep the roster.
 	"key_ring", // This copies the ring in the blobs, whose create-only put decides.
 }
 

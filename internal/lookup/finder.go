@@ -68,15 +68,16 @@ func (f *Finder) FindToRead(
 }
 
 // Refresh returns the stack as it is now.
-func (f *Finder) Refresh(ctx context.Context, s Stack) (Stack, error) {
-	return catalog.InSnapshot(ctx, f.db, func(q catalog.Querier) (Stack, error) { return s.Reread(ctx, q) })
-}
+func (f *Finder) Refresh(ctx context.Context, s Stack) (Stack, error) { return s.Reread(ctx, f.db) }
 
-// CheckCurrent fails if the catalog is known to be stale, or has just gone back.
-func (f *Finder) CheckCurrent(ctx context.Context) error { return f.ledger.CheckIfStale(ctx) }
+// CheckCurrent fails if the catalog is known to be stale, has just gone back, or is an old primary.
+func (f *Finder) CheckCurrent(ctx context.Context) error { return f.ledger.CheckCurrent(ctx) }
 
-// CheckMayBeEmpty comes before any answer that reads as an empty state. The catalog must not be stale, half filled, or
-// left behind by a migration.
+// Flush waits until all that has been read is durable.
+func (f *Finder) Flush(ctx context.Context) error { return f.ledger.Flush(ctx) }
+
+// CheckMayBeEmpty comes before any answer that reads as an empty state. The catalog must not be stale, half filled, in
+// doubt, or left behind by a migration.
 func (f *Finder) CheckMayBeEmpty(ctx context.Context, s Stack) error {
 	if err := f.ledger.Check(ctx); err != nil {
 		return err
@@ -84,57 +85,95 @@ func (f *Finder) CheckMayBeEmpty(ctx context.Context, s Stack) error {
 	if s.ID == uuid.Nil {
 		return registry.CheckVacant(ctx, f.db, s.Name)
 	}
+	if !s.Doubt.IsZero() {
+		return fault.Restricted.Errorf("%s", s.Doubt.Explain(s.Name))
+	}
 	return registry.CheckNotMoved(ctx, f.db, s.Name)
 }
 
 func (f *Finder) find(ctx context.Context, ref Ref) (Stack, error) {
-	if err := f.CheckCurrent(ctx); err != nil {
+	if err := f.ledger.Confirm(ctx); err != nil {
 		return Stack{}, err
 	}
-	found, err := catalog.InSnapshot(ctx, f.db, func(q catalog.Querier) (Stack, error) { return read(ctx, q, ref) })
+	found, wrapped, err := f.read(ctx, registry.Named(ref.Name))
+	switch {
+	case err != nil:
+		return Stack{}, err
+	case found.ID == uuid.Nil:
+		return f.findGone(ctx, ref)
+	case !ref.admits(found.Row):
+		return Stack{}, fault.Conflict.Errorf(
+			"stack %s holds %s state, and a stack belongs to one tool: choose another name", ref.Name, found.Tool)
+	}
+	found.Keys, err = f.ring.KeysFrom(ctx, found.ID, wrapped)
 	if err != nil {
 		return Stack{}, err
 	}
-	if found.ID == uuid.Nil {
+	return found, nil
+}
+
+// read returns the selected stack, or the zero Stack, once no failover can undo what it shows.
+func (f *Finder) read(ctx context.Context, selected catalog.Statement) (Stack, []encryption.WrappedKey, error) {
+	var found Stack
+	var wrapped []encryption.WrappedKey
+	var view ledger.View
+	steps := []catalog.Step{
+		registry.ReadingRow(&found.Row, selected),
+		locks.Reading(&found.Lock, selected),
+		encryption.ReadingKeys(&wrapped, selected),
+	}
+	if err := f.db.Run(ctx, append(steps, f.ledger.ViewingStack(&view, selected)...)...); err != nil {
+		return Stack{}, nil, err
+	}
+	if err := f.ledger.CheckIfStaleAt(ctx, view.Position); err != nil {
+		return Stack{}, nil, err
+	}
+	return found, wrapped, f.ledger.Await(ctx, view)
+}
+
+// findGone is for a name that no stack has now.
+func (f *Finder) findGone(ctx context.Context, ref Ref) (Stack, error) {
+	row, err := catalog.InSnapshot(ctx, f.db, func(q catalog.Querier) (stack.Row, error) { return lastNamed(ctx, q, ref) })
+	if err != nil {
+		return Stack{}, err
+	}
+	if row.Name == ref.Name && !row.Deleted() {
+		return f.find(ctx, ref) // It has just been given the name.
+	}
+	// The deletion or the renaming that freed the name may not be durable yet.
+	if err := f.ledger.Flush(ctx); err != nil {
+		return Stack{}, err
+	}
+	if row.ID == uuid.Nil {
 		if err := f.CheckMayBeEmpty(ctx, Stack{Row: stack.Row{Name: ref.Name}}); err != nil {
 			return Stack{}, err
 		}
 		return Stack{}, fault.NotFound.Errorf("stack %s does not exist", ref.Name)
 	}
+	found := Stack{Row: row}
 	found.Keys, err = f.ring.Keys(ctx, found.ID)
 	switch {
 	case err != nil:
 		return Stack{}, err
 	case found.Name != ref.Name:
 		return found, found.ErrRenamed(ref.Name)
-	case found.Deleted():
-		return found, found.ErrDeleted()
 	}
-	return found, nil
+	return found, found.ErrDeleted()
 }
 
-// read returns the stack that has or had the name, or else the zero Stack.
-func read(ctx context.Context, q catalog.Querier, ref Ref) (Stack, error) {
+// lastNamed returns the stack that has or had the name, or else the zero row.
+func lastNamed(ctx context.Context, q catalog.Querier, ref Ref) (stack.Row, error) {
 	row, found, err := registry.ByName(ctx, q, ref.Name)
-	switch {
-	case err != nil:
-		return Stack{}, err
-	case found && !ref.admits(row):
-		return Stack{}, fault.Conflict.Errorf(
-			"stack %s holds %s state, and a stack belongs to one tool: choose another name", ref.Name, row.Tool)
-	case found:
-		lock, err := locks.Get(ctx, q, row.ID)
-		return Stack{Row: row, Lock: lock}, err
-	case ref.Tool == stack.Pulumi:
-		return Stack{}, nil
+	if err != nil || found || ref.Tool == stack.Pulumi {
+		return row, err
 	}
 	deleted, err := registry.Deleted(ctx, q, ref.Name)
 	if err != nil {
-		return Stack{}, err
+		return stack.Row{}, err
 	}
 	if i := slices.IndexFunc(deleted, ref.admits); i >= 0 {
-		return Stack{Row: deleted[i]}, nil
+		return deleted[i], nil
 	}
 	row, _, err = registry.ByFormerName(ctx, q, ref.Name)
-	return Stack{Row: row}, err
+	return row, err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/statekeep/statekeep/internal/journal"
 	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/registry"
+	"github.com/statekeep/statekeep/internal/roster"
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
@@ -23,6 +24,8 @@ type Lease struct {
 	Update journal.Update
 	// Revoked is set if the token that started the update has been revoked.
 	Revoked bool
+	// Unlisted is set if this server must enter the roster before it takes a batch.
+	Unlisted bool
 }
 
 // A leaseRow is a lease with one generation of its stack's key.
@@ -32,27 +35,29 @@ type leaseRow struct {
 	position ledger.Position
 }
 
-// Every journal batch runs this query, which is why it reads five tables in one round trip.
-const selectLease = `
+// Every journal batch runs this query, which is why it reads seven tables in one round trip.
+var selectLease = `
 	SELECT ` + registry.StackColumns + `, ` + journal.UpdateColumns + `, ` + journal.TokenRevoked + `,
-		generation, wrapped, ` + ledger.PositionColumns + `
+		NOT ` + roster.Listed("$5") + `, generation, wrapped, ` + ledger.PositionColumns + `
 	FROM updates
 	JOIN stacks ON stacks.id = updates.stack_id
 	JOIN stack_keys ON stack_keys.stack_id = stacks.id
-	CROSS JOIN ledger
+	CROSS JOIN log
 	WHERE updates.id = $1 AND org = $2 AND project = $3 AND name = $4 AND deleted_at IS NULL
 	ORDER BY generation`
 
 // FindLease returns an update of the Pulumi stack with that name, or the zero Lease if there is none. The caller must
 // compare the lease's token.
 func (f *Finder) FindLease(ctx context.Context, name stack.Name, update uuid.UUID) (Lease, error) {
-	unread := f.ledger.NewPosition()
-	fields := func(r *leaseRow) []any {
-		r.position = unread
-		return slices.Concat(registry.StackFields(&r.Stack.Row), journal.UpdateFields(&r.Update),
-			[]any{&r.Revoked, &r.key.Generation, &r.key.Wrapped}, ledger.PositionFields(&r.position))
+	if err := f.ledger.Confirm(ctx); err != nil {
+		return Lease{}, err
 	}
-	rows, err := catalog.All(ctx, f.db, fields, selectLease, update, name.Org, name.Project, name.Stack)
+	positionFields := f.ledger.PositionFields()
+	fields := func(r *leaseRow) []any {
+		return slices.Concat(registry.StackFields(&r.Stack.Row), journal.UpdateFields(&r.Update),
+			[]any{&r.Revoked, &r.Unlisted, &r.key.Generation, &r.key.Wrapped}, positionFields(&r.position))
+	}
+	rows, err := catalog.All(ctx, f.db, fields, selectLease, update, name.Org, name.Project, name.Stack, f.ledger.Server)
 	if err != nil {
 		return Lease{}, err
 	}
@@ -67,6 +72,7 @@ func (f *Finder) FindLease(ctx context.Context, name stack.Name, update uuid.UUI
 		wrapped[i] = row.key
 	}
 	lease := rows[0].Lease
+	lease.Unlisted = lease.Unlisted && f.db.CanFailOver()
 	lease.Stack.Keys, err = f.ring.KeysFrom(ctx, lease.Stack.ID, wrapped)
 	return lease, err
 }

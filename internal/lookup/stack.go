@@ -34,19 +34,22 @@ func NewStack(name stack.Name, tool stack.Tool, tags stack.Tags) Stack {
 	return Stack{Row: stack.Row{ID: id, Name: name, Tool: tool, Tags: tags}, Keys: encryption.NewKeys(id)}
 }
 
-// Read returns a stack without its keys. q must be a snapshot, or the transaction of a change.
+// Read returns a stack without its keys.
 func Read(ctx context.Context, q catalog.Querier, id uuid.UUID) (Stack, error) {
 	return Stack{Row: stack.Row{ID: id}}.Reread(ctx, q)
 }
 
-// Reread returns the stack as q has it. q must be a snapshot, or the transaction of a change.
+// Reread returns the stack as q has it.
 func (s Stack) Reread(ctx context.Context, q catalog.Querier) (Stack, error) {
-	row, err := registry.ByID(ctx, q, s.ID)
-	if err != nil {
+	now := Stack{Keys: s.Keys}
+	id := catalog.ID(s.ID)
+	if err := q.Run(ctx, registry.ReadingRow(&now.Row, id), locks.Reading(&now.Lock, id)); err != nil {
 		return s, err
 	}
-	lock, err := locks.Get(ctx, q, s.ID)
-	return Stack{Row: row, Lock: lock, Keys: s.Keys}, err
+	if now.ID == uuid.Nil {
+		return s, registry.ErrPurged(s.ID)
+	}
+	return now, nil
 }
 
 // LockingUpdate returns the Pulumi update that holds the lock: a running one, or a closed one that is not folded yet.

@@ -31,6 +31,7 @@ func TestAFormerNameOfFormat1IsStillKnown(t *testing.T) {
 		writeFormat1(t, "pgx", address, goose.DialectPostgres)
 		db, err := catalog.OpenPostgres(t.Context(), address, catalog.Options{})
 		require.NoError(t, err)
+		require.NoError(t, db.Migrate(t.Context()))
 		requireFormerName(t, db)
 	})
 	t.Run("records and backups", func(t *testing.T) {

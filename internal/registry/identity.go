@@ -35,7 +35,8 @@ func Pair(ctx context.Context, tx *catalog.ChangeTx, id uuid.UUID) error {
 		ON CONFLICT (singleton) DO UPDATE SET paired = TRUE`, id, tx.Now)
 }
 
-// LockStore holds the store's own row, so that no other change to the store as a whole runs until tx ends.
-func LockStore(ctx context.Context, tx *catalog.ChangeTx) error {
-	return tx.Exec(ctx, `SELECT 1 FROM store`+tx.ForUpdate())
+// LockingStore returns the step that holds the store's own row, so that no other change to the store as a whole runs
+// until the transaction ends.
+func LockingStore(db *catalog.DB) catalog.Step {
+	return catalog.Step{Statement: db.ForUpdate(catalog.NewStatement(`SELECT 1 FROM store`))}
 }

@@ -32,8 +32,15 @@ func (m Move) destination() string { return cmp.Or(m.URL, "store "+m.Target.Stri
 
 // Moves returns every move, the oldest first.
 func Moves(ctx context.Context, q catalog.Querier) ([]Move, error) {
+	var moves []Move
+	err := q.Run(ctx, ReadingMoves(&moves))
+	return moves, err
+}
+
+// ReadingMoves returns the step of [Moves].
+func ReadingMoves(moves *[]Move) catalog.Step {
 	fields := func(m *Move) []any { return []any{&m.Target, &m.Pattern, &m.URL, &m.At} }
-	return catalog.All(ctx, q, fields, `SELECT target, pattern, url, at FROM moves ORDER BY at`)
+	return catalog.Reading(moves, fields, catalog.NewStatement(`SELECT target, pattern, url, at FROM moves ORDER BY at`))
 }
 
 // ErrMoved matches the [fault.Restricted] error about a stack that a migration has taken.
@@ -43,12 +50,17 @@ type movedError struct{ error }
 
 func (e movedError) Unwrap() []error { return []error{e.error, ErrMoved} }
 
-// CheckNotMoved fails with [ErrMoved] if the name has moved. After [Lock], the answer holds until the commit.
+// CheckNotMoved fails with [ErrMoved] if the name has moved.
 func CheckNotMoved(ctx context.Context, q catalog.Querier, name stack.Name) error {
 	moves, err := Moves(ctx, q)
 	if err != nil {
 		return err
 	}
+	return CheckNotAmong(moves, name)
+}
+
+// CheckNotAmong is [CheckNotMoved] for moves that have been read.
+func CheckNotAmong(moves []Move, name stack.Name) error {
 	for _, move := range moves {
 		if move.Pattern.Matches(name) {
 			return movedError{fault.Restricted.Errorf("Stack %s moved to %s at %s, and takes no writes here.",

@@ -45,13 +45,25 @@ func ByID(ctx context.Context, q catalog.Querier, id uuid.UUID) (stack.Row, erro
 // ErrPurged returns the error for a stack whose row is gone.
 func ErrPurged(id uuid.UUID) error { return fault.Gone.Errorf("stack %s has been purged", id) }
 
-// Lock returns a stack's row and whether there is one. Until tx ends, no other change to that stack runs on any server,
-// and neither does a change that [ExcludeStackChanges].
-func Lock(ctx context.Context, tx *catalog.ChangeTx, id uuid.UUID) (stack.Row, bool, error) {
-	return catalog.One(ctx, tx, StackFields, selectStacks+`WHERE id = $1`+tx.ForUpdate(), id)
+// Locking returns the step that reads a stack's row, or the zero row. Until the transaction ends, no other change to
+// that stack runs on any server, and neither does a change that calls [ExcludeStackChanges].
+func Locking(db *catalog.DB, row *stack.Row, id uuid.UUID) catalog.Step {
+	return catalog.ReadingOne(row, StackFields, db.ForUpdate(catalog.NewStatement(selectStacks+`WHERE id = $1`, id)))
 }
 
-// RowOf selects the row that [Lock] would hold.
+// ReadingRow returns the step that reads the selected stack's row, or the zero row.
+func ReadingRow(row *stack.Row, selected catalog.Statement) catalog.Step {
+	return catalog.ReadingOne(row, StackFields, selected.Within(selectStacks+`WHERE id = `, ""))
+}
+
+// Named selects the ID of the stack that has the name now.
+func Named(name stack.Name) catalog.Statement {
+	return catalog.NewStatement(
+		`SELECT id FROM stacks WHERE org = $1 AND project = $2 AND name = $3 AND deleted_at IS NULL`,
+		name.Org, name.Project, name.Stack)
+}
+
+// RowOf selects the row that [Locking] would hold.
 func RowOf(id uuid.UUID) catalog.Statement {
 	return catalog.NewStatement(`SELECT 1 FROM stacks WHERE id = $1`, id)
 }
@@ -88,9 +100,23 @@ func ByFormerName(ctx context.Context, q catalog.Querier, name stack.Name) (stac
 	return stack.Row{}, false, err
 }
 
-// Save inserts or replaces a stack's row.
+// Save inserts or replaces a stack's row. It fails with [ErrNameTaken] if another stack has the name.
 func Save(ctx context.Context, tx *catalog.ChangeTx, r stack.Row) error {
-	err := tx.Exec(ctx, `
+	err := tx.Run(ctx, saving(r))
+	if catalog.IsDuplicate(err) {
+		// The Pulumi CLI looks for "already exists".
+		return fault.Conflict.Wrap(ErrNameTaken, "stack %s already exists", r.Name)
+	}
+	return err
+}
+
+// SaveUnderItsName is [Save] for a row whose name cannot be taken. It spares a round trip.
+func SaveUnderItsName(ctx context.Context, tx *catalog.ChangeTx, r stack.Row) error {
+	return tx.Later(ctx, saving(r))
+}
+
+func saving(r stack.Row) catalog.Step {
+	return catalog.Step{Statement: catalog.NewStatement(`
 		INSERT INTO stacks (id, org, project, name, tool, tags, head, head_id, head_at, head_resources,
 			head_encrypted, head_unclean, pins, complete_from, former_names, created_at, deleted_at, restrictions)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)
@@ -100,12 +126,7 @@ func Save(ctx context.Context, tx *catalog.ChangeTx, r stack.Row) error {
 		r.ID, r.Name.Org, r.Name.Project, r.Name.Stack, r.Tool, catalog.JSON(&r.Tags),
 		r.Head.Number, r.Head.ID, r.Head.At, r.Head.Resources, r.Head.Encrypted, r.Head.Unclean,
 		catalog.JSON(&r.Pins), r.CompleteFrom, catalog.JSON(&r.FormerNames), r.CreatedAt, r.DeletedAt,
-		catalog.JSON(&r.Restrictions))
-	if catalog.IsDuplicate(err) {
-		// The Pulumi CLI looks for "already exists".
-		return fault.Conflict.Wrap(ErrNameTaken, "stack %s already exists", r.Name)
-	}
-	return err
+		catalog.JSON(&r.Restrictions))}
 }
 
 // Purge removes a stack's row, and with it the rows that other packages keep for the stack.

@@ -11,17 +11,18 @@ import (
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
-// A Transfer is the restore or migration that gave a store its contents. It is zero for any other store.
+// A Transfer is the restore or migration that gave a store its contents. It is zero for any other store. Its JSON is
+// stored format.
 type Transfer struct {
 	// Origin describes the transfer, in words that tell it from any other.
-	Origin string
+	Origin string `json:"origin"`
 	// Pattern selects the stacks that the transfer was asked to bring.
-	Pattern    stack.Pattern
-	Unfinished bool
+	Pattern    stack.Pattern `json:"pattern"`
+	Unfinished bool          `json:"unfinished,omitempty"`
 	// Only, unless empty, has the patterns that have moved here. Every other name is still the source's.
-	Only []stack.Pattern
+	Only []stack.Pattern `json:"only,omitempty"`
 	// FormerNames are the former names of the stacks that the transfer left behind.
-	FormerNames stack.FormerNames
+	FormerNames stack.FormerNames `json:"formerNames,omitempty"`
 }
 
 // ReadTransfer returns the store's transfer.
@@ -73,8 +74,8 @@ func (t Transfer) brought(name stack.Name) bool {
 	return len(t.Only) == 0 || slices.ContainsFunc(t.Only, func(p stack.Pattern) bool { return p.Matches(name) })
 }
 
-// CheckVacant fails if a name that no stack has here may be a stack's in another store. Such a name must neither read
-// as empty, nor be given out.
+// CheckVacant fails if a name that no stack has here may be a stack's in another store, or a lost stack's. Such a name
+// must neither read as empty, nor be given out.
 func CheckVacant(ctx context.Context, q catalog.Querier, name stack.Name) error {
 	transfer, err := ReadTransfer(ctx, q)
 	switch {
@@ -89,16 +90,24 @@ func CheckVacant(ctx context.Context, q catalog.Querier, name stack.Name) error 
 		return fault.Restricted.Errorf("Stack %s has been renamed, and %s left it behind under its new name. "+
 			"If nothing uses the old name any more, `statekeep migrate --claim-names` frees it.", name, transfer.Origin)
 	}
-	return CheckNotMoved(ctx, q, name)
+	if err := CheckNotMoved(ctx, q, name); err != nil {
+		return err
+	}
+	doubt, err := ReadDoubt(ctx, q)
+	if err != nil {
+		return err
+	}
+	return doubt.check(name)
 }
 
-// Ownership lists the names that other stores answer for. Backups and migrations copy it, so that those names do not
-// read as empty. Its JSON is stored format, in backups.
+// Ownership lists the names that are in doubt, or that other stores answer for. Backups and migrations copy it, so
+// that those names do not read as empty. Its JSON is stored format, in backups.
 type Ownership struct {
 	Moves []Move `json:"moves,omitempty"`
 	// Only and FormerNames are those of the store's [Transfer].
 	Only        []stack.Pattern   `json:"only,omitempty"`
 	FormerNames stack.FormerNames `json:"formerNames,omitempty"`
+	Doubt       Doubt             `json:"doubt,omitzero"`
 }
 
 // ReadOwnership returns which names are other stores'.
@@ -108,5 +117,18 @@ func ReadOwnership(ctx context.Context, q catalog.Querier) (Ownership, error) {
 		return Ownership{}, err
 	}
 	transfer, err := ReadTransfer(ctx, q)
-	return Ownership{Moves: moves, Only: transfer.Only, FormerNames: transfer.FormerNames}, err
+	if err != nil {
+		return Ownership{}, err
+	}
+	doubt, err := ReadDoubt(ctx, q)
+	return Ownership{Moves: moves, Only: transfer.Only, FormerNames: transfer.FormerNames, Doubt: doubt}, err
+}
+
+// ClearMarks removes the moves, the transfer and the doubt, so that a recovery can put back the recorded ones.
+func ClearMarks(ctx context.Context, tx *catalog.ChangeTx) error {
+	return tx.ExecAll(ctx, []catalog.Statement{
+		catalog.NewStatement(`DELETE FROM moves`),
+		catalog.NewStatement(`DELETE FROM filling`),
+		catalog.NewStatement(`DELETE FROM doubt`),
+	})
 }

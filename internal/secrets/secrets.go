@@ -47,10 +47,7 @@ func (s *Service) Encrypt(ctx context.Context, caller auth.Caller, name stack.Na
 	if err != nil {
 		return nil, err
 	}
-	// The client keeps the result, so the key must be in the blobs before its first use.
-	if err := s.committer.Flush(ctx); err != nil {
-		return nil, err
-	}
+	// The client keeps the result, and finding the stack has waited until its key is durable.
 	ciphertexts := make([][]byte, len(values))
 	for i, plain := range values {
 		ciphertexts[i] = found.Keys.EncryptSecret(plain)

@@ -34,6 +34,9 @@ func ParsePattern(text string) (Pattern, error) {
 	return Pattern{strings.Join(parts, "/")}, nil
 }
 
+// Only selects one name.
+func Only(name Name) Pattern { return Pattern{name.String()} }
+
 // WholeOrg selects every stack of an org.
 func WholeOrg(org string) Pattern { return Pattern{org + "/*/*"} }
 

@@ -13,8 +13,8 @@ import (
 type Restrictions struct {
 	Hold   *Hold   `json:"hold,omitempty"`
 	Freeze *Freeze `json:"freeze,omitempty"`
-	// RestoredAsOf is the time of the backup that the stack came from. It stops deployments as a Hold does.
-	RestoredAsOf time.Time `json:"restoredAsOf,omitzero"`
+	// Doubt stops deployments as a Hold does. Its key is from format 1, where a restore was the only cause.
+	Doubt Doubt `json:"restoredAsOf,omitzero"`
 	// Interrupted stops deployments as a Hold does.
 	Interrupted *Interruption `json:"interrupted,omitempty"`
 	// Protected keeps the stack from being deleted.
@@ -38,24 +38,18 @@ type Freeze struct {
 	Reason []byte    `json:"reason"` // sealed
 }
 
-// An Interruption is a run that a recovery cut off, so that the state may lack what the run made.
+// An Interruption is a run that was cut off from the store, so that the state may lack what the run made.
 type Interruption struct {
 	Kind      string    `json:"kind"`
 	User      string    `json:"user"`
 	StartedAt time.Time `json:"startedAt"`
+	// ByFailover is false where a recovery cut the run off.
+	ByFailover bool `json:"byFailover,omitempty"`
 }
 
-// Is reports whether both are the same run, or both are nil.
-func (i *Interruption) Is(other *Interruption) bool {
-	if i == nil || other == nil {
-		return i == other
-	}
-	return i.StartedAt.Equal(other.StartedAt)
-}
-
-// Held reports whether the guard, a restore or a recovery holds the stack.
+// Held reports whether the guard, doubt or an interrupted run holds the stack.
 func (r Restrictions) Held() bool {
-	return r.Hold != nil || !r.RestoredAsOf.IsZero() || r.Interrupted != nil
+	return r.Hold != nil || !r.Doubt.IsZero() || r.Interrupted != nil
 }
 
 // ExplainHolds says why the stack is held. It is empty for a stack that is not.
@@ -64,8 +58,8 @@ func (r Row) ExplainHolds() string {
 	if r.Hold != nil {
 		reasons = append(reasons, r.Hold.Explain(r.Name))
 	}
-	if !r.RestoredAsOf.IsZero() {
-		reasons = append(reasons, r.ExplainRestored())
+	if !r.Doubt.IsZero() {
+		reasons = append(reasons, r.Doubt.Explain(r.Name))
 	}
 	if r.Interrupted != nil {
 		reasons = append(reasons, r.Interrupted.Explain(r.Name))
@@ -81,15 +75,14 @@ func (h Hold) Explain(name Name) string {
 		name, h.Bad, h.Dropped, h.Of, h.Good)
 }
 
-// ExplainRestored says why a restored stack is held.
-func (r Row) ExplainRestored() string {
-	return fmt.Sprintf("Stack %s is held: it was restored from a backup, and has its state as of %s. Whatever was "+
-		"deployed since is missing from it, and would be created again. Check a preview or plan, and then run "+
-		"`statekeep accept %[1]s`.", r.Name, r.RestoredAsOf.Format(time.RFC3339))
-}
-
 // Explain says why the stack of that name is held.
 func (i Interruption) Explain(name Name) string {
+	if i.ByFailover {
+		return fmt.Sprintf("Stack %s is held: the database failed over during the update that %s started at %s, and "+
+			"a server that may have taken part of its journal was lost too. What that update made may be missing from "+
+			"the state, and would be created again. Check a preview, and then run `statekeep accept %[1]s`.",
+			name, i.User, i.StartedAt.Format(time.RFC3339))
+	}
 	return fmt.Sprintf("Stack %s is held: `statekeep recover` cut off the run that %s started at %s. Whatever that "+
 		"run made last may be missing from the state, and would be created again. Make sure that the run has ended, "+
 		"check a preview or plan, and then run `statekeep accept %[1]s`.",

@@ -5,14 +5,15 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/google/uuid"
 
+	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
@@ -60,8 +61,8 @@ func (s *Service) SetProtected(
 
 // An Acceptance says which holds to lift.
 type Acceptance struct {
-	// RestoredOnly leaves the holds of the guard and of a recovery in place.
-	RestoredOnly bool
+	// DoubtOnly leaves the holds of the guard and of an interrupted run in place.
+	DoubtOnly bool
 	// Seen, unless nil, is the ID of the head that the caller judged. No other head is accepted.
 	Seen uuid.UUID
 }
@@ -78,8 +79,8 @@ func (s *Service) Accept(ctx context.Context, caller auth.Caller, name stack.Nam
 	if err != nil {
 		return Accepted{}, err
 	}
-	lifted := stack.Restrictions{RestoredAsOf: result.Before.RestoredAsOf}
-	if !a.RestoredOnly {
+	lifted := stack.Restrictions{Doubt: result.Before.Doubt}
+	if !a.DoubtOnly {
 		lifted.Hold = result.Before.Hold
 		lifted.Interrupted = result.Before.Interrupted
 	}
@@ -93,10 +94,34 @@ func (a Acceptance) decide(current change.Current) (change.Change, error) {
 			current.Name, current.Head.Number)
 	}
 	row := current.Clone()
-	row.RestoredAsOf = time.Time{}
-	if !a.RestoredOnly {
+	row.Doubt = stack.Doubt{}
+	if !a.DoubtOnly {
 		row.Hold = nil
 		row.Interrupted = nil
 	}
 	return change.Change{Row: row, Detail: fmt.Sprintf("version %d", row.Head.Number)}, nil
+}
+
+// AcceptNames ends the store's doubt about the names of a pattern that it does not know: they have had no stack, or
+// will get theirs anew. It reports whether any was in doubt, and returns the doubt that is left.
+func (s *Service) AcceptNames(
+	ctx context.Context, caller auth.Caller, pattern stack.Pattern,
+) (bool, registry.Doubt, error) {
+	var left registry.Doubt
+	decide := func(store change.CurrentStore) (_ change.StoreChange, err error) {
+		if err := store.Caller.CheckSomewhere(audit.AcceptNames); err != nil {
+			return change.StoreChange{}, err
+		}
+		left, err = registry.ReadDoubt(ctx, store.Catalog)
+		if err != nil || !left.Touches(pattern) {
+			return change.StoreChange{}, err
+		}
+		if err := store.Caller.CheckOn(audit.AcceptNames, pattern); err != nil {
+			return change.StoreChange{}, err
+		}
+		left = left.Accept(pattern)
+		return change.StoreChange{Doubt: new(left), Detail: pattern.Shown()}, nil
+	}
+	result, err := s.committer.CommitStore(ctx, caller, change.AcceptNames, decide)
+	return result.Changed, left, err
 }

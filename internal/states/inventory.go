@@ -8,6 +8,7 @@ import (
 
 	"github.com/statekeep/statekeep/checkpoint"
 	"github.com/statekeep/statekeep/checkpoint/pulumistate"
+	"github.com/statekeep/statekeep/checkpoint/tfstate"
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/auth"
@@ -26,6 +27,24 @@ func (r *Reader) InventoryAt(
 		return checkpoint.Inventory{}, err
 	}
 	return r.Inventory(ctx, caller, of, version)
+}
+
+// InventoryToJudge is [Reader.InventoryAt] without secrets. A write waits for it, so it takes a Terraform state from
+// memory where it can.
+func (r *Reader) InventoryToJudge(ctx context.Context, of lookup.Stack, number int) (checkpoint.Inventory, error) {
+	version, err := r.Version(ctx, of, number)
+	if err != nil {
+		return checkpoint.Inventory{}, err
+	}
+	text, isRecent := r.history.Recent(version)
+	if !isRecent || of.Tool != stack.Terraform {
+		return r.Inventory(ctx, auth.Caller{}, of, version)
+	}
+	state, err := tfstate.Parse(text)
+	if err != nil {
+		return checkpoint.Inventory{}, AsDamage(err)
+	}
+	return state.Inventory(), nil
 }
 
 // Inventory returns what a version holds, under the stack's present name. Secrets can be compared in it as far as

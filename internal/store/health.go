@@ -12,12 +12,13 @@ import (
 	"github.com/statekeep/statekeep/blobstore"
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/journal"
+	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/registry"
 )
 
 // Probe proves that the blobs take, return, list and delete an object.
 func (s *Store) Probe(ctx context.Context) error {
-	key := "probes/" + uuid.NewString()
+	key := blobstore.ProbePrefix + uuid.NewString()
 	if err := s.Blobs.Put(ctx, key, strings.NewReader(key)); err != nil {
 		return fmt.Errorf("cannot write to the blobs (%s): %w", s.Location, err)
 	}
@@ -46,7 +47,7 @@ func (s *Store) readProbe(ctx context.Context, key string) error {
 // Ready fails unless the catalog and the blobs answer and agree, and the root key is at hand. It does not ask a key
 // service: one that is down does not stop a running server.
 func (s *Store) Ready(ctx context.Context) error {
-	if err := s.Catalog.CheckSchema(ctx); err != nil {
+	if err := s.Catalog.Spare().CheckSchema(ctx); err != nil {
 		return err
 	}
 	if err := s.Ring.Refresh(ctx); err != nil {
@@ -55,10 +56,20 @@ func (s *Store) Ready(ctx context.Context) error {
 	if _, err := readMarker(ctx, s.Blobs); err != nil {
 		return err
 	}
-	if err := s.Ledger.Check(ctx); err != nil {
+	if err := s.checkLedger(ctx); err != nil {
 		return err
 	}
-	return registry.CheckTransferred(ctx, s.Catalog, "")
+	return registry.CheckTransferred(ctx, s.Catalog.Spare(), "")
+}
+
+func (s *Store) checkLedger(ctx context.Context) error {
+	if s.Catalog.HasFormat1View() && !s.Location.blobsInDatabase() {
+		return ledger.CheckFormat1(ctx, s.Catalog, s.Blobs)
+	}
+	if err := s.Ledger.Confirm(ctx); err != nil {
+		return err
+	}
+	return s.Ledger.Check(ctx)
 }
 
 // Tend is what a server does every few seconds. It follows a rotation while the key service is up, publishes records

@@ -131,7 +131,8 @@ func errCatalogLost(location Location) error {
 
 func holdsAStore(ctx context.Context, blobs blobstore.Store) (bool, error) {
 	prefixes := []string{
-		blobstore.MarkerKey, string(encryption.RingCopies), string(ledger.Records), history.ObjectPrefix,
+		blobstore.MarkerKey, string(encryption.RingCopies), string(ledger.Segments), string(ledger.Format1Records),
+		history.ObjectPrefix,
 	}
 	for _, prefix := range prefixes {
 		for _, err := range blobs.List(ctx, prefix) {

@@ -12,6 +12,7 @@ import (
 	"github.com/statekeep/statekeep/blobstore"
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/registry"
 )
 
@@ -20,9 +21,6 @@ type marker struct {
 	Format int       `json:"format"`
 	Store  uuid.UUID `json:"store"`
 }
-
-// BlobFormat is the newest layout of the blobs that this program knows.
-const BlobFormat = 1
 
 func readMarker(ctx context.Context, blobs blobstore.Store) (m marker, _ error) {
 	object, err := blobs.Open(ctx, blobstore.MarkerKey)
@@ -35,8 +33,8 @@ func readMarker(ctx context.Context, blobs blobstore.Store) (m marker, _ error) 
 			blobstore.MarkerKey)
 	}
 	switch {
-	case m.Format > BlobFormat:
-		return m, fault.Newer("the blobs have format", int64(m.Format), BlobFormat)
+	case m.Format > ledger.Format:
+		return m, fault.Newer("the blobs have format", int64(m.Format), ledger.Format)
 	case m.Format < 1:
 		return m, fault.Corrupt.Errorf("%s in the blobs names no format; `statekeep recover` writes it again",
 			blobstore.MarkerKey)
@@ -46,6 +44,10 @@ func readMarker(ctx context.Context, blobs blobstore.Store) (m marker, _ error) 
 
 // checkMarker fails unless the blobs are this catalog's, and reports whether they say so already.
 func (s *Store) checkMarker(ctx context.Context, self registry.Identity) (marked bool, _ error) {
+	at, err := ledger.ReadPosition(ctx, s.Catalog)
+	if err != nil {
+		return false, err
+	}
 	found, err := readMarker(ctx, s.Blobs)
 	if err == nil && found.Store == self.ID {
 		return true, nil
@@ -54,6 +56,12 @@ func (s *Store) checkMarker(ctx context.Context, self registry.Identity) (marked
 		// The ring names the store too, so a recovery can replace a damaged marker.
 		if named, _ := encryption.StoreOf(ctx, s.Blobs); named == self.ID {
 			return false, s.Blobs.Delete(ctx, blobstore.MarkerKey)
+		}
+	}
+	if at.Format < ledger.Format && at.Snapshots > 0 && errors.Is(err, fault.Missing) {
+		// An upgrade may have stopped while it was replacing the marker.
+		if named, _ := encryption.StoreOf(ctx, s.Blobs); named == self.ID {
+			return false, nil
 		}
 	}
 	switch {
@@ -66,18 +74,42 @@ func (s *Store) checkMarker(ctx context.Context, self registry.Identity) (marked
 	case err != nil:
 		return false, fmt.Errorf("%s: %w", s.Location.shownBlobs(), err)
 	}
-	return false, fmt.Errorf("the blobs belong to store %s and the catalog to store %s (%s): check --blobs",
-		found.Store, self.ID, s.Location)
+	return false, s.errOthersBlobs(found.Store, self.ID)
 }
 
 func (s *Store) mark(ctx context.Context) error {
-	text, err := json.Marshal(marker{Format: BlobFormat, Store: s.ID})
+	text, err := json.Marshal(marker{Format: ledger.Format, Store: s.ID})
 	if err != nil {
 		return err
 	}
 	err = s.Blobs.Put(ctx, blobstore.MarkerKey, bytes.NewReader(text))
 	if errors.Is(err, blobstore.ErrExists) {
-		_, err = s.checkMarker(ctx, registry.Identity{ID: s.ID, Paired: true})
+		return s.checkOwnMarker(ctx)
 	}
 	return err
+}
+
+func (s *Store) checkOwnMarker(ctx context.Context) error {
+	found, err := readMarker(ctx, s.Blobs)
+	if err == nil && found.Store != s.ID {
+		return s.errOthersBlobs(found.Store, s.ID)
+	}
+	return err
+}
+
+func (s *Store) errOthersBlobs(blobs, catalog uuid.UUID) error {
+	return fmt.Errorf("the blobs belong to store %s and the catalog to store %s (%s): check --blobs",
+		blobs, catalog, s.Location)
+}
+
+// remark replaces the marker of an older format.
+func (s *Store) remark(ctx context.Context) error {
+	found, err := readMarker(ctx, s.Blobs)
+	if err == nil && found.Format == ledger.Format {
+		return nil
+	}
+	if err := s.Blobs.Delete(ctx, blobstore.MarkerKey); err != nil {
+		return err
+	}
+	return s.mark(ctx)
 }

@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io"
 	"net/netip"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -16,6 +18,7 @@ import (
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/change"
+	"github.com/statekeep/statekeep/internal/failover"
 	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/registry"
 )
@@ -28,6 +31,9 @@ type Options struct {
 	DryRun bool
 	// Recover allows an empty catalog over used blobs. The store serves nothing until it has been recovered.
 	Recover bool
+	// AsSource is for a backup, or the source of a migration. It opens a store that could not be served: one on a
+	// bucket without a create-only put. A Postgres catalog of format 1 is read as it is, and not upgraded.
+	AsSource bool
 	// Transfer names a restore or migration. A new store starts out unfinished, and then opens only for that transfer.
 	Transfer string
 	// Ring, unless nil, is another store's key ring. A new store gets its slots and root keys.
@@ -43,6 +49,7 @@ type Options struct {
 	WrapBlobs    func(blobstore.Store) blobstore.Store
 	OpenKey      encryption.Resolver
 	BeforeCommit func(change.Op)
+	FenceTime    *time.Duration
 }
 
 // Store is an open store, with the use cases that run on it.
@@ -51,6 +58,8 @@ type Store struct {
 	Location Location
 	// Created reports whether opening it made it.
 	Created bool
+	// LacksCreateOnly is set for a bucket that cannot stop two copies of a catalog which write at the same instant.
+	LacksCreateOnly bool
 
 	UseCases
 	Parts
@@ -106,13 +115,12 @@ func open(ctx context.Context, location Location, options Options) (*Store, erro
 	return store, nil
 }
 
-func (s *Store) load(ctx context.Context) (err error) {
-	s.Blobs, err = s.Location.openBlobs(ctx, s.Catalog)
-	if err != nil {
+func (s *Store) load(ctx context.Context) error {
+	if err := s.openBlobs(ctx); err != nil {
 		return err
 	}
-	if s.options.WrapBlobs != nil {
-		s.Blobs = s.options.WrapBlobs(s.Blobs)
+	if err := s.prepareSchema(ctx); err != nil {
+		return err
 	}
 	if err := s.identify(ctx); err != nil {
 		return err
@@ -120,15 +128,10 @@ func (s *Store) load(ctx context.Context) (err error) {
 	if err := registry.CheckTransferred(ctx, s.Catalog, s.options.Transfer); err != nil {
 		return err
 	}
-	ledgerBlobs := s.Blobs
-	if s.Location.blobsInDatabase() {
-		ledgerBlobs = nil
-	}
-	s.Ledger = ledger.New(s.Catalog, ledgerBlobs, s.Ring)
 	s.wire()
 	// A store whose catalog and blobs disagree must still open, for a recovery or to say why it serves nothing.
-	err = s.Ledger.Check(ctx)
-	if errors.Is(err, ledger.ErrStale) || errors.Is(err, ledger.ErrBlobsBehind) {
+	err := s.upgradeAndCheck(ctx)
+	if errors.Is(err, ledger.ErrStale) || errors.Is(err, ledger.ErrBlobsBehind) || errors.Is(err, failover.ErrSuperseded) {
 		return nil
 	}
 	return err
@@ -161,7 +164,7 @@ func (s *Store) OnlyKeyBesideData() bool {
 func (s *Store) Close() (err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	for _, closer := range s.closers {
+	for _, closer := range slices.Backward(s.closers) {
 		err = errors.Join(err, closer.Close())
 	}
 	s.closers = nil

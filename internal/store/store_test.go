@@ -14,6 +14,7 @@ import (
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
@@ -125,7 +126,7 @@ func TestTheNewestSchemaIsThatOfTheLastMigration(t *testing.T) {
 func TestNewerBlobsAreRefusedAndNotRepaired(t *testing.T) {
 	location := used(t, storetest.SQLite(t))
 	path := filepath.Join(location.Data, "blobs", blobstore.MarkerKey)
-	newer := fmt.Appendf(nil, `{"format":%d}`, store.BlobFormat+1)
+	newer := fmt.Appendf(nil, `{"format":%d}`, ledger.Format+1)
 	require.NoError(t, os.WriteFile(path, newer, 0o600))
 	refused(t, location, "run a newer statekeep")
 	for _, data := range []string{location.Data, t.TempDir()} {

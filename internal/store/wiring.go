@@ -10,11 +10,13 @@ import (
 	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/change"
+	"github.com/statekeep/statekeep/internal/failover"
 	"github.com/statekeep/statekeep/internal/guard"
 	"github.com/statekeep/statekeep/internal/inspect"
 	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/lookup"
 	"github.com/statekeep/statekeep/internal/secrets"
+	"github.com/statekeep/statekeep/internal/spool"
 	"github.com/statekeep/statekeep/internal/stacks"
 	"github.com/statekeep/statekeep/internal/states"
 	"github.com/statekeep/statekeep/internal/tfrun"
@@ -54,6 +56,8 @@ type Parts struct {
 	Blobs     blobstore.Store
 	Ring      *encryption.Ring
 	Ledger    *ledger.Ledger
+	Spool     *spool.Spool
+	Keeper    *failover.Keeper
 	History   *history.History
 	Webhooks  *webhook.Service
 	Finder    *lookup.Finder
@@ -63,22 +67,26 @@ type Parts struct {
 	Committer *change.Committer
 }
 
-// wire builds the rest of the store on its catalog, blobs, ring and ledger.
+// wire builds the rest of the store on its catalog, blobs and ring.
 func (s *Store) wire() {
 	db, policy := s.Catalog, s.options.Policy
-	s.History = history.New(db, s.Blobs)
-	s.Webhooks = webhook.New(db, s.Ring, s.options.WebhookTargets)
+	s.wireLedger()
+	s.History = history.New(db, s.Blobs, s.Ledger.Flush)
+	s.Webhooks = webhook.New(db, s.Ring, s.options.WebhookTargets, s.Ledger.Flush)
 	s.Finder = lookup.NewFinder(db, s.Ring, s.Ledger)
 	s.States = states.NewReader(db, s.Ring, s.History)
 	s.Guard = guard.New(cmp.Or(policy.Guard, guard.DefaultPolicy()), s.States)
-	s.Replayer = update.NewReplayer(db, s.History, s.Finder, s.States)
-	s.Committer = change.NewCommitter(db, s.Ring, s.Ledger, change.Policy{
+	s.Replayer = update.NewReplayer(db, s.History, s.Finder, s.States, s.Spool)
+	s.Committer = change.NewCommitter(db, s.Ring, s.Ledger, s.Spool, change.Policy{
 		TerraformLockLimit: policy.TerraformLockLimit, BeforeCommit: s.options.BeforeCommit,
+		InOutage: func() bool { return s.Keeper.InOutage() },
 	})
+	s.Keeper = failover.New(db, s.Ring, s.Ledger, s.Spool, s.Committer)
+	s.closers = append(s.closers, s.Ledger, s.Keeper)
 	finisher := update.NewFinisher(s.Replayer, s.Guard, s.Committer)
 	lockOverdue := cmp.Or(policy.LockOverdue, DefaultLockOverdue)
 
-	s.Access = access.New(db, s.Webhooks, s.Committer, s.options.AdminToken)
+	s.Access = access.New(db, s.Ledger, s.Webhooks, s.Committer, s.options.AdminToken)
 	s.Inspect = inspect.New(db, s.Ring, s.History, s.Finder, s.States, s.Replayer, lockOverdue)
 	s.Secrets = secrets.New(db, s.Finder, s.States, s.Replayer, s.Committer)
 	s.Stacks = stacks.New(db, s.History, s.Finder, s.States, finisher, s.Committer)
@@ -86,4 +94,24 @@ func (s *Store) wire() {
 	s.Undo = undo.New(db, s.History, s.Finder, s.States, s.Guard, finisher, s.Stacks, s.Committer)
 	s.Updates = update.New(finisher, s.Access)
 	s.Upkeep = upkeep.New(db, s.Blobs, s.Ring, s.Ledger, s.History, s.Committer, s.openKey)
+}
+
+func (s *Store) wireLedger() {
+	inFolder := s.Location.blobFolder() != ""
+	options := ledger.Options{
+		CheckEachCommit: inFolder || s.LacksCreateOnly, FenceTime: ledger.DefaultFenceTime, MarkFormat: s.remark,
+	}
+	if s.options.FenceTime != nil {
+		options.FenceTime = *s.options.FenceTime
+	}
+	if !s.Location.blobsInDatabase() && !s.Catalog.HasFormat1View() {
+		options.Blobs = s.Blobs
+	}
+	s.Ledger = ledger.New(s.Catalog, s.Ring, options)
+	if inFolder && s.Location.embedded() {
+		// The catalog and the blobs most likely share a disk, so a second copy of each batch would save nothing.
+		s.Spool = spool.New(nil, s.Ledger.Server)
+	} else {
+		s.Spool = spool.New(options.Blobs, s.Ledger.Server)
+	}
 }

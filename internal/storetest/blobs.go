@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/blobstore"
+	"github.com/statekeep/statekeep/internal/store"
 )
 
 // Damage replaces a blob with what change makes of it, or deletes it if that is nil.
@@ -58,4 +59,15 @@ func ReadFolder(t testing.TB, folder string) string {
 		return err
 	}))
 	return string(all)
+}
+
+// OverCopyOfBlobs returns a catalog's place with a copy of a store's folder of blobs, and that store's key. A recovery
+// there leaves the store itself alone.
+func OverCopyOfBlobs(t testing.TB, catalog, of store.Location) store.Location {
+	t.Helper()
+	folder := t.TempDir()
+	require.NoError(t, os.CopyFS(folder, os.DirFS(store.FilePath(of.Blobs))))
+	catalog.Blobs = "file://" + folder
+	catalog.Key = of.Key
+	return catalog
 }

@@ -55,10 +55,10 @@ func (l *Lease) SaveCheckpoint(ctx context.Context, body states.Body) error {
 
 // drawTicket gives a request its place in line, and counts as a heartbeat. Checkpoints carry no sequence number, and an
 // attempt that the CLI gave up on can still be at work when later ones have finished.
-func (l *Lease) drawTicket(ctx context.Context) (int, error) {
-	result, err := l.commit(ctx, change.SaveCheckpoint, func(current change.Current) (change.Change, error) {
+func (l *Lease) drawTicket(ctx context.Context) (journal.Ticket, error) {
+	result, err := l.commit(ctx, change.DrawTicket, func(current change.Current) (change.Change, error) {
 		drawn := change.Change{Update: &journal.Edit{Update: *current.Update}}
-		drawn.Update.Update.Tickets++
+		drawn.Update.Update.Tickets = current.Update.NextTicket()
 		if current.Lock != nil {
 			drawn.Lock = new(*current.Lock)
 			drawn.Lock.HeartbeatAt = current.Now
@@ -108,7 +108,9 @@ func (l *Lease) screenCheckpoint(ctx context.Context, state *pulumistate.State) 
 }
 
 // replaceCheckpoint reports false if a request with a later ticket has been saved.
-func (l *Lease) replaceCheckpoint(ctx context.Context, screened screenedCheckpoint, ticket int) (bool, error) {
+func (l *Lease) replaceCheckpoint(
+	ctx context.Context, screened screenedCheckpoint, ticket journal.Ticket,
+) (bool, error) {
 	upload := l.service.history.NewUpload(l.found.Stack.Keys)
 	defer upload.Discard(ctx)
 	object, err := upload.AddObject(ctx, encryption.KindState, screened.state.Text())
@@ -126,6 +128,7 @@ func (l *Lease) replaceCheckpoint(ctx context.Context, screened screenedCheckpoi
 		}
 		update.Checkpoint = object
 		update.Checkpoints = ticket
+		update.Tickets = max(update.Tickets, ticket) // A failover may have lost the draw.
 		update.Watch = watch
 		saved := change.Change{Update: &journal.Edit{Update: update}}
 		if holds {

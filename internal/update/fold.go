@@ -13,8 +13,10 @@ import (
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/guard"
 	"github.com/statekeep/statekeep/internal/journal"
+	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/lookup"
 	"github.com/statekeep/statekeep/internal/memory"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // A Finisher turns closed updates into versions. Folding is owed to every closed update, so it needs no rights.
@@ -33,14 +35,7 @@ func NewFinisher(replayer *Replayer, guard *guard.Guard, committer *change.Commi
 func (f *Finisher) Fold(ctx context.Context, by auth.Caller, on lookup.Stack, id uuid.UUID) error {
 	// A client that gives up waiting would otherwise make each retry start over.
 	ctx = context.WithoutCancel(ctx)
-	if err := f.foldIfClosed(ctx, by, on, id); err != nil {
-		return err
-	}
-	return f.committer.Flush(ctx) // An earlier attempt may have got no further than the catalog.
-}
-
-func (f *Finisher) foldIfClosed(ctx context.Context, by auth.Caller, on lookup.Stack, id uuid.UUID) error {
-	update, err := journal.Get(ctx, f.replayer.db, on.ID, id)
+	update, err := f.durableUpdate(ctx, on, id)
 	if err != nil || update.Status != journal.Closed {
 		return err
 	}
@@ -48,13 +43,37 @@ func (f *Finisher) foldIfClosed(ctx context.Context, by auth.Caller, on lookup.S
 		return f.foldPreview(ctx, by, on, id)
 	}
 	saved, err := f.replayer.saved(ctx, on, id)
-	if err != nil || saved.update.Status == journal.Folded {
+	if err != nil {
 		return err
+	}
+	if saved.update.Status == journal.Folded {
+		return f.Fold(ctx, by, on, id) // Another request was first, and its commit may not be durable yet.
 	}
 	if update.Checkpoint != uuid.Nil {
 		defer f.replayer.history.Sweep(ctx, on.ID)
 	}
-	return f.commit(ctx, by, saved, dropJournal)
+	if err := f.commit(ctx, by, saved, dropJournal); err != nil {
+		return err
+	}
+	f.replayer.spool.Forget(id)
+	return nil
+}
+
+// durableUpdate returns an update. If that is folded, so is it after any failover.
+func (f *Finisher) durableUpdate(ctx context.Context, on lookup.Stack, id uuid.UUID) (journal.Update, error) {
+	db := f.replayer.db
+	takeover := db.Takeover()
+	update, err := journal.Get(ctx, db, on.ID, id)
+	if err != nil || update.Status != journal.Folded {
+		return update, err
+	}
+	if err := f.committer.Flush(ctx); err != nil {
+		return update, err
+	}
+	if db.Takeover() != takeover {
+		return update, ledger.ErrTakenOver
+	}
+	return update, nil
 }
 
 // SetAside ends a closed update that cannot be folded. Its version has the state from before it. What still opens of
@@ -83,6 +102,7 @@ type fold struct {
 	verdict guard.Verdict
 	upload  *history.Upload
 	fate    journalFate
+	hasGap  bool
 	// refused is the journal that was set aside, if any.
 	refused *history.Version
 }
@@ -90,7 +110,7 @@ type fold struct {
 // commit commits what an update saved, or the state before it if it saved nothing.
 func (f *Finisher) commit(ctx context.Context, by auth.Caller, saved saved, fate journalFate) error {
 	request := change.Request{Op: change.FoldUpdate, By: by, Stack: saved.stack, Update: saved.update.ID}
-	prepared := fold{upload: f.replayer.history.NewUpload(saved.stack.Keys), fate: fate}
+	prepared := fold{upload: f.replayer.history.NewUpload(saved.stack.Keys), fate: fate, hasGap: saved.hasGap}
 	defer prepared.upload.Discard(ctx)
 	if err := f.prepare(ctx, &prepared, saved); err != nil {
 		return err
@@ -147,10 +167,18 @@ func (f fold) decide(ctx context.Context, current change.Current) (change.Change
 		edit.Release = edit.Update.Checkpoint
 		edit.Update.Checkpoint = uuid.Nil
 	}
-	return change.Change{
+	folded := change.Change{
 		Next: &f.version, Verdict: f.verdict, Refused: f.refused, Upload: f.upload,
 		Update: &edit, EndLock: change.Released,
-	}, nil
+	}
+	if f.hasGap && current.Interrupted == nil {
+		update := current.Update
+		folded.Row = current.Clone()
+		folded.Row.Interrupted = &stack.Interruption{
+			Kind: string(update.Kind), User: update.User, StartedAt: update.StartedAt, ByFailover: true,
+		}
+	}
+	return folded, nil
 }
 
 // foldPreview moves a preview's events to the blobs.

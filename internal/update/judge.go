@@ -22,7 +22,7 @@ func (f *Finisher) judge(ctx context.Context, saved saved) (guard.Verdict, error
 		return guard.Harmless(head), nil
 	}
 	// Under PULUMI_SKIP_CHECKPOINTS even a destroy sends a single checkpoint, so its loss is no ground for a hold.
-	mayBeDestroy := update.Kind != history.KindRefresh && update.Checkpoints == 1 && !update.Watch.Counted
+	mayBeDestroy := update.Kind != history.KindRefresh && update.Checkpoints.Requests() == 1 && !update.Watch.Counted
 	if mayBeDestroy && update.Result == history.Succeeded {
 		return guard.Harmless(head), nil
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/journal"
 	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/patience"
 	"github.com/statekeep/statekeep/locks"
 )
 
@@ -109,11 +110,9 @@ func (s *Service) commitStart(ctx context.Context, found lookup.Stack, l launch)
 }
 
 func (l launch) decide(current change.Current) (change.Change, error) {
-	var edit journal.Edit
-	if l.plan != nil {
-		edit = l.plan.newUpdate(l.id, l.caller, current)
-	} else {
-		edit.Update = *current.Update
+	edit, err := l.edit(current)
+	if err != nil {
+		return change.Change{}, err
 	}
 	update := &edit.Update
 	if update.Status != journal.Created {
@@ -140,10 +139,17 @@ func (l launch) decide(current change.Current) (change.Change, error) {
 	return started, nil
 }
 
+func (l launch) edit(current change.Current) (journal.Edit, error) {
+	if l.plan != nil {
+		return l.plan.newUpdate(l.id, l.caller, current)
+	}
+	return journal.Edit{Update: *current.Update}, nil
+}
+
 // abandon closes an update whose start may have been committed although its CLI gets an error, and so no lease. The
 // next writer then need not wait for the lease to expire.
 func (s *Service) abandon(ctx context.Context, on lookup.Stack, l launch) {
-	ctx = context.WithoutCancel(ctx)
+	ctx = patience.With(context.WithoutCancel(ctx), nil)
 	request := change.Request{Op: change.AbandonUpdate, By: l.caller, Stack: on, Update: l.id}
 	_, err := s.committer.Commit(ctx, request, func(current change.Current) (change.Change, error) {
 		if !bytes.Equal(current.Update.LeaseHash, auth.Hash(l.lease)) {

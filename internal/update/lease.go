@@ -104,15 +104,18 @@ func (l *Lease) fold(ctx context.Context) error {
 // warning returns what the CLI should be told about the version that its update made, if anything.
 func (l *Lease) warning(ctx context.Context) (string, error) {
 	version, _, err := history.ByID(ctx, l.service.db, l.found.Stack.Keys, l.found.Update.ID)
-	if err != nil || version.Trip == nil {
+	if err != nil {
 		return "", err
+	}
+	if version.Trip == nil && len(l.found.Update.Crossings) == 0 {
+		return "", nil
 	}
 	row, err := registry.ByID(ctx, l.service.db, l.found.Stack.ID)
 	if err != nil {
 		return "", err
 	}
-	if row.Hold != nil {
-		return row.Hold.Explain(row.Name), nil
+	if row.Held() || version.Trip == nil {
+		return row.ExplainHolds(), nil
 	}
 	trip := version.Trip
 	return fmt.Sprintf("This run dropped %d of the %d resources of stack %s. If it had the wrong credentials, run "+

@@ -14,8 +14,10 @@ import (
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/journal"
+	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/lookup"
 	"github.com/statekeep/statekeep/internal/memory"
+	"github.com/statekeep/statekeep/internal/spool"
 	"github.com/statekeep/statekeep/internal/states"
 )
 
@@ -26,11 +28,14 @@ type Replayer struct {
 	history *history.History
 	finder  *lookup.Finder
 	states  *states.Reader
+	spool   *spool.Spool
 }
 
 // NewReplayer returns the replayer.
-func NewReplayer(db *catalog.DB, history *history.History, finder *lookup.Finder, states *states.Reader) *Replayer {
-	return &Replayer{db: db, history: history, finder: finder, states: states}
+func NewReplayer(
+	db *catalog.DB, history *history.History, finder *lookup.Finder, states *states.Reader, spool *spool.Spool,
+) *Replayer {
+	return &Replayer{db: db, history: history, finder: finder, states: states, spool: spool}
 }
 
 // saved is what a real update has saved so far.
@@ -47,6 +52,8 @@ type saved struct {
 	flags   []history.Flag
 	// vanished counts the real resources that, by the journal, a refresh did not find.
 	vanished int
+	// hasGap is set if a failover may have lost part of the journal.
+	hasGap bool
 }
 
 // saved returns what an update has saved. If damage prevents that, the error is [fault.Blocked], and the result holds
@@ -72,14 +79,30 @@ func (r *Replayer) saved(ctx context.Context, on lookup.Stack, id uuid.UUID) (sa
 }
 
 func (r *Replayer) readAndRebuild(ctx context.Context, on lookup.Stack, id uuid.UUID) (saved, error) {
-	s, err := r.read(ctx, on, id)
+	update, err := journal.Get(ctx, r.db, on.ID, id)
+	if err != nil {
+		return saved{stack: on}, err
+	}
+	silent, err := r.silentServers(ctx, update)
+	if err != nil {
+		return saved{stack: on}, err
+	}
+	s, err := r.read(ctx, on, update)
 	if err != nil || s.update.Status == journal.Folded {
 		return s, err
+	}
+	lacksAServer, err := r.mayHaveGap(ctx, silent, s.journal)
+	if err != nil {
+		return s, err
+	}
+	s.hasGap = s.hasGap || lacksAServer
+	if s.hasGap {
+		s.flags = []history.Flag{history.FlagJournalGap}
 	}
 	switch {
 	case s.update.Checkpoint != uuid.Nil:
 		s.state, err = r.readCheckpoint(ctx, s.stack, s.update.Checkpoint)
-	case s.update.Batches > 0:
+	case len(s.journal.Intact) > 0:
 		err = r.replay(ctx, &s)
 	}
 	if err != nil || s.state == nil {
@@ -95,7 +118,11 @@ func (s saved) origin() states.Origin { return states.Origin{URL: s.request.Orig
 func (r *Replayer) vanishedWith(
 	ctx context.Context, on lookup.Stack, id uuid.UUID, batch pulumistate.Batch,
 ) (int, error) {
-	s, err := r.read(ctx, on, id)
+	update, err := journal.Get(ctx, r.db, on.ID, id)
+	if err != nil {
+		return 0, err
+	}
+	s, err := r.read(ctx, on, update)
 	if err != nil || s.update.Status == journal.Folded {
 		return 0, err
 	}
@@ -104,9 +131,14 @@ func (r *Replayer) vanishedWith(
 	return s.vanished, err
 }
 
-// read returns what the catalog has of an update, at one moment.
-func (r *Replayer) read(ctx context.Context, on lookup.Stack, id uuid.UUID) (saved, error) {
-	if err := r.awaitMemory(ctx, on, id); err != nil {
+// read returns what the catalog has of an update at one moment, with the batches that only the blobs have.
+func (r *Replayer) read(ctx context.Context, on lookup.Stack, update journal.Update) (saved, error) {
+	id := update.ID
+	if err := r.awaitMemory(ctx, on, update); err != nil {
+		return saved{stack: on}, err
+	}
+	spooled, err := r.spooled(ctx, update)
+	if err != nil {
 		return saved{stack: on}, err
 	}
 	return catalog.InSnapshot(ctx, r.db, func(q catalog.Querier) (s saved, err error) {
@@ -118,7 +150,11 @@ func (r *Replayer) read(ctx context.Context, on lookup.Stack, id uuid.UUID) (sav
 		if err != nil || s.update.Status == journal.Folded {
 			return s, err
 		}
-		s.journal, err = journal.Entries(ctx, q, on.Keys, s.update)
+		if len(s.update.Crossings) != len(update.Crossings) {
+			return s, ledger.ErrTakenOver
+		}
+		s.hasGap = spooled.Damaged
+		s.journal, err = journal.Entries(ctx, q, on.Keys, s.update, spooled.Batches)
 		if err != nil {
 			return s, err
 		}
@@ -132,10 +168,9 @@ func (r *Replayer) read(ctx context.Context, on lookup.Stack, id uuid.UUID) (sav
 
 // awaitMemory waits for the memory to open an update's journal and events, which nothing may do inside a snapshot. It
 // asks for the journal's base at the same time, so as not to wait for that with the journal open.
-func (r *Replayer) awaitMemory(ctx context.Context, on lookup.Stack, id uuid.UUID) error {
-	update, err := journal.Get(ctx, r.db, on.ID, id)
-	if err != nil || update.Status == journal.Folded {
-		return err
+func (r *Replayer) awaitMemory(ctx context.Context, on lookup.Stack, update journal.Update) error {
+	if update.Status == journal.Folded {
+		return nil
 	}
 	if update.Batches == 0 {
 		return memory.Await(ctx, update.SentBytes)
@@ -179,7 +214,7 @@ func (r *Replayer) replay(ctx context.Context, s *saved) error {
 		s.state, reordered = s.state.Reordered()
 	}
 	if reordered || replayed.Dangling > 0 {
-		s.flags = append(s.flags, history.FlagJournalGap)
+		s.flags = []history.Flag{history.FlagJournalGap}
 	}
 	return nil
 }
@@ -187,7 +222,11 @@ func (r *Replayer) replay(ctx context.Context, s *saved) error {
 // sentEvents returns the events of an update that is not folded yet. It passes over damaged batches: a log is no reason
 // to hold up a state.
 func (r *Replayer) sentEvents(ctx context.Context, on lookup.Stack, id uuid.UUID) (pulumistate.Events, error) {
-	if err := r.awaitMemory(ctx, on, id); err != nil {
+	update, err := journal.Get(ctx, r.db, on.ID, id)
+	if err != nil {
+		return pulumistate.Events{}, err
+	}
+	if err := r.awaitMemory(ctx, on, update); err != nil {
 		return pulumistate.Events{}, err
 	}
 	batches, err := journal.Events(ctx, r.db, on.Keys, id)

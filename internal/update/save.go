@@ -78,6 +78,11 @@ func (l *Lease) saveBatch(ctx context.Context, batch pulumistate.Batch) (guard.V
 	if failpoint.Active(failpoint.DropJournalBatch) {
 		return verdict, nil
 	}
+	if l.found.Unlisted {
+		if err := l.service.committer.Enter(ctx); err != nil {
+			return guard.Verdict{}, err
+		}
+	}
 	_, err = l.append(ctx, journal.AppendEntries(l.found.Stack.Keys, l.found.Update, batch.Text(), watch))
 	return verdict, err
 }

@@ -75,15 +75,16 @@ func (p Plan) validate() error {
 }
 
 // newUpdate returns the edit that creates the planned update.
-func (p Plan) newUpdate(id uuid.UUID, caller auth.Caller, on change.Current) journal.Edit {
+func (p Plan) newUpdate(id uuid.UUID, caller auth.Caller, on change.Current) (journal.Edit, error) {
 	request := journal.Request{Program: p.Program, Origin: p.Origin.URL}
 	if request.Program.Config == nil {
 		request.Program.Config = map[string]history.ConfigValue{}
 	}
-	return journal.Edit{Request: &request, Update: journal.Update{
+	sealed, err := request.Seal(on.Keys, id)
+	return journal.Edit{Request: sealed, Update: journal.Update{
 		ID: id, Stack: on.ID, Kind: p.Kind, DryRun: p.DryRun, Status: journal.Created,
 		User: caller.User, Token: caller.Token, CreatedAt: on.Now,
-	}}
+	}}, err
 }
 
 func startOp(kind history.Kind, dryRun bool) change.Op {
@@ -106,7 +107,8 @@ func (s *Service) Create(ctx context.Context, caller auth.Caller, name stack.Nam
 	id := uuid.New()
 	request := change.Request{Op: change.CreateUpdate, By: caller, Stack: found}
 	_, err = s.committer.Commit(ctx, request, func(current change.Current) (change.Change, error) {
-		return change.Change{Update: new(plan.newUpdate(id, caller, current)), Detail: id.String()}, nil
+		created, err := plan.newUpdate(id, caller, current)
+		return change.Change{Update: &created, Detail: id.String()}, err
 	})
 	return id, err
 }

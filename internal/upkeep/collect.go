@@ -10,7 +10,6 @@ import (
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/journal"
-	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/stack"
 )
@@ -57,7 +56,7 @@ type StackPlan struct {
 // Collect applies retention, and removes the blobs that nothing has needed for the grace period.
 func (s *Service) Collect(ctx context.Context, by Operator, c Collection) (CollectReport, error) {
 	report := CollectReport{DryRun: c.DryRun}
-	if err := s.ledger.Check(ctx); err != nil {
+	if err := s.ledger.CheckWithWatermarks(ctx); err != nil {
 		return report, err
 	}
 	collected, err := s.eachStack(ctx, by, "applying retention", func(row stack.Row) error {
@@ -141,46 +140,4 @@ func planOf(row stack.Row, decided change.Change) StackPlan {
 		}
 	}
 	return plan
-}
-
-func (s *Service) collectBlobs(ctx context.Context, by Operator, c Collection, report *CollectReport) error {
-	now, err := s.db.Now(ctx)
-	if err != nil {
-		return err
-	}
-	garbage, err := history.FindGarbage(ctx, s.db, now.Add(-c.Grace), now.Add(-reservationLife))
-	if err != nil {
-		return err
-	}
-	records, err := ledger.Retired(ctx, s.db, now.Add(-c.Grace))
-	if err != nil {
-		return err
-	}
-	// The records that retired all this must be in the blobs before any of it leaves them.
-	if err := s.ledger.Tend(ctx); err != nil {
-		return err
-	}
-	for i, object := range garbage {
-		removed := true
-		if !c.DryRun {
-			removed, err = s.history.Remove(ctx, object)
-			if err != nil {
-				return err
-			}
-		}
-		if removed {
-			report.Objects++
-			report.Bytes += object.Size
-		}
-		by.Advance("removing blobs", i+1, len(garbage))
-	}
-	if c.DryRun {
-		return nil
-	}
-	for _, number := range records {
-		if err := s.ledger.Remove(ctx, number); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -1,6 +1,7 @@
 package upkeep_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -111,7 +112,7 @@ func TestBlobsOutliveTheirVersionsByTheGracePeriod(t *testing.T) {
 		require.Equal(t, 3, last.Objects, "Terraform's two, and Pulumi's version 0")
 		require.Equal(t, []string{stranger}, last.Unknown)
 		require.Contains(t, w.blobs(), stranger)
-		require.Len(t, storetest.BlobKeys(t, w.Store.Blobs, "records/"), 3, "a version, a collection and a purge")
+		require.Len(t, storetest.BlobKeys(t, w.Store.Blobs, "log/"), 2, "those of the two snapshots since the purge")
 	})
 }
 
@@ -201,18 +202,20 @@ func TestCollectionAndRotationBesideWritersAndVerification(t *testing.T) {
 
 func TestARecordThatIsCollectedDuringAVerifyIsNoDamage(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
-		other := w.command()
+		other := w.Replica().Store.Upkeep
 		collect := sync.OnceValue(func() error {
 			_, err := other.Collect(t.Context(), operator, keep(1, 0))
-			return err
+			w.Clock.Advance(day)
+			_, again := other.Collect(t.Context(), operator, keep(1, 0))
+			return errors.Join(err, again)
 		})
 		w.Faults.SetAll(func(method, key string) error {
-			if method == "Open" && strings.HasPrefix(key, string(ledger.Records)) {
+			if method == "Open" && key == ledger.Segments.Key(1) {
 				return collect()
 			}
 			return nil
 		})
 		require.Empty(t, w.verify().DamagedRecords)
-		require.Positive(t, w.Count(`stack_records WHERE retired_at IS NOT NULL`))
+		require.NotContains(t, storetest.BlobKeys(t, w.Store.Blobs, "log/"), ledger.Segments.Key(1))
 	})
 }

@@ -140,7 +140,7 @@ func TestAStackKeyIsInTheBlobsBeforeItsFirstUse(t *testing.T) {
 		w.tf.Do(http.MethodDelete, net, "").Is(http.StatusOK)
 		w.Post(api+netName+"/purge", `{}`).Is(http.StatusOK)
 		w.Faults.SetAll(func(method, key string) error {
-			if method == "Put" && strings.HasPrefix(key, "records/") {
+			if method == "Put" && strings.HasPrefix(key, "log/") {
 				return errFault
 			}
 			return nil
@@ -182,13 +182,13 @@ func TestEachCallOfARecoveryFailsInTurn(t *testing.T) {
 	options := store.Options{Recover: true, WrapBlobs: w.Faults.Wrap}
 	options.Catalog.Intercept = w.Faults.Intercept
 	w.failCalls(longtest.Choose[int32](3, 1), func() {
-		location = w.elsewhere(storetest.SQLite(t))
+		location = w.copied()
 		if opened, err := store.Open(t.Context(), location, options); err == nil {
-			_, _ = opened.Upkeep.Recover(t.Context(), operator, false)
+			_, _ = opened.Upkeep.Recover(t.Context(), operator, vouched)
 			_ = opened.Close()
 		}
 	}, func() {
-		_, err := recoverAt(t, location, false)
+		_, err := recoverAt(t, location, vouched)
 		require.NoError(t, err)
 		recovered := servertest.New(t, location)
 		defer recovered.Stop()
@@ -217,6 +217,8 @@ func (w *world) requireRightOrError(on *servertest.Server, what string) {
 func TestEachBlobIsDamagedInEachWay(t *testing.T) {
 	t.Parallel()
 	w := embeddedWorld(t)
+	require.NoError(t, w.Store.Ledger.TakeSnapshot(t.Context()))
+	w.Do(http.MethodPatch, dev+"/tags", `{"after":"the snapshot"}`).Is(http.StatusNoContent)
 	require.NoError(t, w.Store.Tend(t.Context()))
 	blobs := w.Store.Blobs
 	keys := storetest.BlobKeys(t, blobs, "")
@@ -229,12 +231,12 @@ func TestEachBlobIsDamagedInEachWay(t *testing.T) {
 			what := key + " " + how
 			storetest.Damage(t, blobs, key, func([]byte) []byte { return damaged })
 			w.requireRightOrError(w.Server, what)
-			if strings.HasPrefix(key, "objects/") || strings.HasPrefix(key, "records/") {
+			if strings.HasPrefix(key, "objects/") || strings.HasPrefix(key, "log/") || strings.HasPrefix(key, "parts/") {
 				require.True(t, w.verify().Damaged(), what)
 			}
 
-			location := w.elsewhere(storetest.SQLite(t))
-			if _, err := recoverAt(t, location, false); err != nil {
+			location := w.copied()
+			if _, err := recoverAt(t, location, vouched); err != nil {
 				require.Regexp(t, "missing|corrupt|does not open", err.Error(), what)
 			} else {
 				recovered := servertest.New(t, location)

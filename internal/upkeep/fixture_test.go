@@ -40,7 +40,7 @@ func openFixture(t *testing.T, folder, key string, change func(blobs string)) (*
 	require.NoError(t, os.CopyFS(blobs, os.DirFS(filepath.Join(folder, "blobs"))))
 	change(blobs)
 	location := store.Location{Data: t.TempDir(), Blobs: "file://" + blobs, Key: key}
-	if _, err := recoverAt(t, location, false); err != nil {
+	if _, err := recoverAt(t, location, vouched); err != nil {
 		return nil, err
 	}
 	return servertest.New(t, location), nil
@@ -117,7 +117,7 @@ func TestWriteANewFixture(t *testing.T) {
 		return func(b []byte) []byte { return slices.Replace(b, at, at+1, to) }
 	}
 	keyframe, delta := w.objectOf(netName, 1), w.objectOf(netName, 2)
-	records := storetest.BlobKeys(t, w.Store.Blobs, "records/")
+	records := storetest.BlobKeys(t, w.Store.Blobs, "log/")
 	spoil("cut-header", delta, "it is cut short", func(b []byte) []byte { return b[:40] })
 	spoil("cut-keyframe", keyframe, "its keyframe: the stored object is corrupt", func(b []byte) []byte {
 		return b[:len(b)-1]

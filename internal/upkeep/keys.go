@@ -30,7 +30,13 @@ type KeySlot struct {
 
 // ListKeys describes the key ring.
 func (s *Service) ListKeys(ctx context.Context, by Operator) (KeyReport, error) {
-	return s.onKeys(ctx, by, audit.ListKeys, "", func() error { return s.ring.Refresh(ctx) })
+	if err := s.audit(ctx, by, audit.ListKeys, ""); err != nil {
+		return KeyReport{}, err
+	}
+	if err := s.ring.Refresh(ctx); err != nil {
+		return KeyReport{}, err
+	}
+	return s.keyReport(), nil
 }
 
 // AddKey lets the key at url open the store.
@@ -75,17 +81,22 @@ func (s *Service) RotateKeys(ctx context.Context, by Operator) (KeyReport, error
 func (s *Service) onKeys(
 	ctx context.Context, by Operator, action audit.Action, detail string, act func() error,
 ) (KeyReport, error) {
-	if err := s.audit(ctx, by, action, detail); err != nil {
+	noting := change.AlwaysStore(change.StoreChange{Action: action, Detail: detail})
+	if _, err := s.committer.CommitStore(ctx, by.Caller(), change.ChangeKeys, noting); err != nil {
 		return KeyReport{}, err
 	}
 	if err := act(); err != nil {
 		return KeyReport{}, err
 	}
+	return s.keyReport(), nil
+}
+
+func (s *Service) keyReport() KeyReport {
 	listing := s.ring.List()
 	report := KeyReport{Generation: listing.Generation}
 	for _, slot := range listing.Slots {
 		inUse := slot.URL == listing.Opener
 		report.Slots = append(report.Slots, KeySlot{URL: slot.URL, AddedAt: slot.AddedAt, InUse: inUse})
 	}
-	return report, nil
+	return report
 }

@@ -86,7 +86,7 @@ func TestTheLastSlotThatIsKnownToOpenStays(t *testing.T) {
 		require.NoError(t, remove(first))
 		_, err = store.Open(t.Context(), w.Location, store.Options{})
 		require.ErrorContains(t, err, "does not open this store")
-		_, err = recoverAt(t, w.elsewhere(storetest.SQLite(t)), false)
+		_, err = recoverAt(t, w.elsewhere(storetest.SQLite(t)), vouched)
 		require.ErrorContains(t, err, "does not open this store", "no older ring is left in the blobs")
 
 		w.grow(1) // the running server has the root key until a rotation shuts it out

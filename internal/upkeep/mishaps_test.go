@@ -6,13 +6,13 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
-	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/internal/upkeep"
@@ -49,21 +49,22 @@ func TestNothingIsWrittenToAnEmptyMountPoint(t *testing.T) {
 
 func TestBlobsThatLostTheirLedgerTakeWritesOnceItIsRepaired(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
-		w.deleteBlobs("heads/")
+		w.deleteBlobs("watermarks/")
 		w.grow(1)
 
-		w.deleteBlobs("heads/", "records/")
+		w.deleteBlobs("watermarks/", "log/")
 		w.tf.Post(net, w.terraformState("x")).Is(http.StatusServiceUnavailable)
 		w.requireIntact(w.Client)
 		require.True(t, w.verify().Damaged())
 
-		elsewhere := w.elsewhere(storetest.SQLite(t))
-		_, err := recoverAt(t, elsewhere, false)
-		require.ErrorContains(t, err, "all of records/ is missing")
+		elsewhere := w.copied()
+		_, err := recoverAt(t, elsewhere, vouched)
+		require.ErrorContains(t, err, "all of log/ is missing")
 		servertest.New(t, elsewhere).WithPassword(servertest.Token).Get(net).Is(http.StatusServiceUnavailable)
 
-		_, err = recoverAt(t, w.Location, false)
+		_, err = recoverAt(t, w.Location, vouched)
 		require.NoError(t, err)
+		require.NoError(t, w.Store.Keeper.Watch(t.Context()))
 		w.grow(1)
 		w.requireSoundToTheEnd()
 	})
@@ -80,7 +81,7 @@ func TestAnotherStoresKeyRingIsNotAdopted(t *testing.T) {
 
 	_, err := store.Open(t.Context(), w.Location, store.Options{})
 	require.ErrorContains(t, err, stray+" in the blobs is another store's")
-	_, err = recoverAt(t, w.elsewhere(storetest.SQLite(t)), false)
+	_, err = recoverAt(t, w.elsewhere(storetest.SQLite(t)), vouched)
 	require.ErrorContains(t, err, "strayed in")
 
 	w.deleteBlobs(stray)
@@ -92,20 +93,22 @@ func TestAnotherStoresKeyRingIsNotAdopted(t *testing.T) {
 func TestOfTwoRecoveriesOnlyTheLaterFinishes(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		location := w.elsewhere(storetest.SQLite(t))
-		first := storetest.Open(t, location, store.Options{Recover: true})
-		second := storetest.Open(t, location, store.Options{Recover: true})
-		require.NoError(t, w.Store.Blobs.Delete(t.Context(), ledger.Records.Key(1)))
-		_, err := first.Upkeep.Recover(t.Context(), upkeep.Operator{Progress: func(step string, _, _ int) {
-			if step == "recovering stacks" {
-				_, err := second.Upkeep.Recover(t.Context(), operator, false)
+		first := storetest.Open(t, location, store.Options{Recover: true, FenceTime: new(time.Duration)})
+		second := storetest.Open(t, location, store.Options{Recover: true, FenceTime: new(time.Duration)})
+		w.Do(http.MethodPatch, dev+"/tags", `{"to":"lose"}`).Is(http.StatusNoContent)
+		require.NoError(t, w.Store.Tend(t.Context()))
+		require.NoError(t, w.Store.Blobs.Delete(t.Context(), w.lastSegment()))
+		_, err := first.Upkeep.Recover(t.Context(), upkeep.Operator{Progress: func(step string, done, _ int) {
+			if step == "reading records" && done == 1 {
+				_, err := second.Upkeep.Recover(t.Context(), operator, vouched)
 				require.ErrorIs(t, err, fault.Blocked, "it starts, and stops half way")
 			}
-		}}, true)
+		}}, lossy)
 		require.ErrorContains(t, err, "takes over")
 		s := servertest.New(t, location)
 		s.WithPassword(servertest.Token).Get(net).Is(http.StatusServiceUnavailable)
 
-		_, err = recoverAt(t, location, true)
+		_, err = recoverAt(t, location, lossy)
 		require.NoError(t, err)
 		w.requireIntact(s.Client)
 	})
@@ -114,19 +117,19 @@ func TestOfTwoRecoveriesOnlyTheLaterFinishes(t *testing.T) {
 func TestTheLaterStackKeepsANameWhoseReleaseWasLost(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		w.Do(http.MethodDelete, dev+"?force=true", "").Is(http.StatusNoContent)
-		deletion := ledger.Records.Key(w.Count("stack_records"))
+		deletion := w.lastSegment()
 		w.Post("/api/stacks/acme/shop", `{"stackName":"dev","tags":{"age":"new"}}`).Is(http.StatusOK)
 		w.deleteBlobs(deletion)
 
 		location := w.elsewhere(storetest.SQLite(t))
-		report, err := recoverAt(t, location, true)
+		report, err := recoverAt(t, location, lossy)
 		require.NoError(t, err)
 		require.Len(t, report.Renamed, 1)
 		s := servertest.New(t, location)
 		s.Get(dev).Is(http.StatusOK, `"age":"new"`)
 		require.Equal(t, 2, s.History(report.Renamed[0]).Stack.Version)
 
-		again, err := recoverAt(t, location, false)
+		again, err := recoverAt(t, location, vouched)
 		require.NoError(t, err)
 		require.Empty(t, again.Renamed)
 	})
@@ -136,20 +139,23 @@ func TestALostRecordThatTurnsUpIsRead(t *testing.T) {
 	t.Parallel()
 	for _, writtenSince := range []bool{false, true} {
 		w := embeddedWorld(t)
-		last := ledger.Records.Key(w.Count("stack_records"))
+		last := w.lastSegment()
+		require.NoError(t, w.Store.Tend(t.Context()))
 		record := storetest.ReadBlob(t, w.Store.Blobs, last)
 		w.deleteBlobs(last)
 		location := w.elsewhere(storetest.SQLite(t))
-		_, err := recoverAt(t, location, true)
+		_, err := recoverAt(t, location, lossy)
 		require.NoError(t, err)
-		tf, want := servertest.New(t, location).WithPassword(servertest.Token), "mark-2-"
+		recovered := servertest.New(t, location)
+		recovered.Post(api+netName+"/accept", "").Is(http.StatusOK)
+		tf, want := recovered.WithPassword(servertest.Token), "mark-2-"
 		if writtenSince {
 			want = "since"
 			tf.Post(net, w.terraformState(want)).Is(http.StatusOK)
 		}
 
 		require.NoError(t, w.Store.Blobs.Put(t.Context(), last, bytes.NewReader(record)))
-		_, err = recoverAt(t, location, false)
+		_, err = recoverAt(t, location, vouched)
 		require.NoError(t, err)
 		tf.Get(net).Is(http.StatusOK, want)
 	}
@@ -166,14 +172,14 @@ func TestACollectionKeepsTheTraceOfARunningUpdate(t *testing.T) {
 
 func TestACatalogThatGoesBackIsNoticedByTheNextRead(t *testing.T) {
 	eachWorld(t, func(_ *testing.T, w *world) {
-		w.Exec(`UPDATE ledger SET newest = newest - 1, published = published - 1`)
+		w.Exec(`UPDATE log SET newest = newest - 1, published = published - 1`)
 		w.tf.Get(net).Fails(http.StatusServiceUnavailable, "statekeep recover")
 	})
 }
 
 func TestStrayObjectsAreReportedWhereverTheyLie(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
-		stray := []string{"notes.txt", "records/junk"}
+		stray := []string{"log/junk", "notes.txt"}
 		for _, key := range stray {
 			require.NoError(t, w.Store.Blobs.Put(t.Context(), key, strings.NewReader("?")))
 		}

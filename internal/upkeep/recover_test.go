@@ -57,19 +57,19 @@ func TestALostCatalogComesBackFromTheBlobsAndAKey(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, empty store.Location) {
 		w := newWorld(t, store.Location{Data: t.TempDir(), Blobs: "file://" + t.TempDir(), Key: storetest.NewKey(t)})
 		w.busyDay()
-		want := everything(t, w.Server)
 		w.mustBegin(true).complete().Is(http.StatusNoContent)
-		w.mustBegin(false).create("in flight").Is(http.StatusNoContent)
+		w.mustBegin(false)
+		want := everything(t, w.Server)
 		w.Stop()
 
 		location := w.elsewhere(empty)
 		_, err := store.Open(t.Context(), location, store.Options{Create: true})
 		require.ErrorContains(t, err, "statekeep recover")
-		report, err := recoverAt(t, location, false)
+		report, err := recoverAt(t, location, vouched)
 		require.NoError(t, err)
 		require.Len(t, report.Interrupted, 1)
 		require.Equal(t, devName, report.Interrupted[0].Stack)
-		require.Len(t, report.Unconfirmed, 1, "the preview's events")
+		require.Empty(t, report.Unconfirmed)
 
 		w.use(servertest.New(t, location))
 		w.Post(api+devName+"/accept", "").Is(http.StatusOK, `"liftedInterruption":true`)
@@ -77,10 +77,11 @@ func TestALostCatalogComesBackFromTheBlobsAndAKey(t *testing.T) {
 		require.NotContains(t, want, "purged")
 		w.requireIntact(w.Client)
 		w.Get(dev+"/update/3/events").Is(http.StatusOK, `"sequence":0`)
+		w.Post(api+devName+"/unlock", "{}").Is(http.StatusOK)
 		w.grow(1)
 		require.False(t, w.verify().Damaged())
 
-		again, err := recoverAt(t, location, false)
+		again, err := recoverAt(t, location, vouched)
 		require.NoError(t, err)
 		require.Equal(t, upkeep.RecoverReport{Stacks: report.Stacks, Unconfirmed: report.Unconfirmed}, again)
 	})
@@ -146,7 +147,7 @@ func TestARestoredCatalogServesNothingUntilItIsRecovered(t *testing.T) {
 	require.ErrorIs(t, err, ledger.ErrStale)
 	require.ElementsMatch(t, blobs, storetest.BlobKeys(t, w.Store.Blobs, "objects/"))
 
-	_, err = recoverAt(t, backup, false)
+	_, err = recoverAt(t, backup, vouched)
 	require.NoError(t, err)
 	require.Equal(t, want, everything(t, w.Server), "the running server resumes by itself")
 	w.requireIntact(w.Client, versionPath(devName, 1), versionPath(devName, 2))
@@ -154,7 +155,7 @@ func TestARestoredCatalogServesNothingUntilItIsRecovered(t *testing.T) {
 	require.False(t, w.verify().Damaged())
 }
 
-func TestAnUpdateWhoseJournalWasRolledBackCannotGoOn(t *testing.T) {
+func TestAnUpdateWhoseJournalWasRolledBackMaySaveAndIsHeld(t *testing.T) {
 	t.Parallel()
 	w := embeddedWorld(t)
 	running := w.mustBegin(false)
@@ -163,12 +164,12 @@ func TestAnUpdateWhoseJournalWasRolledBackCannotGoOn(t *testing.T) {
 	w.tf.Post(net, w.terraformState("later")).Is(http.StatusOK)
 	w.Stop()
 
-	report, err := recoverAt(t, backup, false)
+	report, err := recoverAt(t, backup, vouched)
 	require.NoError(t, err)
 	require.Len(t, report.Interrupted, 1)
 	w.Location = backup
 	w.Start()
-	running.create("late").Fails(http.StatusForbidden)
+	running.complete().Is(http.StatusNoContent)
 	w.Post(dev+"/begin-update", `{"updateKind":"update"}`).Is(http.StatusPreconditionFailed)
 	w.Post(api+devName+"/accept", "").Is(http.StatusOK)
 	w.mustBegin(false)
@@ -179,9 +180,9 @@ func TestOfTwoCopiesOfACatalogOnlyOneGoesOn(t *testing.T) {
 	t.Parallel()
 	w := embeddedWorld(t)
 	twin := servertest.New(t, w.backUp())
-	// The original writes after the twin has checked, so that both commit the same record number.
+	// The original writes after the twin has checked, so that both commit the same segment.
 	twin.Faults.SetAll(func(method, key string) error {
-		if method == "Put" && filepath.Dir(key) == "records" {
+		if method == "Put" && filepath.Dir(key) == "log" {
 			twin.Faults.SetAll(nil)
 			return w.tf.Post(net, w.terraformState("winner")).Err
 		}
@@ -195,7 +196,7 @@ func TestOfTwoCopiesOfACatalogOnlyOneGoesOn(t *testing.T) {
 	want := everything(t, w.Server)
 	w.Stop()
 
-	_, err := recoverAt(t, twin.Location, false)
+	_, err := recoverAt(t, twin.Location, vouched)
 	require.NoError(t, err)
 	require.Equal(t, want, everything(t, twin))
 	w.requireIntact(twin.Client)
@@ -222,16 +223,17 @@ func TestACatalogThatFallsBehindUnderARunningServerIsNoticed(t *testing.T) {
 
 func TestALostRecordStopsARecoveryUnlessTheLossIsAccepted(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
-		last := ledger.Records.Key(w.Count("stack_records"))
+		last := w.lastSegment()
+		require.NoError(t, w.Store.Tend(t.Context()))
 		require.NoError(t, w.Store.Blobs.Delete(t.Context(), last))
 		location := w.elsewhere(storetest.SQLite(t))
-		_, err := recoverAt(t, location, false)
+		_, err := recoverAt(t, location, vouched)
 		require.ErrorIs(t, err, fault.Blocked)
 		require.ErrorContains(t, err, last)
 		unfinished := servertest.New(t, location)
 		unfinished.WithPassword(servertest.Token).Get(net).Is(http.StatusServiceUnavailable)
 
-		report, err := recoverAt(t, location, true)
+		report, err := recoverAt(t, location, lossy)
 		require.NoError(t, err)
 		require.Len(t, report.LostRecords, 1)
 		require.Equal(t, 1, unfinished.History(netName).Stack.Version)
@@ -240,13 +242,14 @@ func TestALostRecordStopsARecoveryUnlessTheLossIsAccepted(t *testing.T) {
 
 func TestRecoveryRepairsRecordsFromTheCatalogAndRowsFromTheRecords(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
-		storetest.Damage(t, w.Store.Blobs, ledger.Records.Key(2), func(b []byte) []byte { return b[1:] })
+		damaged := w.lastSegment()
+		storetest.Damage(t, w.Store.Blobs, damaged, func(b []byte) []byte { return b[1:] })
 		w.Exec(`DELETE FROM versions WHERE number = 1`)
 		before := w.verify()
-		require.Equal(t, []string{ledger.Records.Key(2)}, before.DamagedRecords)
+		require.Equal(t, []string{damaged}, before.DamagedRecords)
 		require.Equal(t, []string{"version 1 is missing from the catalog"}, before.Findings[0].Damage)
 
-		report, err := recoverAt(t, w.Location, false)
+		report, err := recoverAt(t, w.Location, vouched)
 		require.NoError(t, err)
 		require.Equal(t, before.DamagedRecords, report.RepairedRecords)
 		require.False(t, w.verify().Damaged())

@@ -5,12 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/outcome"
+	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
@@ -21,7 +26,7 @@ type VerifyReport struct {
 	Secrets  int `json:"secrets"`
 	// Findings has an entry for each stack with damage or a warning.
 	Findings []StackFindings `json:"findings,omitempty"`
-	// DamagedRecords are missing from the blobs or corrupt there. A recovery replaces them with the catalog's copies.
+	// DamagedRecords are missing from the blobs or corrupt there. A recovery writes a snapshot in their place.
 	DamagedRecords []string `json:"damagedRecords,omitempty"`
 }
 
@@ -66,23 +71,56 @@ func (s *Service) VerifyOnly(ctx context.Context, by Operator, pattern stack.Pat
 
 func (s *Service) verify(ctx context.Context, by Operator, pattern stack.Pattern) (VerifyReport, error) {
 	var report VerifyReport
-	if err := s.ledger.Check(ctx); err != nil && !errors.Is(err, ledger.ErrBlobsBehind) {
+	if err := s.ledger.CheckWithWatermarks(ctx); err != nil && !errors.Is(err, ledger.ErrBlobsBehind) {
 		return report, err
 	}
-	_, err := s.eachStack(ctx, by, "verifying", func(row stack.Row) error {
-		if !pattern.Matches(row.Name) {
-			return nil
-		}
-		return s.verifyStack(ctx, row, &report)
-	})
-	if err != nil {
+	if err := s.verifyStacks(ctx, by, pattern, &report); err != nil {
 		return report, err
 	}
-	report.DamagedRecords, err = s.ledger.Compare(ctx, false)
+	var err error
+	report.DamagedRecords, err = s.ledger.Verify(ctx)
 	return report, err
 }
 
-func (s *Service) verifyStack(ctx context.Context, listed stack.Row, report *VerifyReport) error {
+// verifyStacks checks stacks side by side, since many have too few versions to keep the blobs busy.
+func (s *Service) verifyStacks(ctx context.Context, by Operator, pattern stack.Pattern, report *VerifyReport) error {
+	rows, err := registry.All(ctx, s.db)
+	if err != nil {
+		return err
+	}
+	rows = slices.DeleteFunc(rows, func(row stack.Row) bool { return !pattern.Matches(row.Name) })
+	reports := make([]VerifyReport, len(rows))
+	room := semaphore.NewWeighted(checkingRoom)
+	var mutex sync.Mutex
+	done := 0
+	checks, ctx := errgroup.WithContext(ctx)
+	checks.SetLimit(stacksAtOnce)
+	for i, row := range rows {
+		checks.Go(func() error {
+			err := s.verifyStack(ctx, row, room, &reports[i])
+			if err != nil && !errors.Is(err, fault.Gone) { // A stack may be purged meanwhile.
+				return fault.Within(err, "stack %s", row.Name)
+			}
+			mutex.Lock()
+			defer mutex.Unlock()
+			done++
+			by.Advance("verifying", done, len(rows))
+			return nil
+		})
+	}
+	err = checks.Wait()
+	for _, one := range reports {
+		report.Stacks += one.Stacks
+		report.Versions += one.Versions
+		report.Secrets += one.Secrets
+		report.Findings = append(report.Findings, one.Findings...)
+	}
+	return err
+}
+
+func (s *Service) verifyStack(
+	ctx context.Context, listed stack.Row, room *semaphore.Weighted, report *VerifyReport,
+) error {
 	findings := StackFindings{Stack: listed.Name.String(), Deleted: listed.Deleted()}
 	h, err := s.readHistory(ctx, listed.ID)
 	if fault.IsDamage(err) {
@@ -93,7 +131,7 @@ func (s *Service) verifyStack(ctx context.Context, listed stack.Row, report *Ver
 	if err != nil {
 		return err
 	}
-	conditions, err := s.checkVersions(ctx, h)
+	conditions, err := s.checkVersions(ctx, h, room)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/upkeep"
 )
 
@@ -64,8 +65,8 @@ func TestAnyVersionReadsWithAtMostTwoObjects(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		w.grow(10)
 		var reads atomic.Int32
-		w.Faults.SetAll(func(method, _ string) error {
-			if method != "SQL" {
+		w.Faults.SetAll(func(method, key string) error {
+			if method != "SQL" && !strings.HasPrefix(key, string(ledger.Takeovers)) {
 				reads.Add(1)
 			}
 			return nil

@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
+	"github.com/statekeep/statekeep/blobstore"
 	"github.com/statekeep/statekeep/checkpoint/pulumistate"
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/history"
@@ -16,6 +17,14 @@ import (
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/lookup"
 	"github.com/statekeep/statekeep/internal/stack"
+)
+
+const (
+	stacksAtOnce = 8
+	// checkingRoom is shared by the states that are being checked. Many small ones fit in at once, and two large ones.
+	checkingRoom = 64 << 20
+	leastRoom    = checkingRoom / blobstore.InFlight
+	mostRoom     = checkingRoom / 2
 )
 
 // A stackHistory is a stack's versions, from the same moment as its head.
@@ -53,12 +62,17 @@ type condition struct {
 	secrets int
 }
 
-func (s *Service) checkVersions(ctx context.Context, h stackHistory) ([]condition, error) {
+func (s *Service) checkVersions(ctx context.Context, h stackHistory, room *semaphore.Weighted) ([]condition, error) {
 	conditions := make([]condition, len(h.versions))
 	checks, ctx := errgroup.WithContext(ctx)
-	checks.SetLimit(runtime.GOMAXPROCS(0))
+	checks.SetLimit(blobstore.InFlight)
 	for i, version := range h.versions {
 		checks.Go(func() (err error) {
+			size := min(max(version.State.Size, leastRoom), mostRoom)
+			if err := room.Acquire(ctx, size); err != nil {
+				return err
+			}
+			defer room.Release(size)
 			conditions[i], err = s.checkVersion(ctx, h.Stack, version)
 			return err
 		})

@@ -7,10 +7,12 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/longtest"
 	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/store"
@@ -148,21 +150,39 @@ func (w *world) elsewhere(catalog store.Location) store.Location {
 	return catalog
 }
 
-func recoverAt(t *testing.T, location store.Location, acceptLoss bool) (upkeep.RecoverReport, error) {
+// The options of a recovery whose operator vouches for the blobs, and of one who also goes on without what they lack.
+var (
+	vouched = upkeep.RecoverOptions{BlobsAreCurrent: true}
+	lossy   = upkeep.RecoverOptions{BlobsAreCurrent: true, AcceptLoss: true}
+)
+
+// copied returns a place for a new catalog over a copy of the blobs.
+func (w *world) copied() store.Location {
+	return storetest.OverCopyOfBlobs(w.t, storetest.SQLite(w.t), w.Location)
+}
+
+// lastSegment returns the key of the newest segment.
+func (w *world) lastSegment() string {
+	at, err := ledger.ReadPosition(w.t.Context(), w.Store.Catalog)
+	require.NoError(w.t, err)
+	return ledger.Segments.Key(at.Published)
+}
+
+func recoverAt(t *testing.T, location store.Location, options upkeep.RecoverOptions) (upkeep.RecoverReport, error) {
 	t.Helper()
-	opened, err := store.Open(t.Context(), location, store.Options{Recover: true})
+	opened, err := store.Open(t.Context(), location, store.Options{Recover: true, FenceTime: new(time.Duration)})
 	if err != nil {
 		return upkeep.RecoverReport{}, err
 	}
 	defer opened.Close()
-	return opened.Upkeep.Recover(t.Context(), operator, acceptLoss)
+	return opened.Upkeep.Recover(t.Context(), operator, options)
 }
 
-// recovered returns a server whose catalog has been rebuilt from the blobs.
+// recovered returns a server whose catalog has been rebuilt from a copy of the blobs.
 func (w *world) recovered() (*servertest.Server, upkeep.RecoverReport) {
 	w.t.Helper()
-	location := w.elsewhere(storetest.SQLite(w.t))
-	report, err := recoverAt(w.t, location, false)
+	location := w.copied()
+	report, err := recoverAt(w.t, location, vouched)
 	require.NoError(w.t, err)
 	return servertest.New(w.t, location), report
 }

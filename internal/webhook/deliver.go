@@ -37,7 +37,8 @@ type Delivery struct {
 	CreatedAt time.Time `json:"createdAt"`
 	DueAt     time.Time `json:"dueAt"`
 
-	hook uuid.UUID // set for a delivery that is yet to be queued
+	// Hook is set for a delivery that is yet to be queued.
+	Hook uuid.UUID `json:"hook,omitzero"`
 }
 
 const selectDeliveries = `SELECT id, body, attempts, created_at, due_at FROM webhook_deliveries WHERE webhook_id = $1 `
@@ -81,6 +82,10 @@ func (s *Service) deliverNext(ctx context.Context, hook Hook) (more bool, _ erro
 	next, due, err := catalog.One(ctx, s.db, deliveryFields,
 		selectDeliveries+`AND due_at <= $2 ORDER BY due_at, id LIMIT 1`, hook.ID, now)
 	if !due {
+		return false, err
+	}
+	// A receiver must not hear of what a failover could still undo.
+	if err := s.flush(ctx); err != nil {
 		return false, err
 	}
 	claimed, err := s.claim(ctx, next, now)

@@ -64,6 +64,8 @@ type Event struct {
 	// Text is what chat tools show. Whatever a user chose must go into it through [Quote].
 	Text string `json:"text"`
 	Data Data   `json:"data"`
+
+	about *stack.Name // nil for the store
 }
 
 // Data has an event's facts, each where it applies.
@@ -88,35 +90,42 @@ var chatEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "`
 // Quote sets text as code, so that a chat tool finds no mention, link or formatting in it.
 func Quote(text string) string { return "`" + chatEscapes.Replace(text) + "`" }
 
-// QueueForStack queues an event about a stack, for each hook that wants it.
-func QueueForStack(ctx context.Context, tx *catalog.ChangeTx, row stack.Row, event Event) error {
-	event.Data.Stack = row.Name.String()
-	event.Data.Tool = string(row.Tool)
-	return queue(ctx, tx, event, func(on stack.Pattern) bool { return on.Matches(row.Name) })
+// About returns the event as one about a stack.
+func (e Event) About(row stack.Row) Event {
+	e.Data.Stack = row.Name.String()
+	e.Data.Tool = string(row.Tool)
+	e.about = &row.Name
+	return e
 }
 
-// QueueForStore queues an event about the store, for each hook that wants it.
-func QueueForStore(ctx context.Context, tx *catalog.ChangeTx, event Event) error {
-	return queue(ctx, tx, event, stack.Pattern.All)
+func (h Hook) wants(event Event) bool {
+	concerns := h.Pattern.All() || (event.about != nil && h.Pattern.Matches(*event.about))
+	return concerns && slices.Contains(h.Events, event.Type)
 }
 
-func queue(ctx context.Context, tx *catalog.ChangeTx, event Event, concerns func(stack.Pattern) bool) error {
-	hooks, err := findHooks(ctx, tx, `NOT paused`)
+// DeliveriesOf returns a delivery of each event for each hook that wants it.
+func DeliveriesOf(ctx context.Context, q catalog.Querier, now time.Time, events ...Event) ([]Delivery, error) {
+	if len(events) == 0 {
+		return nil, nil
+	}
+	hooks, err := findHooks(ctx, q, `NOT paused`)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var edit Edit
-	for _, hook := range hooks {
-		if !concerns(hook.Pattern) || !slices.Contains(hook.Events, event.Type) {
-			continue
+	var deliveries []Delivery
+	for _, event := range events {
+		for _, hook := range hooks {
+			if !hook.wants(event) {
+				continue
+			}
+			delivery, err := hook.deliveryOf(event, now)
+			if err != nil {
+				return nil, err
+			}
+			deliveries = append(deliveries, delivery)
 		}
-		delivery, err := hook.deliveryOf(event, tx.Now)
-		if err != nil {
-			return err
-		}
-		edit.Queued = append(edit.Queued, delivery)
 	}
-	return edit.Apply(ctx, tx)
+	return deliveries, nil
 }
 
 // Ping returns the delivery with which a user tests the hook.
@@ -128,5 +137,5 @@ func (h Hook) Ping(user string, now time.Time) (Delivery, error) {
 func (h Hook) deliveryOf(event Event, now time.Time) (Delivery, error) {
 	event.Timestamp = now
 	body, err := json.Marshal(event)
-	return Delivery{ID: uuid.Must(uuid.NewV7()), Body: string(body), CreatedAt: now, DueAt: now, hook: h.ID}, err
+	return Delivery{ID: uuid.Must(uuid.NewV7()), Body: string(body), CreatedAt: now, DueAt: now, Hook: h.ID}, err
 }

@@ -16,7 +16,7 @@ type Saved struct {
 
 // Save returns every hook. A damaged hook could send nothing here either, and must not hold up a backup.
 func (s *Service) Save(ctx context.Context) ([]Saved, error) {
-	hooks, err := findHooks(ctx, s.db, `TRUE`)
+	hooks, err := All(ctx, s.db)
 	if err != nil {
 		return nil, err
 	}
@@ -30,32 +30,35 @@ func (s *Service) Save(ctx context.Context) ([]Saved, error) {
 		if err != nil {
 			return nil, err
 		}
+		hook.Sealed = nil // No other store could open it.
 		all = append(all, Saved{Hook: hook, Endpoint: endpoint, Waiting: waiting})
 	}
 	return all, nil
 }
 
-// Merge returns the edit that adds those of another store's hooks whose names are free in q.
-func (s *Service) Merge(ctx context.Context, q catalog.Querier, hooks []Saved, pause bool) (Edit, error) {
+// Merge returns the edit that adds those of another store's hooks whose names are free in q, and what they have yet
+// to get.
+func (s *Service) Merge(ctx context.Context, q catalog.Querier, hooks []Saved, pause bool) (Edit, []Delivery, error) {
 	var edit Edit
+	var waiting []Delivery
 	for _, saved := range hooks {
 		_, taken, err := ByName(ctx, q, saved.Name)
 		if err != nil {
-			return Edit{}, err
+			return Edit{}, nil, err
 		}
 		if taken {
 			continue
 		}
 		hook, err := s.Seal(saved.Hook, saved.Endpoint)
 		if err != nil {
-			return Edit{}, err
+			return Edit{}, nil, err
 		}
 		hook.Paused = hook.Paused || pause
 		edit.Saved = append(edit.Saved, hook)
 		for _, delivery := range saved.Waiting {
-			delivery.hook = hook.ID
-			edit.Queued = append(edit.Queued, delivery)
+			delivery.Hook = hook.ID
+			waiting = append(waiting, delivery)
 		}
 	}
-	return edit, nil
+	return edit, waiting, nil
 }

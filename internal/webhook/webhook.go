@@ -26,11 +26,13 @@ type Service struct {
 	ring    *encryption.Ring
 	targets targets
 	client  *http.Client
+	flush   func(context.Context) error
 }
 
-// New returns the service. It sends to public addresses, and to those in allowed.
-func New(db *catalog.DB, ring *encryption.Ring, allowed []netip.Prefix) *Service {
-	return &Service{db: db, ring: ring, targets: allowed, client: targets(allowed).client()}
+// New returns the service. It sends to public addresses, and to those in allowed. flush waits until all that
+// is committed is durable.
+func New(db *catalog.DB, ring *encryption.Ring, allowed []netip.Prefix, flush func(context.Context) error) *Service {
+	return &Service{db: db, ring: ring, targets: allowed, client: targets(allowed).client(), flush: flush}
 }
 
 // A Hook is a receiver, and what it wants to hear. Its JSON is stored format, in backups.
@@ -47,7 +49,8 @@ type Hook struct {
 	DeliveredAt time.Time `json:"deliveredAt,omitzero"`
 	LastError   string    `json:"lastError,omitempty"`
 
-	sealed []byte
+	// Sealed is its [Endpoint].
+	Sealed []byte `json:"sealed,omitempty"`
 }
 
 // An Endpoint is the sealed part of a hook: a chat tool's URL is itself a credential. Its JSON is stored format.
@@ -61,13 +64,16 @@ const hookColumns = `id, name, pattern, events, endpoint, paused, created_by, cr
 func findHooks(ctx context.Context, q catalog.Querier, condition string, args ...any) ([]Hook, error) {
 	fields := func(h *Hook) []any {
 		return []any{
-			&h.ID, &h.Name, &h.Pattern, catalog.JSON(&h.Events), &h.sealed, &h.Paused, &h.CreatedBy, &h.CreatedAt,
+			&h.ID, &h.Name, &h.Pattern, catalog.JSON(&h.Events), &h.Sealed, &h.Paused, &h.CreatedBy, &h.CreatedAt,
 			&h.DeliveredAt, &h.LastError,
 		}
 	}
 	return catalog.All(ctx, q, fields,
 		`SELECT `+hookColumns+` FROM webhooks WHERE `+condition+` ORDER BY name`, args...)
 }
+
+// All returns every hook.
+func All(ctx context.Context, q catalog.Querier) ([]Hook, error) { return findHooks(ctx, q, `TRUE`) }
 
 // ByName returns a hook, and whether there is one.
 func ByName(ctx context.Context, q catalog.Querier, name string) (Hook, bool, error) {
@@ -104,7 +110,7 @@ func (e Endpoint) Target() string {
 // Seal returns the hook with its endpoint, ready for an [Edit].
 func (s *Service) Seal(h Hook, endpoint Endpoint) (Hook, error) {
 	sealed, err := pack.JSON(s.ring.StoreKeys(), h.label(), endpoint)
-	h.sealed = sealed
+	h.Sealed = sealed
 	return h, err
 }
 
@@ -113,7 +119,7 @@ func (s *Service) endpointOf(ctx context.Context, h Hook) (Endpoint, error) {
 	if err := s.ring.Refresh(ctx); err != nil {
 		return Endpoint{}, err
 	}
-	endpoint, err := pack.OpenJSON[Endpoint](s.ring.StoreKeys(), h.label(), h.sealed)
+	endpoint, err := pack.OpenJSON[Endpoint](s.ring.StoreKeys(), h.label(), h.Sealed)
 	return endpoint, fault.Within(err, "webhook %s", h.Name)
 }
 
@@ -127,7 +133,7 @@ type Info struct {
 
 // List returns every hook.
 func (s *Service) List(ctx context.Context) ([]Info, error) {
-	hooks, err := findHooks(ctx, s.db, `TRUE`)
+	hooks, err := All(ctx, s.db)
 	if err != nil {
 		return nil, err
 	}

@@ -94,6 +94,7 @@ func tokenOf(t access.TokenInfo) client.Token {
 		CreatedAt:  t.CreatedAt,
 		ExpiresAt:  t.ExpiresAt,
 		Expired:    t.Expired,
+		Suspended:  t.Suspended,
 		LastUsedAt: t.LastUsedAt,
 	}
 }
@@ -141,12 +142,25 @@ func (a adapter) revokeToken(x *web.Exchange) error {
 	return web.Reply(x, revokedOf(revoked))
 }
 
+func (a adapter) resumeTokens(x *web.Exchange) error {
+	request, err := web.Read[client.ResumeRequest](x, web.SmallLimit)
+	if err != nil {
+		return err
+	}
+	resumed, err := a.Access.ResumeTokens(x.Context(), x.Caller, request.Names)
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, client.Resumed{Resumed: append([]string{}, resumed...)})
+}
+
 func trustOf(t access.Trust) client.Trust {
 	return client.Trust{
 		Name:      t.Name,
 		Issuer:    t.Issuer,
 		Audience:  t.Audience,
 		Claims:    t.Claims,
+		Suspended: t.Suspended,
 		Grants:    convert(t.Grants, grantOf),
 		CreatedBy: t.CreatedBy,
 		CreatedAt: t.CreatedAt,

@@ -41,7 +41,7 @@ func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
 		router.Handle(client.Root+path, backend.Handler(serve, web.FailWithJSON)).Methods(method)
 	}
 	route := func(method, path string, serve func(*web.Exchange) error) {
-		public(method, path, web.WithToken(serve))
+		public(method, path, web.Patiently(web.SentOnce, web.WithToken(serve)))
 	}
 
 	public(http.MethodGet, "", identify)
@@ -50,6 +50,7 @@ func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
 	route(http.MethodGet, "/stacks", a.listStacks)
 	route(http.MethodGet, "/locks", a.listLocks)
 	route(http.MethodGet, "/search", a.search)
+	route(http.MethodPost, "/names/accept", a.acceptNames)
 
 	route(http.MethodGet, stack, a.getStack)
 	route(http.MethodGet, stack+"/versions", a.versions)
@@ -77,6 +78,7 @@ func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
 	route(http.MethodGet, "/tokens", a.listTokens)
 	route(http.MethodPost, "/tokens", a.createToken)
 	route(http.MethodDelete, "/tokens/{name}", a.revokeToken)
+	route(http.MethodPost, "/resume", a.resumeTokens)
 	route(http.MethodGet, "/grants", a.listGrants)
 	route(http.MethodPost, "/grants", a.addGrant)
 	route(http.MethodDelete, "/grants", a.removeGrant)

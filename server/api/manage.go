@@ -14,7 +14,7 @@ func (a adapter) accept(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	acceptance := stacks.Acceptance{RestoredOnly: restoredOnly}
+	acceptance := stacks.Acceptance{DoubtOnly: restoredOnly}
 	accepted, err := a.Stacks.Accept(x.Context(), x.Caller, x.StackName(), acceptance)
 	if err != nil {
 		return err
@@ -22,9 +22,22 @@ func (a adapter) accept(x *web.Exchange) error {
 	return web.Reply(x, client.Accepted{
 		Stack:              stackOf(accepted.Stack),
 		Lifted:             holdOf(accepted.Stack.Name, accepted.Lifted.Hold),
-		LiftedRestore:      !accepted.Lifted.RestoredAsOf.IsZero(),
+		LiftedRestore:      accepted.Lifted.Doubt.Cause == stack.Restored,
+		LiftedDoubt:        !accepted.Lifted.Doubt.IsZero(),
 		LiftedInterruption: accepted.Lifted.Interrupted != nil,
 	})
+}
+
+func (a adapter) acceptNames(x *web.Exchange) error {
+	pattern, err := stack.ParsePattern(x.Query("pattern"))
+	if err != nil {
+		return err
+	}
+	accepted, left, err := a.Stacks.AcceptNames(x.Context(), x.Caller, pattern)
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, client.AcceptedNames{Accepted: accepted, Doubt: doubtOfNames(left)})
 }
 
 func (a adapter) freeze(x *web.Exchange) error {

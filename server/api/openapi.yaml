@@ -198,6 +198,15 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Committed"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/names/accept:
+    post:
+      operationId: acceptNames
+      summary: End the doubt about the names of a pattern that the store does not know
+      parameters:
+        - $ref: "#/components/parameters/pattern"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/AcceptedNames"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/stacks/{org}/{project}/{stack}/accept:
     parameters:
       - $ref: "#/components/parameters/org"
@@ -208,7 +217,7 @@ paths:
       x-go-name: LiftHolds
       summary: Lift the holds, if there are any
       parameters:
-        - {name: restoredOnly, in: query, schema: {type: boolean}, description: "Lift only the hold of a restore"}
+        - {name: restoredOnly, in: query, schema: {type: boolean}, description: "Lift only the hold of doubt"}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Accepted"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -333,6 +342,14 @@ paths:
       summary: End a token, and the leases of its updates
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Revoked"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/resume:
+    post:
+      operationId: resumeTokens
+      summary: End the suspension of tokens and trust rules
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ResumeRequest"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Resumed"}}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/grants:
     get:
@@ -501,6 +518,7 @@ components:
         protected: {type: boolean}
         lock: {$ref: "#/components/schemas/Lock"}
         hold: {$ref: "#/components/schemas/Hold"}
+        doubt: {$ref: "#/components/schemas/Doubt"}
         restored: {$ref: "#/components/schemas/Restored"}
         interrupted: {$ref: "#/components/schemas/Interrupted"}
         freeze: {$ref: "#/components/schemas/Freeze"}
@@ -526,16 +544,24 @@ components:
         of: {type: integer}
         since: {type: string, format: date-time}
         message: {type: string}
+    Doubt:
+      type: object
+      description: The store may have lost what came after asOf. A stack is held for that, and an unknown name is refused
+      required: [cause, asOf, message]
+      properties:
+        cause: {type: string, enum: [restore, recovery, failover]}
+        asOf: {type: string, format: date-time}
+        message: {type: string}
     Restored:
       type: object
-      description: The stack came from a backup, and is held for that
+      description: The doubt of a stack that came from a backup
       required: [asOf, message]
       properties:
         asOf: {type: string, format: date-time}
         message: {type: string}
     Interrupted:
       type: object
-      description: "`statekeep recover` cut off a run of the stack, which is held for that"
+      description: A recovery or a failover cut off a run of the stack, which is held for that
       required: [since, message]
       properties:
         since: {type: string, format: date-time}
@@ -555,6 +581,7 @@ components:
         stacks: {type: array, items: {$ref: "#/components/schemas/Stack"}}
         next: {type: string}
         now: {type: string, format: date-time, description: "By the clock that locks go by"}
+        doubt: {$ref: "#/components/schemas/Doubt"}
     Found:
       type: object
       description: A page can be empty and still have a next one
@@ -737,7 +764,23 @@ components:
         stack: {$ref: "#/components/schemas/Stack"}
         lifted: {$ref: "#/components/schemas/Hold"}
         liftedRestore: {type: boolean}
+        liftedDoubt: {type: boolean, description: "Of any cause"}
         liftedInterruption: {type: boolean}
+    AcceptedNames:
+      type: object
+      required: [accepted]
+      properties:
+        accepted: {type: boolean, description: "Whether any of the names was in doubt"}
+        doubt: {$ref: "#/components/schemas/Doubt"}
+    ResumeRequest:
+      type: object
+      properties:
+        names: {type: array, items: {type: string}, description: "A trust rule's is trust:NAME. Without any, all that the caller is admin of"}
+    Resumed:
+      type: object
+      required: [resumed]
+      properties:
+        resumed: {type: array, items: {type: string}}
     FreezeRequest:
       type: object
       required: [reason]
@@ -805,6 +848,7 @@ components:
         createdAt: {type: string, format: date-time}
         expiresAt: {type: string, format: date-time}
         expired: {type: boolean}
+        suspended: {type: boolean}
         lastUsedAt: {type: string, format: date-time, description: "To the minute"}
     TokenList:
       type: object
@@ -839,6 +883,7 @@ components:
         grants: {type: array, items: {$ref: "#/components/schemas/Grant"}}
         createdBy: {type: string}
         createdAt: {type: string, format: date-time}
+        suspended: {type: boolean}
     TrustList:
       type: object
       required: [rules]

@@ -5,6 +5,7 @@ import (
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/inspect"
 	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
@@ -107,7 +108,16 @@ func cursorOf(next *stack.Name) string {
 }
 
 func listOf(page inspect.Listing) client.StackList {
-	return client.StackList{Stacks: convert(page.Stacks, stackOf), Next: cursorOf(page.Next), Now: page.Now}
+	return client.StackList{
+		Stacks: convert(page.Stacks, stackOf), Next: cursorOf(page.Next), Now: page.Now, Doubt: doubtOfNames(page.Doubt),
+	}
+}
+
+func doubtOfNames(d registry.Doubt) *client.Doubt {
+	if d.IsZero() {
+		return nil
+	}
+	return &client.Doubt{Cause: string(d.Doubt.Cause), AsOf: d.Doubt.AsOf, Message: d.Explain()}
 }
 
 func stackOf(s lookup.Stack) client.Stack {
@@ -126,8 +136,11 @@ func stackOf(s lookup.Stack) client.Stack {
 		Lock:      lockOf(s),
 		Hold:      holdOf(s.Name, s.Hold),
 	}
-	if !s.RestoredAsOf.IsZero() {
-		described.Restored = &client.Restored{AsOf: s.RestoredAsOf, Message: s.ExplainRestored()}
+	if doubt := s.Doubt; !doubt.IsZero() {
+		described.Doubt = &client.Doubt{Cause: string(doubt.Cause), AsOf: doubt.AsOf, Message: doubt.Explain(s.Name)}
+	}
+	if s.Doubt.Cause == stack.Restored {
+		described.Restored = &client.Restored{AsOf: s.Doubt.AsOf, Message: described.Doubt.Message}
 	}
 	if run := s.Interrupted; run != nil {
 		described.Interrupted = &client.Interrupted{Since: run.StartedAt, Message: run.Explain(s.Name)}

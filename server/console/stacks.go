@@ -6,12 +6,14 @@ import (
 	"github.com/statekeep/statekeep/checkpoint"
 	"github.com/statekeep/statekeep/internal/inspect"
 	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
 const stacksPerPage = 50
 
 type stackList struct {
+	Doubt   registry.Doubt
 	Stacks  paged[stackLine]
 	Tallies []tally
 }
@@ -58,7 +60,7 @@ func (v *visit) stacks() error {
 	for _, listed := range slices.Concat(triage.Troubled, triage.Sound) {
 		lines = append(lines, stackLine{listed, triage.Concerns[listed.ID]})
 	}
-	var list stackList
+	list := stackList{Doubt: triage.Doubt}
 	shown := lines
 	pages.unread = triage.MoreSound
 	for _, concern := range inspect.Concerns {

@@ -43,7 +43,7 @@ func (a adapter) handler(serve func(*visit) error) http.Handler {
 				return err
 			}
 		}
-		return serve(v)
+		return web.Patiently(web.Watched, func(*web.Exchange) error { return serve(v) })(x)
 	}, func(x *web.Exchange, status int, err error) {
 		(&visit{Exchange: x, adapter: a}).fail(status, err)
 	})

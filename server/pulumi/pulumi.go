@@ -46,34 +46,41 @@ func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
 		updatePath  = stackPath + "/update/{update}" // whatever the update's kind
 	)
 	a := adapter{backend, useCases}
-	route := func(method, path string, serve func(*web.Exchange) error) {
-		router.Handle(path, backend.Handler(serve, web.FailWithJSON)).Methods(method)
+	route := func(call web.Call, method, path string, serve func(*web.Exchange) error) {
+		router.Handle(path, backend.Handler(web.Patiently(call, serve), web.FailWithJSON)).Methods(method)
 	}
-	user := func(method, path string, serve func(*web.Exchange) error) { route(method, path, web.WithToken(serve)) }
+	// The CLI retries every call but those that go through once.
+	user := func(method, path string, serve func(*web.Exchange) error) {
+		route(web.Retried, method, path, web.WithToken(serve))
+	}
+	once := func(method, path string, serve func(*web.Exchange) error) {
+		route(web.SentOnce, method, path, web.WithToken(serve))
+	}
 	lease := func(method, path string, serve func(*web.Exchange, *update.Lease) error) {
-		route(method, updatePath+path, a.withLease(serve))
+		route(web.Retried, method, updatePath+path, a.withLease(serve))
 	}
 
-	route(http.MethodGet, "/api/capabilities", capabilities)
+	route(web.Retried, http.MethodGet, "/api/capabilities", capabilities)
 	user(http.MethodGet, "/api/user", a.user)
 	user(http.MethodGet, "/api/user/organizations/default", defaultOrg)
 	user(http.MethodGet, "/api/user/stacks", a.listStacks)
 	user(http.MethodGet, "/api/registry/templates", noTemplates)
 	user(http.MethodGet, "/api/orgs/{org}/auditlogs/v2", a.auditLog)
 	user(http.MethodGet, "/api/orgs/{org}/auditlogs/v2/export", a.exportAuditLog)
-	router.Handle("/api/oauth/token", backend.Handler(a.exchange, failOAuth)).Methods(http.MethodPost)
+	exchange := backend.Handler(web.Patiently(web.Retried, a.exchange), failOAuth)
+	router.Handle("/api/oauth/token", exchange).Methods(http.MethodPost)
 
-	user(http.MethodHead, projectPath, a.projectExists)
-	user(http.MethodPost, projectPath, a.createStack)
+	once(http.MethodHead, projectPath, a.projectExists)
+	once(http.MethodPost, projectPath, a.createStack)
 	user(http.MethodGet, stackPath, a.getStack)
-	user(http.MethodDelete, stackPath, a.deleteStack)
-	user(http.MethodPost, stackPath+"/rename", a.renameStack)
-	user(http.MethodPatch, stackPath+"/tags", a.setTags)
+	once(http.MethodDelete, stackPath, a.deleteStack)
+	once(http.MethodPost, stackPath+"/rename", a.renameStack)
+	once(http.MethodPatch, stackPath+"/tags", a.setTags)
 
 	user(http.MethodGet, stackPath+"/export", a.export)
 	user(http.MethodGet, stackPath+"/export/{version}", a.export)
 	user(http.MethodGet, stackPath+"/outputs", a.outputs)
-	user(http.MethodPost, stackPath+"/import", a.importState)
+	once(http.MethodPost, stackPath+"/import", a.importState)
 
 	user(http.MethodGet, stackPath+"/updates", a.history)
 	user(http.MethodGet, stackPath+"/updates/latest", a.latest)
@@ -84,11 +91,11 @@ func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
 	user(http.MethodPost, stackPath+"/decrypt", a.decrypt)
 	user(http.MethodPost, stackPath+"/batch-encrypt", a.batchEncrypt)
 	user(http.MethodPost, stackPath+"/batch-decrypt", a.batchDecrypt)
-	user(http.MethodPost, stackPath+"/decrypt/{notice:log-decryption|log-batch-decryption}", a.noteDecryption)
+	once(http.MethodPost, stackPath+"/decrypt/{notice:log-decryption|log-batch-decryption}", a.noteDecryption)
 
-	user(http.MethodPost, stackPath+"/{kind:update|preview|refresh|destroy}", a.createUpdate)
-	user(http.MethodPost, stackPath+"/begin-update", a.begin)
-	user(http.MethodPost, updatePath, a.start)
+	once(http.MethodPost, stackPath+"/{kind:update|preview|refresh|destroy}", a.createUpdate)
+	once(http.MethodPost, stackPath+"/begin-update", a.begin)
+	once(http.MethodPost, updatePath, a.start)
 	user(http.MethodPost, updatePath+"/cancel", a.cancel)
 	lease(http.MethodPost, "/renew_lease", renew)
 	lease(http.MethodPatch, "/journalentries", a.save((*update.Lease).SaveJournal))

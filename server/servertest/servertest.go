@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
@@ -30,9 +31,11 @@ type Server struct {
 	Config   server.Config
 	Policy   store.Policy
 	OpenKey  encryption.Resolver
-	Clock    *storetest.Clock
-	Faults   storetest.Faults
-	Store    *store.Store
+	// FenceTime is 0 unless a test sets it, so that a takeover waits for nothing and each request probes.
+	FenceTime time.Duration
+	Clock     *storetest.Clock
+	Faults    storetest.Faults
+	Store     *store.Store
 
 	address string
 	stop    func()
@@ -80,6 +83,7 @@ func (s *Server) Start() {
 		WebhookTargets: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")},
 		Catalog:        catalog.Options{ClockOffset: s.Clock.Offset, Intercept: s.Faults.Intercept},
 		WrapBlobs:      s.Faults.Wrap,
+		FenceTime:      &s.FenceTime,
 	})
 	require.NoError(s.t, err)
 	listener, err := new(net.ListenConfig).Listen(s.t.Context(), "tcp", s.address)

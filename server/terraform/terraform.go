@@ -11,6 +11,8 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/statekeep/statekeep/internal/auth"
+
 	"github.com/gorilla/mux"
 
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
@@ -49,16 +51,16 @@ func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
 	)
 	a := adapter{backend, useCases}
 	route := func(path string, serve func(*web.Exchange) error, methods ...string) {
-		router.Handle(path, backend.Handler(authenticated(serve), fail)).Methods(methods...)
+		router.Handle(path, backend.Handler(web.Patiently(web.Retried, serve), fail)).Methods(methods...)
 	}
-	route(state, a.read, http.MethodGet, http.MethodHead)
-	route(state, a.write, http.MethodPost, http.MethodPut)
-	route(state, a.delete, http.MethodDelete)
-	route(state, a.lock, methodLock)
-	route(state, a.unlock, methodUnlock)
-	route(lock, a.lock, methodLock, http.MethodPost)
-	route(lock, a.unlock, methodUnlock, http.MethodDelete)
-	route(outputs, a.outputs, http.MethodGet, http.MethodHead)
+	route(state, authenticated(a.read), http.MethodGet, http.MethodHead)
+	route(state, authenticated(a.write), http.MethodPost, http.MethodPut)
+	route(state, authenticated(a.delete), http.MethodDelete)
+	route(state, asLock(authenticated(a.lock)), methodLock)
+	route(state, authenticated(a.unlock), methodUnlock)
+	route(lock, asLock(authenticated(a.lock)), methodLock, http.MethodPost)
+	route(lock, authenticated(a.unlock), methodUnlock, http.MethodDelete)
+	route(outputs, authenticated(a.outputs), http.MethodGet, http.MethodHead)
 
 	for _, path := range []string{state, lock, outputs} {
 		router.Handle(path, backend.Handler(func(x *web.Exchange) error {
@@ -141,11 +143,18 @@ func (a adapter) lock(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	err = a.Runs.Lock(x.Context(), x.Caller, x.StackName(), info)
-	if errors.Is(err, fault.Restricted) {
-		return errors.Join(err, errLockRestricted)
+	return a.Runs.Lock(x.Context(), x.Caller, x.StackName(), info)
+}
+
+// asLock has the refusals that a person must end shown as a lock.
+func asLock(serve func(*web.Exchange) error) func(*web.Exchange) error {
+	return func(x *web.Exchange) error {
+		err := serve(x)
+		if errors.Is(err, fault.Restricted) || errors.Is(err, auth.ErrSuspended) {
+			return errors.Join(err, errLockRestricted)
+		}
+		return err
 	}
-	return err
 }
 
 var errLockRestricted = errors.New("a restriction refused the lock")

@@ -110,7 +110,7 @@ func TestAMigrationThatIsKilledGoesOn(t *testing.T) {
 		exporttest.Apply(s.Client, stacks[i], i).Is(http.StatusOK)
 	}
 	// It is killed once before writes stop at the source, and once after.
-	reached := map[string]chan struct{}{"/objects/": make(chan struct{}), "/records/": make(chan struct{})}
+	reached := map[string]chan struct{}{"/objects/": make(chan struct{}), "/log/000000000003": make(chan struct{})}
 	var seen sync.Map
 	target.Blobs = minio.URL(servertest.Proxy(t, func(_ http.ResponseWriter, r *http.Request) string {
 		for part, event := range reached {
@@ -127,7 +127,7 @@ func TestAMigrationThatIsKilledGoesOn(t *testing.T) {
 		return "http://" + minio.Address
 	}), "store")
 	migrate := []string{"migrate", "--to-database", target.Database, "--to-blobs", target.Blobs, "--to-key", target.Key}
-	for _, part := range []string{"/objects/", "/records/"} {
+	for _, part := range []string{"/objects/", "/log/000000000003"} {
 		process := statekeep(t, s.Location).Start(migrate...)
 		process.Await(reached[part])
 		process.Kill()

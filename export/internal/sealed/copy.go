@@ -109,8 +109,8 @@ func (t *Target) install(ctx context.Context, contents *Contents, report *export
 		contents.Objects[i].Size = max(object.Size, t.copied.get(object.ID))
 	}
 	row := contents.Stack
-	if !t.HoldAsOf.IsZero() && row.RestoredAsOf.IsZero() {
-		row.RestoredAsOf = t.HoldAsOf
+	if row.Doubt.IsZero() {
+		row.Doubt = t.Doubt
 	}
 	arriving := lookup.Stack{Row: row, Keys: contents.keys}
 	request := change.Request{Op: t.copyOp(), By: auth.Operator(t.Actor), Stack: arriving}
@@ -122,10 +122,7 @@ func (t *Target) install(ctx context.Context, contents *Contents, report *export
 		Action:  t.Action,
 		Detail:  fmt.Sprintf("%d versions", report.Versions),
 	}))
-	if err != nil {
-		return err
-	}
-	return t.cleanup.AfterWrite(ctx, t.Store)
+	return err
 }
 
 // copyOp tells a stack that comes with its store, and so with its name, from one that is added to a store in use.

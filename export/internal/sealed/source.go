@@ -38,7 +38,11 @@ func (s Source) Stacks(ctx context.Context) ([]stack.Row, error) {
 	if err := s.Store.Ready(ctx); err != nil {
 		return nil, err
 	}
-	return registry.All(ctx, s.Store.Catalog)
+	rows, err := registry.All(ctx, s.Store.Catalog)
+	if err != nil {
+		return nil, err
+	}
+	return rows, s.Store.Ledger.Flush(ctx)
 }
 
 // Ring implements [stream.Sealed].
@@ -68,7 +72,10 @@ func (s Source) Team(ctx context.Context) (stream.Team, error) {
 		return team, err
 	}
 	team.Webhooks, err = s.Store.Webhooks.Save(ctx)
-	return team, err
+	if err != nil {
+		return team, err
+	}
+	return team, s.Store.Ledger.Flush(ctx)
 }
 
 // Audit implements [stream.Sealed].
@@ -134,6 +141,10 @@ func (s Source) snapshot(ctx context.Context, id uuid.UUID) (snapshot, error) {
 	}
 	seen.bundle.Read = func(ctx context.Context, object uuid.UUID) ([]byte, error) {
 		return s.Store.History.ReadSealed(ctx, id, object)
+	}
+	// A copy must not have what a failover could still undo.
+	if err := s.Store.Ledger.Flush(ctx); err != nil {
+		return snapshot{}, err
 	}
 	// After a refresh, the ring has whichever root key wrapped the stack's keys.
 	return seen, s.Store.Ring.Refresh(ctx)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/export"
-	"github.com/statekeep/statekeep/export/internal/job"
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/auth"
@@ -31,8 +30,9 @@ type Job struct {
 	Action audit.Action
 	// Origin describes the job in words that tell it from any other. The store keeps them.
 	Origin string
-	// HoldAsOf, unless zero, holds each stack that arrives, as one whose state is of that time.
-	HoldAsOf time.Time
+	// Doubt, unless zero, holds each stack that arrives. A new store also suspends the tokens and trust rules that it
+	// takes over, and without a pattern doubts every name.
+	Doubt stack.Doubt
 }
 
 // A Target is the open destination of a job.
@@ -46,8 +46,7 @@ type Target struct {
 	// Selected is set by [Target.Select].
 	Selected Selection
 
-	copied  objectSizes
-	cleanup job.LedgerCleanup
+	copied objectSizes
 }
 
 // OpenTarget opens a job's destination. A store that has no stacks then serves nothing until [Target.Finish].
@@ -219,6 +218,10 @@ func (t *Target) Finish(ctx context.Context) (stream.Team, error) {
 	if t.DryRun {
 		return team, nil
 	}
+	// The audit entries that were copied have no records.
+	if err := t.Store.Ledger.TakeSnapshot(ctx); err != nil {
+		return team, err
+	}
 	finished := t.Transfer
 	finished.Unfinished = false
 	finished.FormerNames = t.Selected.Elsewhere().FormerNames
@@ -240,19 +243,28 @@ func (t *Target) Finish(ctx context.Context) (stream.Team, error) {
 func (t *Target) finishing(
 	ctx context.Context, current change.CurrentStore, finished registry.Transfer, team stream.Team,
 ) (change.StoreChange, error) {
+	names := t.Selected.Elsewhere().Doubt
+	if !t.Doubt.IsZero() {
+		team.Accounts = team.Suspended()
+	}
+	if !t.Doubt.IsZero() && t.Pattern.All() {
+		names = registry.Doubt{Doubt: t.Doubt}
+	}
 	accounts, err := team.Merge(ctx, current.Catalog, current.Now)
 	if err != nil {
 		return change.StoreChange{}, err
 	}
 	// A restored store may be a copy beside one that is in use.
 	pauseWebhooks := t.Action == audit.Restore
-	webhooks, err := t.Store.Webhooks.Merge(ctx, current.Catalog, team.Webhooks, pauseWebhooks)
+	webhooks, waiting, err := t.Store.Webhooks.Merge(ctx, current.Catalog, team.Webhooks, pauseWebhooks)
 	if err != nil {
 		return change.StoreChange{}, err
 	}
 	return change.StoreChange{
 		Accounts:   accounts,
 		Webhooks:   webhooks,
+		Deliveries: waiting,
+		Doubt:      &names,
 		Outcomes:   team.Outcomes,
 		AddedMoves: t.Selected.Elsewhere().Moves,
 		Transfer:   &finished,

@@ -8,9 +8,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/statekeep/statekeep/encryption"
+	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/auth"
-	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/outcome"
 	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/stack"
@@ -43,7 +43,7 @@ type Team struct {
 type Bundle struct {
 	Stack    stack.Row               `json:"stack"`
 	Keys     []encryption.WrappedKey `json:"keys"`
-	Versions []ledger.SealedVersion  `json:"versions"`
+	Versions []history.SealedVersion `json:"versions"`
 	// Notes are for the report of whatever copies the bundle.
 	Notes []string `json:"notes,omitempty"`
 	// Read returns one of the versions' objects.

@@ -50,7 +50,13 @@ func (x *Exchange) SentBody(limit Limit) ([]byte, error) {
 	if x.Request.ContentLength > limit.bytes {
 		return nil, limit.exceeded()
 	}
+	if x.body.isRead {
+		return x.body.sent, nil
+	}
 	sent, err := x.receive(limit)
+	if err == nil && x.body.isKept {
+		x.body = keptBody{isKept: true, isRead: true, sent: sent, reservations: len(x.reservations)}
+	}
 	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return nil, fault.Unavailable.Wrap(err, "the upload was too slow") // The clients try again only after a 5xx.
@@ -100,6 +106,7 @@ func (x *Exchange) StreamedBody(each Limit) io.Reader {
 		return err
 	})
 	return readerFunc(func(into []byte) (int, error) {
+		x.body.isStreamed = true
 		if err := reserve(); err != nil {
 			return 0, err
 		}

@@ -37,7 +37,7 @@ func StatusOf(err error) int {
 		return http.StatusConflict
 	case fault.Blocked, fault.Restricted:
 		return http.StatusPreconditionFailed
-	case fault.Unavailable:
+	case fault.Unavailable, fault.Transient:
 		return http.StatusServiceUnavailable
 	default:
 		return http.StatusInternalServerError

@@ -25,6 +25,7 @@ type Backend struct {
 	SignOn        identity.Client
 	MaxStateSize  int64
 	Gate          *Gate
+	Patience      *Patience
 }
 
 // An Authenticator turns credentials into callers. from gives the request's address and ID.
@@ -41,6 +42,7 @@ type Exchange struct {
 	Caller auth.Caller
 
 	backend      *Backend
+	body         keptBody
 	reservations []*reservation
 	// loading guards reservations while states are loaded. largest is the one that they are for.
 	loading   sync.Mutex

@@ -1,0 +1,79 @@
+-- +goose Up
+-- A Terraform stack keeps every address that it has had, as a JSON list. Names hold nothing that JSON escapes.
+ALTER TABLE stacks ADD COLUMN former_names TEXT NOT NULL DEFAULT 'null';
+UPDATE stacks SET former_names = '["' || former_name || '"]' WHERE former_name <> '';
+DROP INDEX stacks_by_former_name;
+ALTER TABLE stacks DROP COLUMN former_name;
+CREATE INDEX renamed_stacks ON stacks (id) WHERE former_names <> 'null';
+
+-- A transfer notes the former addresses of the stacks that it leaves behind.
+ALTER TABLE filling ADD COLUMN former_names TEXT NOT NULL DEFAULT 'null';
+
+ALTER TABLE tokens ADD COLUMN suspended BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE trust_rules ADD COLUMN suspended BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE updates ADD COLUMN crossings TEXT NOT NULL DEFAULT 'null';
+
+-- The stamp changes with every user, token, grant and trust rule.
+CREATE TABLE team (
+    singleton INTEGER PRIMARY KEY CHECK (singleton = 1),
+    stamp     TEXT
+);
+INSERT INTO team (singleton) VALUES (1);
+
+CREATE TABLE doubt (
+    singleton INTEGER PRIMARY KEY CHECK (singleton = 1),
+    cause     TEXT   NOT NULL,
+    as_of     BIGINT NOT NULL,
+    accepted  TEXT   NOT NULL
+);
+
+-- The tables ledger and stack_records stay for the upgrade, which empties the second.
+CREATE TABLE log (
+    singleton   INTEGER PRIMARY KEY CHECK (singleton = 1),
+    format      BIGINT  NOT NULL DEFAULT 1,
+    newest      BIGINT  NOT NULL DEFAULT 0,
+    published   BIGINT  NOT NULL DEFAULT 0,
+    snapshots   BIGINT  NOT NULL DEFAULT 0, -- the newest one's index
+    takeover    BIGINT  NOT NULL DEFAULT 0,
+    lineage     TEXT    NOT NULL DEFAULT '', -- as of the last mark
+    recovery    TEXT,                        -- set from the start of a recovery to its end
+    lost        BOOLEAN NOT NULL DEFAULT FALSE, -- the recovery began with an empty catalog
+    resumed_at  BIGINT,                      -- after the last outage or takeover
+    pruned_at   BIGINT,                      -- older receipts are gone
+    inquiry     TEXT    NOT NULL DEFAULT '', -- the break that servers are reporting on
+    inquiry_at  BIGINT,
+    cut_id      TEXT,
+    segment     BYTEA                        -- the newest, until it is published
+);
+INSERT INTO log (singleton) VALUES (1);
+
+-- No foreign key: the record of a purge outlives its stack.
+CREATE TABLE commits (
+    id       TEXT PRIMARY KEY,
+    stack_id TEXT,
+    at       BIGINT NOT NULL,
+    segment  BIGINT NOT NULL, -- 0 without a record, and above every segment until the record is cut
+    place    BIGINT NOT NULL DEFAULT 0,
+    record   BYTEA
+);
+CREATE INDEX commits_by_segment ON commits (segment);
+CREATE INDEX commits_by_time ON commits (at);
+
+CREATE TABLE snapshots (
+    number   BIGINT PRIMARY KEY,
+    manifest TEXT NOT NULL
+);
+
+CREATE TABLE lost_segments (
+    blob_key TEXT PRIMARY KEY
+);
+
+CREATE TABLE servers (
+    id       TEXT PRIMARY KEY,
+    seen_at  BIGINT NOT NULL,
+    reported TEXT   NOT NULL DEFAULT '' -- the last inquiry that it answered
+);
+
+CREATE TABLE addresses (
+    address TEXT PRIMARY KEY
+);
