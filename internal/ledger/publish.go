@@ -72,6 +72,9 @@ func (l *Ledger) advance(ctx context.Context, q queue) (uuid.UUID, error) {
 	return l.putStored(ctx, q.Position)
 }
 
+// Inherit is for a process that starts. The one that cut the position's segment has probably died, so it gets no turn.
+func (l *Ledger) Inherit(at Position) { l.publisher.ownCut = at.cut }
+
 func (p *publisher) isOthersTurn(cut uuid.UUID) bool {
 	if cut != p.othersCut {
 		p.othersCut = cut

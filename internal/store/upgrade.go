@@ -24,6 +24,7 @@ func (s *Store) upgradeAndCheck(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.Ledger.Inherit(at)
 	if at.Format < ledger.Format && at.Recovery == uuid.Nil {
 		if err := s.Ledger.AsUpgrade(func() error { return s.upgrade(ctx) }); err != nil {
 			return err
