@@ -29,7 +29,7 @@ for platform in "$@"; do
 	go build -trimpath -ldflags "-s -w -X main.release=$version" -o "$work/$name/" ./cmd/statekeep
 	licenses >"$work/$name/THIRD-PARTY-LICENSES"
 	# Only what git tracks, so that nobody's .env or key goes along.
-	git ls-files README.md LICENSE docs deploy server/api/openapi.yaml ':!deploy/dist.sh' | tar -cf - -T - | tar -xf - -C "$work/$name"
+	git ls-files README.md CHANGELOG.md LICENSE docs deploy server/api/openapi.yaml ':!deploy/dist.sh' | tar -cf - -T - | tar -xf - -C "$work/$name"
 	if [ "$GOOS" = windows ]; then
 		(cd "$work" && zip -qr "$dist/$name.zip" "$name")
 	else

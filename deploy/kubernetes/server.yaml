@@ -18,7 +18,7 @@ spec:
         runAsNonRoot: true
         fsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
-      # The pause before the stop, and the 25 seconds that requests get to finish.
+      # The pause before the stop, and the 25 seconds that the server takes at most to stop.
       terminationGracePeriodSeconds: 35
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname

@@ -4,6 +4,7 @@ import (
 	"net"
 	"net/http"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -20,11 +21,28 @@ import (
 
 func TestTheSystemdUnits(t *testing.T) {
 	verify := func(edit string) string {
-		return shell(t, `cp -r deploy/systemd/. $UNITS; cd $UNITS; sed -i "s,/usr/local/bin/statekeep,$BINARY,; $EDIT" *.service */*.conf
-			systemd-analyze verify --recursive-errors=no ./*.service ./*.timer 2>&1 || echo failed`, "UNITS="+t.TempDir(), "BINARY="+pulumitest.Statekeep, "EDIT="+edit)
+		return shell(t, `cp -r deploy/systemd/. $UNITS; cd $UNITS
+			sed -i "s,/usr/local/bin/statekeep,$BINARY,; $EDIT" *.service *.socket */*.conf
+			systemd-analyze verify --recursive-errors=no ./*.service ./*.socket ./*.timer 2>&1 || echo failed`,
+			"UNITS="+t.TempDir(), "BINARY="+pulumitest.Statekeep, "EDIT="+edit)
 	}
 	require.Empty(t, verify(""))
 	require.Contains(t, verify("s/^Nice=/Nise=/"), "Nise", "the jobs read their shared settings")
+	require.Contains(t, verify("s/^ListenStream=/ListenStreem=/"), "ListenStreem", "the socket is checked too")
+
+	unit := func(name string) string { return read(t, checkout, "deploy/systemd", name) }
+	require.Contains(t, unit("statekeep.service"), "\nRequires=statekeep.socket\n")
+	addresses := regexp.MustCompile(`(?m)^ListenStream=(.+)$`).FindAllStringSubmatch(unit("statekeep.socket"), -1)
+	require.Len(t, addresses, 1, "the server takes exactly one socket")
+	require.Contains(t, unit("statekeep.env"), "\nSTATEKEEP_LISTEN="+addresses[0][1]+"\n", "`health` asks there")
+}
+
+func TestTheServerTakesSystemdsSocket(t *testing.T) {
+	address := servertest.FreeAddress(t)
+	activator := &binarytest.Program{T: t, Path: "systemd-socket-activate", Dir: t.TempDir()}
+	activator.Start("--listen="+address, pulumitest.Statekeep, "serve", "--data="+t.TempDir(),
+		"--listen="+servertest.FreeAddress(t))
+	await(t, "http://"+address+"/readyz")
 }
 
 func portOf(address string) string {

@@ -37,7 +37,9 @@ func TestTheArchive(t *testing.T) {
 	folder := unpackedArchive(t)
 	require.Contains(t, tryOut(t, filepath.Join(folder, "statekeep")), "statekeep v9.9.9,")
 	require.Contains(t, read(t, folder, "THIRD-PARTY-LICENSES"), "github.com/jackc/pgx")
-	require.FileExists(t, filepath.Join(folder, "deploy/systemd/statekeep.service"))
+	for _, file := range []string{"CHANGELOG.md", "deploy/systemd/statekeep.service", "deploy/systemd/statekeep.socket"} {
+		require.FileExists(t, filepath.Join(folder, file))
+	}
 
 	binary, err := elf.Open(filepath.Join(folder, "statekeep"))
 	require.NoError(t, err)
