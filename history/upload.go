@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/rs/zerolog"
+	"github.com/sourcegraph/conc/pool"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/statekeep/statekeep/encryption"
@@ -121,7 +122,8 @@ func (u *Upload) put(ctx context.Context, objects []object) error {
 	if err := u.history.Reserve(ctx, u.keys.Stack(), u.objects[first:]); err != nil {
 		return err
 	}
-	var puts errgroup.Group
+	// The pool hands a panic to this goroutine, where it ends the request and not the server.
+	puts := pool.New().WithErrors().WithFirstError()
 	for _, o := range objects {
 		puts.Go(func() error { return u.history.PutSealed(ctx, u.keys.Stack(), o.ID, o.sealed) })
 	}

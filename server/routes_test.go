@@ -120,6 +120,7 @@ var needs = map[string]need{
 	"DELETE " + apiStack + "/pins/{version}": {role: auth.Maintainer},
 	"POST " + apiStack + "/undelete":         {role: auth.Maintainer, body: `{}`},
 	"POST " + apiStack + "/purge":            {role: auth.Maintainer, body: `{}`},
+	"POST " + client.Root + "/names/accept":  {role: auth.Maintainer, query: "pattern=acme/shop/*"},
 
 	"GET /api/orgs/{org}/auditlogs/v2":        {role: auth.Admin},
 	"GET /api/orgs/{org}/auditlogs/v2/export": {role: auth.Admin},
@@ -128,6 +129,7 @@ var needs = map[string]need{
 	"POST " + client.Root + "/tokens": {role: auth.Admin,
 		body: `{"name":"new","role":"reader","on":"acme/a/b"}`},
 	"DELETE " + client.Root + "/tokens/{name}": {role: auth.Admin},
+	"POST " + client.Root + "/resume":          {role: auth.Admin, body: `{}`},
 	"GET " + client.Root + "/grants":           {role: auth.Admin},
 	"POST " + client.Root + "/grants": {role: auth.Admin,
 		body: `{"subject":"user:a","role":"reader","on":"acme/a/b"}`},

@@ -59,14 +59,15 @@ func TestAnInterruptedStackIsHeldUntilItIsAcceptedByName(t *testing.T) {
 	t.Parallel()
 	interrupted := &client.Interrupted{Since: time.Unix(1, 0).UTC(), Message: "the server's reason"}
 	cut := client.Stack{Name: "a/b/cut", Version: 7, Interrupted: interrupted}
-	both := client.Stack{Name: "a/b/both", Interrupted: interrupted, Restored: &client.Restored{}}
-	stillCut := client.Accepted{Stack: client.Stack{Name: both.Name, Interrupted: interrupted}, LiftedRestore: true}
+	both := client.Stack{Name: "a/b/both", Interrupted: interrupted, Doubt: &client.Doubt{}}
+	stillCut := client.Accepted{Stack: client.Stack{Name: both.Name, Interrupted: interrupted}, LiftedDoubt: true}
 	lifted := client.Accepted{Stack: client.Stack{Name: cut.Name, Version: 7}, LiftedInterruption: true}
 	env := answering(t, map[string]any{
 		"GET /stacks":                  client.StackList{Stacks: []client.Stack{both, cut, {Name: "a/b/free"}}},
 		"GET /stacks/a/b/cut/versions": client.History{Stack: cut},
 		"GET /stacks/a/b/cut/rollback": client.RollbackPlan{Stack: cut},
 		"POST /stacks/a/b/cut/accept":  lifted,
+		"POST /names/accept":           client.AcceptedNames{},
 
 		"POST /stacks/a/b/both/accept?restoredOnly": stillCut,
 	})

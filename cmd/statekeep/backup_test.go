@@ -85,11 +85,13 @@ func TestARestoreHasEverythingAndStartsHeld(t *testing.T) {
 		require.Contains(t, at(location).succeeds(t, append(restore, "--dry-run")...),
 			"would copy 8 versions of 3 stacks")
 		at(location).fails(t, exitFailed, "there is no store here", "verify")
-		require.Regexp(t, `tokens work again.*\n  admin-\w+\n`, at(location).succeeds(t, restore...))
+		require.Regexp(t, `token resume.*\n  admin-\w+\n`, at(location).succeeds(t, restore...))
 		require.Contains(t, at(location).succeeds(t, restore...), "0 versions of 0 stacks; 3 stacks unchanged")
 
 		restored := servertest.New(t, location)
 		require.NotEqual(t, s.Store.ID, restored.Store.ID)
+		restored.With("Authorization", "token "+token).Get("/api/user").Fails(http.StatusForbidden, "suspended")
+		both(restored).succeeds(t, "token", "resume")
 		history := restored.With("Authorization", "token "+token).History(dev)
 		require.Equal(t, []int{1}, history.Stack.Pins)
 		require.Nil(t, history.Stack.Lock)
@@ -127,9 +129,9 @@ func TestARestoredStoreCanBeCollectedAndRecovered(t *testing.T) {
 		for _, e := range []environment{env, at(target)} {
 			e.succeeds(t, "gc", "--keep-versions", keep, "--grace", "0")
 		}
-		rebuilt := store.Location{Data: t.TempDir(), Blobs: "file://" + filepath.Join(target.Data, "blobs"),
-			Key: offline}
-		at(rebuilt).succeeds(t, "recover")
+		original := store.Location{Blobs: "file://" + filepath.Join(target.Data, "blobs"), Key: offline}
+		rebuilt := storetest.OverCopyOfBlobs(t, store.Location{Data: t.TempDir()}, original)
+		at(rebuilt).succeeds(t, "recover", "--blobs-are-current")
 		require.Equal(t, exporttest.Picture(t, s.Client, dev, network),
 			exporttest.Picture(t, servertest.New(t, rebuilt).Client, dev, network))
 	}

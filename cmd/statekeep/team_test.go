@@ -63,18 +63,18 @@ func TestTeamCommandsRefuseWrongUsage(t *testing.T) {
 	env, _ := remote(t)
 	trust := "trust add a --issuer https://gitlab.com --audience a --role reader --on a/b"
 	for phrase, line := range map[string]string{
-		"say create, list or revoke": "token",
-		"is not a role":              "token create a --role owner --on a/b",
-		`"on" not set`:               "token create a --role reader",
-		"is not a pattern":           "token create a --role reader --on a",
-		"--expires must":             "token create a --role reader --on a/b --expires 0",
-		"at least one of":            "grant add --role reader --on a/b",
-		"given twice":                trust + " --claim a=b --claim a=c",
-		"is not a claim":             trust + " --claim a",
-		"is not a time":              "audit --since yesterday",
-		"go together":                "serve --tls-cert a",
-		"--oidc-issuer:":             "serve --oidc-issuer example.com --oidc-client-id a",
-		"not an address or":          "serve --trusted-proxies proxy",
+		"say create, list, revoke or resume": "token",
+		"is not a role":                      "token create a --role owner --on a/b",
+		`"on" not set`:                       "token create a --role reader",
+		"is not a pattern":                   "token create a --role reader --on a",
+		"--expires must":                     "token create a --role reader --on a/b --expires 0",
+		"at least one of":                    "grant add --role reader --on a/b",
+		"given twice":                        trust + " --claim a=b --claim a=c",
+		"is not a claim":                     trust + " --claim a",
+		"is not a time":                      "audit --since yesterday",
+		"go together":                        "serve --tls-cert a",
+		"--oidc-issuer:":                     "serve --oidc-issuer example.com --oidc-client-id a",
+		"not an address or":                  "serve --trusted-proxies proxy",
 	} {
 		env.fails(t, exitUsage, phrase, strings.Fields(line)...)
 	}
@@ -183,11 +183,15 @@ func TestTheTeamTravelsAndARestoredCopyIsQuiet(t *testing.T) {
 
 		restored := servertest.New(t, storetest.SQLite(t))
 		squatter := restored.NewToken("ci", auth.Outputs, "a/b")
-		require.Regexp(t, `(?s)tokens work again.*\n  ci\nSo do.*\n  jobs\n.*webhook resume.*\n  chat\n`,
+		require.Regexp(t, `(?s)token resume.*\n  ci\nSo are.*\n  jobs\n.*webhook resume.*\n  chat\n`,
 			env.succeeds(t, "backup", "restore", backups, "--data", restored.Location.Data, "--backup-key",
 				s.Location.KeyURL()))
 		there := environment{"STATEKEEP_URL": restored.URL, "STATEKEEP_TOKEN": servertest.Token}
 		there.succeeds(t, "accept", "*")
+		for _, suspended := range []string{token, issuer.Token(nil)} {
+			writeTeamState(restored, suspended).Fails(http.StatusForbidden, "statekeep token resume")
+		}
+		there.succeeds(t, "token", "resume")
 		requireTeam(restored)
 		writeTeamState(restored, squatter).Is(http.StatusUnauthorized)
 		restored.Clock.Advance(time.Minute)

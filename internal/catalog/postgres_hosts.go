@@ -33,8 +33,14 @@ func (h *hosts) acquire(ctx context.Context, pool *pgxpool.Pool) (*pgxpool.Conn,
 	if err != nil {
 		return nil, err
 	}
-	h.lastUsed.Store(new(connection.Conn().PgConn().Conn().RemoteAddr().String()))
+	h.lastUsed.Store(new(addressOf(connection)))
 	return connection, nil
+}
+
+func (h *hosts) avoid(connection *pgxpool.Conn) { h.avoided.Store(new(addressOf(connection))) }
+
+func addressOf(connection *pgxpool.Conn) string {
+	return connection.Conn().PgConn().Conn().RemoteAddr().String()
 }
 
 // AvoidHost has new connections try the other hosts before the one that was used last.
@@ -47,4 +53,17 @@ func (db *DB) AvoidHost() {
 func (db *DB) Reconnect() {
 	db.postgres.main.Reset()
 	db.postgres.spare.Reset()
+}
+
+// FreeSpare breaks off the work on the spare connections, and replaces them. A silent host could keep them for minutes.
+func (db *DB) FreeSpare() {
+	p := db.postgres
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	for session, connection := range p.checked {
+		if session.pool == p.spare {
+			_ = connection.Close() // Its transaction reports the failure.
+		}
+	}
+	p.spare.Reset()
 }

@@ -50,6 +50,11 @@ func (s *postgresSession) run(ctx context.Context, steps []Step, commit bool) er
 		if !hasPostgresCode(err, codeNoMark) || mendings == mostMendings {
 			return err
 		}
+		if mendings > 0 {
+			// The guard has found the mark, so this pool's connections lead to another host.
+			s.engine.hosts.avoid(s.connection)
+			s.pool.Reset()
+		}
 		// The check came first, so nothing has happened yet.
 		s.close()
 		if err := s.engine.guardOf(ctx)(ctx); err != nil {

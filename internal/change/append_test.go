@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync/atomic"
 	"testing"
 
@@ -31,12 +32,8 @@ func withoutNamedStatements(t testing.TB) store.Location {
 
 func requireFewRoundTrips(t *testing.T, location store.Location) {
 	t.Helper()
-	database, err := url.Parse(location.Database)
-	require.NoError(t, err)
-	relay := newRelay(t, database.Host)
-	database.Host = relay.address
-	location.Database = database.String()
-	s := newWorld(t, location).newScene(t, "writer").withUpdate("update", 2)
+	w, relay := behindRelay(t, location)
+	s := w.newScene(t, "writer").withUpdate("update", 2)
 	s.update.journal().Is(http.StatusNoContent) // A connection learns each statement's types once.
 
 	const batches = 50
@@ -49,6 +46,32 @@ func requireFewRoundTrips(t *testing.T, location store.Location) {
 	require.Positive(t, each)
 	require.LessOrEqual(t, each, 4.0)
 	require.Equal(t, batches+1, s.count(`journal_batches`))
+}
+
+func TestATerraformWriteTakesAtMostFifteenRoundTrips(t *testing.T) {
+	t.Parallel()
+	w, relay := behindRelay(t, storetest.PostgresWithLedger(t))
+	s := w.newScene(t, "writer").withLock()
+	var trips []int64
+	for resources := range 10 {
+		before := relay.roundTrips.Load()
+		s.userTerraform().Post(s.address()+"?ID="+s.lock, s.state(4+resources)).Is(http.StatusOK)
+		trips = append(trips, relay.roundTrips.Load()-before)
+	}
+	t.Log("round trips:", trips)
+	slices.Sort(trips) // A connection's first use of a statement takes one more.
+	require.Positive(t, trips[0])
+	require.LessOrEqual(t, trips[len(trips)/2], int64(15))
+}
+
+func behindRelay(t *testing.T, location store.Location) (*world, *relay) {
+	t.Helper()
+	database, err := url.Parse(location.Database)
+	require.NoError(t, err)
+	relay := newRelay(t, database.Host)
+	database.Host = relay.address
+	location.Database = database.String()
+	return newWorld(t, location), relay
 }
 
 // A relay passes TCP connections on, and counts how often a client speaks after its server has.

@@ -166,7 +166,7 @@ func (a *attempt) checkLapsed() error {
 		return a.errLocked()
 	}
 	// The holder could send no heartbeat during an outage, and may wait for minutes before it tries again.
-	if a.policy.InOutage() || a.current.Now.Sub(a.read.view.ResumedAt) <= locks.LeaseTime {
+	if a.policy.InOutage() || a.current.Now.Sub(a.read.view.ResumedAt) < locks.LeaseTime {
 		return fault.Conflict.Errorf("%s But no lease is taken within %s of an outage or a start of the servers.",
 			fault.Message(a.errLocked()), locks.LeaseTime)
 	}

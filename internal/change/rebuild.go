@@ -126,6 +126,9 @@ func (c *Committer) replaceTheRest(ctx context.Context, tx *catalog.ChangeTx, r 
 			return err
 		}
 	}
+	if err := keepRemovals(ctx, tx, r); err != nil {
+		return err
+	}
 	if err := audit.Insert(ctx, tx.Tx, image.Audit...); err != nil {
 		return err
 	}
@@ -150,4 +153,18 @@ func (c *Committer) replaceTheRest(ctx context.Context, tx *catalog.ChangeTx, r 
 		return err
 	}
 	return c.setMark(ctx, tx, takeover)
+}
+
+// keepRemovals takes away again the access that was removed while the catalog was stale, and could write no record.
+func keepRemovals(ctx context.Context, tx *catalog.ChangeTx, r Rebuilding) error {
+	changes, err := r.Recovery.Unpublished(ctx, tx, r.Reading)
+	if err != nil {
+		return err
+	}
+	for _, unpublished := range changes {
+		if err := unpublished.Removals().Apply(ctx, tx); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -47,11 +47,13 @@ func (c *Committer) settle(ctx context.Context, a *attempt, transact func() erro
 	}
 	// Only the use case can make its upload again.
 	mayRepeat := func() bool { return !errors.Is(outcome, history.ErrOvertaken) }
-	if err := patience.DoWhile(ctx, try, mayRepeat); err != nil {
-		return err
-	}
-	if outcome == nil && a.sent && !slices.Contains(harmlessTwice, a.Op) {
+	err := patience.DoWhile(ctx, try, mayRepeat)
+	mayHaveCommitted := a.sent && (outcome == nil || (err != nil && mayRepeat()))
+	if mayHaveCommitted && !slices.Contains(harmlessTwice, a.Op) {
 		patience.NoteEffect(ctx)
+	}
+	if err != nil {
+		return err
 	}
 	return auth.LogDenial(ctx, c.db, outcome)
 }

@@ -40,6 +40,7 @@ func (k *Keeper) heal(ctx context.Context, mark catalog.Mark, at ledger.Position
 		return err
 	}
 	tail := k.ledger.Tail(at)
+	// The old primary may write until the fence has stood, so the tail is read again between the fence and the append.
 	for fenced := 0; ; {
 		if err := tail.ReadOn(ctx); err != nil {
 			return err

@@ -121,6 +121,7 @@ func (k *Keeper) checkMark(ctx context.Context) error {
 	err := k.db.Run(limited, catalog.ReadingMark(&mark))
 	if errors.Is(limited.Err(), context.DeadlineExceeded) {
 		k.db.AvoidHost()
+		k.db.FreeSpare()
 	}
 	if err != nil || (mark.Present && mark.Takeover == k.db.Takeover()) {
 		return err

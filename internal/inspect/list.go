@@ -36,7 +36,7 @@ type Listing struct {
 	// Now is the time by the clock that locks go by.
 	Now time.Time
 	// Doubt is the store's about the names that it does not know.
-	Doubt registry.Doubt
+	Doubt NameDoubt
 }
 
 // List returns a page of the stacks that the caller may read.
@@ -212,3 +212,6 @@ func (s *Service) keysToShow(ctx context.Context, row stack.Row) (*encryption.Ke
 	}
 	return keys, fault.Within(err, "stack %s", row.Name)
 }
+
+// NameDoubt is the store's doubt about the names that it does not know.
+type NameDoubt = registry.Doubt

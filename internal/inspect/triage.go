@@ -31,7 +31,7 @@ type Triage struct {
 	// MoreSound counts the stacks that Sound leaves out.
 	MoreSound int
 	// Doubt is the store's about the names that it does not know.
-	Doubt registry.Doubt
+	Doubt NameDoubt
 }
 
 // Triage sorts the stacks that the caller may read.

@@ -88,7 +88,8 @@ func writesDurableRow(declaration ast.Decl) bool {
 // needsChange reports whether a function takes a change's transaction, or only prepares statements, which nothing but
 // a change can run.
 func needsChange(function *ast.FuncDecl) bool {
-	takesChange := len(selectors(function.Type.Params, "ChangeTx")) > 0
+	takesChange := len(selectors(function.Type.Params, "ChangeTx")) > 0 ||
+		(function.Recv != nil && types.ExprString(function.Recv.List[0].Type) == "*ChangeTx")
 	executes := len(selectors(function, "Exec"))+len(selectors(function, "Changed")) > 0
 	return takesChange || (len(selectors(function, "NewStatement")) > 0 && !executes)
 }

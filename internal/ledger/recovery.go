@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 
 	"github.com/google/uuid"
@@ -89,10 +90,40 @@ func (t Takeover) is(other *Takeover) bool { return other != nil && *other == t 
 // Takeover returns the number of the newest takeover that has been read.
 func (r *Reading) Takeover() int { return r.takeover }
 
+// Unpublished returns the catalog's changes of the store that the reading lacks.
+func (r Recovery) Unpublished(ctx context.Context, q catalog.Querier, reading *Reading) ([]*record.Store, error) {
+	var entries []Entry
+	sealed, _, err := catalog.Value[[]byte](ctx, q, `SELECT segment FROM log`)
+	if err != nil {
+		return nil, err
+	}
+	if sealed != nil {
+		segment, _ := r.ledger.openSegment(r.From.Newest, sealed) // Damage to the catalog must not stop its recovery.
+		entries = segment.Entries
+	}
+	texts, err := catalog.Values[[]byte](ctx, q, `SELECT record FROM commits WHERE record IS NOT NULL ORDER BY place`)
+	if err != nil {
+		return nil, err
+	}
+	for _, text := range texts {
+		var entry Entry
+		if json.Unmarshal(text, &entry) == nil {
+			entries = append(entries, entry)
+		}
+	}
+	var changes []*record.Store
+	for _, entry := range entries {
+		if _, isRead := reading.recent[entry.ID]; entry.Store != nil && !isRead {
+			changes = append(changes, entry.Store)
+		}
+	}
+	return changes, nil
+}
+
 // MoveCatalog puts the catalog at the end of a reading, whose image tx has just written.
 func (r Recovery) MoveCatalog(ctx context.Context, tx *catalog.ChangeTx, reading *Reading) error {
 	statements := []catalog.Statement{
-		// These commits were never acknowledged, and the image has replaced what they did.
+		// The image has replaced what these commits did.
 		catalog.NewStatement(`DELETE FROM commits WHERE segment > (SELECT published FROM log)`),
 		catalog.NewStatement(`DELETE FROM snapshots`),
 		catalog.NewStatement(`UPDATE log SET snapshots = $1`, reading.newestIndex),

@@ -206,11 +206,15 @@ func (l *Ledger) announce(ctx context.Context, snapshot Snapshot) error {
 // putManifests puts the newest manifests that the blobs lack, also those that a process which died has left out. They
 // go in order, since a stale catalog looks only for the one after its own.
 func (l *Ledger) putManifests(ctx context.Context) error {
+	takeover := l.db.Takeover()
 	snapshots, err := snapshotsIn(ctx, l.db)
 	if err != nil {
 		return err
 	}
 	if err := l.Flush(ctx); err != nil {
+		return err
+	}
+	if err := l.ConfirmAt(ctx, takeover); err != nil {
 		return err
 	}
 	present := len(snapshots)

@@ -2,6 +2,7 @@ package record
 
 import (
 	"context"
+	"slices"
 
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/catalog"
@@ -21,6 +22,20 @@ type Store struct {
 	Transfer     *registry.Transfer `json:"transfer,omitempty"`
 	// Doubt, unless nil, replaces the store's doubt about names.
 	Doubt *registry.Doubt `json:"doubt,omitempty"`
+}
+
+// Removals returns the edits that take access away or silence a webhook.
+func (s *Store) Removals() *Store {
+	isActive := func(hook webhook.Hook) bool { return !hook.Paused }
+	return &Store{
+		Accounts: auth.Edit{
+			ChangedTokens: s.Accounts.Revoked(), ClearedSubjects: s.Accounts.ClearedSubjects,
+			RemovedGrants: s.Accounts.RemovedGrants, RemovedRules: s.Accounts.RemovedRules,
+		},
+		Webhooks: webhook.Edit{
+			Saved: slices.DeleteFunc(slices.Clone(s.Webhooks.Saved), isActive), Removed: s.Webhooks.Removed,
+		},
+	}
 }
 
 // Apply carries out the edits.

@@ -109,14 +109,11 @@ func (s *Service) AcceptNames(
 ) (bool, registry.Doubt, error) {
 	var left registry.Doubt
 	decide := func(store change.CurrentStore) (_ change.StoreChange, err error) {
-		if err := store.Caller.CheckSomewhere(audit.AcceptNames); err != nil {
+		if err := store.Caller.CheckOn(audit.AcceptNames, pattern); err != nil {
 			return change.StoreChange{}, err
 		}
 		left, err = registry.ReadDoubt(ctx, store.Catalog)
 		if err != nil || !left.Touches(pattern) {
-			return change.StoreChange{}, err
-		}
-		if err := store.Caller.CheckOn(audit.AcceptNames, pattern); err != nil {
 			return change.StoreChange{}, err
 		}
 		left = left.Accept(pattern)

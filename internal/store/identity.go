@@ -41,7 +41,8 @@ func (s *Store) identify(ctx context.Context) error {
 			return err
 		}
 	}
-	s.Ring, err = encryption.OpenRing(ctx, s.Catalog, s.Blobs, s.provider)
+	// Healing and /readyz read the ring, and must not queue behind writes.
+	s.Ring, err = encryption.OpenRing(ctx, s.Catalog.Spare(), s.Blobs, s.provider)
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 )
 
 func (s *Service) collectBlobs(ctx context.Context, by Operator, c Collection, report *CollectReport) error {
+	takeover := s.db.Takeover()
 	now, err := s.db.Now(ctx)
 	if err != nil {
 		return err
@@ -38,6 +39,9 @@ func (s *Service) collectBlobs(ctx context.Context, by Operator, c Collection, r
 		return err
 	}
 	if err := s.ledger.Tend(ctx); err != nil {
+		return err
+	}
+	if err := s.ledger.ConfirmAt(ctx, takeover); err != nil {
 		return err
 	}
 	if err := s.removeObjects(ctx, by, garbage, report); err != nil {

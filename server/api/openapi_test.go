@@ -160,6 +160,8 @@ func TestEveryOperationAnswersAsItIsDescribed(t *testing.T) {
 	grant := client.Grant{Subject: "token:ci", Role: "outputs", On: "a/*"}
 	ok(c.AddGrant(ctx, grant))
 	ok(c.Tokens(ctx))
+	ok(c.ResumeTokens(ctx, client.ResumeRequest{}))
+	ok(c.AcceptNames(ctx, client.AcceptNamesParams{Pattern: "*"}))
 	ok(c.Grants(ctx))
 	ok(c.Trusts(ctx))
 	ok(c.Webhooks(ctx))

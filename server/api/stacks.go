@@ -5,7 +5,6 @@ import (
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/inspect"
 	"github.com/statekeep/statekeep/internal/lookup"
-	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
@@ -113,7 +112,7 @@ func listOf(page inspect.Listing) client.StackList {
 	}
 }
 
-func doubtOfNames(d registry.Doubt) *client.Doubt {
+func doubtOfNames(d inspect.NameDoubt) *client.Doubt {
 	if d.IsZero() {
 		return nil
 	}

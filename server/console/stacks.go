@@ -6,14 +6,13 @@ import (
 	"github.com/statekeep/statekeep/checkpoint"
 	"github.com/statekeep/statekeep/internal/inspect"
 	"github.com/statekeep/statekeep/internal/lookup"
-	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
 const stacksPerPage = 50
 
 type stackList struct {
-	Doubt   registry.Doubt
+	Doubt   inspect.NameDoubt
 	Stacks  paged[stackLine]
 	Tallies []tally
 }

@@ -79,13 +79,14 @@ func TestAnOutageDuringTheFoldLosesNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			eachMode(t, func(t *testing.T, s *servertest.Server, m mode) {
 				u := m.beginAndSave(s)
+				s.Faults.Set(func(string, string) error { return errOutage })
+				u.complete().Fails(http.StatusServiceUnavailable)
 				s.Faults.SetAll(func(method, _ string) error {
 					if method == "SQL" {
 						return nil
 					}
 					return errOutage
 				})
-				u.complete().Fails(http.StatusServiceUnavailable)
 				s.Get(dev + "/export").Fails(http.StatusServiceUnavailable)
 				s.Get("/readyz").Fails(http.StatusServiceUnavailable, "blobs")
 				s.Stop()

@@ -47,6 +47,7 @@ func TestEveryWriterIsToldWhoHoldsTheStack(t *testing.T) {
 
 func TestAnExpiredLeaseWorksUntilItIsTaken(t *testing.T) {
 	eachMode(t, func(t *testing.T, s *servertest.Server, m mode) {
+		replica := s.Replica()
 		u := m.beginAndSave(s)
 		s.Clock.Advance(time.Hour)
 		u.renew().Is(http.StatusOK)
@@ -56,7 +57,7 @@ func TestAnExpiredLeaseWorksUntilItIsTaken(t *testing.T) {
 		s.Post(dev+"/begin-update", beginRequest(2, false)).Fails(http.StatusConflict, conflict)
 
 		s.Clock.Advance(time.Minute)
-		next := begin(s.Replica())
+		next := begin(replica)
 		require.Equal(t, 2, next.Version)
 		for _, late := range []servertest.Response{m.save(u), u.renew(), u.events(`{"sequence":0}`), u.complete()} {
 			late.Fails(http.StatusForbidden, "lost its expired lease")
@@ -64,6 +65,19 @@ func TestAnExpiredLeaseWorksUntilItIsTaken(t *testing.T) {
 		require.Equal(t, savedByMode, contents(s.Get(dev+"/export/1")))
 		expired := s.History(devName).Versions[1]
 		require.Equal(t, []string{"expired", "pending-operations"}, append([]string{expired.Result}, expired.Flags...))
+	})
+}
+
+func TestNoLeaseIsTakenUntilItsHolderHasHadTimeAfterAnOutage(t *testing.T) {
+	eachMode(t, func(t *testing.T, s *servertest.Server, m mode) {
+		m.beginAndSave(s)
+		s.Stop()
+		s.Clock.Advance(time.Hour)
+		s.Start()
+		s.Clock.Advance(4 * time.Minute)
+		s.Post(dev+"/begin-update", beginRequest(2, false)).Fails(http.StatusConflict, conflict)
+		s.Clock.Advance(time.Minute)
+		require.Equal(t, 2, begin(s).Version)
 	})
 }
 
@@ -270,12 +284,16 @@ func TestAnImportThatAnUpdateOvertakesDoesNotChangeItsBase(t *testing.T) {
 
 func TestAJournalBatchIsOneRowAndTouchesNoBlob(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		s.Stop()
+		s.FenceTime = time.Hour // A real server renews its fence beside the requests.
+		s.Start()
 		createStack(s, "dev")
 		u := begin(s)
 		audited := s.Count("audit_entries")
 		var writes atomic.Int32
 		s.Faults.SetAll(func(method, statement string) error {
-			if strings.Contains(statement, "INSERT") {
+			isReceipt := strings.Contains(statement, "INTO commits") && s.Store.Ledger.Witnesses()
+			if strings.Contains(statement, "INSERT") && !isReceipt {
 				writes.Add(1)
 			}
 			if method == "SQL" {

@@ -1,11 +1,13 @@
 package services
 
 import (
+	"bytes"
 	"context"
-	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -19,7 +21,16 @@ type Link struct {
 	target  string
 	// Cut drops every connection and refuses new ones.
 	Cut func()
+
+	delay    atomic.Int64
+	isSilent atomic.Bool
 }
+
+// SetDelay adds that much to each round trip.
+func (l *Link) SetDelay(delay time.Duration) { l.delay.Store(int64(delay)) }
+
+// Silence makes the link swallow all that is sent, as a host does that has lost its power.
+func (l *Link) Silence() { l.isSilent.Store(true) }
 
 // NewLink returns a working link to a loopback address.
 func NewLink(t testing.TB, target string) *Link {
@@ -54,15 +65,43 @@ func (l *Link) Mend() {
 				continue
 			}
 			open.add(client, server)
-			go pour(client, server)
-			go pour(server, client)
+			go l.pour(client, server)
+			go l.pour(server, client)
 		}
 	}()
 }
 
-func pour(into, from net.Conn) {
-	_, _ = io.Copy(into, from)
-	_ = into.Close()
+// A packet is on its way through a link.
+type packet struct {
+	bytes []byte
+	due   time.Time
+}
+
+func (l *Link) pour(into, from net.Conn) {
+	const mostInFlight = 1024
+	inFlight := make(chan packet, mostInFlight)
+	defer close(inFlight)
+	go l.deliver(into, inFlight)
+	buffer := make([]byte, 32<<10)
+	for {
+		n, err := from.Read(buffer)
+		if err != nil {
+			return
+		}
+		inFlight <- packet{bytes.Clone(buffer[:n]), time.Now().Add(time.Duration(l.delay.Load()) / 2)}
+	}
+}
+
+func (l *Link) deliver(into net.Conn, inFlight <-chan packet) {
+	for p := range inFlight {
+		time.Sleep(time.Until(p.due))
+		if !l.isSilent.Load() {
+			_, _ = into.Write(p.bytes) // The other direction sees a broken connection too, and ends this one.
+		}
+	}
+	if !l.isSilent.Load() {
+		_ = into.Close()
+	}
 }
 
 type connections struct {

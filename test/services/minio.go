@@ -60,6 +60,15 @@ func StartMinIO(t testing.TB, withTLS bool) S3 {
 	return s
 }
 
+// SharedMinIO returns the MinIO of [MinIOVariable], or starts one for the test.
+func SharedMinIO(t testing.TB) S3 {
+	t.Helper()
+	if address := os.Getenv(MinIOVariable); address != "" {
+		return S3{Address: address}
+	}
+	return StartMinIO(t, false)
+}
+
 // StartSharedMinIO starts a MinIO for [MinIOVariable], with its files in folder.
 func StartSharedMinIO(ctx context.Context, folder string) (address string, stop func() error, err error) {
 	program, err := tools.MinIO.Path(ctx)

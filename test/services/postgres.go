@@ -23,6 +23,7 @@ const nobody = 65534
 // Postgres is a running database server.
 type Postgres struct {
 	URL      string
+	Address  string
 	programs string
 	scratch  string
 	settings string
@@ -39,6 +40,18 @@ type PostgresOptions struct {
 
 // StartPostgres starts an empty server in a temporary folder.
 func StartPostgres(ctx context.Context, options PostgresOptions) (*Postgres, error) {
+	p, err := preparePostgres(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.create(ctx); err != nil {
+		return nil, errors.Join(err, p.remove())
+	}
+	return p, nil
+}
+
+// preparePostgres returns a server that has an address and a folder, and no data yet.
+func preparePostgres(ctx context.Context, options PostgresOptions) (*Postgres, error) {
 	server, err := tools.Postgres.Path(ctx)
 	if err != nil {
 		return nil, err
@@ -54,6 +67,7 @@ func StartPostgres(ctx context.Context, options PostgresOptions) (*Postgres, err
 	_, port, _ := net.SplitHostPort(address)
 	p := &Postgres{
 		URL:      "postgres://postgres@" + address + "/postgres?sslmode=disable",
+		Address:  address,
 		programs: filepath.Dir(server),
 		scratch:  scratch,
 		settings: "-p " + port + " -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c max_connections=400",
@@ -62,23 +76,37 @@ func StartPostgres(ctx context.Context, options PostgresOptions) (*Postgres, err
 	if options.NoSync {
 		p.settings += " -c fsync=off -c full_page_writes=off"
 	}
-	if err := p.create(ctx, options.Wrapper); err != nil {
+	if err := p.writeLauncher(ctx, options.Wrapper); err != nil {
 		return nil, errors.Join(err, p.remove())
 	}
 	return p, nil
 }
 
-func (p *Postgres) create(ctx context.Context, wrapper []string) error {
+func (p *Postgres) writeLauncher(ctx context.Context, wrapper []string) error {
 	if err := p.handOver(ctx); err != nil {
-		return err
-	}
-	err := p.run(ctx, "initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
-	if err != nil {
 		return err
 	}
 	server := filepath.Join(p.programs, "postgres")
 	script := fmt.Appendf(nil, "#!/bin/sh\nexec %s %q \"$@\"\n", strings.Join(wrapper, " "), server)
-	if err := os.WriteFile(p.launcher(), script, 0o755); err != nil { //nolint:gosec // a program
+	return os.WriteFile(p.launcher(), script, 0o755) //nolint:gosec // a program
+}
+
+func (p *Postgres) create(ctx context.Context) error {
+	err := p.run(ctx, "initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
+	if err != nil {
+		return err
+	}
+	return p.launch(ctx, "start")
+}
+
+// follow replaces the server's data with a copy of the primary at an address, and starts it as a streaming standby.
+func (p *Postgres) follow(ctx context.Context, primary string) error {
+	if err := os.RemoveAll(filepath.Join(p.scratch, "data")); err != nil {
+		return err
+	}
+	err := p.run(ctx, "pg_basebackup", "-D", "data", "-d", "postgres://postgres@"+primary+"?sslmode=disable",
+		"--write-recovery-conf", "--checkpoint=fast", "--no-sync", "--no-manifest")
+	if err != nil {
 		return err
 	}
 	return p.launch(ctx, "start")
@@ -97,9 +125,14 @@ func (p *Postgres) Crash(ctx context.Context) error {
 }
 
 // Stop ends the server and removes its data.
-func (p *Postgres) Stop(ctx context.Context) error {
-	err := p.run(ctx, "pg_ctl", "stop", "--wait", "-D", "data", "-m", "immediate")
-	return errors.Join(err, p.remove())
+func (p *Postgres) Stop(ctx context.Context) error { return errors.Join(p.kill(ctx), p.remove()) }
+
+// kill stops the server without a checkpoint, if it runs.
+func (p *Postgres) kill(ctx context.Context) error {
+	if _, err := os.Stat(filepath.Join(p.scratch, "data", "postmaster.pid")); errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	return p.run(ctx, "pg_ctl", "stop", "--wait", "-D", "data", "-m", "immediate")
 }
 
 func (p *Postgres) remove() error { return errors.Join(os.RemoveAll(p.scratch), p.claim.Close()) }

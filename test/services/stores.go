@@ -2,7 +2,6 @@ package services
 
 import (
 	"crypto/rand"
-	"os"
 	"testing"
 
 	"github.com/statekeep/statekeep/internal/longtest"
@@ -15,10 +14,7 @@ import (
 func PostgresWithBucket(t testing.TB) store.Location {
 	t.Helper()
 	location := storetest.Postgres(t)
-	minio := S3{Address: os.Getenv(MinIOVariable)}
-	if minio.Address == "" {
-		minio = StartMinIO(t, false)
-	}
+	minio := SharedMinIO(t)
 	location.Blobs = minio.URL(minio.Address, rand.Text())
 	return location
 }

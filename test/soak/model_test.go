@@ -23,8 +23,12 @@ const (
 	evict    verb = "evict"    // whoever holds the lock
 	rollBack verb = "roll back"
 	read     verb = "read"
-	audit    verb = "audit" // of every version
+	audit    verb = "audit"  // of every version
+	revoke   verb = "revoke" // a token, which a read then uses
 )
+
+// revoked is the content of a token that no longer works. One that works has none.
+const revoked = "revoked"
 
 // A request is the input of an operation.
 type request struct {
@@ -57,7 +61,7 @@ type answer struct {
 	Excuse string
 }
 
-// A model is what one stack must behave like. A content is its marks, sorted.
+// A model is what one stack or token must behave like. A content is its marks, sorted.
 type model struct {
 	holder string
 	// updating is set while the holder is a Pulumi update, which ends in exactly one version.
@@ -120,6 +124,9 @@ func (m model) apply(r request) (_ model, seen string, allowed bool) {
 			return m, "", false
 		}
 		return m.committed(versions[r.To-1]), "", true
+	case revoke:
+		m.content = revoked
+		return m, "", true
 	case audit:
 		return m, m.versions, true
 	default:

@@ -25,16 +25,27 @@ func TestTheSoakCatchesABrokenServer(t *testing.T) {
 	for _, bug := range failpoint.All() {
 		t.Run(string(bug), func(t *testing.T) {
 			t.Parallel()
-			on := embedded(t, binary, failpoint.Variable+"="+string(bug))
+			needsFailover := bug == failpoint.NoHealing || bug == failpoint.AcknowledgeEarly
+			newRig := embedded
+			if needsFailover {
+				newRig = production
+			}
+			on := newRig(t, binary, failpoint.Variable+"="+string(bug))
 			on.pictures = t.TempDir()
-			r := &round{rig: on, random: rand.New(rand.NewPCG(*seed, 0)), tally: tally{}}
+			r := &round{rig: on, random: rand.New(rand.NewPCG(*seed, 0)), tally: tally{}, choresMayFail: true}
+			play := func() []*stack { return r.playKills(kills) }
+			if needsFailover {
+				play = r.playFailovers
+			}
 			server := servertest.NewClient(t, on.witness.URL)
 			began := time.Now()
 			for i := 1; time.Since(began) < limit; i++ {
 				r.name = fmt.Sprint("mutant", i)
-				for _, s := range r.play(kills) {
-					if _, violation := r.check(server, s); strings.Contains(violation, rejected) {
-						t.Logf("caught in round %d", i)
+				for _, s := range play() {
+					_, violation := r.check(server, s)
+					// A store that is not healed stops, before its history can be read.
+					if strings.Contains(violation, rejected) || (violation != "" && bug == failpoint.NoHealing) {
+						t.Logf("caught in round %d: %s", i, violation)
 						return
 					}
 				}

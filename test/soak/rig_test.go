@@ -13,14 +13,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/require"
-
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
 	"github.com/statekeep/statekeep/test/binarytest"
 	"github.com/statekeep/statekeep/test/services"
-	"github.com/statekeep/statekeep/test/tools"
 )
 
 // A rig is a store with two servers that get killed, and a witness that serves beside them and is watched for leaks.
@@ -33,7 +30,7 @@ type rig struct {
 	// pictures is where a history that fails is drawn. If empty, that is the temporary folder, where it stays.
 	pictures string
 	// postgres and bucket are nil for an embedded store.
-	postgres *services.Postgres
+	postgres *services.Cluster
 	bucket   *bucket
 }
 
@@ -42,16 +39,15 @@ func embedded(t *testing.T, binary string, env ...string) *rig {
 	return new(rig).serve(t, binary, storetest.SQLite(t), env...)
 }
 
-func production(t *testing.T, binary string) *rig {
+func production(t *testing.T, binary string, env ...string) *rig {
 	t.Helper()
-	tools.Postgres.Require(t)
-	postgres, err := services.StartPostgres(t.Context(), services.PostgresOptions{})
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, postgres.Stop(context.Background())) })
+	postgres := services.StartCluster(t, services.PostgresOptions{})
 	minio := services.StartMinIO(t, false)
 	r := &rig{postgres: postgres, bucket: newBucket(t, minio.Address)}
-	return r.serve(t, binary, store.Location{Database: postgres.URL, Blobs: minio.URL(r.bucket.address, "soak"),
-		Key: storetest.NewKey(t)})
+	location := store.Location{
+		Database: postgres.URL(), Blobs: minio.URL(r.bucket.address, "soak"), Key: storetest.NewKey(t),
+	}
+	return r.serve(t, binary, location, env...)
 }
 
 func (r *rig) serve(t *testing.T, binary string, location store.Location, env ...string) *rig {
@@ -63,8 +59,8 @@ func (r *rig) serve(t *testing.T, binary string, location store.Location, env ..
 	metrics := servertest.FreeAddress(t)
 	r.t, r.metrics = t, servertest.NewClient(t, "http://"+metrics)
 	r.witness = start("STATEKEEP_METRICS_LISTEN=" + metrics)
-	r.victims = []*binarytest.Server{start(), start()}
-	r.operator = binarytest.Program{T: t, Path: binary, Env: binarytest.Settings(location)}
+	r.victims = []*binarytest.Server{start(), start("STATEKEEP_PATIENCE=0")}
+	r.operator = binarytest.Program{T: t, Path: binary, Env: append(binarytest.Settings(location), env...)}
 	return r
 }
 

@@ -34,10 +34,12 @@ type round struct {
 	progress chan struct{}
 	// outages goes up when one begins and when it ends, so it is odd during one.
 	outages atomic.Int64
+	// choresMayFail is for a server that is broken on purpose.
+	choresMayFail bool
 }
 
-// play returns the stacks that it used.
-func (r *round) play(kills int) (stacks []*stack) {
+// play keeps up the traffic while faults runs, and returns the stacks and tokens that it used.
+func (r *round) play(faults func()) (stacks []*stack) {
 	ctx, stop := context.WithCancel(r.t.Context())
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -64,9 +66,7 @@ func (r *round) play(kills int) (stacks []*stack) {
 	chores := tally{}
 	running.Go(func() { r.doChores(ctx, chores) })
 
-	for range kills {
-		r.strike()
-	}
+	faults()
 	stop()
 	running.Wait()
 	for _, replica := range replicas {
@@ -76,7 +76,7 @@ func (r *round) play(kills int) (stacks []*stack) {
 		r.tally[chore] += count
 	}
 	for _, l := range all {
-		stacks = append(stacks, l.stacks...)
+		stacks = slices.Concat(stacks, l.stacks, l.tokens)
 	}
 	return stacks
 }
@@ -89,7 +89,7 @@ func (r *round) doChores(ctx context.Context, done tally) {
 			before := r.outages.Load()
 			if err := r.operator.Start(strings.Fields(chore)...).Wait(); err == nil {
 				done[chore]++
-			} else if before%2 == 0 && before == r.outages.Load() {
+			} else if before%2 == 0 && before == r.outages.Load() && !r.choresMayFail {
 				r.t.Errorf("%s failed with no outage: %v", chore, err)
 			}
 		}
@@ -100,6 +100,14 @@ func (r *round) letPass(requests int) {
 	for range requests/2 + r.random.IntN(requests) {
 		<-r.progress
 	}
+}
+
+func (r *round) playKills(kills int) []*stack {
+	return r.play(func() {
+		for range kills {
+			r.strike()
+		}
+	})
 }
 
 // strike kills a server, now and then in the midst of a wider fault.
@@ -126,7 +134,7 @@ var outagePlan = map[int]func(*round) (end func()){
 }
 
 func crashPostgres(r *round) (end func()) {
-	require.NoError(r.t, r.postgres.Crash(r.t.Context()))
+	require.NoError(r.t, r.postgres.Primary.Crash(r.t.Context()))
 	r.tally["Postgres crashes"]++
 	return func() {}
 }
@@ -159,13 +167,20 @@ var contention = regexp.MustCompile(`a collection overtook|keeps changing`)
 
 // check frees a stack and reads all its versions. It returns those, and what is wrong with its history.
 func (r *round) check(server servertest.Client, s *stack) (versions, violation string) {
-	require.Equal(r.t, done, s.record(0, request{Verb: evict}, func() (servertest.Response, string) {
-		return server.Post(s.api()+"/unlock", `{}`), ""
-	}))
-	s.record(0, request{Verb: audit}, func() (servertest.Response, string) {
-		versions = versionsOf(server, s)
-		return servertest.Response{Status: http.StatusOK}, versions
-	})
+	if s.token != "" {
+		s.useToken(0, server)
+	} else {
+		freed := s.record(0, request{Verb: evict}, func() (servertest.Response, string) {
+			return server.Post(s.api()+"/unlock", `{}`), ""
+		})
+		if freed != done {
+			return "", fmt.Sprintf("stack %s: the last unlock was %s", s.name, freed)
+		}
+		s.record(0, request{Verb: audit}, func() (servertest.Response, string) {
+			versions = versionsOf(server, s)
+			return servertest.Response{Status: http.StatusOK}, versions
+		})
+	}
 	for _, operation := range s.history {
 		asked, got := operation.Input.(request), operation.Output.(answer)
 		if strings.HasPrefix(string(got.Result), surprise) {

@@ -23,6 +23,8 @@ var (
 
 var killsPerRound = longtest.Choose(4, 20)
 
+const roundsPerFailover = 2
+
 // spareRounds is how much longer the soak may go on, until chance has brought each kind of event.
 const spareRounds = 30
 
@@ -47,10 +49,18 @@ func soak(t *testing.T, on *rig) {
 	for i := 0; i < rounds || len(r.missingEvents()) > 0; i++ {
 		require.Less(t, i, rounds+spareRounds, "these never happened: %q", r.missingEvents())
 		r.name = fmt.Sprint("round", i)
-		for _, s := range r.play(killsPerRound) {
+		var played []*stack
+		if r.postgres != nil && i%roundsPerFailover == 0 {
+			played = r.playFailovers()
+			r.name += "b"
+		}
+		for _, s := range append(played, r.playKills(killsPerRound)...) {
 			versions, violation := r.check(server, s)
 			require.Empty(t, violation, "with -seed %d", *seed)
-			checked[s], s.history = versions, nil
+			s.history = nil
+			if s.token == "" {
+				checked[s] = versions
+			}
 		}
 		server.HangUp()
 		usages = append(usages, on.usage())
@@ -65,6 +75,7 @@ func soak(t *testing.T, on *rig) {
 	on.operator.Run("verify")
 
 	t.Logf("%d stacks: %v", len(checked), r.tally)
+	require.Zero(t, r.tally["takeovers that failed"])
 	require.Empty(t, leaks(t, usages))
 	require.Less(t, r.tally["unknown"], r.tally["done"]/2, "outages do not explain so many")
 }
@@ -73,10 +84,11 @@ func soak(t *testing.T, on *rig) {
 func (r *round) missingEvents() []string {
 	events := []string{
 		"write done", "save done", "replace done", "save refused", "write refused", "roll back done", "cancel done",
-		"unknown", "keys rotate", "gc --grace 0s",
+		"revoke done", "unknown", "keys rotate", "gc --grace 0s",
 	}
 	if r.bucket != nil {
-		events = append(events, "Postgres crashes", "bucket stalls", "spells of dropped replies")
+		events = append(events, "Postgres crashes", "bucket stalls", "spells of dropped replies",
+			"promotions", "promotions beside a live primary")
 	}
 	return slices.DeleteFunc(events, func(event string) bool { return r.tally[event] > 0 })
 }

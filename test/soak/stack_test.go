@@ -26,6 +26,8 @@ const mostOperations, mostUnknown = 150, 4
 type stack struct {
 	name   string
 	pulumi bool
+	// token is set if this is the history of a token, and not of a stack.
+	token string
 
 	mutex   sync.Mutex
 	history []porcupine.Operation

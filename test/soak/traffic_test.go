@@ -20,6 +20,7 @@ type lane struct {
 
 	mutex  sync.Mutex
 	stacks []*stack
+	tokens []*stack
 	tries  int
 }
 
@@ -101,6 +102,8 @@ func (u *user) act(l *lane) {
 		u.update()
 	case roll < 55:
 		u.apply()
+	case roll < 58:
+		u.tryToken(l)
 	case roll < 75:
 		u.read()
 	case roll < 85:

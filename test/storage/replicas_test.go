@@ -67,7 +67,7 @@ func TestAnUpdateOutlivesEachReplicaBehindPgBouncer(t *testing.T) {
 	require.Contains(t, statekeep(t, location).Run("verify"), "Nothing is damaged")
 }
 
-func TestAnOutageGives503AndServiceResumesByItself(t *testing.T) {
+func TestWithoutPatienceAnOutageGives503AndServiceResumesByItself(t *testing.T) {
 	t.Parallel()
 	location, minio := production(t)
 	database, err := url.Parse(location.Database)
@@ -76,7 +76,7 @@ func TestAnOutageGives503AndServiceResumesByItself(t *testing.T) {
 		"bucket": services.NewLink(t, minio.Address)}
 	database.Host = links["catalog"].Address
 	location.Database, location.Blobs = database.String(), minio.URL(links["bucket"].Address, "statekeep")
-	server := binarytest.NewServer(t, pulumitest.Statekeep, location, "AWS_MAX_ATTEMPTS=1")
+	server := binarytest.NewServer(t, pulumitest.Statekeep, location, "AWS_MAX_ATTEMPTS=1", "STATEKEEP_PATIENCE=0")
 	tf := servertest.NewClient(t, server.URL).WithPassword(servertest.Token)
 	tf.Post(address, state).Is(http.StatusOK)
 
@@ -124,7 +124,7 @@ func TestRotateAndLoseTheCatalogWithTheRealCLI(t *testing.T) {
 	rebuilt := storetest.Postgres(t)
 	rebuilt.Blobs, rebuilt.Key = location.Blobs, identity
 	require.Contains(t, statekeep(t, rebuilt).Fail("serve", "--listen", "127.0.0.1:0"), "statekeep recover")
-	require.Contains(t, statekeep(t, rebuilt).Run("recover"), "no tokens")
+	statekeep(t, rebuilt).Run("recover", "--blobs-are-current")
 	rebuilt.Key = "hashivault://first"
 	moved := binarytest.NewServer(t, pulumitest.Statekeep, rebuilt, vault...)
 
@@ -136,7 +136,7 @@ func TestRotateAndLoseTheCatalogWithTheRealCLI(t *testing.T) {
 	require.Contains(t, p.Run("stack", "export", "--version", "1", "--show-secrets"), "hunter2")
 }
 
-func TestAPostgresCatalogRestoredFromADumpUnderARunningServer(t *testing.T) {
+func TestAPostgresCatalogRestoredFromADumpUnderARunningServerHeals(t *testing.T) {
 	t.Parallel()
 	location, _ := production(t)
 	server := binarytest.NewServer(t, pulumitest.Statekeep, location)
@@ -154,8 +154,6 @@ func TestAPostgresCatalogRestoredFromADumpUnderARunningServer(t *testing.T) {
 	(&binarytest.Program{T: t, Path: filepath.Join(programs, "pg_restore")}).
 		Run("--clean", "-1", "-d", database.String(), dump)
 
-	tf.Get("/tf/acme/net/later").Fails(http.StatusServiceUnavailable, "statekeep recover")
-	require.Contains(t, statekeep(t, location).Fail("gc"), "statekeep recover")
-	statekeep(t, location).Run("recover")
 	require.Equal(t, state, tf.Get("/tf/acme/net/later").Body)
+	statekeep(t, location).Run("verify")
 }

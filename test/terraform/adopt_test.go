@@ -58,7 +58,7 @@ func TestInFromAnS3BackendAndOutToAFile(t *testing.T) {
 	m.Run("workspace", "select", "default")
 	m.apply()
 	m.declare(3)
-	apply, finish := m.startSlowApply()
+	apply, finish := m.StartSlowApply()
 	statekeep := &binarytest.Program{T: t, Path: binary, Env: binarytest.Settings(s.Location)}
 	require.Contains(t, statekeep.Fail("adopt", bucket), name+": it is locked there")
 	finish()

@@ -26,7 +26,7 @@ func watchForRetry(t *testing.T, target string) (string, <-chan struct{}) {
 
 func TestASecondRunIsToldWhoHoldsTheLockOrWaits(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server, m *module) {
-		apply, finish := m.startSlowApply()
+		apply, finish := m.StartSlowApply()
 		shown := strings.Join(strings.Fields(m.Fail("plan")), " ")
 		require.Regexp(t, `Info: Held by admin \(from 127.0.0.1\) for \d+m?\d*s\. .*force-unlock `+
 			s.History(name).Stack.Lock.ID, shown)
@@ -47,7 +47,7 @@ func TestForceUnlockFencesTheHolderAndKeepsItsState(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server, m *module) {
 		m.apply()
 		before := s.History(name).Stack.Version
-		apply, finish := m.startSlowApply()
+		apply, finish := m.StartSlowApply()
 		m.Run("force-unlock", "-force", s.History(name).Stack.Lock.ID)
 		finish()
 		require.Contains(t, apply.Fails(), "409")
@@ -63,7 +63,7 @@ func TestForceUnlockFencesTheHolderAndKeepsItsState(t *testing.T) {
 
 func TestAKilledRunKeepsItsLockEvenFromARunWithoutLocking(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server, m *module) {
-		apply, _ := m.startSlowApply()
+		apply, _ := m.StartSlowApply()
 		apply.Kill()
 		require.Contains(t, m.Fail("apply", "-auto-approve", "-lock=false"), "409")
 		require.Empty(t, s.History(name).Versions)

@@ -4,9 +4,6 @@ package terraform_test
 import (
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -14,7 +11,6 @@ import (
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
-	"github.com/statekeep/statekeep/test/binarytest"
 	"github.com/statekeep/statekeep/test/services"
 	"github.com/statekeep/statekeep/test/terraformtest"
 	"github.com/statekeep/statekeep/test/tools"
@@ -94,30 +90,6 @@ func (m *module) apply() { m.Run("apply", "-auto-approve") }
 
 // requireNoChanges fails if a plan would change anything.
 func (m *module) requireNoChanges() { m.Run("plan", "-detailed-exitcode") }
-
-// startSlowApply returns once an apply holds the lock and is creating a resource, which it does until finish is called.
-func (m *module) startSlowApply() (apply *binarytest.Process, finish func()) {
-	m.T.Helper()
-	pipe := filepath.Join(m.T.TempDir(), "pipe")
-	require.NoError(m.T, syscall.Mkfifo(pipe, 0o600))
-	m.Write("slow.tf", fmt.Sprintf(`resource "terraform_data" "slow" {
-  provisioner "local-exec" { command = "cat '%s'" }
-}`, pipe))
-	apply = m.Start("apply", "-auto-approve")
-
-	var writer *os.File
-	var err error
-	reading := make(chan struct{})
-	go func() {
-		writer, err = os.OpenFile(pipe, os.O_WRONLY, 0) // blocks until cat has the other end
-		close(reading)
-	}()
-	apply.Await(reading)
-	require.NoError(m.T, err)
-	require.NoError(m.T, os.Remove(filepath.Join(m.Dir, "slow.tf")))
-	m.T.Cleanup(func() { _ = writer.Close() })
-	return apply, func() { require.NoError(m.T, writer.Close()) }
-}
 
 type state struct {
 	Serial    int

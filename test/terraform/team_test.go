@@ -49,7 +49,7 @@ func TestAJWTIsAPasswordAndLastsUntilItsApplyEnds(t *testing.T) {
 		require.Contains(t, m.as(issuer.Token(identitytest.Claims{"aud": "other"})).Fail("plan"), "requires auth")
 
 		job := m.as(issuer.Token(nil))
-		apply, finish := job.startSlowApply()
+		apply, finish := job.StartSlowApply()
 		s.Clock.Advance(time.Hour)
 		issuer.RollKeys(false)
 		finish()

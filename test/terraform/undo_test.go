@@ -86,7 +86,7 @@ output "hidden" {
 
 func TestAFreezeShowsItsReasonAndLetsPlansAndARunningApplyGoOn(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server, m *module) {
-		apply, finish := m.startSlowApply()
+		apply, finish := m.StartSlowApply()
 		_, err := s.API().Freeze(t.Context(), name, "ask-the-platform-team")
 		require.NoError(t, err)
 		finish()

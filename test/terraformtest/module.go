@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -13,6 +15,8 @@ import (
 	"github.com/statekeep/statekeep/test/binarytest"
 	"github.com/statekeep/statekeep/test/tools"
 )
+
+const noRetries = "TF_HTTP_RETRY_MAX=0"
 
 // A Module is a folder of configuration. Running it runs Terraform or OpenTofu there, with [servertest.Token].
 type Module struct{ binarytest.Program }
@@ -24,7 +28,7 @@ func New(t testing.TB, tool tools.Tool) *Module {
 		"PATH=/usr/bin:/bin", "HOME=" + t.TempDir(), "USER=tester", "CHECKPOINT_DISABLE=1",
 		"AWS_EC2_METADATA_DISABLED=true",
 		"TF_IN_AUTOMATION=1", "TF_INPUT=0", "TF_CLI_ARGS=-no-color", "TF_HTTP_PASSWORD=" + servertest.Token,
-		"TF_HTTP_RETRY_MAX=0",
+		noRetries,
 	}}}
 }
 
@@ -45,4 +49,33 @@ func (m *Module) UseBackend(state, lock, more string) {
     %s
   }
 }`, state, lock, more))
+}
+
+// UseDefaultRetries lets the program retry as it does for users. Most tests would only wait for that.
+func (m *Module) UseDefaultRetries() {
+	m.Env = slices.DeleteFunc(m.Env, func(setting string) bool { return setting == noRetries })
+}
+
+// StartSlowApply returns once an apply holds the lock and is creating a resource, which it does until finish is called.
+func (m *Module) StartSlowApply() (apply *binarytest.Process, finish func()) {
+	m.T.Helper()
+	pipe := filepath.Join(m.T.TempDir(), "pipe")
+	require.NoError(m.T, syscall.Mkfifo(pipe, 0o600))
+	m.Write("slow.tf", fmt.Sprintf(`resource "terraform_data" "slow" {
+  provisioner "local-exec" { command = "cat '%s'" }
+}`, pipe))
+	apply = m.Start("apply", "-auto-approve")
+
+	var writer *os.File
+	var err error
+	reading := make(chan struct{})
+	go func() {
+		writer, err = os.OpenFile(pipe, os.O_WRONLY, 0) // blocks until cat has the other end
+		close(reading)
+	}()
+	apply.Await(reading)
+	require.NoError(m.T, err)
+	require.NoError(m.T, os.Remove(filepath.Join(m.Dir, "slow.tf")))
+	m.T.Cleanup(func() { _ = writer.Close() })
+	return apply, func() { require.NoError(m.T, writer.Close()) }
 }

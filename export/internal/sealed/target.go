@@ -219,7 +219,7 @@ func (t *Target) Finish(ctx context.Context) (stream.Team, error) {
 		return team, nil
 	}
 	// The audit entries that were copied have no records.
-	if err := t.Store.Ledger.TakeSnapshot(ctx); err != nil {
+	if err := t.Store.Ledger.TakeBaseSnapshot(ctx); err != nil {
 		return team, err
 	}
 	finished := t.Transfer

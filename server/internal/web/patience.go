@@ -1,7 +1,9 @@
 package web
 
 import (
+	"bytes"
 	"errors"
+	"io"
 	"sync"
 	"time"
 
@@ -80,7 +82,8 @@ func Patiently(call Call, serve func(*Exchange) error) func(*Exchange) error {
 		seat := seat{room: p.room, size: min(max(x.Request.ContentLength, leastRoom), mostRoom)}
 		defer seat.leave()
 		budget := p.budgetFor(call)
-		budget.Admit = seat.take
+		bufferOnce := sync.OnceValue(x.bufferBody)
+		budget.Admit = func() bool { return seat.take() && bufferOnce() == nil }
 		x.Request = x.Request.WithContext(patience.With(x.Context(), budget))
 		x.body.isKept = true
 
@@ -138,4 +141,18 @@ func (x *Exchange) rewind() bool {
 	x.reservations = x.reservations[:x.body.reservations]
 	x.largest = 0
 	return true
+}
+
+// bufferBody reads a small body that is still to come, for whoever wants it later. Until a body has been read, net/http
+// does not notice that its sender is gone, and the request could wake up to overwrite what its retry has written.
+func (x *Exchange) bufferBody() error {
+	if x.body.isRead || x.body.isStreamed || x.MayQueue() {
+		return nil
+	}
+	sent, err := io.ReadAll(x.Request.Body)
+	if err != nil {
+		return err
+	}
+	x.Request.Body = io.NopCloser(bytes.NewReader(sent))
+	return nil
 }
