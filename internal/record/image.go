@@ -28,6 +28,8 @@ type Whole struct {
 	Stack
 	// Removed are the versions that retention or a purge took. Their objects may still be in the blobs.
 	Removed []history.SealedVersion
+	// abandoned are the updates that were forgotten or purged. Their objects too may still be in the blobs.
+	abandoned []journal.Edit
 	// changed orders the stacks by their last records.
 	changed int
 	// updateAt has each update's place in Updates.
@@ -69,6 +71,7 @@ func (i *Image) Stacks() []*Whole {
 func (w *Whole) add(next *Stack) {
 	if next.Purged {
 		w.Removed = append(w.Removed, w.Versions...)
+		w.abandoned = append(w.abandoned, w.Updates...)
 		w.Stack = Stack{Row: next.Row, Keys: w.Keys, Purged: true}
 		clear(w.updateAt)
 		return
@@ -104,7 +107,12 @@ func (w *Whole) forget(ids []uuid.UUID) {
 		return
 	}
 	forgotten := setOf(ids)
-	w.Updates = slices.DeleteFunc(w.Updates, func(e journal.Edit) bool { return forgotten[e.Update.ID] })
+	w.Updates = slices.DeleteFunc(w.Updates, func(e journal.Edit) bool {
+		if forgotten[e.Update.ID] {
+			w.abandoned = append(w.abandoned, e)
+		}
+		return forgotten[e.Update.ID]
+	})
 	clear(w.updateAt)
 	for at, edit := range w.Updates {
 		w.updateAt[edit.Update.ID] = at

@@ -18,12 +18,11 @@ import (
 // Replace makes a stack in any catalog equal to w, and returns how many versions that added. The stack's name must be
 // free.
 func (w *Whole) Replace(ctx context.Context, tx *catalog.ChangeTx, ring encryption.Detached) (int, error) {
-	removed, err := w.open(ring, w.Removed)
+	garbage, err := w.garbage(ring)
 	if err != nil {
 		return 0, err
 	}
-	// Their objects get rows, so that a collection will remove them and not call them unknown.
-	garbage := objectsOf(removed)
+	// These objects get rows, so that a collection will remove them and not call them unknown.
 	if err := history.Revive(ctx, tx, w.Row.ID, garbage); err != nil {
 		return 0, err
 	}
@@ -56,6 +55,27 @@ func (w *Whole) Replace(ctx context.Context, tx *catalog.ChangeTx, ring encrypti
 		deltasFirst = append(deltasFirst, object.ID)
 	}
 	return len(repair.Add), history.Retire(ctx, tx, deltasFirst...)
+}
+
+// garbage returns the objects of the versions and updates that are gone, a keyframe before its deltas. It leaves out
+// those of a version that a restore has brought back.
+func (w *Whole) garbage(ring encryption.Detached) ([]history.Object, error) {
+	isBack := make(map[uuid.UUID]bool, len(w.Versions))
+	for _, version := range w.Versions {
+		isBack[version.ID] = true
+	}
+	gone := slices.DeleteFunc(slices.Clone(w.Removed), func(v history.SealedVersion) bool { return isBack[v.ID] })
+	removed, err := w.open(ring, gone)
+	if err != nil {
+		return nil, err
+	}
+	objects := objectsOf(removed)
+	for _, edit := range w.abandoned {
+		if !isBack[edit.Update.ID] { // A version has the ID of the update that made it.
+			objects = append(objects, edit.Update.Objects()...)
+		}
+	}
+	return objects, nil
 }
 
 // differenceOfUpdates returns the stack with the edits that make the catalog's updates equal to its own.
