@@ -59,6 +59,7 @@ func OpenPostgres(ctx context.Context, url string, options Options) (*DB, error)
 	}
 	p := &postgres{config: config.ConnConfig, checked: map[*postgresSession]net.Conn{}}
 	p.configure(ctx, url)
+	config.AfterConnect = p.hosts.afterConnect
 	p.main, err = newPool(ctx, config, mainConnections)
 	if err != nil {
 		return nil, err

@@ -5,48 +5,79 @@ import (
 	"errors"
 	"net"
 	"sync/atomic"
+	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
-var errAvoided = errors.New("this host is avoided")
+var errPassedOver = errors.New("this host is passed over")
 
-// hosts steers new connections away from one address, for as long as the URL has another that works.
-type hosts struct{ avoided, lastUsed atomic.Pointer[string] }
+// hosts sends new connections to the address that took the last one. Trying the URL's hosts in order would cost each
+// connection a timeout at a dead first host, and lead back to an old primary.
+type hosts struct{ choice atomic.Pointer[choice] }
+
+// A choice allows only one address, or all but that one. With none, every address is allowed.
+type choice struct {
+	address   string
+	isAvoided bool
+	madeAt    time.Time
+}
+
+func (c *choice) allows(address string) bool {
+	return c == nil || (address == c.address) != c.isAvoided
+}
+
+// next returns what to try once c has led nowhere.
+func (c *choice) next() *choice {
+	if c == nil || c.isAvoided {
+		return nil
+	}
+	return &choice{address: c.address, isAvoided: true}
+}
+
+func addressOf(connection *pgx.Conn) string { return connection.PgConn().Conn().RemoteAddr().String() }
 
 func (h *hosts) dialer(dialer *net.Dialer) pgconn.DialFunc {
 	return func(ctx context.Context, network, address string) (net.Conn, error) {
-		if avoided := h.avoided.Load(); avoided != nil && *avoided == address {
-			return nil, errAvoided
+		if !h.choice.Load().allows(address) {
+			return nil, errPassedOver
 		}
 		return dialer.DialContext(ctx, network, address)
 	}
 }
 
-func (h *hosts) acquire(ctx context.Context, pool *pgxpool.Pool) (*pgxpool.Conn, error) {
-	connection, err := pool.Acquire(ctx)
-	if errors.Is(err, errAvoided) {
-		h.avoided.Store(nil)
+func (h *hosts) afterConnect(_ context.Context, connection *pgx.Conn) error {
+	if last := h.choice.Load(); last.allows(addressOf(connection)) {
+		h.choice.CompareAndSwap(last, &choice{address: addressOf(connection), madeAt: time.Now()})
+	}
+	return nil
+}
+
+func (h *hosts) avoid(connection *pgx.Conn) {
+	h.choice.Store(&choice{address: addressOf(connection), isAvoided: true})
+}
+
+// acquire tries the last host, then the others, and then all.
+func (h *hosts) acquire(ctx context.Context, pool *pgxpool.Pool) (connection *pgxpool.Conn, err error) {
+	for range 3 {
+		tried := h.choice.Load()
 		connection, err = pool.Acquire(ctx)
+		if !errors.Is(err, errPassedOver) {
+			break
+		}
+		h.choice.CompareAndSwap(tried, tried.next())
 	}
-	if err != nil {
-		return nil, err
-	}
-	h.lastUsed.Store(new(addressOf(connection)))
-	return connection, nil
+	return connection, err
 }
 
-func (h *hosts) avoid(connection *pgxpool.Conn) { h.avoided.Store(new(addressOf(connection))) }
-
-func addressOf(connection *pgxpool.Conn) string {
-	return connection.Conn().PgConn().Conn().RemoteAddr().String()
-}
-
-// AvoidHost has new connections try the other hosts before the one that was used last.
-func (db *DB) AvoidHost() {
+// AvoidHost has new connections try the other hosts first, unless this one has taken a connection since a time.
+func (db *DB) AvoidHost(since time.Time) {
 	hosts := &db.postgres.hosts
-	hosts.avoided.Store(hosts.lastUsed.Load())
+	if last := hosts.choice.Load(); last != nil && !last.isAvoided && last.madeAt.Before(since) {
+		hosts.choice.CompareAndSwap(last, last.next())
+	}
 }
 
 // Reconnect replaces every connection once it is idle.
@@ -55,7 +86,8 @@ func (db *DB) Reconnect() {
 	db.postgres.spare.Reset()
 }
 
-// FreeSpare breaks off the work on the spare connections, and replaces them. A silent host could keep them for minutes.
+// FreeSpare replaces the spare connections, and breaks off the checked transactions on them. A silent host could keep
+// those for minutes.
 func (db *DB) FreeSpare() {
 	p := db.postgres
 	p.mutex.Lock()

@@ -2,11 +2,13 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
@@ -52,7 +54,7 @@ func (s *postgresSession) run(ctx context.Context, steps []Step, commit bool) er
 		}
 		if mendings > 0 {
 			// The guard has found the mark, so this pool's connections lead to another host.
-			s.engine.hosts.avoid(s.connection)
+			s.engine.hosts.avoid(s.connection.Conn())
 			s.pool.Reset()
 		}
 		// The check came first, so nothing has happened yet.
@@ -99,6 +101,15 @@ func (s *postgresSession) opening() []Step {
 func plain(text string) Step { return Step{Statement: NewStatement(text)} }
 
 func (s *postgresSession) send(ctx context.Context, steps []Step) error {
+	err := s.exchange(ctx, steps)
+	if err != nil && s.connection.Conn().IsClosed() {
+		// The driver words the loss of a connection in many ways, depending on what it was doing.
+		return errors.Join(err, pgconn.ErrConnClosed)
+	}
+	return err
+}
+
+func (s *postgresSession) exchange(ctx context.Context, steps []Step) error {
 	batch := &pgx.Batch{}
 	for _, step := range steps {
 		batch.Queue(s.engine.viewed(step.text), step.args...)

@@ -41,8 +41,9 @@ type Keeper struct {
 	life    context.Context
 	end     context.CancelFunc
 	mending singleflight.Group
-	// Only the one mending that runs uses refusal.
-	refusal refusal
+	// Only the one mending that runs uses these. unmarked is the last postmaster that was found without a mark.
+	refusal  refusal
+	unmarked string
 
 	watch watch
 }
@@ -94,7 +95,7 @@ func (k *Keeper) mendAnyHost(ctx context.Context) error {
 	if !errors.Is(err, ErrSuperseded) && !errors.Is(err, ledger.ErrStale) {
 		return err
 	}
-	k.db.AvoidHost()
+	k.db.AvoidHost(time.Now())
 	k.db.Reconnect()
 	return k.mend(ctx)
 }
@@ -103,8 +104,12 @@ func (k *Keeper) mend(ctx context.Context) error {
 	for {
 		var mark catalog.Mark
 		var at ledger.Position
-		if err := k.db.Run(ctx, catalog.ReadingMark(&mark), k.ledger.ReadingPosition(&at)); err != nil {
+		if err := k.ask(ctx, catalog.ReadingMark(&mark), k.ledger.ReadingPosition(&at)); err != nil {
 			return err
+		}
+		if !mark.Present && at.Lineage != "" && mark.Postmaster != k.unmarked {
+			k.unmarked = mark.Postmaster
+			k.db.FreeSpare() // The other spare connections may lead to the old primary, which may never answer.
 		}
 		var err error
 		switch {

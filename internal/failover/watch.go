@@ -2,7 +2,6 @@ package failover
 
 import (
 	"context"
-	"errors"
 	"sync/atomic"
 	"time"
 
@@ -17,8 +16,11 @@ const (
 	SpoolEvery = spool.FlushEvery
 )
 
-// answerTimeout is how long a host may be silent before the others are tried first.
-const answerTimeout = 2 * time.Second
+const (
+	// answerTimeout is how long a host may be silent before the others are tried first.
+	answerTimeout    = 2 * time.Second
+	reconnectTimeout = 10 * time.Second
+)
 
 // watch is what a server remembers between its chores.
 type watch struct {
@@ -115,18 +117,28 @@ func (k *Keeper) Watch(ctx context.Context) error {
 }
 
 func (k *Keeper) checkMark(ctx context.Context) error {
-	limited, cancel := context.WithTimeout(catalog.Unchecked(ctx), answerTimeout)
-	defer cancel()
 	var mark catalog.Mark
-	err := k.db.Run(limited, catalog.ReadingMark(&mark))
-	if errors.Is(limited.Err(), context.DeadlineExceeded) {
-		k.db.AvoidHost()
-		k.db.FreeSpare()
-	}
+	err := k.ask(catalog.Unchecked(ctx), catalog.ReadingMark(&mark))
 	if err != nil || (mark.Present && mark.Takeover == k.db.Takeover()) {
 		return err
 	}
 	return k.Mend(ctx)
+}
+
+// ask runs quick reads. If the host stays silent, it asks once more, on a new connection and preferably another host.
+func (k *Keeper) ask(ctx context.Context, reads ...catalog.Step) error {
+	began := time.Now()
+	first, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	err := k.db.Run(first, reads...)
+	if err == nil || first.Err() == nil || ctx.Err() != nil {
+		return err
+	}
+	k.db.AvoidHost(began)
+	k.db.FreeSpare()
+	second, cancel := context.WithTimeout(ctx, reconnectTimeout)
+	defer cancel()
+	return k.db.Run(second, reads...)
 }
 
 func (k *Keeper) heartbeat(ctx context.Context) error {
