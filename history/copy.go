@@ -25,16 +25,20 @@ type Object struct {
 // ObjectsOf returns the objects of versions, each once, and a keyframe before its deltas.
 func ObjectsOf(versions []Version) []Object {
 	var objects []Object
-	seen := map[uuid.UUID]bool{uuid.Nil: true}
+	placeOf := map[uuid.UUID]int{}
 	for _, v := range versions {
 		for _, o := range []Object{
 			{ID: v.State.Base, Kind: encryption.KindState},
 			{ID: v.State.Object, Base: v.State.Base, Kind: encryption.KindState, Size: v.State.Stored},
 			{ID: v.Events, Kind: encryption.KindEvents},
 		} {
-			if !seen[o.ID] {
+			place, isListed := placeOf[o.ID]
+			switch {
+			case isListed: // A delta does not know its keyframe's size.
+				objects[place].Size = max(objects[place].Size, o.Size)
+			case o.ID != uuid.Nil:
+				placeOf[o.ID] = len(objects)
 				objects = append(objects, o)
-				seen[o.ID] = true
 			}
 		}
 	}

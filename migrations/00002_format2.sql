@@ -9,6 +9,9 @@ CREATE INDEX renamed_stacks ON stacks (id) WHERE former_names <> 'null';
 -- A transfer notes the former addresses of the stacks that it leaves behind.
 ALTER TABLE filling ADD COLUMN former_names TEXT NOT NULL DEFAULT 'null';
 
+-- Every change of format 1 writes an audit entry, so this fails the next one of a server that still runs.
+ALTER TABLE audit_entries RENAME COLUMN address TO client_address;
+
 ALTER TABLE tokens ADD COLUMN suspended BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE trust_rules ADD COLUMN suspended BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE updates ADD COLUMN crossings TEXT NOT NULL DEFAULT 'null';

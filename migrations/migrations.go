@@ -20,6 +20,7 @@ const Format1View = `WITH
 	stacks AS NOT MATERIALIZED (SELECT *,
 		CASE former_name WHEN '' THEN 'null' ELSE '["' || former_name || '"]' END AS former_names FROM stacks),
 	filling AS (SELECT *, 'null' AS former_names FROM filling),
+	audit_entries AS NOT MATERIALIZED (SELECT *, address AS client_address FROM audit_entries),
 	tokens AS (SELECT *, FALSE AS suspended FROM tokens),
 	trust_rules AS (SELECT *, FALSE AS suspended FROM trust_rules),
 	updates AS NOT MATERIALIZED (SELECT *, 'null' AS crossings FROM updates),

@@ -34,7 +34,8 @@ type Entry struct {
 	Detail    string    `json:"detail,omitempty"`
 }
 
-const columns = `at, id, action, user_name, token_name, address, request_id, stack_id, stack_name, detail`
+// columns are in the table's order. An insert names none, so that it also fits a catalog of format 1.
+const columns = `at, id, action, user_name, token_name, client_address, request_id, stack_id, stack_name, detail`
 
 // Write adds an entry, at the transaction's time.
 func Write(ctx context.Context, tx *catalog.Tx, entry Entry) error {
@@ -67,7 +68,7 @@ func Copy(ctx context.Context, db *catalog.DB, entries []Entry) error {
 func Insert(ctx context.Context, tx *catalog.Tx, entries ...Entry) error {
 	for _, e := range entries {
 		err := tx.Exec(ctx, `
-			INSERT INTO audit_entries (`+columns+`)
+			INSERT INTO audit_entries
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING`,
 			e.At, e.ID, e.Action, e.Actor.User, e.Actor.Token, e.Actor.Address, e.Actor.RequestID,
 			e.StackID, e.StackName, e.Detail)

@@ -55,10 +55,15 @@ func migrate(ctx context.Context, pool *sql.DB, dialect goose.Dialect, without .
 	if err := refuseNewer(stored); err != nil {
 		return err
 	}
-	if _, err := provider.Up(ctx); err != nil {
-		return fmt.Errorf("bringing the catalog's schema up to date: %w", err)
+	_, err = provider.Up(ctx)
+	if err == nil {
+		return nil
 	}
-	return nil
+	// On SQLite no lock spans the check and the migration, so another process may have been first.
+	if now, _, unread := provider.GetVersions(ctx); unread == nil && now > stored {
+		return migrate(ctx, pool, dialect, without...)
+	}
+	return fmt.Errorf("bringing the catalog's schema up to date: %w", err)
 }
 
 func refuseNewer(schema int64) error {

@@ -39,17 +39,18 @@ func TestRunsGoOnAcrossAnUpgrade(t *testing.T) {
 	})
 }
 
-func TestSeveralReplicasUpgradeAtOnce(t *testing.T) {
-	t.Parallel()
-	m := copyMidRun(t, "postgres")
-	var replicas errgroup.Group
-	for range 3 {
-		replicas.Go(func() error { return openAndClose(t, m.location, store.Options{}) })
-	}
-	require.NoError(t, replicas.Wait())
-	server := servertest.New(t, m.location)
-	requireUpgraded(t, server.Store)
-	m.requireRunsFinish(server)
+func TestSeveralProcessesUpgradeAtOnce(t *testing.T) {
+	eachMidRun(t, func(t *testing.T, kind string) {
+		m := copyMidRun(t, kind)
+		var processes errgroup.Group
+		for range 3 {
+			processes.Go(func() error { return openAndClose(t, m.location, store.Options{}) })
+		}
+		require.NoError(t, processes.Wait())
+		server := servertest.New(t, m.location)
+		requireUpgraded(t, server.Store)
+		m.requireRunsFinish(server)
+	})
 }
 
 func openAndClose(t *testing.T, location store.Location, options store.Options) error {
@@ -239,17 +240,21 @@ func TestACatalogFromBeforeTheUpgradeServesNothingUntilItIsRecovered(t *testing.
 	})
 }
 
-func TestAServerOfFormat1CannotReadAnUpgradedStack(t *testing.T) {
+func TestTheStatementsOfFormat1FailOnAnUpgradedCatalog(t *testing.T) {
 	eachMidRun(t, func(t *testing.T, kind string) {
 		m := copyMidRun(t, kind)
 		old := m.connect()
-		// Format 1 reads this column before each write to a stack. The next test tries the server itself.
-		const read = `SELECT former_name FROM stacks`
-		_, err := old.ExecContext(t.Context(), read)
-		require.NoError(t, err)
+		// Each change of format 1 uses one of these columns. The next test tries the server itself.
+		reads := []string{`SELECT former_name FROM stacks`, `SELECT address FROM audit_entries`}
+		for _, read := range reads {
+			_, err := old.ExecContext(t.Context(), read)
+			require.NoError(t, err)
+		}
 		require.NoError(t, openAndClose(t, m.location, store.Options{}))
-		_, err = old.ExecContext(t.Context(), read)
-		require.Error(t, err)
+		for _, read := range reads {
+			_, err := old.ExecContext(t.Context(), read)
+			require.Error(t, err, read)
+		}
 	})
 }
 
@@ -266,7 +271,7 @@ func (m midRun) connect() *sql.DB {
 	return db
 }
 
-func TestARealServerOfFormat1FailsItsNextWriteToAStack(t *testing.T) {
+func TestARealServerOfFormat1FailsItsNextWrite(t *testing.T) {
 	binary := requireFormat1Binary(t)
 	eachMidRun(t, func(t *testing.T, kind string) {
 		m := copyMidRun(t, kind)
@@ -277,6 +282,7 @@ func TestARealServerOfFormat1FailsItsNextWriteToAStack(t *testing.T) {
 			"write":    old.WithPassword(servertest.Token).Post(lockedPath+"?ID=held", stateWithSerial(3)),
 			"unlock":   old.WithPassword(servertest.Token).Do("UNLOCK", lockedPath, heldLock),
 			"create":   old.Post("/api/stacks/acme/shop", `{"stackName":"new"}`),
+			"token":    old.Post("/api/statekeep/v1/tokens", `{"name":"late","role":"reader","on":"*"}`),
 			"journal":  m.Update.create(old, 2, "stray"),
 			"complete": m.Update.complete(old),
 		} {
