@@ -108,8 +108,8 @@ func TestARestoreHasEverythingAndStartsHeld(t *testing.T) {
 		}
 
 		restored.Post("/api/stacks/"+dev+"/begin-update", `{"updateKind":"update"}`).
-			Fails(http.StatusPreconditionFailed, "state as of", "statekeep accept")
-		restored.WithPassword(token).Do("LOCK", "/tf/"+network, `{"ID":"1"}`).Is(http.StatusLocked, "state as of")
+			Fails(http.StatusPreconditionFailed, "backup as of", "statekeep accept")
+		restored.WithPassword(token).Do("LOCK", "/tf/"+network, `{"ID":"1"}`).Is(http.StatusLocked, "backup as of")
 		both(restored).succeeds(t, "undelete", old)
 		require.Equal(t, 3, strings.Count(both(restored).succeeds(t, "accept", "*"), "Accepted"))
 		require.Equal(t, exporttest.Encrypt(s.Client, dev, "x")[:6], exporttest.Encrypt(restored.Client, dev, "x")[:6],

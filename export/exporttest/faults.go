@@ -10,6 +10,7 @@ import (
 	"github.com/statekeep/statekeep/export"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/longtest"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/internal/upkeep"
@@ -36,7 +37,9 @@ func Destination(location store.Location, faults *storetest.Faults) export.Desti
 // kill -9. It calls check after each crash.
 func CrashEverLater(t *testing.T, faults *storetest.Faults, attempt func() bool, check func()) {
 	t.Helper()
-	for crash := int32(1); ; crash += 2 {
+	// The steps widen, since each attempt leaves audit entries that the next one has to copy.
+	evenSteps := longtest.Choose[int32](50, 200)
+	for crash := int32(1); ; crash += 2 + crash/evenSteps {
 		var calls atomic.Int32
 		faults.SetAll(func(string, string) error {
 			if calls.Add(1) >= crash {

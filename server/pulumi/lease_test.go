@@ -48,6 +48,7 @@ func TestEveryWriterIsToldWhoHoldsTheStack(t *testing.T) {
 func TestAnExpiredLeaseWorksUntilItIsTaken(t *testing.T) {
 	eachMode(t, func(t *testing.T, s *servertest.Server, m mode) {
 		replica := s.Replica()
+		replica.AwaitStart()
 		u := m.beginAndSave(s)
 		s.Clock.Advance(time.Hour)
 		u.renew().Is(http.StatusOK)
@@ -74,6 +75,7 @@ func TestNoLeaseIsTakenUntilItsHolderHasHadTimeAfterAnOutage(t *testing.T) {
 		s.Stop()
 		s.Clock.Advance(time.Hour)
 		s.Start()
+		s.AwaitStart()
 		s.Clock.Advance(4 * time.Minute)
 		s.Post(dev+"/begin-update", beginRequest(2, false)).Fails(http.StatusConflict, conflict)
 		s.Clock.Advance(time.Minute)

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"net"
+	"net/http"
 	"net/netip"
 	"sync"
 	"testing"
@@ -99,6 +100,9 @@ func (s *Server) Start() {
 		require.NoError(s.t, opened.Close())
 	})
 }
+
+// AwaitStart returns once the server has noted its start, which a test that moves the clock must wait for.
+func (s *Server) AwaitStart() { s.Get("/healthz").Is(http.StatusOK) }
 
 // Stop shuts the server down.
 func (s *Server) Stop() { s.stop() }

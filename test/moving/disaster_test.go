@@ -65,7 +65,7 @@ func TestTheServerIsLostInMidUpdate(t *testing.T) {
 
 	follow("Restore", replacement)
 	switchTo(p, servertest.New(t, replacement).URL)
-	require.Contains(t, p.Fail("up", "--skip-preview"), "state as of")
+	require.Contains(t, p.Fail("up", "--skip-preview"), "backup as of")
 	require.Equal(t, p.Cloud.IDs(), p.State().IDs())
 	require.Equal(t, []string{"creating r4"}, p.State().Pending())
 	require.Contains(t, p.Run("stack", "export", "--version", "1", "--show-secrets"), "first")
