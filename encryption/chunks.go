@@ -19,10 +19,10 @@ func chunkNonce(index uint64, last bool) []byte {
 
 // A Sealer builds one sealed object in memory. It keeps the chunks apart, so that a large object is never copied.
 type Sealer struct {
-	cipher   cipher.AEAD
-	header   []byte
-	chunks [][]byte
-	pending  []byte
+	cipher  cipher.AEAD
+	header  []byte
+	chunks  [][]byte
+	pending []byte
 }
 
 // Seal starts an object.
@@ -58,7 +58,7 @@ func (s *Sealer) Finish() *io.SectionReader {
 }
 
 type sealedObject struct {
-	header   []byte
+	header []byte
 	chunks [][]byte
 }
 

@@ -62,7 +62,7 @@ func TestAnyDamageIsCorruption(t *testing.T) {
 	damaged := map[string][]byte{
 		"chunks swapped": slices.Concat(sealed[:headerSize], second, first, last),
 		"chunk dropped":  slices.Concat(sealed[:headerSize], first, last),
-		"bytes appended":   slices.Concat(sealed, []byte{0}),
+		"bytes appended": slices.Concat(sealed, []byte{0}),
 	}
 	for _, length := range []int{0, 10, headerSize, headerSize + stride, headerSize + 2*stride, len(sealed) - 1} {
 		damaged[fmt.Sprint("cut to ", length)] = sealed[:length]

@@ -88,8 +88,8 @@ func (c Config) clientTimeout() time.Duration { return cmp.Or(c.ClientTimeout, d
 
 func (c Config) serverFor(handler http.Handler) *http.Server {
 	return &http.Server{
-		Handler: handler, ReadHeaderTimeout: c.clientTimeout(), IdleTimeout: idleTimeout, MaxHeaderBytes: largestHeaders,
-		ErrorLog: log.New(c.Log, "", 0),
+		Handler: handler, ReadHeaderTimeout: c.clientTimeout(), IdleTimeout: idleTimeout,
+		MaxHeaderBytes: largestHeaders, ErrorLog: log.New(c.Log, "", 0),
 	}
 }
 

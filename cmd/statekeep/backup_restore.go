@@ -19,7 +19,8 @@ func backupRestoreCommand(p process) *cobra.Command {
 		Short: "Fill an empty store from a backup, or add stacks to a live one",
 		Long: "Fill an empty store of any kind from a backup, or with --stack, add stacks to one that is in use. " +
 			"Nothing is overwritten.\n" +
-			"Each restored stack is held until `statekeep accept`, and after a whole backup so is every unknown name.\n" +
+			"Each restored stack is held until `statekeep accept`, and after a whole backup " +
+			"so is every unknown name.\n" +
 			"Restored tokens are suspended until `statekeep token resume`. If it is interrupted, run it again." +
 			backupFileHelp,
 		Example: "  statekeep backup restore /var/backups/statekeep/ --data /srv/statekeep " +

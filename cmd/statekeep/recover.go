@@ -17,8 +17,8 @@ func recoverCommand(p process) *cobra.Command {
 		Short: "Rebuild a lost or outdated catalog from the blobs",
 		Long: "Rebuild a lost catalog from the blobs and a key, " +
 			"or bring one that was restored from a backup up to date.\n" +
-			"Any other catalog on the same blobs stops serving. After a recovery into an empty catalog, the store is in " +
-			"doubt, since the blobs may be a copy that lags.",
+			"Any other catalog on the same blobs stops serving. After a recovery into an empty catalog, " +
+			"the store is in doubt, since the blobs may be a copy that lags.",
 		Example: "  statekeep recover --database postgres://db/empty --blobs 's3://state?region=eu-west-1' " +
 			"--key hashivault://statekeep",
 		Args: cobra.NoArgs,
@@ -53,7 +53,8 @@ func writeRecovery(w io.Writer, report recoverReport) {
 	if !report.NewestRecord.IsZero() {
 		fmt.Fprintf(w, "The newest record is from %s.\n", timeText(report.NewestRecord))
 	}
-	writeList(w, "These records were damaged, and a snapshot of the catalog has taken their place:", report.RepairedRecords)
+	writeList(w, "These records were damaged, and a snapshot of the catalog has taken their place:",
+		report.RepairedRecords)
 	writeList(w, "These records are lost, so check your stacks against the cloud before deploying:", report.LostRecords)
 	writeList(w, "A later stack has the name of each of these, so they got a new one:", report.Renamed)
 	var interrupted []string
@@ -66,8 +67,9 @@ func writeRecovery(w io.Writer, report recoverReport) {
 	writeList(w, "These objects are unconfirmed, such as unfinished uploads. "+
 		"They were left alone:", report.Unconfirmed)
 	if report.InDoubt {
-		fmt.Fprintln(w, "\nThe store is in doubt, since the blobs may lack later changes. Every stack is held, and unknown "+
-			"names are refused, until\n`statekeep accept PATTERN`. Tokens and trust rules are suspended until "+
+		fmt.Fprintln(w, "\nThe store is in doubt, since the blobs may lack later changes. Every stack is held, "+
+			"and unknown names are refused, until\n`statekeep accept PATTERN`. "+
+			"Tokens and trust rules are suspended until "+
 			"`statekeep token resume`.")
 	}
 	writeAdminToken(w, report.AdminToken)

@@ -63,8 +63,8 @@ func serve(ctx context.Context, p process, settings *serveSettings) error {
 		warnOfOnlyKey(p, opened)
 	}
 	if opened.LacksCreateOnly {
-		fmt.Fprintln(p.stderr, "Warning: this bucket has no create-only put. Never run two copies of the catalog on it: "+
-			"if both write at the same instant, one's change is lost.")
+		fmt.Fprintln(p.stderr, "Warning: this bucket has no create-only put. Never run two copies of the catalog "+
+			"on it: if both write at the same instant, one's change is lost.")
 	}
 	if err := warnOfMoves(ctx, p, opened); err != nil {
 		return err
@@ -108,8 +108,8 @@ func clientURL(listener net.Listener, config server.Config) string {
 	return localURL(listener.Addr().String(), config.Certificate != nil)
 }
 
-// mainListener takes the socket that systemd holds, if there is one. Connections then wait during a restart, and none is
-// refused.
+// mainListener takes the socket that systemd holds, if there is one. Connections then wait during a restart, and none
+// is refused.
 func mainListener(ctx context.Context, address string) (net.Listener, error) {
 	inherited, err := activation.Listeners()
 	switch {

@@ -56,7 +56,9 @@ func GrantsTo(ctx context.Context, q catalog.Querier, subjects ...Subject) ([]Gr
 }
 
 // grantsAlongWith is [GrantsTo], with more steps in its round trip.
-func grantsAlongWith(ctx context.Context, q catalog.Querier, subjects []Subject, more ...catalog.Step) ([]Grant, error) {
+func grantsAlongWith(
+	ctx context.Context, q catalog.Querier, subjects []Subject, more ...catalog.Step,
+) ([]Grant, error) {
 	if slices.Contains(subjects, AdminSubject) {
 		return []Grant{everything}, q.Run(ctx, more...)
 	}

@@ -54,7 +54,8 @@ var passingCodes = []string{
 // mayPass reports whether the same call could succeed later, with nobody changing a setting.
 func mayPass(err error) bool {
 	if refusal, answered := errors.AsType[*pgconn.PgError](err); answered {
-		return slices.ContainsFunc(passingCodes, func(code string) bool { return strings.HasPrefix(refusal.Code, code) })
+		matches := func(code string) bool { return strings.HasPrefix(refusal.Code, code) }
+		return slices.ContainsFunc(passingCodes, matches)
 	}
 	_, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	if isUntrusted || errors.Is(err, context.Canceled) {

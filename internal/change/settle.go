@@ -75,7 +75,7 @@ func (c *Committer) checkBeforeWriting(ctx context.Context, a *attempt) error {
 func (c *Committer) begin(
 	ctx context.Context, a *attempt, viewing []catalog.Step, locking ...catalog.Step,
 ) (*catalog.ChangeTx, error) {
-	steps := append(locking, auth.ReadingStamp(&a.read.stamp), registry.ReadingMoves(&a.read.moves))
+	steps := append(slices.Clip(locking), auth.ReadingStamp(&a.read.stamp), registry.ReadingMoves(&a.read.moves))
 	if a.sent {
 		steps = append(steps, ledger.ReadingReceipt(&a.read.isCommitted, a.id))
 	}

@@ -105,5 +105,6 @@ func (k *Keeper) checkMayTakeOver(tail *ledger.Tail, mark catalog.Mark, known ro
 		return nil
 	}
 	return fault.Unavailable.Wrap(ledger.ErrStale, "this database is a copy of the store's catalog, which was at %s. "+
-		"If the copy is to replace it, stop the servers there and run `statekeep recover`", strings.Join(known.Addresses, ", "))
+		"If the copy is to replace it, stop the servers there and run `statekeep recover`",
+		strings.Join(known.Addresses, ", "))
 }

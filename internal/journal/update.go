@@ -164,5 +164,6 @@ func Stuck(ctx context.Context, q catalog.Querier, before time.Time) ([]uuid.UUI
 // Unfolded returns the real updates that have started and are not folded, of all stacks.
 func Unfolded(ctx context.Context, q catalog.Querier) ([]Update, error) {
 	return catalog.All(ctx, q, UpdateFields,
-		`SELECT `+UpdateColumns+` FROM updates WHERE id IN (SELECT id FROM locks) AND status IN ($1, $2)`, Running, Closed)
+		`SELECT `+UpdateColumns+` FROM updates WHERE id IN (SELECT id FROM locks) AND status IN ($1, $2)`,
+		Running, Closed)
 }

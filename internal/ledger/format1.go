@@ -49,7 +49,8 @@ func (l *Ledger) openFormat1(number int, sealed []byte) (format1Record, error) {
 }
 
 func (old format1Record) converted() record.Record {
-	return record.Record{Stack: &record.Stack{Row: old.Stack, Keys: old.Keys, Versions: old.Versions, Purged: old.Purged}}
+	changed := &record.Stack{Row: old.Stack, Keys: old.Keys, Versions: old.Versions, Purged: old.Purged}
+	return record.Record{Stack: changed}
 }
 
 // readFormat1 fills the image from the records of format 1, if there are any.
@@ -132,7 +133,8 @@ func (l *Ledger) format1Contents(ctx context.Context) ([][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	contents := make([][]byte, slices.Max(slices.Concat(present, watermarks, slices.Collect(maps.Keys(copies)), []int{0})))
+	newest := slices.Max(slices.Concat(present, watermarks, slices.Collect(maps.Keys(copies)), []int{0}))
+	contents := make([][]byte, newest)
 	for i, number := range present {
 		contents[number-1] = read[i]
 	}

@@ -19,8 +19,8 @@ type format1Position struct {
 }
 
 func readFormat1Position(ctx context.Context, q catalog.Querier) (format1Position, error) {
-	at, _, err := catalog.One(ctx, q, func(p *format1Position) []any { return []any{&p.newest, &p.published, &p.recovery} },
-		`SELECT newest, published, recovery FROM ledger`)
+	fields := func(p *format1Position) []any { return []any{&p.newest, &p.published, &p.recovery} }
+	at, _, err := catalog.One(ctx, q, fields, `SELECT newest, published, recovery FROM ledger`)
 	return at, err
 }
 

@@ -36,8 +36,8 @@ func (l *Ledger) Receipt(commit uuid.UUID) []catalog.Statement {
 	return []catalog.Statement{bareReceipt(commit)}
 }
 
-// Witness remembers a commit of the database's time at, which this process sent no earlier than sent. A standby that has
-// the commit has all that ended before it was sent, so those are forgotten.
+// Witness remembers a commit of the database's time at, which this process sent no earlier than sent. A standby that
+// has the commit has all that ended before it was sent, so those are forgotten.
 func (l *Ledger) Witness(commit uuid.UUID, at, sent time.Time) {
 	if !l.Witnesses() {
 		return

@@ -133,7 +133,9 @@ func (f *Finder) read(ctx context.Context, selected catalog.Statement) (Stack, [
 
 // findGone is for a name that no stack has now.
 func (f *Finder) findGone(ctx context.Context, ref Ref) (Stack, error) {
-	row, err := catalog.InSnapshot(ctx, f.db, func(q catalog.Querier) (stack.Row, error) { return lastNamed(ctx, q, ref) })
+	row, err := catalog.InSnapshot(ctx, f.db, func(q catalog.Querier) (stack.Row, error) {
+		return lastNamed(ctx, q, ref)
+	})
 	if err != nil {
 		return Stack{}, err
 	}

@@ -57,7 +57,8 @@ func (f *Finder) FindLease(ctx context.Context, name stack.Name, update uuid.UUI
 		return slices.Concat(registry.StackFields(&r.Stack.Row), journal.UpdateFields(&r.Update),
 			[]any{&r.Revoked, &r.Unlisted, &r.key.Generation, &r.key.Wrapped}, positionFields(&r.position))
 	}
-	rows, err := catalog.All(ctx, f.db, fields, selectLease, update, name.Org, name.Project, name.Stack, f.ledger.Server)
+	rows, err := catalog.All(ctx, f.db, fields, selectLease,
+		update, name.Org, name.Project, name.Stack, f.ledger.Server)
 	if err != nil {
 		return Lease{}, err
 	}

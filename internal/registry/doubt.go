@@ -38,8 +38,9 @@ func (d Doubt) Accept(pattern stack.Pattern) Doubt {
 
 // Explain says what the doubt does, and how it ends.
 func (d Doubt) Explain() string {
-	return fmt.Sprintf("The store is in doubt: %s. A stack that it does not know may have been lost, so such names are "+
-		"refused. Import any lost stack's state after `statekeep accept STACK`; `statekeep accept '*'` ends all doubt.",
+	return fmt.Sprintf("The store is in doubt: %s. A stack that it does not know may have been lost, "+
+		"so such names are refused. Import any lost stack's state after `statekeep accept STACK`; "+
+		"`statekeep accept '*'` ends all doubt.",
 		d.Doubt.Reason())
 }
 
@@ -48,8 +49,8 @@ func (d Doubt) check(name stack.Name) error {
 		return nil
 	}
 	return fault.Restricted.Errorf("Stack %s is unknown here, and the store is in doubt: %s. If the stack had a "+
-		"state, a run would create everything again. If it had none, or you will import it, run `statekeep accept %[1]s`.",
-		name, d.Doubt.Reason())
+		"state, a run would create everything again. If it had none, or you will import it, "+
+		"run `statekeep accept %[1]s`.", name, d.Doubt.Reason())
 }
 
 // ReadDoubt returns the store's doubt about names.

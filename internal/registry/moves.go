@@ -40,7 +40,8 @@ func Moves(ctx context.Context, q catalog.Querier) ([]Move, error) {
 // ReadingMoves returns the step of [Moves].
 func ReadingMoves(moves *[]Move) catalog.Step {
 	fields := func(m *Move) []any { return []any{&m.Target, &m.Pattern, &m.URL, &m.At} }
-	return catalog.Reading(moves, fields, catalog.NewStatement(`SELECT target, pattern, url, at FROM moves ORDER BY at`))
+	return catalog.Reading(moves, fields,
+		catalog.NewStatement(`SELECT target, pattern, url, at FROM moves ORDER BY at`))
 }
 
 // ErrMoved matches the [fault.Restricted] error about a stack that a migration has taken.

@@ -1,5 +1,5 @@
-// Package spool takes the journal batches that a server has acknowledged to the blobs, where they outlive a catalog that
-// loses them. It works behind the answers, since those set the speed of the Pulumi CLI.
+// Package spool takes the journal batches that a server has acknowledged to the blobs, where they outlive a catalog
+// that loses them. It works behind the answers, since those set the speed of the Pulumi CLI.
 package spool
 
 import (

@@ -131,7 +131,8 @@ func (s *Store) load(ctx context.Context) error {
 	s.wire()
 	// A store whose catalog and blobs disagree must still open, for a recovery or to say why it serves nothing.
 	err := s.upgradeAndCheck(ctx)
-	if errors.Is(err, ledger.ErrStale) || errors.Is(err, ledger.ErrBlobsBehind) || errors.Is(err, failover.ErrSuperseded) {
+	disagree := errors.Is(err, ledger.ErrStale) || errors.Is(err, ledger.ErrBlobsBehind)
+	if disagree || errors.Is(err, failover.ErrSuperseded) {
 		return nil
 	}
 	return err

@@ -39,7 +39,8 @@ func Queue(ctx context.Context, tx *catalog.ChangeTx, deliveries []Delivery) err
 	for _, d := range deliveries {
 		err := tx.Exec(ctx, `
 			INSERT INTO webhook_deliveries (id, webhook_id, body, attempts, created_at, due_at)
-			VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`, d.ID, d.Hook, d.Body, d.Attempts, d.CreatedAt, d.DueAt)
+			VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
+			d.ID, d.Hook, d.Body, d.Attempts, d.CreatedAt, d.DueAt)
 		if err != nil {
 			return err
 		}

@@ -108,7 +108,8 @@ func cursorOf(next *stack.Name) string {
 
 func listOf(page inspect.Listing) client.StackList {
 	return client.StackList{
-		Stacks: convert(page.Stacks, stackOf), Next: cursorOf(page.Next), Now: page.Now, Doubt: doubtOfNames(page.Doubt),
+		Stacks: convert(page.Stacks, stackOf), Next: cursorOf(page.Next), Now: page.Now,
+		Doubt: doubtOfNames(page.Doubt),
 	}
 }
 

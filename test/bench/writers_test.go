@@ -52,7 +52,7 @@ func newFarBucket(b *testing.B) *farBucket {
 		}
 		delay := far.delay.Load()
 		far.waited.Add(delay)
-		time.Sleep(time.Duration(delay))
+		time.Sleep(time.Duration(delay)) //nolint:forbidigo // The delay is what is simulated.
 		forward.ServeHTTP(w, r)
 	}))
 	b.Cleanup(proxy.Close)

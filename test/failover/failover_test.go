@@ -37,6 +37,7 @@ func TestAFailoverLosesNothingThatWasAcknowledged(t *testing.T) {
 	a.Post("/api/stacks/acme/shop/old/rename", `{"newName":"renamed"}`).Is(http.StatusNoContent)
 	admin.Run("freeze", "acme/net/frozen", "--reason", "audit")
 	tripGuard(a, "/api/stacks/acme/shop/held")
+	require.NotNil(t, a.History("acme/shop/held").Stack.Hold)
 	created := b.NewToken("created", auth.Reader, "*")
 	b.Revoke("revoked")
 	admin.Run("grant", "remove", "--token", "narrowed", "--role", "reader", "--on", "*")
@@ -79,8 +80,9 @@ func tripGuard(r replica, stack string) {
 	r.Post(stack+"/import", `{"version":3,"deployment":{"resources":[`+resources+`]}}`).Is(http.StatusOK)
 	refresh := servertest.Decode[struct{ UpdateID, Token string }](
 		r.Post(stack+"/begin-update", `{"updateKind":"refresh"}`))
-	r.With("Authorization", "update-token "+refresh.Token).
-		Do(http.MethodPatch, stack+"/update/"+refresh.UpdateID+"/checkpoint", `{"version":3,"deployment":{}}`)
+	lease, path := r.With("Authorization", "update-token "+refresh.Token), stack+"/update/"+refresh.UpdateID
+	lease.Do(http.MethodPatch, path+"/checkpoint", `{"version":3,"deployment":{}}`).Is(http.StatusNoContent)
+	lease.Post(path+"/complete", `{"status":"succeeded"}`)
 }
 
 func TestAnUpdateGoesOnAcrossAFailover(t *testing.T) {

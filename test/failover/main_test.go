@@ -71,7 +71,7 @@ func serve(t *testing.T, location store.Location, env ...string) replica {
 	return replica{servertest.NewClient(t, server.URL), server}
 }
 
-func (r *rig) serve(env ...string) replica { return serve(r.t, r.location, env...) }
+func (r *rig) serve() replica { return serve(r.t, r.location) }
 
 // serveOn starts a replica with another --database URL.
 func (r *rig) serveOn(database string, env ...string) replica {

@@ -92,6 +92,8 @@ func TestABackupRestoresToBoth(t *testing.T) {
 				_, err := server.API().Accept(t.Context(), stack, true)
 				require.NoError(t, err)
 			}
+			_, err := server.API().ResumeTokens(t.Context(), client.ResumeRequest{})
+			require.NoError(t, err)
 			s.requireWhole(t, server, "failed")
 		})
 	})

@@ -94,7 +94,7 @@ func (l *Link) pour(into, from net.Conn) {
 
 func (l *Link) deliver(into net.Conn, inFlight <-chan packet) {
 	for p := range inFlight {
-		time.Sleep(time.Until(p.due))
+		time.Sleep(time.Until(p.due)) //nolint:forbidigo // The delay is what is simulated.
 		if !l.isSilent.Load() {
 			_, _ = into.Write(p.bytes) // The other direction sees a broken connection too, and ends this one.
 		}

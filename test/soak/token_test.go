@@ -14,7 +14,7 @@ func (u *user) tryToken(l *lane) {
 	defer u.asked()
 	name := fmt.Sprint(l.name, "-token-", u.mark())
 	made := u.server().Post(client.Root+"/tokens", fmt.Sprintf(`{"name":%q,"role":"reader","on":"*"}`, name))
-	var token struct{ Secret string }
+	var token client.Token
 	if resultOf(made) != done || json.Unmarshal([]byte(made.Body), &token) != nil {
 		return
 	}
