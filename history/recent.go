@@ -11,7 +11,7 @@ import (
 const (
 	largestRecent = 4 << 20
 	allRecent     = 32 << 20
-	mostRecent    = 4096
+	mostRecent    = 256
 )
 
 // recent has the small states that this process last read or wrote, by their objects. It spares a write the reading of

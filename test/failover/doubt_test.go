@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/internal/auth"
+	"github.com/statekeep/statekeep/server/servertest"
 	"github.com/statekeep/statekeep/test/tools"
 )
 
@@ -17,6 +18,9 @@ func TestAFailoverThatLostBlobsInTheDatabaseCausesDoubt(t *testing.T) {
 	a.write("prod", 1).Is(http.StatusOK)
 	revoked, kept := a.NewToken("revoked", auth.Reader, "*"), a.NewToken("kept", auth.Reader, "*")
 	module := newModule(t, tools.Terraform, b.server.URL, "prod")
+	running := newModule(t, tools.Tofu, b.server.URL, "running")
+	running.Env = append(running.Env, "TF_HTTP_PASSWORD="+a.NewToken("ci", auth.Writer, "*"))
+	apply, finishApply := running.StartSlowApply()
 	r.Pause()
 	a.write("prod", 2).Is(http.StatusOK)
 	a.write("lost", 1).Is(http.StatusOK)
@@ -29,9 +33,14 @@ func TestAFailoverThatLostBlobsInTheDatabaseCausesDoubt(t *testing.T) {
 		replica.lock("prod", "1").Is(http.StatusLocked, "statekeep accept")
 		replica.WithPassword(revoked).Get(address("prod")).Fails(http.StatusForbidden, "statekeep token resume")
 	}
+	a.read("running").Is(http.StatusPreconditionFailed)
+	finishApply()
+	apply.Succeeds()
+	a.read("running").Is(http.StatusOK, `"slow"`)
 	require.Contains(t, module.Fail("apply", "-auto-approve"), "statekeep accept")
 	admin := r.statekeep(b)
 	require.Contains(t, admin.Run("stacks"), "doubt")
+	b.Browser().SignIn(servertest.Token).Get("/").Is(http.StatusOK, "doubt", "statekeep accept")
 
 	admin.Run("accept", "acme/net/prod")
 	admin.Run("token", "resume", "kept")
