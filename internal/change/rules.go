@@ -194,6 +194,10 @@ func (a *attempt) checkVacant(ctx context.Context) error {
 	if a.change.Row == nil {
 		return nil
 	}
+	if a.Op == UndeleteStack && !a.change.Row.Doubt.IsZero() {
+		// The stack comes back held, so its name stays in doubt.
+		return registry.CheckOwnName(ctx, a.current.Catalog, a.change.Row.Name)
+	}
 	return registry.CheckVacant(ctx, a.current.Catalog, a.change.Row.Name)
 }
 

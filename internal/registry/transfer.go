@@ -77,6 +77,18 @@ func (t Transfer) brought(name stack.Name) bool {
 // CheckVacant fails if a name that no stack has here may be a stack's in another store, or a lost stack's. Such a name
 // must neither read as empty, nor be given out.
 func CheckVacant(ctx context.Context, q catalog.Querier, name stack.Name) error {
+	if err := CheckOwnName(ctx, q, name); err != nil {
+		return err
+	}
+	doubt, err := ReadDoubt(ctx, q)
+	if err != nil {
+		return err
+	}
+	return doubt.check(name)
+}
+
+// CheckOwnName fails if a name that no stack has here may be a stack's in another store.
+func CheckOwnName(ctx context.Context, q catalog.Querier, name stack.Name) error {
 	transfer, err := ReadTransfer(ctx, q)
 	switch {
 	case err != nil:
@@ -90,14 +102,7 @@ func CheckVacant(ctx context.Context, q catalog.Querier, name stack.Name) error 
 		return fault.Restricted.Errorf("Stack %s has been renamed, and %s left it behind under its new name. "+
 			"If nothing uses the old name any more, `statekeep migrate --claim-names` frees it.", name, transfer.Origin)
 	}
-	if err := CheckNotMoved(ctx, q, name); err != nil {
-		return err
-	}
-	doubt, err := ReadDoubt(ctx, q)
-	if err != nil {
-		return err
-	}
-	return doubt.check(name)
+	return CheckNotMoved(ctx, q, name)
 }
 
 // Ownership lists the names that are in doubt, or that other stores answer for. Backups and migrations copy it, so
