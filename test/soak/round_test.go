@@ -170,11 +170,13 @@ func (r *round) check(server servertest.Client, s *stack) (versions, violation s
 	if s.token != "" {
 		s.useToken(0, server)
 	} else {
+		var reply servertest.Response
 		freed := s.record(0, request{Verb: evict}, func() (servertest.Response, string) {
-			return server.Post(s.api()+"/unlock", `{}`), ""
+			reply = server.Post(s.api()+"/unlock", `{}`)
+			return reply, ""
 		})
 		if freed != done {
-			return "", fmt.Sprintf("stack %s: the last unlock was %s", s.name, freed)
+			return "", fmt.Sprintf("stack %s: the last unlock was %s: %v %s", s.name, freed, reply.Err, reply.Body)
 		}
 		s.record(0, request{Verb: audit}, func() (servertest.Response, string) {
 			versions = versionsOf(server, s)
