@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -24,29 +25,80 @@ const smallState = `{"version":4,"serial":1,"lineage":"l"}`
 // patient makes a server wait for longer than a test may take.
 func patient(s *servertest.Server) { s.Config.Patience = 30 * time.Minute }
 
+// A sentOnce is a request that its client does not repeat.
+type sentOnce struct {
+	// prepare, unless nil, gets a new Pulumi stack ready.
+	prepare            func(s *servertest.Server, stack string)
+	method, path, body string
+	// versions is how many the stack has afterwards, or 0 if the name is free by then.
+	versions int
+}
+
+const emptyDeployment = `{"version":3,"deployment":{}}`
+
+func withRunningUpdate(s *servertest.Server, stack string) {
+	beginOn(s.Client, stack).save(s.Client, emptyDeployment).Is(http.StatusNoContent)
+}
+
+func withOneVersion(s *servertest.Server, stack string) {
+	s.Post("/api/stacks/"+stack+"/import", emptyDeployment).Is(http.StatusOK)
+}
+
+// In each path, STACK stands for the stack's name.
+var sentOnceRequests = map[string]sentOnce{
+	"import":    {nil, http.MethodPost, "/api/stacks/STACK/import", emptyDeployment, 1},
+	"begin":     {nil, http.MethodPost, "/api/stacks/STACK/begin-update", `{"updateKind":"update"}`, 1},
+	"tags":      {withOneVersion, http.MethodPatch, "/api/stacks/STACK/tags", `{"a":"b"}`, 1},
+	"rename":    {withOneVersion, http.MethodPost, "/api/stacks/STACK/rename", `{"newProject":"other"}`, 0},
+	"delete":    {withOneVersion, http.MethodDelete, "/api/stacks/STACK", "", 0},
+	"freeze":    {withOneVersion, http.MethodPut, stacksAPI + "STACK/freeze", `{"reason":"r"}`, 1},
+	"upload":    {withOneVersion, http.MethodPost, stacksAPI + "STACK/state", emptyDeployment, 2},
+	"unlock":    {withRunningUpdate, http.MethodPost, stacksAPI + "STACK/unlock", `{}`, 1},
+	"set aside": {withRunningUpdate, http.MethodPost, stacksAPI + "STACK/unlock", `{"setAsideJournal":true}`, 1},
+}
+
 // Each round fails one later call. A put that fails after "Did" has happened, and so has a commit that it follows.
 func TestARequestOutlastsAFailureAtAnyCallAndTakesEffectOnce(t *testing.T) {
 	t.Parallel()
-	storetest.Each(t, func(t *testing.T, location store.Location) {
-		s := servertest.New(t, location, patient)
-		s.Post("/api/stacks/a/b", `{"stackName":"c"}`).Is(http.StatusOK)
-		for failing := int32(1); ; failing++ {
-			var calls atomic.Int32
-			s.Faults.SetAll(func(string, string) error {
-				if calls.Add(1) == failing {
-					return errAway
+	for name, request := range sentOnceRequests {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			storetest.Each(t, func(t *testing.T, location store.Location) {
+				s := servertest.New(t, location, patient)
+				failing := int32(1)
+				for request.sendFailing(t, s, failing) {
+					failing++
 				}
-				return nil
+				require.Greater(t, failing, int32(5), "the hook saw the calls")
 			})
-			s.Post("/api/stacks/a/b/c/import", `{"version":3,"deployment":{}}`).Is(http.StatusOK)
-			s.Faults.SetAll(nil)
-			require.EqualValues(t, failing, s.History("a/b/c").Stack.Version)
-			if calls.Load() < failing {
-				require.Greater(t, failing, int32(10), "the hook saw the calls")
-				return
-			}
+		})
+	}
+}
+
+// sendFailing sends the request for a new stack, and fails one of its calls. It reports whether there were that many.
+func (r sentOnce) sendFailing(t *testing.T, s *servertest.Server, failing int32) bool {
+	t.Helper()
+	stack := fmt.Sprint("a/b/call-", failing)
+	createStack(s.Client, stack)
+	if r.prepare != nil {
+		r.prepare(s, stack)
+	}
+	var calls atomic.Int32
+	s.Faults.SetAll(func(string, string) error {
+		if calls.Add(1) == failing {
+			return errAway
 		}
+		return nil
 	})
+	reply := s.Do(r.method, strings.Replace(r.path, "STACK", stack, 1), r.body)
+	s.Faults.SetAll(nil)
+	require.Less(t, reply.Status, http.StatusMultipleChoices, "call %d failed: %s", failing, reply.Body)
+	if r.versions == 0 {
+		s.Get("/api/stacks/" + stack).Is(http.StatusNotFound)
+	} else {
+		require.Len(t, s.History(stack).Versions, r.versions)
+	}
+	return calls.Load() >= failing
 }
 
 func TestForbiddenMissingAndCorruptNeverWait(t *testing.T) {

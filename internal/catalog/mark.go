@@ -72,10 +72,17 @@ func (db *DB) Expect(takeover int) {
 		return
 	}
 	p.takeover.Store(int64(takeover))
-	for _, connection := range p.checked {
-		_ = connection.Close() // Its transaction reports the failure.
-	}
+	p.breakOff(func(*postgresSession) bool { return true })
 	db.Reconnect()
+}
+
+// breakOff ends the checked sessions that match. The caller holds the mutex.
+func (p *postgres) breakOff(matches func(*postgresSession) bool) {
+	for session, connection := range p.checked {
+		if matches(session) {
+			_ = connection.Close() // Its transaction reports the failure.
+		}
+	}
 }
 
 // track returns the takeover that a session must find, and lets [DB.Expect] end the session.

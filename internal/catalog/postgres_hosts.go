@@ -92,10 +92,6 @@ func (db *DB) FreeSpare() {
 	p := db.postgres
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	for session, connection := range p.checked {
-		if session.pool == p.spare {
-			_ = connection.Close() // Its transaction reports the failure.
-		}
-	}
+	p.breakOff(func(s *postgresSession) bool { return s.pool == p.spare })
 	p.spare.Reset()
 }

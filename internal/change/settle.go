@@ -127,6 +127,3 @@ func (c *Committer) awaitDurable(ctx context.Context, a *attempt) error {
 	}
 	return c.ledger.Await(ctx, a.read.view)
 }
-
-// Flush waits until all that has been committed is durable. It is for an answer that rests on earlier commits.
-func (c *Committer) Flush(ctx context.Context) error { return c.ledger.Flush(ctx) }

@@ -124,7 +124,7 @@ func (k *Keeper) mend(ctx context.Context) error {
 		case k.ledger.Enabled():
 			err = k.healUnlessRefused(ctx, mark, at)
 		default:
-			err = k.testify(ctx, mark)
+			err = k.testifyAndPause(ctx, mark)
 		}
 		if err != nil {
 			return err
@@ -136,10 +136,7 @@ func (k *Keeper) mend(ctx context.Context) error {
 func (k *Keeper) adopt(ctx context.Context, mark catalog.Mark) error {
 	if mark.Takeover > k.db.Takeover() && k.ledger.Witnesses() {
 		// Another server may have set the mark without this one's word.
-		if err := k.ring.Settle(ctx); err != nil {
-			return err
-		}
-		if err := k.committer.Testify(ctx, mark); err != nil {
+		if err := k.testify(ctx, mark); err != nil {
 			return err
 		}
 	}
@@ -162,7 +159,12 @@ func (k *Keeper) testify(ctx context.Context, mark catalog.Mark) error {
 	if err := k.ring.Settle(ctx); err != nil {
 		return err
 	}
-	if err := k.committer.Testify(ctx, mark); err != nil {
+	return k.committer.Testify(ctx, mark)
+}
+
+// testifyAndPause gives the other servers time to testify too.
+func (k *Keeper) testifyAndPause(ctx context.Context, mark catalog.Mark) error {
+	if err := k.testify(ctx, mark); err != nil {
 		return err
 	}
 	select {

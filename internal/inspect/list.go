@@ -44,11 +44,12 @@ func (s *Service) List(ctx context.Context, caller auth.Caller, filter Filter) (
 	if err := s.admit(ctx, caller, audit.ListStacks); err != nil {
 		return Listing{}, err
 	}
+	takeover := s.db.Takeover()
 	rows, next, err := s.page(ctx, caller, filter)
 	if err != nil {
 		return Listing{}, err
 	}
-	listing, err := s.listingOf(ctx, rows)
+	listing, err := s.listingOf(ctx, takeover, rows)
 	listing.Next = next
 	return listing, err
 }
@@ -58,6 +59,7 @@ func (s *Service) Locked(ctx context.Context, caller auth.Caller, pattern stack.
 	if err := s.admit(ctx, caller, audit.ListStacks); err != nil {
 		return Listing{}, err
 	}
+	takeover := s.db.Takeover()
 	held, err := locks.All(ctx, s.db)
 	if err != nil {
 		return Listing{}, err
@@ -73,7 +75,7 @@ func (s *Service) Locked(ctx context.Context, caller auth.Caller, pattern stack.
 		}
 	}
 	slices.SortFunc(rows, func(a, b stack.Row) int { return a.Name.Compare(b.Name) })
-	listing, err := s.listingOf(ctx, rows)
+	listing, err := s.listingOf(ctx, takeover, rows)
 	listing.Stacks = slices.DeleteFunc(listing.Stacks, func(listed lookup.Stack) bool { return listed.Lock == nil })
 	return listing, err
 }
@@ -83,11 +85,12 @@ func (s *Service) DeletedStacks(ctx context.Context, caller auth.Caller, pattern
 	if err := s.admit(ctx, caller, audit.ListStacks); err != nil {
 		return Listing{}, err
 	}
+	takeover := s.db.Takeover()
 	all, err := registry.All(ctx, s.db)
 	if err != nil {
 		return Listing{}, err
 	}
-	return s.listingOf(ctx, slices.DeleteFunc(all, func(row stack.Row) bool {
+	return s.listingOf(ctx, takeover, slices.DeleteFunc(all, func(row stack.Row) bool {
 		return !row.Deleted() || !pattern.Matches(row.Name) || !caller.Can(audit.ViewStack, row.Name)
 	}))
 }
@@ -176,8 +179,9 @@ func readable(ctx context.Context, q catalog.Querier, caller auth.Caller, query 
 	}
 }
 
-// listingOf adds the locks, and the keys of only those stacks that have something sealed to show.
-func (s *Service) listingOf(ctx context.Context, rows []stack.Row) (Listing, error) {
+// listingOf adds the locks, and the keys of only those stacks that have something sealed to show. The rows were
+// read under the takeover.
+func (s *Service) listingOf(ctx context.Context, takeover int, rows []stack.Row) (Listing, error) {
 	held, err := locks.ByStack(ctx, s.db)
 	if err != nil {
 		return Listing{}, err
@@ -198,7 +202,7 @@ func (s *Service) listingOf(ctx context.Context, rows []stack.Row) (Listing, err
 	if err != nil {
 		return Listing{}, err
 	}
-	if err := s.finder.Flush(ctx); err != nil {
+	if err := s.finder.FlushAt(ctx, takeover); err != nil {
 		return Listing{}, err
 	}
 	listing.Now, err = s.db.Now(ctx)

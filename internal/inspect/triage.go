@@ -43,6 +43,7 @@ func (s *Service) Triage(ctx context.Context, caller auth.Caller, query TriageQu
 	if err != nil {
 		return Triage{}, err
 	}
+	takeover := s.db.Takeover()
 	sorted, err := catalog.InSnapshot(ctx, s.db, func(q catalog.Querier) (Triage, error) {
 		evidence, err := readEvidence(ctx, q, now, s.lockOverdue)
 		if err != nil {
@@ -53,7 +54,7 @@ func (s *Service) Triage(ctx context.Context, caller auth.Caller, query TriageQu
 	if err != nil {
 		return Triage{}, err
 	}
-	return sorted, s.finder.Flush(ctx)
+	return sorted, s.finder.FlushAt(ctx, takeover)
 }
 
 func triage(ctx context.Context, q catalog.Querier, caller auth.Caller, query TriageQuery, e evidence) (Triage, error) {

@@ -81,12 +81,15 @@ type Crossing struct {
 	Restart bool `json:"restart,omitempty"`
 }
 
+// mostResources is more than any state has.
+const mostResources = 1 << 24
+
 // Cross returns the update with one more crossing.
 func (u Update) Cross(c Crossing) Update {
 	u.Crossings = append(slices.Clip(u.Crossings), c)
 	if u.JournalVersion > 0 {
 		// The guard's count may have lost batches too. This keeps it an upper bound.
-		u.Watch.Vanished = u.Watch.Cleared + 1<<24
+		u.Watch.Vanished = u.Watch.Cleared + mostResources
 	}
 	return u
 }

@@ -82,11 +82,14 @@ func (l *Ledger) ViewingStack(v *View, stack catalog.Statement) []catalog.Step {
 }
 
 // Flush waits until all that has been committed is durable.
-func (l *Ledger) Flush(ctx context.Context) error {
+func (l *Ledger) Flush(ctx context.Context) error { return l.FlushAt(ctx, l.db.Takeover()) }
+
+// FlushAt is [Ledger.Flush] for a caller that began to read under that takeover. What it has read cannot be lost
+// afterwards.
+func (l *Ledger) FlushAt(ctx context.Context, takeover int) error {
 	if !l.Enabled() {
 		return nil
 	}
-	takeover := l.db.Takeover()
 	var view View
 	if err := l.db.Run(ctx, l.Viewing(&view)...); err != nil {
 		return err

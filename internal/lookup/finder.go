@@ -73,8 +73,8 @@ func (f *Finder) Refresh(ctx context.Context, s Stack) (Stack, error) { return s
 // CheckCurrent fails if the catalog is known to be stale, has just gone back, or is an old primary.
 func (f *Finder) CheckCurrent(ctx context.Context) error { return f.ledger.CheckCurrent(ctx) }
 
-// Flush waits until all that has been read is durable.
-func (f *Finder) Flush(ctx context.Context) error { return f.ledger.Flush(ctx) }
+// FlushAt waits until all that has been read since that takeover is durable.
+func (f *Finder) FlushAt(ctx context.Context, takeover int) error { return f.ledger.FlushAt(ctx, takeover) }
 
 // CheckMayBeEmpty comes before any answer that reads as an empty state. The catalog must not be stale, half filled, in
 // doubt, or left behind by a migration.
@@ -133,6 +133,7 @@ func (f *Finder) read(ctx context.Context, selected catalog.Statement) (Stack, [
 
 // findGone is for a name that no stack has now.
 func (f *Finder) findGone(ctx context.Context, ref Ref) (Stack, error) {
+	takeover := f.db.Takeover()
 	row, err := catalog.InSnapshot(ctx, f.db, func(q catalog.Querier) (stack.Row, error) {
 		return lastNamed(ctx, q, ref)
 	})
@@ -143,7 +144,7 @@ func (f *Finder) findGone(ctx context.Context, ref Ref) (Stack, error) {
 		return f.find(ctx, ref) // It has just been given the name.
 	}
 	// The deletion or the renaming that freed the name may not be durable yet.
-	if err := f.ledger.Flush(ctx); err != nil {
+	if err := f.ledger.FlushAt(ctx, takeover); err != nil {
 		return Stack{}, err
 	}
 	if row.ID == uuid.Nil {

@@ -14,6 +14,7 @@ import (
 
 // keepAside stores a refused state, unless the stack has it already. It then returns the refusal.
 func (w *write) keepAside(ctx context.Context, refusal error) error {
+	takeover := w.db.Takeover()
 	checked, err := w.candidates(ctx, w.db)
 	if err != nil {
 		return err
@@ -23,7 +24,8 @@ func (w *write) keepAside(ctx context.Context, refusal error) error {
 		return err
 	}
 	if isKept {
-		err = w.committer.Flush(ctx) // The copy may be from an attempt that got no further than the catalog.
+		// The copy may be from an attempt that got no further than the catalog.
+		err = w.finder.FlushAt(ctx, takeover)
 	} else {
 		err = w.commitRefused(ctx, checked)
 	}

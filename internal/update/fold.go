@@ -13,9 +13,9 @@ import (
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/guard"
 	"github.com/statekeep/statekeep/internal/journal"
-	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/lookup"
 	"github.com/statekeep/statekeep/internal/memory"
+	"github.com/statekeep/statekeep/internal/patience"
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
@@ -32,7 +32,13 @@ func NewFinisher(replayer *Replayer, guard *guard.Guard, committer *change.Commi
 }
 
 // Fold turns a closed update into its version, and frees the stack. Any number of servers may try at once.
+//
+// It waits out an outage by itself, since the request that closed the update may not be run again.
 func (f *Finisher) Fold(ctx context.Context, by auth.Caller, on lookup.Stack, id uuid.UUID) error {
+	return patience.Do(ctx, func() error { return f.tryFold(ctx, by, on, id) })
+}
+
+func (f *Finisher) tryFold(ctx context.Context, by auth.Caller, on lookup.Stack, id uuid.UUID) error {
 	// A client that gives up waiting would otherwise make each retry start over.
 	ctx = context.WithoutCancel(ctx)
 	update, err := f.durableUpdate(ctx, on, id)
@@ -47,7 +53,7 @@ func (f *Finisher) Fold(ctx context.Context, by auth.Caller, on lookup.Stack, id
 		return err
 	}
 	if saved.update.Status == journal.Folded {
-		return f.Fold(ctx, by, on, id) // Another request was first, and its commit may not be durable yet.
+		return f.tryFold(ctx, by, on, id) // Another request was first, and its commit may not be durable yet.
 	}
 	if update.Checkpoint != uuid.Nil {
 		defer f.replayer.history.Sweep(ctx, on.ID)
@@ -61,27 +67,27 @@ func (f *Finisher) Fold(ctx context.Context, by auth.Caller, on lookup.Stack, id
 
 // durableUpdate returns an update. If that is folded, so is it after any failover.
 func (f *Finisher) durableUpdate(ctx context.Context, on lookup.Stack, id uuid.UUID) (journal.Update, error) {
-	db := f.replayer.db
-	takeover := db.Takeover()
-	update, err := journal.Get(ctx, db, on.ID, id)
+	takeover := f.replayer.db.Takeover()
+	update, err := journal.Get(ctx, f.replayer.db, on.ID, id)
 	if err != nil || update.Status != journal.Folded {
 		return update, err
 	}
-	if err := f.committer.Flush(ctx); err != nil {
-		return update, err
-	}
-	if db.Takeover() != takeover {
-		return update, ledger.ErrTakenOver
-	}
-	return update, nil
+	return update, f.replayer.finder.FlushAt(ctx, takeover)
 }
 
 // SetAside ends a closed update that cannot be folded. Its version has the state from before it. What still opens of
 // its journal is kept as a refused write, for a person to read, and its rows and checkpoint stay where they are.
 func (f *Finisher) SetAside(ctx context.Context, by auth.Caller, on lookup.Stack, id uuid.UUID) error {
+	return patience.Do(ctx, func() error { return f.trySetAside(ctx, by, on, id) })
+}
+
+func (f *Finisher) trySetAside(ctx context.Context, by auth.Caller, on lookup.Stack, id uuid.UUID) error {
 	saved, err := f.replayer.saved(ctx, on, id)
+	if errors.Is(err, fault.Transient) {
+		return err
+	}
 	if !errors.Is(err, fault.Blocked) {
-		return f.Fold(ctx, by, on, id)
+		return f.tryFold(ctx, by, on, id)
 	}
 	saved.state = nil
 	saved.flags = []history.Flag{history.FlagJournalSetAside}

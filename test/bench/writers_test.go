@@ -66,12 +66,9 @@ func (f *farBucket) setDelay(delay time.Duration) { f.delay.Store(int64(delay)) 
 func farPostgres(b *testing.B) store.Location {
 	b.Helper()
 	location := storetest.Postgres(b)
-	database, err := url.Parse(location.Database)
-	require.NoError(b, err)
-	link := services.NewLink(b, database.Host)
+	link, linked := services.LinkTo(b, location.Database)
 	link.SetDelay(time.Millisecond)
-	database.Host = link.Address
-	location.Database = database.String()
+	location.Database = linked
 	return location
 }
 

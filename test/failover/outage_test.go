@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/http"
-	"net/url"
 	"sync"
 	"syscall"
 	"testing"
@@ -24,13 +23,8 @@ import (
 func linked(t *testing.T) (store.Location, map[string]*services.Link) {
 	t.Helper()
 	location, minio := storetest.Postgres(t), services.SharedMinIO(t)
-	database, err := url.Parse(location.Database)
-	require.NoError(t, err)
-	links := map[string]*services.Link{
-		"database": services.NewLink(t, database.Host), "bucket": services.NewLink(t, minio.Address),
-	}
-	database.Host = links["database"].Address
-	location.Database = database.String()
+	links := map[string]*services.Link{"bucket": services.NewLink(t, minio.Address)}
+	links["database"], location.Database = services.LinkTo(t, location.Database)
 	location.Blobs = minio.URL(links["bucket"].Address, rand.Text())
 	return location, links
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"net"
+	"net/url"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -38,6 +39,16 @@ func NewLink(t testing.TB, target string) *Link {
 	link := &Link{Address: servertest.FreeAddress(t), t: t, target: target}
 	link.Mend()
 	return link
+}
+
+// LinkTo returns a working link to the host of a URL, and the URL that leads through the link.
+func LinkTo(t testing.TB, target string) (link *Link, linked string) {
+	t.Helper()
+	parsed, err := url.Parse(target)
+	require.NoError(t, err)
+	link = NewLink(t, parsed.Host)
+	parsed.Host = link.Address
+	return link, parsed.String()
 }
 
 // Mend makes a link that was cut work again.

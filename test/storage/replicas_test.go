@@ -70,12 +70,9 @@ func TestAnUpdateOutlivesEachReplicaBehindPgBouncer(t *testing.T) {
 func TestWithoutPatienceAnOutageGives503AndServiceResumesByItself(t *testing.T) {
 	t.Parallel()
 	location, minio := production(t)
-	database, err := url.Parse(location.Database)
-	require.NoError(t, err)
-	links := map[string]*services.Link{"catalog": services.NewLink(t, database.Host),
-		"bucket": services.NewLink(t, minio.Address)}
-	database.Host = links["catalog"].Address
-	location.Database, location.Blobs = database.String(), minio.URL(links["bucket"].Address, "statekeep")
+	links := map[string]*services.Link{"bucket": services.NewLink(t, minio.Address)}
+	links["catalog"], location.Database = services.LinkTo(t, location.Database)
+	location.Blobs = minio.URL(links["bucket"].Address, "statekeep")
 	server := binarytest.NewServer(t, pulumitest.Statekeep, location, "AWS_MAX_ATTEMPTS=1", "STATEKEEP_PATIENCE=0")
 	tf := servertest.NewClient(t, server.URL).WithPassword(servertest.Token)
 	tf.Post(address, state).Is(http.StatusOK)

@@ -38,11 +38,12 @@ func (s Source) Stacks(ctx context.Context) ([]stack.Row, error) {
 	if err := s.Store.Ready(ctx); err != nil {
 		return nil, err
 	}
+	takeover := s.Store.Catalog.Takeover()
 	rows, err := registry.All(ctx, s.Store.Catalog)
 	if err != nil {
 		return nil, err
 	}
-	return rows, s.Store.Ledger.Flush(ctx)
+	return rows, s.Store.Ledger.FlushAt(ctx, takeover)
 }
 
 // Ring implements [stream.Sealed].
@@ -60,6 +61,7 @@ func (s Source) Ownership(ctx context.Context) (registry.Ownership, error) {
 
 // Team implements [stream.Sealed].
 func (s Source) Team(ctx context.Context) (stream.Team, error) {
+	takeover := s.Store.Catalog.Takeover()
 	team, err := catalog.InSnapshot(ctx, s.Store.Catalog, func(q catalog.Querier) (stream.Team, error) {
 		accounts, err := auth.ReadAccounts(ctx, q)
 		if err != nil {
@@ -75,7 +77,7 @@ func (s Source) Team(ctx context.Context) (stream.Team, error) {
 	if err != nil {
 		return team, err
 	}
-	return team, s.Store.Ledger.Flush(ctx)
+	return team, s.Store.Ledger.FlushAt(ctx, takeover)
 }
 
 // Audit implements [stream.Sealed].
@@ -133,6 +135,7 @@ type snapshot struct {
 }
 
 func (s Source) snapshot(ctx context.Context, id uuid.UUID) (snapshot, error) {
+	takeover := s.Store.Catalog.Takeover()
 	seen, err := catalog.InSnapshot(ctx, s.Store.Catalog, func(q catalog.Querier) (snapshot, error) {
 		return readSnapshot(ctx, q, id)
 	})
@@ -143,7 +146,7 @@ func (s Source) snapshot(ctx context.Context, id uuid.UUID) (snapshot, error) {
 		return s.Store.History.ReadSealed(ctx, id, object)
 	}
 	// A copy must not have what a failover could still undo.
-	if err := s.Store.Ledger.Flush(ctx); err != nil {
+	if err := s.Store.Ledger.FlushAt(ctx, takeover); err != nil {
 		return snapshot{}, err
 	}
 	// After a refresh, the ring has whichever root key wrapped the stack's keys.
