@@ -46,7 +46,7 @@ func (s *Service) Export(
 		text, err := s.pulumiText(ctx, found, which.Version, origin)
 		return history.InMemory(text), err
 	}
-	if caller.IsWritingUnder(found.Lock) {
+	if ref.Tool == stack.Terraform && caller.IsWritingUnder(found.Lock) {
 		// Terraform reads before its first write. Its run is older than the doubt, and a refusal would lose its state.
 		found.Doubt = stack.Doubt{}
 	}

@@ -103,7 +103,7 @@ func (l *Ledger) Check(ctx context.Context) error {
 		switch {
 		case err != nil:
 			return err
-		case after.Newest == before.Newest && after.Snapshots == before.Snapshots:
+		case after.endsLike(before):
 			return l.checker.conclude(verdict)
 		case after.Published > before.Published && after.Recovery == uuid.Nil && errors.Is(verdict, ErrStale):
 			return l.checker.conclude(nil) // Only the current catalog can publish.

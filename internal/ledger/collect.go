@@ -19,7 +19,7 @@ func (l *Ledger) Collect(ctx context.Context, grace time.Duration) error {
 	if !l.Enabled() {
 		return nil
 	}
-	if l.db.CanFailOver() {
+	if l.spare.CanFailOver() {
 		grace = max(grace, healingLife)
 	}
 	if err := l.snapshotIfUncovered(ctx); err != nil {
@@ -30,11 +30,11 @@ func (l *Ledger) Collect(ctx context.Context, grace time.Duration) error {
 			return err
 		}
 	}
-	now, err := l.db.Now(ctx)
+	now, err := l.spare.Now(ctx)
 	if err != nil {
 		return err
 	}
-	snapshots, err := snapshotsIn(ctx, l.db)
+	snapshots, err := snapshotsIn(ctx, l.spare)
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func (l *Ledger) snapshotIfUncovered(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	snapshots, err := snapshotsIn(ctx, l.db)
+	snapshots, err := snapshotsIn(ctx, l.spare)
 	if err != nil {
 		return err
 	}
@@ -103,7 +103,7 @@ func (l *Ledger) removeBefore(ctx context.Context, floor Snapshot) error {
 		}
 	}
 	// The rows go first, so that nobody takes what is being removed for damaged.
-	if err := l.db.Exec(ctx, `DELETE FROM snapshots WHERE number < $1`, floor.Index); err != nil {
+	if err := l.spare.Exec(ctx, `DELETE FROM snapshots WHERE number < $1`, floor.Index); err != nil {
 		return err
 	}
 	return blobstore.DeleteAll(ctx, l.Blobs, garbage)

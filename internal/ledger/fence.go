@@ -36,17 +36,17 @@ func (f *fence) vouchesFor(takeover int, since time.Time) bool {
 
 // Confirm returns once it is sure that no other catalog has begun to serve. While a server calls [Ledger.Probe], that
 // takes no request.
-func (l *Ledger) Confirm(ctx context.Context) error { return l.ConfirmAt(ctx, l.db.Takeover()) }
+func (l *Ledger) Confirm(ctx context.Context) error { return l.ConfirmAt(ctx, l.spare.Takeover()) }
 
 // ConfirmAt is [Ledger.Confirm] for work that began under that takeover.
 func (l *Ledger) ConfirmAt(ctx context.Context, takeover int) error {
-	if !l.Enabled() || !l.db.CanFailOver() {
+	if !l.Enabled() || !l.spare.CanFailOver() {
 		return nil
 	}
 	since := time.Now().Add(-l.FenceTime)
 	for {
 		switch {
-		case l.db.Takeover() != takeover:
+		case l.spare.Takeover() != takeover:
 			return ErrTakenOver
 		case l.fence.vouchesFor(takeover, since):
 			return nil
@@ -59,7 +59,7 @@ func (l *Ledger) ConfirmAt(ctx context.Context, takeover int) error {
 
 // Probe asks the blobs whether there has been another takeover, and if so has the catalog expect that.
 func (l *Ledger) Probe(ctx context.Context) error {
-	if !l.Enabled() || !l.db.CanFailOver() {
+	if !l.Enabled() || !l.spare.CanFailOver() {
 		return nil
 	}
 	select {
@@ -73,14 +73,14 @@ func (l *Ledger) Probe(ctx context.Context) error {
 func (l *Ledger) probe() error {
 	ctx, cancel := context.WithTimeout(l.publisher.life, slowestRequest)
 	defer cancel()
-	takeover := l.db.Takeover()
+	takeover := l.spare.Takeover()
 	began := time.Now()
 	isOver, err := blobstore.Exists(ctx, l.Blobs, Takeovers.Key(takeover+1))
 	if err != nil {
 		return err
 	}
 	if isOver {
-		l.db.Expect(takeover + 1)
+		l.spare.Expect(takeover + 1)
 		return nil
 	}
 	l.fence.mutex.Lock()
@@ -98,7 +98,7 @@ func (l *Ledger) Fence(ctx context.Context, from, takeover int, wait bool) error
 			return err
 		}
 	}
-	l.db.Expect(takeover)
+	l.spare.Expect(takeover)
 	if !wait {
 		return nil
 	}

@@ -152,7 +152,7 @@ func (l *Ledger) format1Copies(ctx context.Context, condition string) (map[int][
 		number int
 		sealed []byte
 	}
-	rows, err := catalog.All(ctx, l.db, func(r *row) []any { return []any{&r.number, &r.sealed} },
+	rows, err := catalog.All(ctx, l.spare, func(r *row) []any { return []any{&r.number, &r.sealed} },
 		`SELECT number, record FROM stack_records WHERE record IS NOT NULL AND `+condition)
 	copies := make(map[int][]byte, len(rows))
 	for _, r := range rows {

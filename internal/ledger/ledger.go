@@ -3,6 +3,15 @@
 //
 // The catalog orders and the blobs remember. A commit queues its record in its own transaction. Whoever waits for one
 // cuts all queued records into the next segment, and puts that create-only. docs/storage-format.md has the steps.
+//
+// What a caller learns from each method, if that succeeds:
+//
+//	Await, Flush, FlushAt   What was read or committed is in the blobs, and no failover can undo it.
+//	Confirm, ConfirmAt      No other catalog has taken over, so this one is no old primary.
+//	CheckIfStale            Nothing that this process has seen shows the catalog to be stale. The blobs are seldom asked.
+//	CheckCurrent            Both Confirm and CheckIfStale hold.
+//	Check                   The blobs were asked, and agree with the catalog.
+//	CheckBeforeWriting      Check holds, or else the create-only put will refuse the commit's segment.
 package ledger
 
 import (
@@ -49,9 +58,10 @@ type Options struct {
 // Ledger is one process's hold on a store's ledger.
 type Ledger struct {
 	Options
-	// db is the spare one, since every commit waits for the ledger. main is for snapshots, which take long.
-	db, main *catalog.DB
-	ring     *encryption.Ring
+	// spare has connections that requests cannot use up, since every commit waits for the ledger. main is for
+	// snapshots, which take long.
+	spare, main *catalog.DB
+	ring        *encryption.Ring
 	// Server tells this process from the others on the store.
 	Server uuid.UUID
 
@@ -63,7 +73,7 @@ type Ledger struct {
 
 // New returns the ledger of a store. The caller must close it.
 func New(db *catalog.DB, ring *encryption.Ring, options Options) *Ledger {
-	l := &Ledger{Options: options, db: db.Spare(), main: db, ring: ring, Server: uuid.New()}
+	l := &Ledger{Options: options, spare: db.Spare(), main: db, ring: ring, Server: uuid.New()}
 	l.publisher.life, l.publisher.end = context.WithCancel(context.Background())
 	return l
 }

@@ -32,6 +32,13 @@ type Position struct {
 	seen int
 }
 
+// endsLike reports whether two positions have the same newest segment and snapshot. A takeover can replace a segment
+// that was cut and never put.
+func (p Position) endsLike(other Position) bool {
+	return p.Newest == other.Newest && p.cut == other.cut && p.Takeover == other.Takeover &&
+		p.Snapshots == other.Snapshots
+}
+
 // PositionColumns are those of the table log that [PositionFields] reads.
 const PositionColumns = `format, newest, published, snapshots, takeover, lineage, recovery, lost, resumed_at, cut_id`
 
@@ -68,12 +75,12 @@ func (l *Ledger) ReadingPosition(at *Position) catalog.Step {
 
 // LockingPosition is [Ledger.ReadingPosition], and keeps the position as it is until the transaction ends.
 func (l *Ledger) LockingPosition(at *Position) catalog.Step {
-	return catalog.ReadingOne(at, l.PositionFields(), l.db.ForUpdate(selectPosition))
+	return catalog.ReadingOne(at, l.PositionFields(), l.spare.ForUpdate(selectPosition))
 }
 
 func (l *Ledger) position(ctx context.Context) (Position, error) {
 	var at Position
-	err := l.db.Run(ctx, l.ReadingPosition(&at))
+	err := l.spare.Run(ctx, l.ReadingPosition(&at))
 	return at, err
 }
 
@@ -84,5 +91,5 @@ func Begin(ctx context.Context, tx *catalog.ChangeTx) error {
 
 // Resume notes that an outage has just ended.
 func (l *Ledger) Resume(ctx context.Context) error {
-	return l.db.Exec(ctx, `UPDATE log SET resumed_at = $1`, catalog.TxTime{})
+	return l.spare.Exec(ctx, `UPDATE log SET resumed_at = $1`, catalog.TxTime{})
 }

@@ -46,10 +46,10 @@ func (l *Ledger) publishAndLook(ctx context.Context, justPut uuid.UUID, after in
 		FROM commits WHERE segment > $1 ORDER BY place`, after))}
 	var err error
 	if justPut == uuid.Nil {
-		err = l.db.Run(ctx, reads...)
+		err = l.spare.Run(ctx, reads...)
 	} else {
 		publish := catalog.NewStatement(`UPDATE log SET published = newest, segment = NULL WHERE cut_id = $1`, justPut)
-		err = l.db.WriteSteps(ctx, slices.Insert(reads, 0, catalog.Step{Statement: publish})...)
+		err = l.spare.WriteSteps(ctx, slices.Insert(reads, 0, catalog.Step{Statement: publish})...)
 	}
 	if err != nil {
 		return q, err
@@ -62,7 +62,7 @@ func (l *Ledger) advance(ctx context.Context, q queue) (uuid.UUID, error) {
 	if q.Newest == q.Published {
 		return l.cutAndPut(ctx, q)
 	}
-	if l.publisher.isOthersTurn(q.cut) && l.db.CanFailOver() {
+	if l.publisher.isOthersTurn(q.cut) && l.spare.CanFailOver() {
 		select {
 		case <-time.After(pollEvery):
 		case <-ctx.Done():
@@ -93,7 +93,7 @@ func (l *Ledger) putStored(ctx context.Context, at Position) (uuid.UUID, error) 
 }
 
 func (l *Ledger) storedSegment(ctx context.Context, at Position) ([]byte, error) {
-	sealed, _, err := catalog.Value[[]byte](ctx, l.db, `SELECT segment FROM log WHERE cut_id = $1`, at.cut)
+	sealed, _, err := catalog.Value[[]byte](ctx, l.spare, `SELECT segment FROM log WHERE cut_id = $1`, at.cut)
 	return sealed, err
 }
 
@@ -108,7 +108,7 @@ func (l *Ledger) cutAndPut(ctx context.Context, q queue) (uuid.UUID, error) {
 	l.publisher.ownCut = next.cut
 	var sealed []byte
 	var isCut bool
-	err := l.db.Write(ctx, func(tx *catalog.Tx) (err error) {
+	err := l.spare.Write(ctx, func(tx *catalog.Tx) (err error) {
 		sealed, err = l.sealSegment(next, tx.Now, waiting)
 		if err != nil {
 			return err

@@ -32,7 +32,7 @@ func (l *Ledger) Queue(ctx context.Context, tx *catalog.Tx, entry Entry) error {
 		stackID = entry.Stack.Row.ID
 	}
 	switch {
-	case l.db.HasFormat1View():
+	case l.spare.HasFormat1View():
 		return nil
 	case !l.Enabled():
 		return tx.ExecAll(ctx, []catalog.Statement{bareReceipt(entry.ID)})
@@ -82,7 +82,7 @@ func (l *Ledger) ViewingStack(v *View, stack catalog.Statement) []catalog.Step {
 }
 
 // Flush waits until all that has been committed is durable.
-func (l *Ledger) Flush(ctx context.Context) error { return l.FlushAt(ctx, l.db.Takeover()) }
+func (l *Ledger) Flush(ctx context.Context) error { return l.FlushAt(ctx, l.spare.Takeover()) }
 
 // FlushAt is [Ledger.Flush] for a caller that began to read under that takeover. What it has read cannot be lost
 // afterwards.
@@ -91,10 +91,10 @@ func (l *Ledger) FlushAt(ctx context.Context, takeover int) error {
 		return nil
 	}
 	var view View
-	if err := l.db.Run(ctx, l.Viewing(&view)...); err != nil {
+	if err := l.spare.Run(ctx, l.Viewing(&view)...); err != nil {
 		return err
 	}
-	if l.db.Takeover() != takeover {
+	if l.spare.Takeover() != takeover {
 		return ErrTakenOver // What the caller has read may be lost.
 	}
 	return l.Await(ctx, view)
@@ -115,16 +115,16 @@ func saveReceipt(ctx context.Context, tx *catalog.ChangeTx, commit uuid.UUID, se
 
 func (l *Ledger) prune(ctx context.Context) error {
 	const old = ` FROM commits WHERE at < $1 AND segment <= (SELECT published FROM log)`
-	now, err := l.db.Now(ctx)
+	now, err := l.spare.Now(ctx)
 	if err != nil {
 		return err
 	}
 	// Waiting for more than a few spares most calls a write.
-	_, isDue, err := catalog.Value[int](ctx, l.db, `SELECT 1`+old+` LIMIT 1`, now.Add(-ReceiptLife-time.Minute))
+	_, isDue, err := catalog.Value[int](ctx, l.spare, `SELECT 1`+old+` LIMIT 1`, now.Add(-ReceiptLife-time.Minute))
 	if err != nil || !isDue {
 		return err
 	}
-	return l.db.Write(ctx, func(tx *catalog.Tx) error {
+	return l.spare.Write(ctx, func(tx *catalog.Tx) error {
 		if err := tx.Exec(ctx, `UPDATE log SET pruned_at = $1`, now.Add(-ReceiptLife)); err != nil {
 			return err
 		}

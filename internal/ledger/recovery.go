@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/statekeep/statekeep/blobstore"
+	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/record"
@@ -113,11 +114,21 @@ func (r Recovery) Unpublished(ctx context.Context, q catalog.Querier, reading *R
 	}
 	var changes []*record.Store
 	for _, entry := range entries {
-		if _, isRead := reading.recent[entry.ID]; entry.Store != nil && !isRead {
+		if entry.Store != nil && !reading.has(entry) {
 			changes = append(changes, entry.Store)
 		}
 	}
 	return changes, nil
+}
+
+// has reports whether the reading has the change that an entry records. A snapshot keeps no commit's ID, but it keeps
+// the audit entries.
+func (r *Reading) has(entry Entry) bool {
+	if _, isRecent := r.recent[entry.ID]; isRecent {
+		return true
+	}
+	isItsOwn := func(read audit.Entry) bool { return read.ID == entry.Audit[0].ID }
+	return len(entry.Audit) > 0 && slices.ContainsFunc(r.Image.Audit, isItsOwn)
 }
 
 // MoveCatalog puts the catalog at the end of a reading, whose image tx has just written.
@@ -161,7 +172,7 @@ func (r Recovery) Finish(ctx context.Context) error {
 	if err := l.TakeBaseSnapshot(ctx); err != nil {
 		return err
 	}
-	return l.db.Write(ctx, func(tx *catalog.Tx) error {
+	return l.spare.Write(ctx, func(tx *catalog.Tx) error {
 		if err := r.CheckLatest(ctx, tx); err != nil {
 			return err
 		}
@@ -183,7 +194,7 @@ func (r *Returned) Any() bool { return len(r.keys) > 0 }
 
 // ReadReturned looks for the records that an earlier recovery went on without.
 func (l *Ledger) ReadReturned(ctx context.Context) (*Returned, error) {
-	keys, err := catalog.Values[string](ctx, l.db, `SELECT blob_key FROM lost_segments ORDER BY blob_key`)
+	keys, err := catalog.Values[string](ctx, l.spare, `SELECT blob_key FROM lost_segments ORDER BY blob_key`)
 	if err != nil {
 		return nil, err
 	}

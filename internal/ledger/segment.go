@@ -50,7 +50,7 @@ func (l *Ledger) openSegment(number int, sealed []byte) (Segment, error) {
 
 // putTakeover puts a takeover under a number, unless that is taken. The caller reads the segment to find out.
 func (l *Ledger) putTakeover(ctx context.Context, number int, takeover Takeover) error {
-	now, err := l.db.Now(ctx)
+	now, err := l.spare.Now(ctx)
 	if err != nil {
 		return err
 	}

@@ -73,7 +73,7 @@ func (l *Ledger) SnapshotIfDue(ctx context.Context) error {
 	if !l.Enabled() || at.Published < leastSegments || int(l.publisher.lastPut.Load()) < at.Published {
 		return nil
 	}
-	snapshots, err := snapshotsIn(ctx, l.db)
+	snapshots, err := snapshotsIn(ctx, l.spare)
 	if err != nil {
 		return err
 	}
@@ -174,7 +174,7 @@ func (w *partWriter) flush(ctx context.Context) error {
 // snapshot includes.
 func (l *Ledger) announce(ctx context.Context, snapshot Snapshot) error {
 	var view View
-	err := l.db.Write(ctx, func(tx *catalog.Tx) error {
+	err := l.spare.Write(ctx, func(tx *catalog.Tx) error {
 		if err := tx.Run(ctx, l.LockingPosition(&view.Position)); err != nil {
 			return err
 		}
@@ -206,8 +206,8 @@ func (l *Ledger) announce(ctx context.Context, snapshot Snapshot) error {
 // putManifests puts the newest manifests that the blobs lack, also those that a process which died has left out. They
 // go in order, since a stale catalog looks only for the one after its own.
 func (l *Ledger) putManifests(ctx context.Context) error {
-	takeover := l.db.Takeover()
-	snapshots, err := snapshotsIn(ctx, l.db)
+	takeover := l.spare.Takeover()
+	snapshots, err := snapshotsIn(ctx, l.spare)
 	if err != nil {
 		return err
 	}

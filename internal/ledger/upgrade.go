@@ -75,10 +75,10 @@ func (l *Ledger) EndFormat1(ctx context.Context) error {
 	if err := l.CheckWithWatermarks(ctx); err != nil {
 		return err
 	}
-	if err := CheckFormat1(ctx, l.db, l.Blobs); err != nil {
+	if err := CheckFormat1(ctx, l.spare, l.Blobs); err != nil {
 		return err
 	}
-	at, err := readFormat1Position(ctx, l.db)
+	at, err := readFormat1Position(ctx, l.spare)
 	if err != nil {
 		return err
 	}
@@ -100,7 +100,7 @@ func (l *Ledger) BeginFormat2(ctx context.Context) error {
 	if err := l.TakeBaseSnapshot(ctx); err != nil {
 		return err
 	}
-	return l.db.Write(ctx, func(tx *catalog.Tx) error { return l.leaveFormat1(ctx, tx) })
+	return l.spare.Write(ctx, func(tx *catalog.Tx) error { return l.leaveFormat1(ctx, tx) })
 }
 
 // leaveFormat1 holds the position while it replaces the blobs' marker, so that no other process is at that too.

@@ -36,7 +36,7 @@ func (l *Ledger) Verify(ctx context.Context) ([]string, error) {
 // neededSnapshots returns the newest snapshot, after the one before it unless the newest is a base. The zero Snapshot
 // stands for the start of the ledger.
 func (l *Ledger) neededSnapshots(ctx context.Context) ([]Snapshot, error) {
-	snapshots, err := snapshotsIn(ctx, l.db)
+	snapshots, err := snapshotsIn(ctx, l.spare)
 	if err != nil {
 		return nil, err
 	}

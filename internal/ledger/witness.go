@@ -26,7 +26,7 @@ type witnessed struct {
 }
 
 // Witnesses reports whether the store relies on its servers' memory to notice a loss.
-func (l *Ledger) Witnesses() bool { return !l.Enabled() && l.db.CanFailOver() }
+func (l *Ledger) Witnesses() bool { return !l.Enabled() && l.spare.CanFailOver() }
 
 // Receipt returns the statement that lets a write without a record be witnessed, if the store needs that.
 func (l *Ledger) Receipt(commit uuid.UUID) []catalog.Statement {
@@ -55,7 +55,7 @@ func (l *Ledger) WitnessOthers(ctx context.Context) error {
 	if !l.Witnesses() {
 		return nil
 	}
-	newest, found, err := catalog.One(ctx, l.db, func(c *witnessed) []any { return []any{&c.id, &c.at} },
+	newest, found, err := catalog.One(ctx, l.spare, func(c *witnessed) []any { return []any{&c.id, &c.at} },
 		`SELECT id, at FROM commits ORDER BY at DESC LIMIT 1`)
 	if !found {
 		return err

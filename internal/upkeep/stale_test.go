@@ -3,12 +3,16 @@ package upkeep_test
 import (
 	"net/http"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/ledger"
+	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/internal/upkeep"
 	"github.com/statekeep/statekeep/server/servertest"
@@ -17,12 +21,18 @@ import (
 // serveCopyOfCatalog returns a second server on the same blobs, which goes stale with the first one's next write.
 func serveCopyOfCatalog(t *testing.T, s *servertest.Server) *servertest.Server {
 	t.Helper()
+	return servertest.New(t, copyCatalog(t, s))
+}
+
+// copyCatalog returns the place of a copy of the server's catalog, beside the same blobs.
+func copyCatalog(t *testing.T, s *servertest.Server) store.Location {
+	t.Helper()
 	s.Stop()
 	location := s.Location
 	location.Data = t.TempDir()
 	require.NoError(t, os.CopyFS(location.Data, os.DirFS(s.Location.Data)))
 	s.Start()
-	return servertest.New(t, location)
+	return location
 }
 
 func writeSerial(s *servertest.Server, serial string) servertest.Response {
@@ -60,4 +70,32 @@ func TestRecoverKeepsWhatWasRemovedFromAStaleCatalog(t *testing.T) {
 	stale.WithPassword(servertest.Token).Get("/tf/a/b/c").Is(http.StatusOK)
 	stale.WithPassword(narrowed).Get("/tf/a/b/c").Is(http.StatusForbidden)
 	stale.WithPassword(revoked).Get("/tf/a/b/c").Is(http.StatusUnauthorized)
+}
+
+func TestRecoverDoesNotRepeatARemovalThatTheLedgerHas(t *testing.T) {
+	t.Parallel()
+	s := servertest.New(t, storetest.SQLiteWithLedger(t))
+	token := s.NewToken("ci", auth.Reader, "*")
+	s.NewToken("other", auth.Reader, "*")
+	s.Faults.SetAll(func(method, key string) error {
+		if method == "Put" && strings.HasPrefix(key, string(ledger.Segments)) {
+			return fault.Unavailable.Errorf("an injected outage")
+		}
+		return nil
+	})
+	s.Revoke("other") // Its segment is stuck, so the next record stays in the outbox.
+	_, err := s.API().RemoveGrant(t.Context(), client.Grant{Subject: "token:ci", Role: "reader", On: "*"})
+	require.NoError(t, err)
+	copied := copyCatalog(t, s)
+	s.Faults.SetAll(nil)
+	s.Grant("token:ci", auth.Reader, "*")
+	writeSerial(s, "1").Is(http.StatusOK)
+	_, err = s.Store.Upkeep.Collect(t.Context(), upkeep.Operator{}, upkeep.Collection{})
+	require.NoError(t, err)
+	s.Stop()
+
+	stale := servertest.New(t, copied)
+	_, err = stale.Store.Upkeep.Recover(t.Context(), upkeep.Operator{}, upkeep.RecoverOptions{})
+	require.NoError(t, err)
+	stale.WithPassword(token).Get("/tf/a/b/c").Is(http.StatusOK)
 }

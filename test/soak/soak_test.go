@@ -45,16 +45,8 @@ func soak(t *testing.T, on *rig) {
 	t.Helper()
 	r := &round{rig: on, random: rand.New(rand.NewPCG(*seed, 0)), tally: tally{}}
 	server, checked, usages := servertest.NewClient(t, on.witness.URL), map[*stack]string{}, []usage{}
-	rounds := max(2, (*kills+killsPerRound-1)/killsPerRound)
-	for i := 0; i < rounds || len(r.missingEvents()) > 0; i++ {
-		require.Less(t, i, rounds+spareRounds, "these never happened: %q", r.missingEvents())
-		r.name = fmt.Sprint("round", i)
-		var played []*stack
-		if r.postgres != nil && i%roundsPerFailover == 0 {
-			played = r.playFailovers()
-			r.name += "b"
-		}
-		for _, s := range append(played, r.playKills(killsPerRound)...) {
+	check := func(played []*stack) {
+		for _, s := range played {
 			versions, violation := r.check(server, s)
 			require.Empty(t, violation, "with -seed %d", *seed)
 			s.history = nil
@@ -62,6 +54,17 @@ func soak(t *testing.T, on *rig) {
 				checked[s] = versions
 			}
 		}
+	}
+	rounds := max(2, (*kills+killsPerRound-1)/killsPerRound)
+	for i := 0; i < rounds || len(r.missingEvents()) > 0; i++ {
+		require.Less(t, i, rounds+spareRounds, "these never happened: %q", r.missingEvents())
+		r.name = fmt.Sprint("round", i)
+		// A kill before the check could take a server that has yet to vouch for its batches, which ends in a hold.
+		if r.postgres != nil && i%roundsPerFailover == 0 {
+			check(r.playFailovers())
+			r.name += "b"
+		}
+		check(r.playKills(killsPerRound))
 		server.HangUp()
 		usages = append(usages, on.usage())
 	}
