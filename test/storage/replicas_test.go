@@ -73,7 +73,7 @@ func TestWithoutPatienceAnOutageGives503AndServiceResumesByItself(t *testing.T) 
 	links := map[string]*services.Link{"bucket": services.NewLink(t, minio.Address)}
 	links["catalog"], location.Database = services.LinkTo(t, location.Database)
 	location.Blobs = minio.URL(links["bucket"].Address, "statekeep")
-	server := binarytest.NewServer(t, pulumitest.Statekeep, location, "AWS_MAX_ATTEMPTS=1", "STATEKEEP_PATIENCE=0")
+	server := binarytest.NewServer(t, pulumitest.Statekeep, location, "STATEKEEP_PATIENCE=0")
 	tf := servertest.NewClient(t, server.URL).WithPassword(servertest.Token)
 	tf.Post(address, state).Is(http.StatusOK)
 
