@@ -43,7 +43,7 @@ func (l *Ledger) publishAndLook(ctx context.Context, justPut uuid.UUID, after in
 	fields := func(r *receipt) []any { return []any{&r.id, &r.segment, &r.record} }
 	reads := []catalog.Step{l.ReadingPosition(&q.Position), catalog.Reading(&q.receipts, fields, catalog.NewStatement(`
 		SELECT id, segment, CASE WHEN (SELECT newest = published FROM log) THEN record END
-		FROM commits WHERE segment > $1 ORDER BY place`, after))}
+		FROM commits WHERE segment > $1`+upToUncut+` ORDER BY place`, after))}
 	var err error
 	if justPut == uuid.Nil {
 		err = l.spare.Run(ctx, reads...)

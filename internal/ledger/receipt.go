@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"github.com/google/uuid"
@@ -66,7 +67,11 @@ type View struct {
 // Only returns the view that waits for one commit, which came after it.
 func (v View) Only(commit uuid.UUID) View { return View{v.Position, []uuid.UUID{commit}} }
 
-const selectPending = `SELECT id FROM commits WHERE segment > (SELECT published FROM log)`
+// upToUncut is true of every receipt. With only a lower bound that it cannot see, Postgres expects a third of the
+// receipts to match, and reads them all.
+var upToUncut = fmt.Sprint(` AND segment <= `, int64(uncut))
+
+var selectPending = `SELECT id FROM commits WHERE segment > (SELECT published FROM log)` + upToUncut
 
 // Viewing returns the steps that read a view of the whole store. They must follow what is read under the view.
 func (l *Ledger) Viewing(v *View) []catalog.Step {

@@ -139,7 +139,10 @@ func (x *Exchange) giveBack(pools ...*pool) {
 	}
 }
 
+// release ends the exchange's use of memory. A pooled connection can keep the request's context, and with that the
+// exchange, for long after.
 func (x *Exchange) release() {
+	x.body.sent = nil
 	for _, held := range x.reservations {
 		held.shrink(0)
 	}
