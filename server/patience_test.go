@@ -13,6 +13,7 @@ import (
 
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
@@ -138,4 +139,23 @@ func TestAWaitingRequestEndsWithItsConnection(t *testing.T) {
 	hasEnded := func() bool { return strings.Contains(s.Log(), `"path":"/tf/a/b/c"`) }
 	require.Eventually(t, hasEnded, time.Minute, 10*time.Millisecond)
 	s.Faults.SetAll(nil)
+}
+
+// A 403 stops the CLI for good, and a failover could still undo a cancellation that the blobs lack.
+func TestALeaseIsRefusedOnlyOnceItsEndIsDurable(t *testing.T) {
+	t.Parallel()
+	s := servertest.New(t, storetest.PostgresWithLedger(t))
+	createStack(s.Client, dev)
+	running := beginOn(s.Client, dev)
+	lease := s.With("Authorization", "update-token "+running.Token)
+	s.Faults.SetAll(func(method, key string) error {
+		if method == "Put" && strings.HasPrefix(key, string(ledger.Segments)) {
+			return errAway
+		}
+		return nil
+	})
+	s.Post(running.path()+"/cancel", "").Is(http.StatusServiceUnavailable)
+	lease.Post(running.path()+"/renew_lease", `{}`).Is(http.StatusServiceUnavailable)
+	s.Faults.SetAll(nil)
+	lease.Post(running.path()+"/renew_lease", `{}`).Is(http.StatusForbidden)
 }

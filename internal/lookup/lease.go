@@ -52,6 +52,7 @@ func (f *Finder) FindLease(ctx context.Context, name stack.Name, update uuid.UUI
 	if err := f.ledger.Confirm(ctx); err != nil {
 		return Lease{}, err
 	}
+	takeover := f.db.Takeover()
 	positionFields := f.ledger.PositionFields()
 	fields := func(r *leaseRow) []any {
 		return slices.Concat(registry.StackFields(&r.Stack.Row), journal.UpdateFields(&r.Update),
@@ -67,6 +68,12 @@ func (f *Finder) FindLease(ctx context.Context, name stack.Name, update uuid.UUI
 	}
 	if err := f.ledger.CheckIfStaleAt(ctx, rows[0].position); err != nil {
 		return Lease{}, err
+	}
+	if rows[0].Update.Status != journal.Running && f.db.CanFailOver() {
+		// The CLI stops for good when it hears that its update has ended, so no failover may undo that.
+		if err := f.ledger.FlushAt(ctx, takeover); err != nil {
+			return Lease{}, err
+		}
 	}
 	wrapped := make([]encryption.WrappedKey, len(rows))
 	for i, row := range rows {

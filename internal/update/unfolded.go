@@ -28,7 +28,7 @@ func (r *Replayer) State(
 		state, version, err := r.states.Pulumi(ctx, on, cmp.Or(number, on.Head.Number), origin)
 		return state, version.State, err
 	}
-	s, err := r.saved(ctx, on, update.ID)
+	s, err := r.durablySaved(ctx, on, update.ID)
 	switch {
 	case err != nil:
 		return nil, history.Content{}, err
@@ -40,6 +40,17 @@ func (r *Replayer) State(
 	}
 	state, err := r.states.Adapt(ctx, s.stack.Row, s.state, s.content, origin)
 	return state, s.content, err
+}
+
+// durablySaved is [Replayer.saved] for a reader. A checkpoint or a fold may have been committed since the stack was
+// found, and a failover could still undo that.
+func (r *Replayer) durablySaved(ctx context.Context, on lookup.Stack, id uuid.UUID) (saved, error) {
+	takeover := r.db.Takeover()
+	s, err := r.saved(ctx, on, id)
+	if err != nil || !r.db.CanFailOver() {
+		return s, err
+	}
+	return s, r.finder.FlushAt(ctx, takeover)
 }
 
 // Unfolded is the version that an update would become if it were cancelled now.

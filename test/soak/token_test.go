@@ -23,8 +23,8 @@ func (u *user) tryToken(l *lane) {
 	l.tokens = append(l.tokens, s)
 	l.mutex.Unlock()
 	s.useToken(u.id, u.server())
-	if u.random.IntN(2) == 0 {
-		s.revokeToken(u.id, u.server())
+	// A revocation takes effect before it is durable, so one that was not acknowledged may hold only until a failover.
+	if u.random.IntN(2) == 0 && s.revokeToken(u.id, u.server()) == done {
 		s.useToken(u.id, u.server())
 	}
 }
@@ -40,8 +40,8 @@ func (s *stack) useToken(by int, server servertest.Client) {
 	})
 }
 
-func (s *stack) revokeToken(by int, server servertest.Client) {
-	s.record(by, request{Verb: revoke}, func() (servertest.Response, string) {
+func (s *stack) revokeToken(by int, server servertest.Client) result {
+	return s.record(by, request{Verb: revoke}, func() (servertest.Response, string) {
 		response := server.Do(http.MethodDelete, client.Root+"/tokens/"+s.name, "")
 		var answer client.Revoked
 		if json.Unmarshal([]byte(response.Body), &answer) == nil && len(answer.Warnings) > 0 {
