@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/ledger"
@@ -31,6 +32,8 @@ type sentOnce struct {
 	// prepare, unless nil, gets a new Pulumi stack ready.
 	prepare            func(s *servertest.Server, stack string)
 	method, path, body string
+	// action is what the audit log must have once more afterwards.
+	action audit.Action
 	// versions is how many the stack has afterwards, or 0 if the name is free by then.
 	versions int
 }
@@ -45,17 +48,27 @@ func withOneVersion(s *servertest.Server, stack string) {
 	s.Post("/api/stacks/"+stack+"/import", emptyDeployment).Is(http.StatusOK)
 }
 
-// In each path, STACK stands for the stack's name.
+func withDamagedJournal(s *servertest.Server, stack string) {
+	running := servertest.Decode[update](
+		s.Post("/api/stacks/"+stack+"/begin-update", `{"updateKind":"update","journalVersion":2}`))
+	running.stack = stack
+	s.With("Authorization", "update-token "+running.Token).Do(http.MethodPatch, running.path()+"/journalentries",
+		`{"entries":[{"version":2,"kind":0,"sequenceID":1,"operationID":1}]}`).Is(http.StatusNoContent)
+	s.Exec(`UPDATE journal_batches SET entries = $1`, []byte("damage"))
+}
+
 var sentOnceRequests = map[string]sentOnce{
-	"import":    {nil, http.MethodPost, "/api/stacks/STACK/import", emptyDeployment, 1},
-	"begin":     {nil, http.MethodPost, "/api/stacks/STACK/begin-update", `{"updateKind":"update"}`, 1},
-	"tags":      {withOneVersion, http.MethodPatch, "/api/stacks/STACK/tags", `{"a":"b"}`, 1},
-	"rename":    {withOneVersion, http.MethodPost, "/api/stacks/STACK/rename", `{"newProject":"other"}`, 0},
-	"delete":    {withOneVersion, http.MethodDelete, "/api/stacks/STACK", "", 0},
-	"freeze":    {withOneVersion, http.MethodPut, stacksAPI + "STACK/freeze", `{"reason":"r"}`, 1},
-	"upload":    {withOneVersion, http.MethodPost, stacksAPI + "STACK/state", emptyDeployment, 2},
-	"unlock":    {withRunningUpdate, http.MethodPost, stacksAPI + "STACK/unlock", `{}`, 1},
-	"set aside": {withRunningUpdate, http.MethodPost, stacksAPI + "STACK/unlock", `{"setAsideJournal":true}`, 1},
+	"import": {nil, http.MethodPost, pulumiStack + "/import", emptyDeployment, audit.ImportState, 1},
+	"begin":  {nil, http.MethodPost, pulumiStack + "/begin-update", `{"updateKind":"update"}`, audit.StartUpdate, 1},
+	"tags":   {withOneVersion, http.MethodPatch, pulumiStack + "/tags", `{"a":"b"}`, audit.TagStack, 1},
+	"rename": {withOneVersion, http.MethodPost, pulumiStack + "/rename", `{"newProject":"c"}`, audit.RenameStack, 0},
+	"delete": {withOneVersion, http.MethodDelete, pulumiStack, "", audit.DeleteStack, 0},
+	"freeze": {withOneVersion, http.MethodPut, apiStack + "/freeze", `{"reason":"r"}`, audit.Freeze, 1},
+	"upload": {withOneVersion, http.MethodPost, apiStack + "/state", emptyDeployment, audit.ImportState, 2},
+	"unlock": {withRunningUpdate, http.MethodPost, apiStack + "/unlock", `{}`, audit.FoldUpdate, 1},
+	"set aside": {
+		withDamagedJournal, http.MethodPost, apiStack + "/unlock", `{"setAsideJournal":true}`, audit.FoldUpdate, 1,
+	},
 }
 
 // Each round fails one later call. A put that fails after "Did" has happened, and so has a commit that it follows.
@@ -70,7 +83,7 @@ func TestARequestOutlastsAFailureAtAnyCallAndTakesEffectOnce(t *testing.T) {
 				for request.sendFailing(t, s, failing) {
 					failing++
 				}
-				require.Greater(t, failing, int32(5), "the hook saw the calls")
+				require.Greater(t, failing, int32(10), "the hook saw the calls")
 			})
 		})
 	}
@@ -84,6 +97,8 @@ func (r sentOnce) sendFailing(t *testing.T, s *servertest.Server, failing int32)
 	if r.prepare != nil {
 		r.prepare(s, stack)
 	}
+	entries := fmt.Sprintf(`audit_entries WHERE action = '%s'`, r.action)
+	before := s.Count(entries)
 	var calls atomic.Int32
 	s.Faults.SetAll(func(string, string) error {
 		if calls.Add(1) == failing {
@@ -91,9 +106,10 @@ func (r sentOnce) sendFailing(t *testing.T, s *servertest.Server, failing int32)
 		}
 		return nil
 	})
-	reply := s.Do(r.method, strings.Replace(r.path, "STACK", stack, 1), r.body)
+	reply := s.Do(r.method, strings.Replace(r.path, "{org}/{project}/{stack}", stack, 1), r.body)
 	s.Faults.SetAll(nil)
 	require.Less(t, reply.Status, http.StatusMultipleChoices, "call %d failed: %s", failing, reply.Body)
+	require.Equal(t, before+1, s.Count(entries), "call %d failed", failing)
 	if r.versions == 0 {
 		s.Get("/api/stacks/" + stack).Is(http.StatusNotFound)
 	} else {
@@ -156,6 +172,7 @@ func TestALeaseIsRefusedOnlyOnceItsEndIsDurable(t *testing.T) {
 	})
 	s.Post(running.path()+"/cancel", "").Is(http.StatusServiceUnavailable)
 	lease.Post(running.path()+"/renew_lease", `{}`).Is(http.StatusServiceUnavailable)
+	s.With("Authorization", "update-token wrong").Post(running.path()+"/renew_lease", `{}`).Is(http.StatusForbidden)
 	s.Faults.SetAll(nil)
 	lease.Post(running.path()+"/renew_lease", `{}`).Is(http.StatusForbidden)
 }

@@ -128,9 +128,9 @@ func (c Caller) NewLock(row stack.Row, id, operation string, now time.Time) *loc
 	}
 }
 
-// IsWritingUnder reports whether the caller's token took the lock from this address, and not only for a plan.
+// IsWritingUnder reports whether the caller's token took the lock, and not only for a plan.
 func (c Caller) IsWritingUnder(lock *locks.Lock) bool {
-	return lock != nil && !lock.ForPlan() && lock.Token == c.token.ID && lock.Address == c.Address
+	return lock != nil && !lock.ForPlan() && lock.Token == c.token.ID
 }
 
 // IsMachine reports whether the caller is a token or a CI job, and no user.

@@ -6,12 +6,15 @@
 //
 // What a caller learns from each method, if that succeeds:
 //
-//	Await, Flush, FlushAt   What was read or committed is in the blobs, and no failover can undo it.
+//	Flush                   All commits that the catalog has now are in the blobs. After a read, use FlushAt.
+//	Await, FlushAt          The commits that were read are in the blobs, and no failover can undo them.
 //	Confirm, ConfirmAt      No other catalog has taken over, so this one is no old primary.
-//	CheckIfStale            Nothing that this process has seen shows the catalog to be stale. The blobs are seldom asked.
+//	CheckIfStale            Nothing that this process has seen shows the catalog to be stale.
 //	CheckCurrent            Both Confirm and CheckIfStale hold.
 //	Check                   The blobs were asked, and agree with the catalog.
 //	CheckBeforeWriting      Check holds, or else the create-only put will refuse the commit's segment.
+//
+// Journal batches have no record, so none of this covers them. In a store without a ledger, each succeeds at once.
 package ledger
 
 import (

@@ -89,20 +89,30 @@ func (l *Ledger) ViewingStack(v *View, stack catalog.Statement) []catalog.Step {
 // Flush waits until all that has been committed is durable.
 func (l *Ledger) Flush(ctx context.Context) error { return l.FlushAt(ctx, l.spare.Takeover()) }
 
-// FlushAt is [Ledger.Flush] for a caller that began to read under that takeover. What it has read cannot be lost
-// afterwards.
+// FlushAt is [Ledger.Flush] for a caller that began to read under that takeover. No commit that the caller has seen can
+// be lost afterwards.
 func (l *Ledger) FlushAt(ctx context.Context, takeover int) error {
+	var view View
+	return l.flushView(ctx, takeover, &view, l.Viewing(&view))
+}
+
+// FlushStackAt is [Ledger.FlushAt] for the commits of the selected stack.
+func (l *Ledger) FlushStackAt(ctx context.Context, takeover int, stack catalog.Statement) error {
+	var view View
+	return l.flushView(ctx, takeover, &view, l.ViewingStack(&view, stack))
+}
+
+func (l *Ledger) flushView(ctx context.Context, takeover int, view *View, viewing []catalog.Step) error {
 	if !l.Enabled() {
 		return nil
 	}
-	var view View
-	if err := l.spare.Run(ctx, l.Viewing(&view)...); err != nil {
+	if err := l.spare.Run(ctx, viewing...); err != nil {
 		return err
 	}
 	if l.spare.Takeover() != takeover {
 		return ErrTakenOver // What the caller has read may be lost.
 	}
-	return l.Await(ctx, view)
+	return l.Await(ctx, *view)
 }
 
 // unpublished returns the commits that the catalog has, and does not know to be durable.

@@ -74,7 +74,17 @@ func (f *Finder) Refresh(ctx context.Context, s Stack) (Stack, error) { return s
 func (f *Finder) CheckCurrent(ctx context.Context) error { return f.ledger.CheckCurrent(ctx) }
 
 // FlushAt waits until all that has been read since that takeover is durable.
-func (f *Finder) FlushAt(ctx context.Context, takeover int) error { return f.ledger.FlushAt(ctx, takeover) }
+func (f *Finder) FlushAt(ctx context.Context, takeover int) error {
+	return f.ledger.FlushAt(ctx, takeover)
+}
+
+// OutlastFailover waits until no failover can undo what has been read of a stack since that takeover.
+func (f *Finder) OutlastFailover(ctx context.Context, takeover int, s Stack) error {
+	if !f.db.CanFailOver() {
+		return nil
+	}
+	return f.ledger.FlushStackAt(ctx, takeover, registry.RowOf(s.ID))
+}
 
 // CheckMayBeEmpty comes before any answer that reads as an empty state. The catalog must not be stale, half filled, in
 // doubt, or left behind by a migration.

@@ -26,6 +26,8 @@ type Lease struct {
 	Revoked bool
 	// Unlisted is set if this server must enter the roster before it takes a batch.
 	Unlisted bool
+	// Takeover is the one that the lease was read under.
+	Takeover int
 }
 
 // A leaseRow is a lease with one generation of its stack's key.
@@ -69,17 +71,12 @@ func (f *Finder) FindLease(ctx context.Context, name stack.Name, update uuid.UUI
 	if err := f.ledger.CheckIfStaleAt(ctx, rows[0].position); err != nil {
 		return Lease{}, err
 	}
-	if rows[0].Update.Status != journal.Running && f.db.CanFailOver() {
-		// The CLI stops for good when it hears that its update has ended, so no failover may undo that.
-		if err := f.ledger.FlushAt(ctx, takeover); err != nil {
-			return Lease{}, err
-		}
-	}
 	wrapped := make([]encryption.WrappedKey, len(rows))
 	for i, row := range rows {
 		wrapped[i] = row.key
 	}
 	lease := rows[0].Lease
+	lease.Takeover = takeover
 	lease.Unlisted = lease.Unlisted && f.db.CanFailOver()
 	lease.Stack.Keys, err = f.ring.KeysFrom(ctx, lease.Stack.ID, wrapped)
 	return lease, err

@@ -63,9 +63,9 @@ func Named(name stack.Name) catalog.Statement {
 		name.Org, name.Project, name.Stack)
 }
 
-// RowOf selects the row that [Locking] would hold.
+// RowOf selects the ID from the row that [Locking] would hold.
 func RowOf(id uuid.UUID) catalog.Statement {
-	return catalog.NewStatement(`SELECT 1 FROM stacks WHERE id = $1`, id)
+	return catalog.NewStatement(`SELECT id FROM stacks WHERE id = $1`, id)
 }
 
 // ExcludeStackChanges waits for every change to a stack, and keeps more from starting until tx ends.

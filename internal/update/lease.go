@@ -16,6 +16,7 @@ import (
 	"github.com/statekeep/statekeep/internal/failpoint"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/guard"
+	"github.com/statekeep/statekeep/internal/journal"
 	"github.com/statekeep/statekeep/internal/lookup"
 	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/stack"
@@ -55,15 +56,29 @@ func (s *Service) OpenLease(
 		return lease, nil // The CLI may be repeating its last request.
 	}
 	// Each write has a fence of its own. This check only lets the refusal be audited.
-	refusal := change.CheckLease(found.Update, found.Revoked)
+	refusal := s.checkLease(ctx, found)
 	if refusal == nil {
 		return lease, nil
+	}
+	if !errors.Is(refusal, fault.Forbidden) {
+		return nil, refusal
 	}
 	entry := audit.About(found.Stack.Row, from, audit.Deny, "a write under the lost lease of "+id.String())
 	if err := audit.WriteAlone(ctx, s.db, entry); err != nil {
 		return nil, err
 	}
 	return nil, refusal
+}
+
+// checkLease fails unless the update may write. The CLI stops for good at a refusal, so the update's end must be
+// durable first.
+func (s *Service) checkLease(ctx context.Context, found lookup.Lease) error {
+	if found.Update.Status != journal.Running {
+		if err := s.finder.OutlastFailover(ctx, found.Takeover, found.Stack); err != nil {
+			return err
+		}
+	}
+	return change.CheckLease(found.Update, found.Revoked)
 }
 
 // Complete ends the update as succeeded or failed, and returns any warning about its version. A repeat finishes

@@ -97,7 +97,7 @@ func (l *Lease) append(ctx context.Context, a journal.Append) (time.Time, error)
 	if err != nil {
 		return time.Time{}, err
 	}
-	if err := change.CheckLease(found.Update, found.Revoked); err != nil {
+	if err := l.service.checkLease(ctx, found); err != nil {
 		return time.Time{}, err
 	}
 	l.found = found

@@ -47,10 +47,10 @@ func (r *Replayer) State(
 func (r *Replayer) durablySaved(ctx context.Context, on lookup.Stack, id uuid.UUID) (saved, error) {
 	takeover := r.db.Takeover()
 	s, err := r.saved(ctx, on, id)
-	if err != nil || !r.db.CanFailOver() {
+	if err != nil {
 		return s, err
 	}
-	return s, r.finder.FlushAt(ctx, takeover)
+	return s, r.finder.OutlastFailover(ctx, takeover, on)
 }
 
 // Unfolded is the version that an update would become if it were cancelled now.
