@@ -157,6 +157,14 @@ func TestAWaitingRequestEndsWithItsConnection(t *testing.T) {
 	s.Faults.SetAll(nil)
 }
 
+// refuseSegments is a hook that keeps commits from becoming durable.
+func refuseSegments(method, key string) error {
+	if method == "Put" && strings.HasPrefix(key, string(ledger.Segments)) {
+		return errAway
+	}
+	return nil
+}
+
 // A 403 stops the CLI for good, and a failover could still undo a cancellation that the blobs lack.
 func TestALeaseIsRefusedOnlyOnceItsEndIsDurable(t *testing.T) {
 	t.Parallel()
@@ -164,15 +172,33 @@ func TestALeaseIsRefusedOnlyOnceItsEndIsDurable(t *testing.T) {
 	createStack(s.Client, dev)
 	running := beginOn(s.Client, dev)
 	lease := s.With("Authorization", "update-token "+running.Token)
-	s.Faults.SetAll(func(method, key string) error {
-		if method == "Put" && strings.HasPrefix(key, string(ledger.Segments)) {
-			return errAway
-		}
-		return nil
-	})
+	s.Faults.SetAll(refuseSegments)
 	s.Post(running.path()+"/cancel", "").Is(http.StatusServiceUnavailable)
 	lease.Post(running.path()+"/renew_lease", `{}`).Is(http.StatusServiceUnavailable)
 	s.With("Authorization", "update-token wrong").Post(running.path()+"/renew_lease", `{}`).Is(http.StatusForbidden)
 	s.Faults.SetAll(nil)
 	lease.Post(running.path()+"/renew_lease", `{}`).Is(http.StatusForbidden)
+}
+
+// The checkpoint is committed after the export has found the stack, so that the first check does not cover it.
+func TestAnExportShowsARunningUpdatesCheckpointOnlyOnceItIsDurable(t *testing.T) {
+	t.Parallel()
+	const checkpoint = `{"version":3,"deployment":{"resources":[{"urn":"urn:pulumi:dev::p::t::saved","type":"t"}]}}`
+	s := servertest.New(t, storetest.PostgresWithLedger(t))
+	createStack(s.Client, dev)
+	running := beginOn(s.Client, dev)
+	saving := make(chan servertest.Response, 1)
+	var hasSaved atomic.Bool
+	s.Faults.SetAll(func(method, subject string) error {
+		readsUpdate := method == "SQL" && strings.Contains(subject, "FROM updates")
+		if readsUpdate && hasSaved.CompareAndSwap(false, true) {
+			saving <- running.save(s.Client, checkpoint)
+		}
+		return refuseSegments(method, subject)
+	})
+	s.Get("/api/stacks/" + dev + "/export").Is(http.StatusServiceUnavailable)
+	(<-saving).Is(http.StatusServiceUnavailable)
+	s.Faults.SetAll(nil)
+	export := s.Get("/api/stacks/" + dev + "/export").Is(http.StatusOK)
+	require.Contains(t, export.Body, "::saved")
 }
