@@ -158,12 +158,7 @@ func TestAWaitingRequestEndsWithItsConnection(t *testing.T) {
 }
 
 // refuseSegments is a hook that keeps commits from becoming durable.
-func refuseSegments(method, key string) error {
-	if method == "Put" && strings.HasPrefix(key, string(ledger.Segments)) {
-		return errAway
-	}
-	return nil
-}
+var refuseSegments = storetest.Failing("Put", string(ledger.Segments), errAway)
 
 // A 403 stops the CLI for good, and a failover could still undo a cancellation that the blobs lack.
 func TestALeaseIsRefusedOnlyOnceItsEndIsDurable(t *testing.T) {

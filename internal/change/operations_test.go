@@ -11,6 +11,7 @@ import (
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/ledger"
+	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
 )
 
@@ -258,12 +259,7 @@ func (s *scene) countUpdates(status string) int {
 
 // failBlobs fails the calls of a method on the keys with a prefix, until the scene ends.
 func (s *scene) failBlobs(method, prefix string) {
-	s.faults.SetAll(func(called, key string) error {
-		if called == method && strings.HasPrefix(key, prefix) {
-			return fault.Unavailable.Errorf("an injected outage")
-		}
-		return nil
-	})
+	s.faults.SetAll(storetest.Failing(method, prefix, fault.Unavailable.Errorf("an injected outage")))
 	s.t.Cleanup(func() { s.faults.SetAll(nil) })
 }
 

@@ -15,6 +15,16 @@ import (
 // The methods are those of the blobs, and "SQL". "Did Put" and "Did Delete" follow a call, and lose its answer.
 type Hook func(method, subject string) error
 
+// Failing returns a hook that fails the calls of a method on the keys with a prefix.
+func Failing(method, prefix string, err error) Hook {
+	return func(called, key string) error {
+		if called == method && strings.HasPrefix(key, prefix) {
+			return err
+		}
+		return nil
+	}
+}
+
 // Faults lets a test step in at a store's calls to its blobs and its catalog.
 type Faults struct{ hook atomic.Pointer[Hook] }
 

@@ -139,12 +139,7 @@ func TestAStackKeyIsInTheBlobsBeforeItsFirstUse(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		w.tf.Do(http.MethodDelete, net, "").Is(http.StatusOK)
 		w.Post(api+netName+"/purge", `{}`).Is(http.StatusOK)
-		w.Faults.SetAll(func(method, key string) error {
-			if method == "Put" && strings.HasPrefix(key, "log/") {
-				return errFault
-			}
-			return nil
-		})
+		w.Faults.SetAll(storetest.Failing("Put", "log/", errFault))
 		_, err := w.Store.Upkeep.RotateKeys(t.Context(), operator)
 		require.ErrorIs(t, err, fault.Unavailable)
 		w.Post(dev+"/encrypt", `{"plaintext":"aHVzaA=="}`).Is(http.StatusServiceUnavailable)

@@ -3,7 +3,6 @@ package upkeep_test
 import (
 	"net/http"
 	"os"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -77,12 +76,7 @@ func TestRecoverDoesNotRepeatARemovalThatTheLedgerHas(t *testing.T) {
 	s := servertest.New(t, storetest.SQLiteWithLedger(t))
 	token := s.NewToken("ci", auth.Reader, "*")
 	s.NewToken("other", auth.Reader, "*")
-	s.Faults.SetAll(func(method, key string) error {
-		if method == "Put" && strings.HasPrefix(key, string(ledger.Segments)) {
-			return fault.Unavailable.Errorf("an injected outage")
-		}
-		return nil
-	})
+	s.Faults.SetAll(storetest.Failing("Put", string(ledger.Segments), fault.Unavailable.Errorf("an injected outage")))
 	s.Revoke("other") // Its segment is stuck, so the next record stays in the outbox.
 	_, err := s.API().RemoveGrant(t.Context(), client.Grant{Subject: "token:ci", Role: "reader", On: "*"})
 	require.NoError(t, err)
