@@ -70,6 +70,11 @@ func (l *Link) Mend() {
 			if err != nil {
 				return
 			}
+			if l.isSilent.Load() {
+				// The target must not see the client: a Postgres that is stopping waits a minute for it to speak.
+				open.add(client)
+				continue
+			}
 			server, err := new(net.Dialer).DialContext(ctx, "tcp", l.target)
 			if err != nil {
 				_ = client.Close()
