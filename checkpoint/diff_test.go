@@ -3,6 +3,7 @@ package checkpoint_test
 import (
 	"encoding/base64"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -24,9 +25,11 @@ func lines(diff checkpoint.Diff) []string {
 	}
 	for _, r := range diff.Resources {
 		name := strings.TrimPrefix(r.Address, urn)
-		if add(name, r.Properties); r.Action != checkpoint.Changed {
-			all = append(all, fmt.Sprintf("%s %s (%s)", r.Action, name, r.ID))
+		if r.Action != checkpoint.Changed {
+			former := strings.TrimPrefix(r.FormerAddress, urn) + r.FormerID
+			all = append(all, strings.TrimSpace(fmt.Sprintf("%s %s (%s) %s", r.Action, name, r.ID, former)))
 		}
+		add(name, r.Properties)
 	}
 	add("output", diff.Outputs)
 	return all
@@ -61,6 +64,8 @@ func TestPulumiProperties(t *testing.T) {
 		{`{"a":{"b c":[1,2]}}`, `{"a":{"b c":[1,3]}}`, `r inputs.a["b c"][1]: 2 => 3`},
 		{`{"a":[1]}`, `{"a":[1,{"b": null}]}`, `r inputs.a[1]:  => {"b":null}`},
 		{`{"a":1,"b":null}`, `{"a":1}`, `r inputs.b: null =>`},
+		{`{"a":null,"b":[]}`, `{"a":{},"b":null}`, ``},
+		{`{"a":null}`, `{"a":[0]}`, `r inputs.a: null => [0]`},
 		{`{"a":[]}`, `{"a":{}}`, `r inputs.a: [] => {}`},
 		{`{"a":"1"}`, `{"a":1}`, `r inputs.a: "1" => 1`},
 		{`{"a":9223372036854775807}`, `{"a":9223372036854775806}`,
@@ -100,70 +105,39 @@ func TestPulumiResourcesAndOutputs(t *testing.T) {
 	after := pulumi(t, root(`{"url":"u"}`), thing("leaving", "6", ""), thing("leaving", "3", `,"delete":true`),
 		thing("replaced", "4", ""), thing("new", "5", ""))
 	require.Equal(t, []string{
-		"removed gone (1)", "leaving delete:  => true", "added leaving (6)", "added new (5)", `replaced id: "2" => "4"`,
+		"removed gone (1)", "leaving delete:  => true", "added leaving (6)", "added new (5)",
+		"replaced replaced (4) 2", `replaced id: "2" => "4"`,
 		`output url:  => "u"`,
 	}, lines(checkpoint.Compare(before, after)))
 }
 
-func TestLossAndOrphans(t *testing.T) {
-	before := pulumi(t, thing("kept", "1", ""), thing("renamed", "2", ""), thing("replaced", "3", ""),
-		thing("gone", "4", ""),
-		thing("read", "5", `,"external":true`), `{"urn":"p","type":"pulumi:providers:p","custom":true,"id":"6"}`,
-		`{"urn":"c","type":"component"}`)
-	after := pulumi(t, thing("kept", "1", ""), thing("new name", "2", ""), thing("replaced", "7", ""),
-		`{"urn":"u","type":"other","custom":true,"id":"4"}`)
-	require.Equal(t, checkpoint.Loss{Dropped: 1, Of: 4}, checkpoint.Lost(before, after))
-	require.Equal(t, []checkpoint.Orphan{
-		{Label: checkpoint.Label{Address: urn + "replaced", Type: "t", ID: "3"}, Successor: "7"},
-		{Label: checkpoint.Label{Address: urn + "gone", Type: "t", ID: "4"}},
-	}, checkpoint.Orphans(before, after))
-	require.Zero(t, checkpoint.Lost(before, checkpoint.Inventory{Opaque: "sealed"}))
-}
-
-func TestWhatCountsAsTheSameThing(t *testing.T) {
-	other := func(name, id, more string) string {
-		return strings.NewReplacer("::t::", "::u::", `"type":"t"`, `"type":"u"`).Replace(thing(name, id, more))
-	}
-	const early, late = `,"created":"2026-01-01T00:00:00.1Z"`, `,"created":"2026-02-01T00:00:00.2Z"`
-	for _, c := range []struct {
-		before, after string
-		same          bool
-	}{
-		{thing("a", "1", early), thing("imported", "1", late), true},
-		{thing("a", "1", ""), other("a", "1", ""), true},
-		{thing("a", "1", early), other("b", "1", early), true},
-		{thing("a", "1", early), other("b", "1", late), false},
-		{thing("a", "none", early), thing("b", "none", early), true},
-		{thing("a", "none", early), thing("b", "none", late), false},
-		{thing("a", "none", ""), thing("b", "none", ""), false},
-	} {
-		before, after := pulumi(t, c.before), pulumi(t, c.after)
-		require.Equal(t, c.same, len(checkpoint.GapBetween(before, after).Missing) == 0, "%+v", c)
-		require.Equal(t, c.same, len(checkpoint.Orphans(before, after)) == 0, "%+v", c)
-		require.Equal(t, c.same, checkpoint.Lost(before, after).Dropped == 0, "%+v", c)
-	}
-
-	original, duplicate := pulumi(t, thing("a", "1", "")), pulumi(t, thing("a", "2", ""))
-	require.Zero(t, checkpoint.Lost(original, duplicate).Dropped)
-	require.Equal(t, 1, checkpoint.Forgotten(original, duplicate).Dropped)
-}
-
-func TestMissingResourcesFollowAProviderThatWasMadeAgain(t *testing.T) {
-	const providerURN = "urn:pulumi:dev::shop::pulumi:providers:p::default"
-	state := func(id, region string, more ...string) *pulumistate.State {
-		provider := fmt.Sprintf(`{"urn":%q,"type":"pulumi:providers:p","custom":true,"id":%q,"inputs":{"region":%q}}`,
-			providerURN, id, region)
-		parsed, err := pulumistate.Parse([]byte(`{"version":3,"deployment":{"resources":[` +
-			strings.Join(append([]string{provider}, more...), ",") + `]}}`))
-		require.NoError(t, err)
-		return parsed
-	}
-	earlier := state("old", "east", thing("a", "1", `,"provider":"`+providerURN+`::old"`))
-	restored, err := state("new", "east").WithMissing(earlier)
+func tfState(t *testing.T, outputs string, blocks ...string) *tfstate.State {
+	t.Helper()
+	state, err := tfstate.Parse(fmt.Appendf(nil, `{"version":4,"serial":1,"lineage":"l","outputs":{%s},"resources":[%s]}`,
+		outputs, strings.Join(blocks, ",")))
 	require.NoError(t, err)
-	require.Contains(t, string(restored.Text()), providerURN+"::new")
-	_, err = state("new", "west").WithMissing(earlier)
-	require.ErrorContains(t, err, "replaced since by one with other settings")
+	return state
+}
+
+// block has one instance with these members.
+func block(kind, name, members string) string {
+	provider, _, _ := strings.Cut(kind, "_")
+	return fmt.Sprintf(`{"mode":"managed","type":%q,"name":%q,"provider":"provider[\"registry.terraform.io/hashicorp/%s\"]",`+
+		`"instances":[{%s}]}`, kind, name, provider, members)
+}
+
+// pair returns two states that real clients wrote, one after the other.
+func pair(t *testing.T, name string) (before, after checkpoint.Inventory) {
+	t.Helper()
+	read := func(which string) checkpoint.Inventory {
+		text, err := os.ReadFile("testdata/" + name + "." + which + ".tfstate")
+		require.NoError(t, err)
+		state, err := tfstate.Parse(text)
+		require.NoError(t, err)
+		require.NoError(t, state.Integrity())
+		return state.Inventory()
+	}
+	return read("before"), read("after")
 }
 
 func terraform(t *testing.T, provider, instance string) checkpoint.Inventory {
@@ -174,65 +148,45 @@ func terraform(t *testing.T, provider, instance string) checkpoint.Inventory {
 	return state.Inventory()
 }
 
-func TestTerraformSecretsStayMasked(t *testing.T) {
-	const attribute = `{"type":"get_attr","value":"a"}`
-	index := func(key string) string { return `,{"type":"index","value":{"value":` + key + `,"type":"any"}}` }
-	for _, c := range []struct{ attributes, path, want string }{
-		{`{"a":"HUSH"}`, attribute, "a"},
-		{`{"a":{"k":"HUSH"}}`, attribute + index(`"k"`), "a.k"},
-		{`{"a":["x","HUSH"]}`, attribute + index(`1`), "a[1]"},
-		{`{"a":[{"in a set":"HUSH"}]}`, attribute + index(`{"in a set":"HUSH"}`), "a"},
-		{`{"a":{"value":{"type":"HUSH"},"type":["map","string"]}}`, attribute + index(`"type"`), "a"},
-		{`{"a":"HUSH","copy":["HUSH"]}`, attribute, "a copy[0]"},
-		{`{"a":"HUSH","id":"HUSH"}`, attribute, "a id"},
-		{`{"a":1,"master_password":"HUSH"}`, attribute, "master_password"},
-	} {
-		instance := `{"index_key":"k","attributes":` + c.attributes + `,"sensitive_attributes":[[` + c.path + `]]}`
-		before, after := terraform(t, "p", strings.ReplaceAll(instance, "HUSH", "hush-1")),
-			terraform(t, "p", strings.ReplaceAll(instance, "HUSH", "hush-2"))
-		var want []string
-		for path := range strings.FieldsSeq(c.want) {
-			want = append(want, `module.m[0].t.n["k"] attributes.`+path+`: "[secret]" => "[secret]" secret changed`)
-		}
-		require.Equal(t, want, lines(checkpoint.Compare(before, after)), c.attributes)
-		require.NotContains(t, fmt.Sprint(checkpoint.Compare(before, checkpoint.Inventory{}),
-			checkpoint.Orphans(before, after)), "hush")
-		require.Empty(t, before.Containing("hush").Resources)
-	}
-}
-
-func TestCopiesOfTerraformSecretsStayMasked(t *testing.T) {
-	block := func(kind, name, attributes, marks string) string {
-		return fmt.Sprintf(`{"mode":"managed","type":%q,"name":%q,"instances":[{"attributes":%s,"sensitive_attributes":[%s]}]}`, kind, name, attributes, marks)
-	}
-	const markA = `[{"type":"get_attr","value":"a"}]`
-	for _, c := range []struct{ outputs, resources string }{
-		{``, block("terraform_remote_state", "r", `{"outputs":{"value":{"k":"HUSH"},"type":["map","string"]}}`, "")},
-		{`"o":{"value":"HUSH"}`,
-			block("t", "marked", `{"a":"HUSH"}`, markA) + "," + block("t", "copy", `{"id":"HUSH","b":["HUSH"]}`, "")},
-		{``, block("t", "named", `{"db_password": "HUSH"}`, "") + "," + block("t", "copy", `{"b":"HUSH"}`, "")},
-		{`"o":{"value":"HUSH","sensitive":true}`, block("t", "copy", `{"b":{"value":"HUSH","type":"string"}}`, "")},
-		{``, block("t", "keys", `{"a":{"HUSH":true},"copy":{ "HUSH": true }}`, markA)},
-	} {
-		read := func(value string) checkpoint.Inventory {
-			text := `{"version":4,"serial":1,"lineage":"l","outputs":{` + c.outputs + `},"resources":[` + c.resources +
-				`]}`
-			state, err := tfstate.Parse([]byte(strings.ReplaceAll(text, "HUSH", value)))
-			require.NoError(t, err)
-			return state.Inventory()
-		}
-		shown := strings.Join(lines(checkpoint.Compare(read("hush-1"), read("hush-2"))), "\n")
-		require.Contains(t, shown, "secret changed", c.resources)
-		require.NotContains(t, shown, "hush", c.resources)
-		require.Empty(t, read("hush-1").Containing("hush").Resources)
-	}
-}
-
 func TestAnAddressNeedsNoIndex(t *testing.T) {
 	inventory := terraform(t, "p", `{"index_key":0},{"index_key":1}`)
-	require.Len(t, inventory.Called("module.m[0].t.n").Resources, 2)
-	require.Len(t, inventory.Called("module.m[0].t.n[1]").Resources, 1)
-	require.Len(t, inventory.Containing("t.n").Resources, 2)
+	for text, want := range map[string]int{"module.m[0].t.n": 2, "module.m[0].t.n[1]": 1} {
+		require.Len(t, (&checkpoint.Trail{Text: text}).Back(inventory, checkpoint.Inventory{}), want)
+	}
+	require.Len(t, inventory.View().Search("t.n"), 2)
+}
+
+func TestATrailFollowsAResourceAcrossMovesAndReplacements(t *testing.T) {
+	history := []checkpoint.Inventory{
+		{},
+		pulumi(t, thing("first", "1", ""), thing("other", "9", "")),
+		pulumi(t, thing("first", "2", ""), thing("other", "8", "")),
+		pulumi(t, thing("second", "2", ""), thing("first", "7", "")),
+		pulumi(t, thing("third", "2", ""), thing("first", "6", "")),
+	}
+	trail := checkpoint.Trail{Text: "third"}
+	var got []string
+	for i := len(history) - 1; i > 0; i-- {
+		got = append(got, lines(checkpoint.Diff{Resources: trail.Back(history[i], history[i-1])})[0])
+	}
+	require.Equal(t,
+		[]string{"moved third (2) second", "moved second (2) first", "replaced first (2) 1", "added first (1)"}, got)
+}
+
+func TestAModuleMoveIsAMoveOfEachOfItsResources(t *testing.T) {
+	in := func(module, key string) checkpoint.Inventory {
+		instance := func(mode, kind, attributes string) string {
+			return fmt.Sprintf(`{"module":%q,"mode":%q,"type":%q,"name":"n","instances":[{"index_key":%s,"attributes":%s}]}`,
+				module, mode, kind, key, attributes)
+		}
+		return tfState(t, "", instance("managed", "aws_vpc", `{"id":"v"}`), instance("data", "aws_vpc", `{"id":"v"}`),
+			instance("managed", "random_password", `{"id":"none","result":"hush"}`)).Inventory()
+	}
+	require.Equal(t, []string{
+		`moved module.b.aws_vpc.n["k"] (v) module.a.aws_vpc.n[0]`,
+		`moved module.b.data.aws_vpc.n["k"] (v) module.a.data.aws_vpc.n[0]`,
+		`moved module.b.random_password.n["k"] (none) module.a.random_password.n[0]`,
+	}, lines(checkpoint.Compare(in("module.a", "0"), in("module.b", `"k"`))))
 }
 
 func TestTerraformProviderAndPrivateData(t *testing.T) {

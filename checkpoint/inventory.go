@@ -4,7 +4,6 @@ package checkpoint
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
 )
@@ -12,91 +11,83 @@ import (
 // An Inventory is what a state holds.
 type Inventory struct {
 	Resources []Resource
-	// Outputs reads the state's outputs. It may be nil.
-	Outputs func() *Property
+	Outputs   Values
 	// Pending are the operations that were in flight when the state was saved.
 	Pending []Operation
 	// Opaque says why nothing can be seen inside the state, if that is so.
 	Opaque string
 }
 
+// HasOutputs reports whether the state has any.
+func (v Inventory) HasOutputs() bool { return len(v.Outputs.properties().Children) > 0 }
+
+// IsEmpty reports whether the state is known to have no resource, data source or output.
+func (v Inventory) IsEmpty() bool { return v.Opaque == "" && len(v.Resources) == 0 && !v.HasOutputs() }
+
 // An Operation is something that was being done to a resource, such as "creating".
 type Operation struct{ Kind, Address string }
 
-// An Output is one of a state's outputs, with its secrets masked.
-type Output struct {
-	Name  string
-	Value rawjson.Value
+// Values are those of a resource, or a state's outputs. The functions may be nil, and can be slow.
+type Values struct {
+	Text       rawjson.Value
+	Properties func() *Property
+	// Secrets returns the JSON of each value that the tool knows to be secret, and whose copies are secret too.
+	Secrets func() []rawjson.Value
 }
 
-// MaskedOutputs returns the outputs in the order of their names.
-func (v Inventory) MaskedOutputs() (outputs []Output) {
-	for _, output := range v.outputs().Children {
-		outputs = append(outputs, Output{output.Name, output.appendShown(nil)})
+func (v Values) properties() *Property {
+	if v.Properties == nil {
+		return ReadProperty(nil)
 	}
-	slices.SortStableFunc(outputs, func(a, b Output) int { return strings.Compare(a.Name, b.Name) })
-	return outputs
+	return v.Properties()
 }
 
 // A Resource is one entry of a state.
 type Resource struct {
-	// Address is a URN, or Terraform's address of an instance. A resource that awaits deletion shares its successor's.
+	// Address is a URN, or Terraform's address of an instance.
 	Address, Type, Name, ID string
 	// Parent is the address of a Pulumi resource's parent, or of a Terraform module. It may be empty.
 	Parent string
-	// HasSecretID may be nil. It can be slow.
-	HasSecretID func() bool
+	// Provider names one configuration of a provider. It may be empty.
+	Provider string
+	// ARN is the resource's own ARN or link, where that is not its ID.
+	ARN   string
+	Place Place
 	// Birthmark stays the same when the resource is renamed, and is unlikely to be another's. It may be empty.
 	Birthmark string
-	// Real marks something in a cloud that the stack owns: no provider, component or lookup.
-	Real bool
+	Kind      Kind
+	// IsOldCopy marks a resource that awaits deletion, and shares the address of its successor.
+	IsOldCopy bool
 
-	// Properties reads only Text and Provider, so a comparison skips the call where both are equal.
-	Text       rawjson.Value
-	Provider   string
-	Properties func() *Property
+	// Values depend only on their Text and on Provider, so a comparison skips them where both are equal.
+	Values
+	// Spellings, unless nil, returns one random value in each form in which the resource has it.
+	Spellings func() []string
 }
 
-// A Label names a resource in a result.
-type Label struct{ Address, Type, ID string }
+// A Kind says what a stack would lose with a resource.
+type Kind int
 
-// Label returns the resource's label, with a secret ID masked.
-func (r Resource) Label() Label {
-	if r.HasSecretID != nil && r.HasSecretID() {
-		return Label{r.Address, r.Type, Mask}
+// The kinds.
+const (
+	// Unmanaged is a provider, a component or something that is only looked up.
+	Unmanaged Kind = iota
+	// StateOnly exists nowhere but in the state, as a random password does.
+	StateOnly
+	// Cloud is something in a cloud that the stack owns.
+	Cloud
+)
+
+// stateOnlyProviders keep their resources in the state, or on the machine that ran them.
+var stateOnlyProviders = []string{
+	"random", "tls", "time", "null", "local", "terraform", "pulumi", "command", "shell", "archive", "cloudinit",
+	"template",
+}
+
+// ManagedKind returns the kind of the resources of a provider, such as "aws" or "random".
+func ManagedKind(provider string) Kind {
+	if slices.Contains(stateOnlyProviders, provider) {
+		return StateOnly
 	}
-	return Label{r.Address, r.Type, r.ID}
-}
-
-// Called returns the resources whose address, name or ID is text. An address may be given without its index.
-func (v Inventory) Called(text string) Inventory {
-	return v.filter(func(r Resource) bool {
-		isAddress := text == r.Address || strings.HasPrefix(r.Address, text+"[")
-		return isAddress || text == r.Name || (text == r.ID && r.showsID())
-	})
-}
-
-// Containing returns the part of the inventory that has text in its ID, name or type, or at the end of its address.
-// Case does not matter.
-func (v Inventory) Containing(text string) Inventory {
-	text = strings.ToLower(text)
-	has := func(field string) bool { return strings.Contains(strings.ToLower(field), text) }
-	return v.filter(func(r Resource) bool {
-		address := strings.ToLower(r.Address)
-		endsAddress := strings.HasSuffix(address, text) || strings.Contains(address, text+"[")
-		return has(r.Name) || has(r.Type) || endsAddress || (has(r.ID) && r.showsID())
-	})
-}
-
-// showsID keeps a search from confirming a guess at a secret ID.
-func (r Resource) showsID() bool { return r.Label().ID == r.ID }
-
-func (v Inventory) filter(keep func(Resource) bool) Inventory {
-	filtered := Inventory{Opaque: v.Opaque}
-	for _, r := range v.Resources {
-		if keep(r) {
-			filtered.Resources = append(filtered.Resources, r)
-		}
-	}
-	return filtered
+	return Cloud
 }

@@ -3,14 +3,28 @@ package checkpoint
 import "slices"
 
 // An identity is one way to recognise a resource in another state. Its zero value recognises nothing.
-type identity struct{ place, id string }
+type identity struct {
+	trait, id string
+	// kind keeps a lookup from passing for the resource that it finds.
+	kind Kind
+	// isRole is set where another thing will do, even one in another place.
+	isRole bool
+}
 
-func exactly(r Resource) identity   { return identity{r.Address, r.ID} }
-func byAddress(r Resource) identity { return identity{place: r.Address} }
+func exactly(r Resource) identity { return identity{trait: r.Address, id: r.ID} }
 
-// sameThing has the ways to follow one thing in a cloud when it gets another name, parent or type.
+// byAddress leaves out old copies, which have given up their addresses.
+func byAddress(r Resource) identity {
+	if r.IsOldCopy {
+		return identity{}
+	}
+	return identity{trait: r.Address, isRole: true}
+}
+
+// sameThing has the ways to follow one thing when it gets another name, parent or type.
 var sameThing = []func(Resource) identity{
 	exactly,
+	func(r Resource) identity { return byID(r, r.Type+" "+r.Name) },
 	func(r Resource) identity { return byID(r, r.Type) },
 	func(r Resource) identity { return byID(r, r.Birthmark) },
 	func(r Resource) identity { return byID(r, r.Name) },
@@ -25,129 +39,75 @@ func byID(r Resource, trait string) identity {
 	if IsPlaceholder(id) && r.Birthmark != "" {
 		id += r.Birthmark
 	}
-	if !r.Real || trait == "" || IsPlaceholder(id) {
+	if trait == "" || IsPlaceholder(id) {
 		return identity{}
 	}
-	return identity{trait, id}
+	return identity{trait: trait, id: id, kind: r.Kind}
 }
 
 // IsPlaceholder reports whether id is one that providers give to every resource of a type, as to a random password.
 func IsPlaceholder(id string) bool { return slices.Contains([]string{"", "-", "none", "static"}, id) }
 
+// replaces reports whether r is another thing than old, whose role it has. A name such as a role's is the same in any
+// account, so an equal ID does not settle that.
+func (r Resource) replaces(old Resource) bool {
+	return r.ID != old.ID || r.Place.isElsewhere(old.Place)
+}
+
+// A matching says which resource of one state has become which of another.
+type matching struct {
+	before, after []Resource
+	// partners has an index into after for each resource of before.
+	partners []int
+	isTaken  []bool
+}
+
 const unmatched = -1
 
-// match returns, for each resource of before, its index in after. The ways are tried in order, and no resource of
-// after is matched twice.
-func match(before, after []Resource, ways ...func(Resource) identity) []int {
-	taken := make([]bool, len(after))
-	partners := make([]int, len(before))
-	for i := range partners {
-		partners[i] = unmatched
+// match tries the ways in order, and matches no resource twice.
+func match(before, after Inventory, ways []func(Resource) identity) matching {
+	m := matching{
+		before: before.Resources, after: after.Resources,
+		partners: slices.Repeat([]int{unmatched}, len(before.Resources)), isTaken: make([]bool, len(after.Resources)),
 	}
 	for _, identify := range ways {
-		if !slices.Contains(partners, unmatched) {
-			break
-		}
-		free := map[identity][]int{}
-		for j, r := range after {
-			if taken[j] {
-				continue
-			}
-			if key := identify(r); key != (identity{}) {
-				free[key] = append(free[key], j)
-			}
-		}
-		for i, r := range before {
-			if partners[i] != unmatched {
-				continue
-			}
-			key := identify(r)
-			if candidates := free[key]; len(candidates) > 0 {
-				partners[i] = candidates[0]
-				taken[candidates[0]] = true
-				free[key] = candidates[1:]
-			}
+		if slices.Contains(m.partners, unmatched) {
+			m.matchBy(identify)
 		}
 	}
-	return partners
+	return m
 }
 
-// A Loss says how many of a state's real resources another lacks. Its JSON is stored format.
-type Loss struct {
-	Dropped int `json:"dropped"`
-	Of      int `json:"of"`
-}
-
-// Lost counts the real resources of before that after has neither at their address nor with their ID. It is zero if
-// either is opaque.
-func Lost(before, after Inventory) Loss { return countUnmatched(before, after, sameRole) }
-
-// Forgotten is Lost, but also counts a resource whose address another has taken.
-func Forgotten(before, after Inventory) Loss { return countUnmatched(before, after, sameThing) }
-
-func countUnmatched(before, after Inventory, ways []func(Resource) identity) (loss Loss) {
-	if after.Opaque != "" {
-		return loss
-	}
-	for i, partner := range match(before.Resources, after.Resources, ways...) {
-		if !before.Resources[i].Real {
+func (m matching) matchBy(identify func(Resource) identity) {
+	free := map[identity][]int{}
+	for j, r := range m.after {
+		if m.isTaken[j] {
 			continue
 		}
-		loss.Of++
-		if partner == unmatched {
-			loss.Dropped++
+		if key := identify(r); key != (identity{}) {
+			free[key] = append(free[key], j)
 		}
 	}
-	return loss
+	for i, r := range m.before {
+		if m.partners[i] != unmatched {
+			continue
+		}
+		key := identify(r)
+		candidates := free[key]
+		fits := func(j int) bool { return key.isRole || !r.Place.isElsewhere(m.after[j].Place) }
+		if at := slices.IndexFunc(candidates, fits); at >= 0 {
+			m.partners[i] = candidates[at]
+			m.isTaken[candidates[at]] = true
+			candidates[at] = candidates[0]
+			free[key] = candidates[1:]
+		}
+	}
 }
 
-// An Orphan is something in a cloud that a state no longer knows.
-type Orphan struct {
-	Label
-	// Successor is the ID that the state has at this address instead, if any.
-	Successor string
-}
-
-// Orphans returns the real resources that would be left unmanaged if after took the place of before.
-func Orphans(before, after Inventory) (orphans []Orphan) {
-	if after.Opaque != "" {
+// partner returns what a resource of before has become, or nil.
+func (m matching) partner(i int) *Resource {
+	if m.partners[i] == unmatched {
 		return nil
 	}
-	for i, partner := range match(before.Resources, after.Resources, sameRole...) {
-		switch r := before.Resources[i]; {
-		case !r.Real:
-		case partner == unmatched:
-			orphans = append(orphans, Orphan{Label: r.Label()})
-		case after.Resources[partner].ID != r.ID:
-			orphans = append(orphans, Orphan{r.Label(), after.Resources[partner].Label().ID})
-		}
-	}
-	return orphans
-}
-
-// A Gap is what an earlier state had and the current one lacks.
-type Gap struct {
-	// Missing holds indices into the earlier state's resources, in order.
-	Missing []int
-	// Readdressed maps the earlier address of each renamed resource to its present one.
-	Readdressed map[string]string
-}
-
-// GapBetween passes over a resource whose address is in use: whatever is there now is later work.
-func GapBetween(earlier, current Inventory) Gap {
-	gap := Gap{Readdressed: map[string]string{}}
-	inUse := map[string]bool{}
-	for _, r := range current.Resources {
-		inUse[r.Address] = true
-	}
-	for i, partner := range match(earlier.Resources, current.Resources, sameThing...) {
-		switch address := earlier.Resources[i].Address; {
-		case inUse[address]:
-		case partner == unmatched:
-			gap.Missing = append(gap.Missing, i)
-		default:
-			gap.Readdressed[address] = current.Resources[partner].Address
-		}
-	}
-	return gap
+	return &m.after[m.partners[i]]
 }

@@ -2,14 +2,13 @@ package checkpoint
 
 import (
 	"bytes"
+	"cmp"
 	"math/big"
 	"slices"
+	"strings"
 
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
 )
-
-// Mask stands in for a secret.
-const Mask = "[secret]"
 
 // Secrecy says whether a property may be shown.
 type Secrecy int
@@ -113,28 +112,56 @@ func (p *Property) String() string {
 	return p.Text.Unquoted()
 }
 
-// appendShown appends the property as compact JSON, with its secrets masked.
-func (p *Property) appendShown(text rawjson.Value) rawjson.Value {
+// Spellings returns the strings of some members of a random ID, each also without the member "prefix".
+func (p *Property) Spellings(names ...string) (spellings []string) {
+	for _, name := range names {
+		if spelling := p.Member(name).String(); spelling != "" {
+			spellings = append(spellings, spelling, strings.TrimPrefix(spelling, p.Member("prefix").String()))
+		}
+	}
+	return spellings
+}
+
+// Same reports whether two properties are known to have one value.
+func Same(a, b *Property) bool {
 	switch {
-	case p == nil:
-		return text
-	case p.IsSecret():
-		return append(text, `"`+Mask+`"`...)
-	case !p.is('{') && !p.is('['):
-		return append(text, p.Text...)
+	case a == nil || b == nil:
+		return a == b
+	case a.is('{') && b.is('{'):
+		isDifferent := func(pair memberPair) bool { return !Same(pair.before, pair.after) }
+		return !slices.ContainsFunc(differingMembers(a, b), isDifferent)
+	case a.is('[') && b.is('['):
+		return slices.EqualFunc(a.Children, b.Children, Same)
+	case a.is('n') && b.isEmptyContainer(), b.is('n') && a.isEmptyContainer():
+		return true // Providers turn one into the other at the first refresh.
 	}
-	text = append(text, p.Text[0])
-	for i, child := range p.Children {
-		if i > 0 {
-			text = append(text, ',')
-		}
-		if p.is('{') {
-			text = append(text, rawjson.Encode(child.Name)...)
-			text = append(text, ':')
-		}
-		text = child.appendShown(text)
+	return sameScalar(a, b)
+}
+
+func (p *Property) isEmptyContainer() bool { return (p.is('{') || p.is('[')) && len(p.Children) == 0 }
+
+// A memberPair is the members of one name in two objects. One of the two may be absent.
+type memberPair struct{ before, after *Property }
+
+func (p memberPair) name() string { return cmp.Or(p.before, p.after).Name }
+
+// differingMembers pairs the members of two objects by name, in order, and leaves out pairs that are plainly the same.
+func differingMembers(before, after *Property) []memberPair {
+	byName := make(map[string]memberPair, len(before.Children))
+	for _, child := range before.Children {
+		byName[child.Name] = memberPair{before: child}
 	}
-	return append(text, p.Text[len(p.Text)-1])
+	for _, child := range after.Children {
+		byName[child.Name] = memberPair{before: byName[child.Name].before, after: child}
+	}
+	var pairs []memberPair
+	for _, pair := range byName {
+		if !identical(pair.before, pair.after) {
+			pairs = append(pairs, pair)
+		}
+	}
+	slices.SortFunc(pairs, func(a, b memberPair) int { return strings.Compare(a.name(), b.name()) })
+	return pairs
 }
 
 // identical is a quick test for a scalar that has not changed, as most have not.

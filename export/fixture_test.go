@@ -50,7 +50,9 @@ func TestFixturesOpen(t *testing.T) {
 		require.NoError(t, errors.Join(err, opened.Close()))
 		require.Len(t, report.Tokens, 1)
 		require.Equal(t, 3, restored.Count(`audit_entries WHERE action = 'state.write' AND user_name = 'admin'`))
-		require.Equal(t, read("dev.txt")+read("net.txt"), pictureOf(t, restored, dev)+pictureOf(t, restored, net))
+		// Format 1 gave each Terraform write a result that nobody knew.
+		terraform := strings.ReplaceAll(read("net.txt"), " write succeeded ", " write saved ")
+		require.Equal(t, read("dev.txt")+terraform, pictureOf(t, restored, dev)+pictureOf(t, restored, net))
 
 		imported := servertest.New(t, storetest.SQLite(t))
 		file := strings.NewReader(read("dev.history"))

@@ -27,3 +27,11 @@ const (
 
 // AllFlags returns the flags about the write and about its state.
 func (v Version) AllFlags() []Flag { return slices.Concat(v.Flags, v.State.Flags) }
+
+// NoteIntegrity flags a state that its tool would refuse to load. A nil problem is none.
+func (c *Content) NoteIntegrity(problem error) {
+	if problem != nil {
+		c.Flags = append(c.Flags, FlagIntegrity)
+		c.Problem = problem.Error()
+	}
+}

@@ -58,6 +58,12 @@ func metadataLabel(version uuid.UUID) encryption.Label {
 	return encryption.Label{Kind: encryption.KindVersion, ID: version}
 }
 
+// Amend replaces the metadata and the flags of a version.
+func Amend(ctx context.Context, tx *catalog.ChangeTx, sealed Sealed) error {
+	return tx.Exec(ctx, `UPDATE versions SET flags = $2, record = $3 WHERE id = $1`,
+		sealed.Version.ID, strings.Join(sealed.Version.AllFlags(), " "), sealed.Metadata.Metadata)
+}
+
 // Insert adds versions whose objects are live. It leaves the stack's head to the caller.
 func Insert(ctx context.Context, tx *catalog.ChangeTx, stackID uuid.UUID, versions []Sealed) error {
 	for _, sealed := range versions {

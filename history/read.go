@@ -143,7 +143,10 @@ func (r versionRow) open(keys *encryption.Keys) Version {
 	}
 	if err != nil {
 		plain.Damage = fault.Within(err, "the metadata of %s", plain)
-		return plain
+		version = plain
+	}
+	if version.Kind == KindWrite && version.Result == Succeeded {
+		version.Result = Saved // Format 1 stored a result that nobody knew.
 	}
 	return version
 }

@@ -30,7 +30,8 @@ type Outdated struct {
 	endedAt time.Time
 }
 
-// Outdated returns what a stack would lose, the oldest first. Its head and its pinned versions are never among them.
+// Outdated returns what a stack would lose, the oldest first. Its head and its pinned versions are never among them,
+// and neither is the version that a run has locked, which the guard may yet pin.
 func (r Retention) Outdated(ctx context.Context, q catalog.Querier, row stack.Row, now time.Time) ([]Outdated, error) {
 	if r == (Retention{}) {
 		return nil, nil
@@ -38,14 +39,15 @@ func (r Retention) Outdated(ctx context.Context, q catalog.Querier, row stack.Ro
 	fields := func(o *Outdated) []any { return []any{&o.ID, &o.Number, &o.Refused, &o.endedAt} }
 	all, err := catalog.All(ctx, q, fields, `
 		SELECT id, COALESCE(number, 0), number IS NULL, ended_at FROM versions
-		WHERE stack_id = $1 ORDER BY number NULLS LAST`, row.ID)
+		WHERE stack_id = $1 AND NOT EXISTS (SELECT 1 FROM locks WHERE locks.stack_id = $1 AND base = number)
+		ORDER BY number NULLS LAST`, row.ID)
 	return slices.DeleteFunc(all, func(v Outdated) bool { return r.keeps(v, row, now) }), err
 }
 
 func (r Retention) keeps(v Outdated, row stack.Row, now time.Time) bool {
 	isOld := r.Outlives(v.endedAt, now)
 	if v.Refused {
-		return !isOld
+		return !isOld || row.Collision != nil
 	}
 	isAmongNewest := v.Number > row.Head.Number-max(1, r.Versions)
 	return isAmongNewest || slices.Contains(row.Pins, v.Number) || (r.For > 0 && !isOld)

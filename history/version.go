@@ -6,7 +6,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/statekeep/statekeep/checkpoint"
 	"github.com/statekeep/statekeep/checkpoint/tfstate"
 	"github.com/statekeep/statekeep/internal/pack"
 	"github.com/statekeep/statekeep/internal/stack"
@@ -48,14 +47,6 @@ type Source struct {
 	Key   string `json:"key"`
 }
 
-// A Trip is a loss that the guard found suspect.
-type Trip struct {
-	checkpoint.Loss
-
-	// Pinned is the version that still has what was lost.
-	Pinned int `json:"pinned"`
-}
-
 // Content describes a stored state.
 type Content struct {
 	Object uuid.UUID `json:"object"`
@@ -67,9 +58,7 @@ type Content struct {
 	// Name is what the stack was called when the state was written.
 	Name      stack.Name `json:"name"`
 	Resources int        `json:"resources"`
-	// Real counts those that the guard watches.
-	Real   int `json:"real,omitempty"`
-	Schema int `json:"schema,omitempty"`
+	Schema    int        `json:"schema,omitempty"`
 	// SecretsProvider is its type, a colon, and something that differs from one provider to the next.
 	SecretsProvider string `json:"secretsProvider,omitempty"`
 	// SecretsStack is the stack of this store whose keys decrypt the state's secrets, if any.
@@ -89,15 +78,12 @@ type TerraformWrite struct {
 	Who       string `json:"who,omitempty"`
 	// HighestBefore is the highest serial of any earlier version, even one that has been collected.
 	HighestBefore uint64 `json:"highestBefore,omitempty"`
+	// Finding is the guard's on the run up to this write. It takes effect if the lock ends without another write.
+	Finding Finding `json:"finding,omitzero"`
 }
 
 // Highest returns the highest serial up to this write.
 func (w TerraformWrite) Highest() uint64 { return max(w.Serial, w.HighestBefore) }
-
-// Content describes the state of a stack with that name, apart from where it is stored.
-func (w TerraformWrite) Content(name stack.Name) Content {
-	return Content{Name: name, Resources: w.Resources, Real: w.Resources}
-}
 
 // A Kind says what made a version.
 type Kind string
@@ -123,11 +109,15 @@ type Result string
 const (
 	Running   Result = "running"
 	Succeeded Result = "succeeded"
+	Saved     Result = "saved" // by Terraform, which does not say how its run went
 	Failed    Result = "failed"
 	Cancelled Result = "cancelled"
 	Expired   Result = "expired" // another writer took its lease
 	Refused   Result = "refused"
 )
+
+// IsClean reports whether nothing is known to have gone wrong.
+func (r Result) IsClean() bool { return r == Succeeded || r == Saved }
 
 // PulumiKind returns the nearest kind that Pulumi has.
 func (v Version) PulumiKind() Kind {
@@ -141,7 +131,7 @@ func (v Version) PulumiKind() Kind {
 func (v Version) Head() stack.Head {
 	return stack.Head{
 		Number: v.Number, ID: v.ID, At: v.EndedAt, Resources: v.State.Resources,
-		Encrypted: v.Encrypted(), Unclean: v.Result != Succeeded || len(v.AllFlags()) > 0,
+		Encrypted: v.Encrypted(), Unclean: !v.Result.IsClean() || len(v.AllFlags()) > 0,
 	}
 }
 

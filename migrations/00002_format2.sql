@@ -80,3 +80,15 @@ CREATE TABLE servers (
 CREATE TABLE addresses (
     address TEXT PRIMARY KEY
 );
+
+CREATE TABLE guard_rules (
+    pattern    TEXT PRIMARY KEY,
+    mode       TEXT   NOT NULL,
+    created_by TEXT   NOT NULL,
+    created_at BIGINT NOT NULL
+);
+
+-- The addresses of Terraform stacks that were purged while they had resources.
+CREATE TABLE tombstones (
+    name TEXT PRIMARY KEY
+);

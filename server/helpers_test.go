@@ -52,7 +52,7 @@ func tfWith(serial, resources int) string {
 		instances = append(instances, fmt.Sprintf(`{"index_key":%d,"attributes":{"id":"i-%[1]d"}}`, i))
 	}
 	return fmt.Sprintf(`{"version":4,"serial":%d,"lineage":"l","resources":[{"mode":"managed","type":"vm",`+
-		`"name":"a","provider":"p","instances":[%s]}]}`,
+		`"name":"a","provider":"provider.p","instances":[%s]}]}`,
 		serial, strings.Join(instances, ","))
 }
 

@@ -9,8 +9,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/upkeep"
 	"github.com/statekeep/statekeep/server/servertest"
 )
 
@@ -77,4 +79,40 @@ func TestNamingAnotherStacksKeyOpensNothing(t *testing.T) {
 	}
 	s.Grant("token:writer", auth.Planner, dev)
 	writer.Get(stacksAPI + mine + "/history").Is(http.StatusOK)
+}
+
+func TestAnOldCLIGetsNoStateWhoseOutputsItCouldNotDecrypt(t *testing.T) {
+	s := newServer(t)
+	createStack(s.Client, dev)
+	reader, planner := s.As(s.NewToken("reader", auth.Reader, dev)), s.As(s.NewToken("planner", auth.Planner, dev))
+	export := func(by servertest.Client, version string) servertest.Response {
+		return by.With("User-Agent", "pulumi-cli/1 ("+version+"; linux)").Get(devPath + "/export")
+	}
+	export(reader, "v3.259.0").Is(http.StatusOK)
+	s.Post(devPath+"/import", withSecrets(s, "dev", encrypt(s), encrypt(s))).Is(http.StatusOK)
+	for _, old := range []string{"v3.259.0", "3.99.1-alpha"} {
+		export(reader, old).Fails(http.StatusForbidden)
+		export(planner, old).Is(http.StatusOK)
+	}
+	for _, recent := range []string{"v3.260.0", "v4.0.0", ""} {
+		export(reader, recent).Is(http.StatusOK)
+	}
+}
+
+func TestAStackThatLendsItsKeyIsNotPurged(t *testing.T) {
+	const mine = "acme/shop/mine"
+	s := newServer(t)
+	createStack(s.Client, dev)
+	createStack(s.Client, mine)
+	s.Post("/api/stacks/"+mine+"/import", withSecrets(s, "mine", encrypt(s), encrypt(s))).Is(http.StatusOK)
+	s.Do(http.MethodDelete, devPath, "").Is(http.StatusNoContent)
+	s.Clock.Advance(time.Hour)
+	report, err := s.Store.Upkeep.Collect(t.Context(), upkeep.Operator{},
+		upkeep.Collection{Retention: history.Retention{For: time.Minute}})
+	require.NoError(t, err)
+	require.Equal(t, []string{dev}, report.KeptStacks)
+	s.Post(stacksAPI+dev+"/purge", `{}`).Fails(http.StatusConflict, mine)
+
+	s.Post("/api/stacks/"+mine+"/import", `{"version":3,"deployment":{}}`).Is(http.StatusOK)
+	s.Post(stacksAPI+dev+"/purge", `{}`).Is(http.StatusOK)
 }

@@ -40,15 +40,15 @@ func TestWhatIsAnnouncedAndToWhom(t *testing.T) {
 		s.Clock.Advance(61 * time.Minute)
 		require.Equal(t, []webhook.Type{webhook.LockOverdue}, all.Types(s))
 		tf.Do("UNLOCK", netTF, applyLock).Is(http.StatusOK)
-		require.Equal(t, "`acme/net/prod`: write by `admin`, succeeded. Version 2, resources: 20.",
+		require.Equal(t, "`acme/net/prod`: write by `admin`, saved. Version 2, resources: 20.",
 			all.Events(s)[0].Text)
 
-		tf.Post(netTF, tfWith(3, 0)).Is(http.StatusOK)
+		tf.Post(netTF, tfWith(3, 1)).Is(http.StatusOK)
 		require.Equal(t, []webhook.Type{webhook.GuardTripped, webhook.UpdateFinished}, all.Types(s))
 		tripped := guard.Events(s)
 		require.Len(t, tripped, 1)
 		require.Contains(t, tripped[0].Text,
-			"dropped 20 of 20 resources. If that was a mistake, run `statekeep rollback acme/net/prod --to 2`")
+			"dropped 19 of its 20 cloud resources. If that was a mistake, run `statekeep rollback acme/net/prod --to 2`")
 		s.Rollback(net, 2, false)
 		require.Equal(t, "rollback", all.Events(s)[0].Data.Kind)
 		require.Empty(t, shop.Events(s))

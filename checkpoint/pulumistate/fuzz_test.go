@@ -33,8 +33,8 @@ func exercise(t *testing.T, state *pulumistate.State) {
 	t.Helper()
 	sample := parse(t, sampleState)
 	checkpoint.Compare(sample.Inventory(nil), state.Inventory(nil))
-	state.Inventory(nil).MaskedOutputs()
-	require.GreaterOrEqual(t, len(state.Inventory(nil).Tree()), len(state.Inventory(nil).Resources))
+	state.Inventory(nil).View().Outputs()
+	require.GreaterOrEqual(t, len(state.Inventory(nil).View().Tree()), len(state.Inventory(nil).Resources))
 	require.True(t, json.Valid(state.Outputs()))
 	require.LessOrEqual(t, len(state.OutputCiphertexts()), len(state.Text()))
 	if bytes.Count(state.Text(), []byte(`"secrets_providers"`)) == 1 &&

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/statekeep/statekeep/checkpoint/rawjson"
 )
 
 // magic is the check value that a manifest carries for its CLI version.
@@ -16,14 +18,27 @@ func magic(version string) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(version)))
 }
 
-// checkIntegrity applies the rules that the CLI applies on loading a state, and returns the first that is broken.
+// Integrity says why the CLI would refuse to load the state. It is nil for a sound one.
+func (s *State) Integrity() error {
+	if _, err := rawjson.Decode[loadable](s.text); err != nil {
+		return err
+	}
+	for i, op := range s.body().Pending {
+		if err := checkOperation(op); err != nil {
+			return fmt.Errorf("the resource of pending operation %d: %w", i, err)
+		}
+	}
+	return checkIntegrity(s.body())
+}
+
+// checkIntegrity applies the CLI's rules on a state's contents and their order, and returns the first that is broken.
 func checkIntegrity(d deployment) error {
 	if d.Manifest.Magic != magic(d.Manifest.Version) {
 		return errors.New("the manifest's magic does not match its version")
 	}
 	earlier := earlierResources{live: map[urn]bool{}, providers: map[providerRef]bool{}}
 	for i, r := range d.Resources {
-		if err := earlier.admit(r.Fields); err != nil {
+		if err := earlier.admit(r); err != nil {
 			return fmt.Errorf("resource %d (%q) %w", i, r.Fields.URN, err)
 		}
 	}
@@ -43,15 +58,12 @@ type earlierResources struct {
 	providers map[providerRef]bool
 }
 
-func (e earlierResources) admit(r resourceFields) error {
-	switch {
-	case r.URN == "":
-		return errors.New("has no URN")
-	case r.Type == "":
-		return errors.New("has no type")
-	case !r.Custom && r.ID != "":
-		return errors.New("has an ID but is not a custom resource")
-	case e.live[r.URN] && !r.Delete:
+func (e earlierResources) admit(next resource) error {
+	if err := checkAlone(next); err != nil {
+		return err
+	}
+	r := next.Fields
+	if e.live[r.URN] && !r.Delete {
 		return errors.New("appears twice")
 	}
 	if isProviderType(r.Type) {
@@ -78,10 +90,6 @@ func (l links) needs() []urn {
 	for _, property := range slices.Sorted(maps.Keys(l.PropertyDependencies)) {
 		needed = append(needed, l.PropertyDependencies[property]...)
 	}
-	for _, optional := range []urn{l.Parent, l.DeletedWith} {
-		if optional != "" {
-			needed = append(needed, optional)
-		}
-	}
-	return needed
+	needed = append(needed, l.Parent, l.DeletedWith)
+	return slices.DeleteFunc(needed, func(u urn) bool { return u == "" })
 }

@@ -15,22 +15,11 @@ func (s *State) Inventory(decrypt Decrypter) checkpoint.Inventory {
 	resources := s.body().Resources
 	inventory := checkpoint.Inventory{
 		Resources: make([]checkpoint.Resource, len(resources)),
-		Outputs:   func() *checkpoint.Property { return decrypt.read(s.outputs()) },
+		// The outputs are the root's, and so are their secrets.
+		Outputs: checkpoint.Values{Properties: func() *checkpoint.Property { return decrypt.read(s.outputs()) }},
 	}
 	for i := range resources {
-		r := &resources[i]
-		parts, _ := r.Fields.URN.parts()
-		inventory.Resources[i] = checkpoint.Resource{
-			Address:    string(r.Fields.URN),
-			Type:       r.Fields.Type,
-			Name:       parts.name,
-			ID:         r.Fields.ID,
-			Parent:     string(r.Fields.Parent),
-			Birthmark:  r.Fields.Created,
-			Real:       r.Fields.real(),
-			Text:       r.Text,
-			Properties: func() *checkpoint.Property { return decrypt.readResource(r) },
-		}
+		inventory.Resources[i] = decrypt.resourceOf(&resources[i])
 	}
 	for _, op := range s.body().Pending {
 		pending := checkpoint.Operation{Kind: op.Fields.Type, Address: string(op.Fields.Resource.Fields.URN)}
@@ -39,15 +28,63 @@ func (s *State) Inventory(decrypt Decrypter) checkpoint.Inventory {
 	return inventory
 }
 
+func (decrypt Decrypter) resourceOf(r *resource) checkpoint.Resource {
+	parts, _ := r.Fields.URN.parts()
+	described := checkpoint.Resource{
+		Address:   string(r.Fields.URN),
+		Type:      r.Fields.Type,
+		Name:      parts.name,
+		ID:        r.Fields.ID,
+		Parent:    string(r.Fields.Parent),
+		Provider:  r.Fields.Provider.name(),
+		Birthmark: r.Fields.Created,
+		Kind:      r.Fields.kind(),
+		IsOldCopy: r.Fields.Delete,
+		Values: checkpoint.Values{
+			Text:       r.Text,
+			Properties: func() *checkpoint.Property { return decrypt.readResource(r) },
+			Secrets:    func() []rawjson.Value { return decrypt.secretsIn(r.Text) },
+		},
+	}
+	if described.Kind == checkpoint.Cloud {
+		outputs := r.Fields.Outputs.Fields
+		described.ARN = outputs.arn()
+		described.Place = checkpoint.PlaceOf(described.ARN, described.ID, outputs.Region.Unquoted())
+	}
+	if r.Fields.Type == "random:index/randomId:RandomId" {
+		described.Spellings = func() []string {
+			outputs := checkpoint.ReadProperty(r.Text).Member("outputs")
+			return append(outputs.Spellings("b64Url", "b64Std", "hex", "dec"), r.Fields.ID)
+		}
+	}
+	return described
+}
+
+// secretsIn returns the values of the secrets in a text that are plain or can be opened.
+func (decrypt Decrypter) secretsIn(text rawjson.Value) (values []rawjson.Value) {
+	if !holdsSecret(text) {
+		return nil
+	}
+	for _, secret := range rawjson.ObjectsWith(text, signatureKey) {
+		if !isSecret(secret) {
+			continue
+		}
+		if value, secrecy := decrypt.open(secret); secrecy == checkpoint.Secret {
+			values = append(values, rawjson.Value(value))
+		}
+	}
+	return values
+}
+
 // unorderedLists are the members of a resource in which order means nothing.
 var unorderedLists = []string{
 	"dependencies", "propertyDependencies", "replaceWith", "aliases", "additionalSecretOutputs", "ignoreChanges",
 }
 
-// readResource leaves out what changes although the resource does not.
+// readResource leaves out the address, and what changes although the resource does not.
 func (decrypt Decrypter) readResource(r *resource) *checkpoint.Property {
 	all := decrypt.read(r.Text)
-	all.Remove("created", "modified", "sourcePosition", "stackTrace")
+	all.Remove("urn", "created", "modified", "sourcePosition", "stackTrace")
 	if r.Fields.isRoot() {
 		all.Remove("outputs") // The root's outputs are compared as the stack's.
 	}
@@ -67,18 +104,18 @@ func (decrypt Decrypter) read(text rawjson.Value) *checkpoint.Property {
 	all.Walk(func(p *checkpoint.Property) {
 		if p.Member(signatureKey).String() == secretSignature {
 			// Whatever the secret holds is compared as one string.
-			value, secrecy := decrypt.open(p)
+			value, secrecy := decrypt.open(rawjson.Members(p.Text))
 			*p = checkpoint.Property{Name: p.Name, Text: rawjson.Encode(value), Secrecy: secrecy}
 		}
 	})
 	return all
 }
 
-func (decrypt Decrypter) open(secret *checkpoint.Property) (string, checkpoint.Secrecy) {
-	if plain := secret.Member("plaintext"); plain != nil {
-		return plain.String(), checkpoint.Secret
+func (decrypt Decrypter) open(secret *rawjson.Object) (string, checkpoint.Secrecy) {
+	if plain := secret.Get("plaintext"); plain != nil {
+		return plain.Unquoted(), checkpoint.Secret
 	}
-	encoded := secret.Member("ciphertext").String()
+	encoded := secret.Get("ciphertext").Unquoted()
 	if ciphertext, err := base64.StdEncoding.DecodeString(encoded); err == nil && decrypt != nil {
 		if plain, opened := decrypt(ciphertext); opened {
 			return string(plain), checkpoint.Secret

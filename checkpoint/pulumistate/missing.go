@@ -32,7 +32,7 @@ func (s *State) WithMissing(earlier *State) (*State, error) {
 	// The refresh that dropped a resource also cut the links to that resource, so the missing ones can go last.
 	body.Resources = slices.Concat(body.Resources, missing)
 	merged, _ := s.mergedWith(earlier, body).Reordered()
-	if err := checkIntegrity(merged.body()); err != nil {
+	if err := merged.Integrity(); err != nil {
 		return nil, fault.Conflict.Errorf("the result would fail Pulumi's integrity check: %v", err)
 	}
 	return merged, nil

@@ -48,9 +48,10 @@ func (s *State) WithoutChangesSince(base *State) (*State, bool) {
 }
 
 // WithPendingOf returns the state with other's pending operations beside its own. Each may be the only trace of
-// something that was created.
+// something that was created. One that the CLI could not load is left behind.
 func (s *State) WithPendingOf(other *State) *State {
 	_, carried := other.splitPending(s)
+	carried = slices.DeleteFunc(carried, isBroken)
 	if len(carried) == 0 {
 		return s
 	}
@@ -62,6 +63,24 @@ func (s *State) WithPendingOf(other *State) *State {
 	}
 	body.Pending = slices.Concat(body.Pending, carried)
 	return s.mergedWith(other, body)
+}
+
+func isBroken(op operation) bool { return checkOperation(op) != nil }
+
+// WithoutBrokenPending returns the state without the pending operations that would keep the CLI from loading it, and
+// the URN of each, which may be empty.
+func (s *State) WithoutBrokenPending() (sound *State, urns []string) {
+	body := s.body()
+	for _, op := range body.Pending {
+		if isBroken(op) {
+			urns = append(urns, string(op.Fields.Resource.Fields.URN))
+		}
+	}
+	if len(urns) == 0 {
+		return s, nil
+	}
+	body.Pending = slices.DeleteFunc(slices.Clone(body.Pending), isBroken)
+	return s.withBody(body), urns
 }
 
 // withoutSecrets keeps an operation's URN and type where its secrets would make the whole state fail to decrypt.

@@ -2,8 +2,10 @@ package pulumistate
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/statekeep/statekeep/checkpoint"
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
 )
 
@@ -21,8 +23,8 @@ type Replayed struct {
 	Dangling int
 	// Holes reports whether the sequence numbers skip any.
 	Holes bool
-	// Vanished counts the real resources that a refresh found to be gone, whatever the update did next.
-	Vanished int
+	// Vanished is the loss of the resources that a refresh found to be gone, whatever the update did next.
+	Vanished checkpoint.Loss
 }
 
 // Replay applies an update's journal batches, in any order and with repeats, to the state that it started from.
@@ -54,9 +56,27 @@ func Replay(base *State, batches [][]byte, stamp Stamp) (Replayed, error) {
 	return Replayed{
 		State:    assemble(base.text, schemaFor(features), features, body, members),
 		Dangling: r.dangling,
-		Vanished: r.vanished,
+		Vanished: base.lossOf(r.vanished),
 		Holes:    len(entries) > 0 && entries[len(entries)-1].Fields.SequenceID > int64(len(entries)),
 	}, nil
+}
+
+// lossOf returns what the state loses with some of its resources.
+func (s *State) lossOf(vanished []resource) checkpoint.Loss {
+	if len(vanished) == 0 {
+		return checkpoint.Loss{}
+	}
+	type thing struct{ urn, id string }
+	isGone := map[thing]bool{}
+	for _, r := range vanished {
+		isGone[thing{string(r.Fields.URN), r.Fields.ID}] = true
+	}
+	before := s.Inventory(nil)
+	after := before
+	after.Resources = slices.DeleteFunc(slices.Clone(before.Resources), func(r checkpoint.Resource) bool {
+		return isGone[thing{r.Address, r.ID}]
+	})
+	return checkpoint.Lost(before, after)
 }
 
 type replayer struct {
@@ -71,7 +91,7 @@ type replayer struct {
 	refreshed  bool
 	features   featureTracker
 	dangling   int
-	vanished   int
+	vanished   []resource
 }
 
 // A slot is a place in the list of resources, and what the journal has done to it.
@@ -171,8 +191,8 @@ func (r *replayer) succeed(e *entryFields) {
 
 func (r *replayer) drop(e *entryFields) {
 	drop := func(s *slot) {
-		if e.vanishes() && !s.dropped && s.resource.Fields.real() {
-			r.vanished++
+		if e.vanishes() && !s.dropped {
+			r.vanished = append(r.vanished, s.resource)
 		}
 		s.dropped = true
 	}

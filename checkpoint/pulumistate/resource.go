@@ -3,7 +3,9 @@ package pulumistate
 import (
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/statekeep/statekeep/checkpoint"
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
 )
 
@@ -21,6 +23,8 @@ type resourceFields struct {
 	Delete             bool   `json:"delete"`
 	PendingReplacement bool   `json:"pendingReplacement"`
 
+	Outputs rawjson.IfObject[names] `json:"outputs"`
+
 	// These call for a feature in the envelope.
 	Taint               bool                `json:"taint"`
 	RefreshBeforeUpdate bool                `json:"refreshBeforeUpdate"`
@@ -29,8 +33,27 @@ type resourceFields struct {
 	SnippetID           string              `json:"snippetID"`
 }
 
-// real reports whether the resource is something in a cloud that the stack owns.
-func (r resourceFields) real() bool { return r.Custom && !r.External && !isProviderType(r.Type) }
+// names are the outputs that say which thing a resource is, and where.
+type names struct {
+	ARN      rawjson.Value `json:"arn"`
+	SelfLink rawjson.Value `json:"selfLink"`
+	Region   rawjson.Value `json:"region"`
+}
+
+func (n names) arn() string {
+	if n.ARN != nil {
+		return n.ARN.Unquoted()
+	}
+	return n.SelfLink.Unquoted()
+}
+
+func (r resourceFields) kind() checkpoint.Kind {
+	if !r.Custom || r.External || isProviderType(r.Type) {
+		return checkpoint.Unmanaged
+	}
+	provider, _, _ := strings.Cut(r.Type, ":")
+	return checkpoint.ManagedKind(provider)
+}
 
 func (r resourceFields) isRoot() bool { return r.Type == rootType && r.Parent == "" }
 

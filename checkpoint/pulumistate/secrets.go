@@ -15,6 +15,8 @@ func isSecret(object *rawjson.Object) bool {
 
 func holdsSecret(text rawjson.Value) bool { return bytes.Contains(text, []byte(secretSignature)) }
 
+func holdsSignature(text rawjson.Value) bool { return bytes.Contains(text, []byte(signatureKey)) }
+
 // Ciphertexts returns the state's encrypted secrets as a secrets service gets them. One that is not base64 is nil.
 func (s *State) Ciphertexts() [][]byte { return ciphertextsIn(s.Deployment.Text) }
 
@@ -25,13 +27,12 @@ func ciphertextsIn(text rawjson.Value) (ciphertexts [][]byte) {
 	if !holdsSecret(text) {
 		return nil
 	}
-	rawjson.Rewrite(text, "ciphertext", func(object *rawjson.Object) rawjson.Value {
+	for _, object := range rawjson.ObjectsWith(text, "ciphertext") {
 		if isSecret(object) {
 			ciphertext, _ := rawjson.Decode[[]byte](object.Get("ciphertext"))
 			ciphertexts = append(ciphertexts, ciphertext)
 		}
-		return nil
-	})
+	}
 	return ciphertexts
 }
 

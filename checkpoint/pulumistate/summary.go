@@ -11,9 +11,7 @@ type Home struct{ Project, Stack string }
 type Summary struct {
 	Schema    int
 	Resources int
-	// Real leaves out providers, components and what is only looked up.
-	Real    int
-	Pending int
+	Pending   int
 	// Foreign is the URN of a resource that belongs to another stack, if there is one.
 	Foreign string
 	// Integrity says why the CLI would refuse to load the state. It is nil for a sound one.
@@ -27,7 +25,7 @@ func (s *State) Summary(home Home) Summary {
 		Schema:    s.Version,
 		Resources: len(body.Resources),
 		Pending:   len(body.Pending),
-		Integrity: checkIntegrity(body),
+		Integrity: s.Integrity(),
 	}
 	noteForeign := func(u urn) {
 		if parts, _ := u.parts(); summary.Foreign == "" && (Home{parts.project, parts.stack}) != home {
@@ -35,9 +33,6 @@ func (s *State) Summary(home Home) Summary {
 		}
 	}
 	for _, r := range body.Resources {
-		if r.Fields.real() {
-			summary.Real++
-		}
 		noteForeign(r.Fields.URN)
 	}
 	for _, op := range body.Pending {

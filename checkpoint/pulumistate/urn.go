@@ -6,9 +6,10 @@ import "strings"
 type urn string
 
 const (
-	urnPrefix    = "urn:pulumi:"
-	urnSeparator = "::"
-	rootType     = "pulumi:pulumi:Stack"
+	urnPrefix      = "urn:pulumi:"
+	urnSeparator   = "::"
+	rootType       = "pulumi:pulumi:Stack"
+	providerPrefix = "pulumi:providers:"
 	// unknownID is how a reference spells a provider that has no ID yet.
 	unknownID = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
 )
@@ -34,7 +35,7 @@ func (p urnParts) ownType() string {
 }
 
 func isProviderType(token string) bool {
-	pkg, isProvider := strings.CutPrefix(token, "pulumi:providers:")
+	pkg, isProvider := strings.CutPrefix(token, providerPrefix)
 	return isProvider && pkg != ""
 }
 
@@ -56,6 +57,18 @@ func referTo(provider urn, id string) providerRef {
 // provider returns the URN in the reference, or the empty one.
 func (r providerRef) provider() urn {
 	return urn(r[:max(0, strings.LastIndex(string(r), urnSeparator))])
+}
+
+// name leaves out the version in the name of a default provider, as in "aws (default)".
+func (r providerRef) name() string {
+	parts, valid := r.provider().parts()
+	if !valid {
+		return ""
+	}
+	if strings.HasPrefix(parts.name, "default_") {
+		parts.name = "default"
+	}
+	return strings.TrimPrefix(parts.ownType(), providerPrefix) + " (" + parts.name + ")"
 }
 
 func (r providerRef) wellFormed() bool { return isProviderURN(r.provider()) }

@@ -40,6 +40,18 @@ type Kept[T any] struct {
 	Text   Value
 }
 
+// IfObject has the fields that we know of a value, or none if that is no object. It lets a parser take up a member
+// that it once passed over, and still read every document that it once accepted.
+type IfObject[T any] struct{ Fields T }
+
+func (o *IfObject[T]) read(decoder *jsontext.Decoder) error {
+	if decoder.PeekKind() != '{' {
+		return decoder.SkipValue()
+	}
+	return json.UnmarshalDecode(decoder, &o.Fields)
+}
+func (*IfObject[T]) keep(Value) {}
+
 // keeper is what [Decode] fills with a piece of its input.
 type keeper interface {
 	read(*jsontext.Decoder) error
@@ -115,6 +127,20 @@ func Find(document []byte, path ...string) Value {
 	return between(document, start, decoder.InputOffset())
 }
 
+// FirstName returns the name of the first member of an object, and whether text is an object that has one.
+func FirstName(text Value) (string, bool) {
+	if !bytes.HasPrefix(text, []byte("{")) {
+		return "", false
+	}
+	decoder := newDecoder(text)
+	_, _ = decoder.ReadToken() // This is the brace.
+	name, err := decoder.ReadToken()
+	if err != nil || name.Kind() != '"' {
+		return "", false
+	}
+	return name.String(), true
+}
+
 func enterMember(decoder *jsontext.Decoder, wanted string) bool {
 	if token, err := decoder.ReadToken(); err != nil || token.Kind() != '{' {
 		return false
@@ -186,6 +212,8 @@ func describe(t reflect.Type) string {
 		return "an array"
 	case t.Kind() == reflect.Struct, t.Kind() == reflect.Map:
 		return "an object"
+	case t.Kind() == reflect.Float64:
+		return "a number"
 	default:
 		return "a whole number"
 	}

@@ -65,3 +65,12 @@ func (r *rewriter) visitObject() {
 	// Replacing the object discards the edits inside it.
 	r.edits = append(r.edits[:editsBefore], edit{start: int(end) - size, end: int(end), value: value})
 }
+
+// ObjectsWith returns each object in text that has the named member, at any depth.
+func ObjectsWith(text Value, name string) (objects []*Object) {
+	Rewrite(text, name, func(object *Object) Value {
+		objects = append(objects, object)
+		return nil
+	})
+	return objects
+}

@@ -33,8 +33,8 @@ func FuzzState(f *testing.F) {
 		}
 		require.Equal(t, text, state.Text(), "state is bytes")
 		checkpoint.Compare(sample.Inventory(), state.Inventory())
-		state.Inventory().MaskedOutputs()
-		require.GreaterOrEqual(t, len(state.Inventory().Tree()), len(state.Inventory().Resources))
+		state.Inventory().View().Outputs()
+		require.GreaterOrEqual(t, len(state.Inventory().View().Tree()), len(state.Inventory().Resources))
 		if outputs, err := state.OnlyOutputs(); err == nil {
 			require.True(t, json.Valid(outputs))
 		}

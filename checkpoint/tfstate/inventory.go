@@ -3,7 +3,7 @@ package tfstate
 import (
 	"crypto/sha256"
 	"fmt"
-	"sync"
+	"strings"
 
 	"github.com/statekeep/statekeep/checkpoint"
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
@@ -14,38 +14,46 @@ func (s *State) Inventory() checkpoint.Inventory {
 	if reason := s.opaque(); reason != "" {
 		return checkpoint.Inventory{Opaque: reason}
 	}
-	secrets := sync.OnceValue(s.secretValues)
-	inventory := checkpoint.Inventory{Outputs: func() *checkpoint.Property {
-		outputs := s.markedOutputs()
-		secrets().concealCopiesIn(outputs)
-		return outputs
+	inventory := checkpoint.Inventory{Outputs: checkpoint.Values{
+		Text:       s.Outputs.Text,
+		Properties: s.markedOutputs,
+		Secrets:    func() []rawjson.Value { return markedValues(s.markedOutputs()) },
 	}}
 	for b, i := range s.instances() {
-		id := i.Fields.Attributes.Fields.ID.Unquoted()
-		properties := func() *checkpoint.Property { return readInstance(b, i, secrets()) }
-		r := checkpoint.Resource{
-			Address:    b.Fields.addressOf(i),
-			Type:       b.Fields.Type,
-			Name:       b.Fields.Name,
-			ID:         id,
-			Parent:     b.Fields.Module,
-			Real:       b.Fields.managed(),
-			Text:       i.Text,
-			Provider:   b.Fields.Provider,
-			Properties: properties,
-			HasSecretID: func() bool {
-				if secrets()[id] {
-					return true
-				}
-				return mayHoldSecret(i) && properties().Member("attributes").Member("id").IsSecret()
-			},
-		}
-		if checkpoint.IsPlaceholder(id) {
-			r.Birthmark = fmt.Sprintf("%x", sha256.Sum256(i.Fields.Attributes.Text))
-		}
-		inventory.Resources = append(inventory.Resources, r)
+		inventory.Resources = append(inventory.Resources, resourceOf(b, i))
 	}
 	return inventory
+}
+
+func resourceOf(b *block, i *instance) checkpoint.Resource {
+	names := i.Fields.names()
+	r := checkpoint.Resource{
+		Address:   b.Fields.addressOf(i),
+		Type:      b.Fields.Type,
+		Name:      b.Fields.Name,
+		ID:        names.ID.Unquoted(),
+		Parent:    b.Fields.Module,
+		Provider:  providerName(b.Fields.Provider),
+		ARN:       names.arn(),
+		IsOldCopy: i.Fields.Deposed.Unquoted() != "",
+		Values: checkpoint.Values{
+			Text:       i.Text,
+			Properties: func() *checkpoint.Property { return readInstance(b, i) },
+			Secrets:    func() []rawjson.Value { return secretsOf(b, i) },
+		},
+	}
+	if b.Fields.managed() {
+		provider, _, _ := strings.Cut(r.Type, "_")
+		r.Kind = checkpoint.ManagedKind(provider)
+		r.Place = checkpoint.PlaceOf(r.ARN, r.ID, names.Region.Unquoted())
+	}
+	if checkpoint.IsPlaceholder(r.ID) {
+		r.Birthmark = fmt.Sprintf("%x", sha256.Sum256(i.Fields.attributes()))
+	}
+	if r.Type == "random_id" {
+		r.Spellings = func() []string { return spellingsOf(i) }
+	}
+	return r
 }
 
 func (s *State) markedOutputs() *checkpoint.Property {
@@ -63,18 +71,15 @@ func (s *State) markedOutputs() *checkpoint.Property {
 	return outputs
 }
 
-func readInstance(b *block, i *instance, secrets secretValues) *checkpoint.Property {
-	all := checkpoint.ReadProperty(i.Text)
+// readInstance leaves out what the address says.
+func readInstance(b *block, i *instance) *checkpoint.Property {
+	all := markedInstance(b, i)
 	if all.Member("provider") == nil {
-		provider := &checkpoint.Property{Name: "provider", Text: rawjson.Encode(b.Fields.Provider)}
+		provider := &checkpoint.Property{Name: "provider", Text: rawjson.Encode(providerName(b.Fields.Provider))}
 		all.Children = append(all.Children, provider)
 	}
-	concealMarked(b, all)
-	attributes := all.Member("attributes")
-	secretParts(attributes).concealCopiesIn(attributes)
-	secrets.concealCopiesIn(attributes)
 	conceal(all.Member("private"))
-	all.Remove("sensitive_attributes")
+	all.Remove("sensitive_attributes", "index_key")
 	all.Member("dependencies").Sort()
 	all.RemoveEmpty()
 	return all

@@ -1,6 +1,7 @@
 package tfstate
 
 import (
+	"strings"
 	"time"
 
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
@@ -24,8 +25,14 @@ func ParseLockInfo(text []byte) (LockInfo, error) {
 	return info, fault.Within(err, "the lock information")
 }
 
-// PlanOperation is the one with which a client locks a state that it will not write.
-const PlanOperation = "OperationTypePlan"
+// With PlanOperation a client will not write. `apply -refresh-only` does not say RefreshOperation; only `refresh` does.
+const (
+	PlanOperation    = "OperationTypePlan"
+	RefreshOperation = "OperationTypeRefresh"
+)
+
+// Edits reports whether the lock is for a change that a person has spelled out, as with `state rm`.
+func (l LockInfo) Edits() bool { return l.Pushes() || strings.HasPrefix(l.Operation, "state-") }
 
 // Pushes reports whether the lock is for replacing the state with one from elsewhere.
 func (l LockInfo) Pushes() bool {

@@ -1,7 +1,6 @@
 package tfstate
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 
@@ -12,8 +11,10 @@ import (
 
 // WithMissing adds the instances that earlier had and the state lacks. The state's own instances stay as they are.
 func (s *State) WithMissing(earlier *State) (*State, error) {
-	if why := cmp.Or(s.opaque(), earlier.opaque()); why != "" {
-		return nil, fault.Conflict.Errorf("%s", why)
+	for _, state := range []*State{s, earlier} {
+		if err := state.checkEditable(); err != nil {
+			return nil, err
+		}
 	}
 	missing := checkpoint.GapBetween(earlier.Inventory(), s.Inventory()).Missing
 	if len(missing) == 0 {
@@ -30,10 +31,9 @@ func (s *State) WithMissing(earlier *State) (*State, error) {
 		if !present {
 			place = len(blocks)
 			places[b.Fields.address()] = place
-			blocks = append(blocks, *b)
-			blocks[place].Fields.Instances = nil
+			blocks = append(blocks, s.emptyBlockLike(*b))
 		}
-		if provider := blocks[place].Fields.Provider; provider != b.Fields.Provider {
+		if provider := blocks[place].Fields.Provider; providerName(provider) != providerName(b.Fields.Provider) {
 			return nil, fault.Conflict.Errorf("%s was managed by %s, and its resource now by %s",
 				b.Fields.addressOf(i), b.Fields.Provider, provider)
 		}
@@ -45,6 +45,16 @@ func (s *State) WithMissing(earlier *State) (*State, error) {
 		b.Text = rawjson.Members(b.Text).Set("instances", rawjson.Array(all)).Text()
 	}
 	return Parse(rawjson.Members(s.text).Set("resources", rawjson.Array(blocks)).Text())
+}
+
+// emptyBlockLike returns another state's block without its instances, for the program that now writes the state.
+func (s *State) emptyBlockLike(b block) block {
+	b.Fields.Instances = nil
+	if provider := withRegistryOf(s, b.Fields.Provider); provider != b.Fields.Provider {
+		b.Fields.Provider = provider
+		b.Text = rawjson.Members(b.Text).Set("provider", rawjson.Encode(provider)).Text()
+	}
+	return b
 }
 
 // instancesAt yields the instances at some indices into the state's inventory, which must be sorted.

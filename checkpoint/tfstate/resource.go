@@ -22,12 +22,43 @@ type blockFields struct {
 type instance = rawjson.Kept[instanceFields]
 
 type instanceFields struct {
-	Key        rawjson.Value `json:"index_key"`
-	Attributes rawjson.Kept[struct {
-		ID rawjson.Value `json:"id"`
-	}] `json:"attributes"`
+	Key        rawjson.Value       `json:"index_key"`
+	Deposed    rawjson.Value       `json:"deposed"`
+	Attributes rawjson.Kept[names] `json:"attributes"`
+	// Flat takes the place of Attributes until the provider has first seen a state from before 0.12.
+	Flat rawjson.Value `json:"attributes_flat"`
 	// Sensitive lists paths into the attributes.
 	Sensitive rawjson.Value `json:"sensitive_attributes"`
+}
+
+// names are the attributes that say which thing an instance is, and where.
+type names struct {
+	ID       rawjson.Value `json:"id"`
+	ARN      rawjson.Value `json:"arn"`
+	SelfLink rawjson.Value `json:"self_link"`
+	Region   rawjson.Value `json:"region"`
+}
+
+func (n names) arn() string {
+	if n.ARN != nil {
+		return n.ARN.Unquoted()
+	}
+	return n.SelfLink.Unquoted()
+}
+
+func (i *instanceFields) names() names {
+	if i.Attributes.Text != nil || i.Flat == nil {
+		return i.Attributes.Fields
+	}
+	flat, _ := rawjson.Decode[names](i.Flat) // Whatever is no object has no names.
+	return flat
+}
+
+func (i *instanceFields) attributes() rawjson.Value {
+	if i.Attributes.Text != nil {
+		return i.Attributes.Text
+	}
+	return i.Flat
 }
 
 func (s *State) instances() iter.Seq2[*block, *instance] {
@@ -56,13 +87,15 @@ func (b *blockFields) address() string {
 	return address
 }
 
-func (b *blockFields) addressOf(i *instance) string {
-	switch key := i.Fields.Key; {
+func (b *blockFields) addressOf(i *instance) string { return b.address() + indexOf(i.Fields.Key) }
+
+func indexOf(key rawjson.Value) string {
+	switch {
 	case key == nil:
-		return b.address()
+		return ""
 	case key[0] == '"':
-		return b.address() + "[" + strconv.Quote(key.Unquoted()) + "]"
+		return "[" + strconv.Quote(key.Unquoted()) + "]"
 	default:
-		return b.address() + "[" + string(key) + "]"
+		return "[" + string(key) + "]"
 	}
 }

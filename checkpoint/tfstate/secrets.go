@@ -1,35 +1,81 @@
 package tfstate
 
 import (
-	"bytes"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/statekeep/statekeep/checkpoint"
+	"github.com/statekeep/statekeep/checkpoint/rawjson"
 )
-
-// concealMarked masks what an instance says is sensitive, and what is likely to be.
-func concealMarked(b *block, instance *checkpoint.Property) {
-	attributes := instance.Member("attributes")
-	if paths := instance.Member("sensitive_attributes"); paths != nil {
-		for _, path := range paths.Children {
-			conceal(follow(attributes, path))
-		}
-	}
-	if b.Fields.Type == remoteStateType {
-		conceal(attributes.Member("outputs"))
-		conceal(attributes.Member("defaults"))
-	}
-	attributes.Walk(func(p *checkpoint.Property) {
-		if isTelltale(p.Name) && p.String() != "" {
-			conceal(p)
-		}
-	})
-}
 
 // remoteStateType copies another state's outputs, and forgets which were sensitive.
 const remoteStateType = "terraform_remote_state"
+
+// markedInstance marks what an instance says is sensitive, and what its provider is known to call so.
+func markedInstance(b *block, i *instance) *checkpoint.Property {
+	all := checkpoint.ReadProperty(i.Text)
+	attributes, flat := all.Member("attributes"), all.Member("attributes_flat")
+	if paths := all.Member("sensitive_attributes"); paths != nil {
+		for _, path := range paths.Children {
+			keys := keysOf(path)
+			conceal(follow(attributes, keys))
+			concealFlat(flat, strings.Join(keys, "."))
+			if len(keys) > 0 {
+				conceal(all.Member("identity").Member(keys[0]))
+			}
+		}
+	}
+	if isPlainParameter(b, all) {
+		return all
+	}
+	for _, name := range sensitiveAttributes[b.Fields.Type] {
+		conceal(attributes.Member(name))
+		concealFlat(flat, name)
+	}
+	if b.Fields.Type == remoteStateType && flat != nil {
+		// Before 0.12, the outputs stood among the settings.
+		for _, output := range flat.Children {
+			name, _, _ := strings.Cut(output.Name, ".")
+			if !slices.Contains([]string{"id", "backend", "config", "environment", "workspace"}, name) {
+				conceal(output)
+			}
+		}
+	}
+	return all
+}
+
+// isPlainParameter reports whether an instance is an SSM parameter that is no SecureString. Its value is marked all the
+// same, and is no reason to hide equal values elsewhere.
+func isPlainParameter(b *block, instance *checkpoint.Property) bool {
+	kind := instance.Member("attributes").Member("type").String() +
+		instance.Member("attributes_flat").Member("type").String()
+	return b.Fields.Type == "aws_ssm_parameter" && strings.HasPrefix(kind, "String")
+}
+
+func secretsOf(b *block, i *instance) []rawjson.Value {
+	if len(i.Fields.Sensitive) <= len("[]") && sensitiveAttributes[b.Fields.Type] == nil {
+		return nil
+	}
+	all := markedInstance(b, i)
+	if isPlainParameter(b, all) {
+		return nil
+	}
+	return markedValues(all)
+}
+
+func markedValues(root *checkpoint.Property) (values []rawjson.Value) {
+	root.Walk(func(p *checkpoint.Property) {
+		switch {
+		case !p.IsSecret():
+		case isDynamic(p):
+			values = append(values, p.Member("value").Text)
+		default:
+			values = append(values, p.Text)
+		}
+	})
+	return values
+}
 
 func conceal(p *checkpoint.Property) {
 	if p != nil {
@@ -37,22 +83,43 @@ func conceal(p *checkpoint.Property) {
 	}
 }
 
-// follow returns what a path of sensitive_attributes leads to. Where it cannot be followed, as into a set or a value
-// of dynamic type, follow returns the whole set or value.
-func follow(p, path *checkpoint.Property) *checkpoint.Property {
-	for _, step := range path.Children {
-		if isDynamic(p) {
-			return p
+// concealFlat marks an attribute whose parts have keys such as "list.0.name".
+func concealFlat(flat *checkpoint.Property, key string) {
+	if flat == nil {
+		return
+	}
+	for _, part := range flat.Children {
+		if part.Name == key || strings.HasPrefix(part.Name, key+".") {
+			conceal(part)
 		}
+	}
+}
+
+// keysOf returns the names and indices of a path of sensitive_attributes.
+func keysOf(path *checkpoint.Property) (keys []string) {
+	for _, step := range path.Children {
 		key := step.Member("value")
 		if typed := key.Member("value"); typed != nil {
 			key = typed
 		}
-		next := p.Member(key.String())
-		if key != nil && p.IsArray() {
-			if index, err := strconv.Atoi(string(key.Text)); err == nil {
-				next = p.Item(index)
-			}
+		if key == nil {
+			break
+		}
+		keys = append(keys, key.Text.Unquoted())
+	}
+	return keys
+}
+
+// follow returns what a path leads to. Where the path cannot be followed, as into a set, follow returns the whole set.
+func follow(p *checkpoint.Property, keys []string) *checkpoint.Property {
+	for _, key := range keys {
+		inside := p
+		if isDynamic(p) {
+			inside = p.Member("value")
+		}
+		next := inside.Member(key)
+		if index, err := strconv.Atoi(key); err == nil && inside.IsArray() {
+			next = inside.Item(index)
 		}
 		if next == nil {
 			return p
@@ -64,107 +131,14 @@ func follow(p, path *checkpoint.Property) *checkpoint.Property {
 
 // isDynamic reports whether p is a value together with its type.
 func isDynamic(p *checkpoint.Property) bool {
-	return p.Member("value") != nil && p.Member("type") != nil && len(p.Children) == 2
+	if p.Member("value") == nil || len(p.Children) != 2 {
+		return false
+	}
+	kind := p.Member("type")
+	return kind.IsArray() || slices.Contains([]string{"string", "number", "bool"}, kind.String())
 }
 
-// telltales end the names of attributes that providers call sensitive. Older clients did not mark them in the state.
-var telltales = []string{
-	"password", "passphrase", "secret", "token", "private_key", "private_key_pem", "private_key_openssh",
-	"secret_key", "access_key", "api_key", "connection_string", "secret_string",
-}
-
-func isTelltale(name string) bool {
-	name = strings.ToLower(name)
-	return slices.ContainsFunc(telltales, func(ending string) bool { return strings.HasSuffix(name, ending) })
-}
-
-// mayHoldSecret spares most instances the work of being read.
-func mayHoldSecret(i *instance) bool {
-	if len(i.Fields.Sensitive) > len("[]") {
-		return true
-	}
-	rest := []byte(i.Text)
-	for {
-		before, after, found := bytes.Cut(rest, []byte(`":`))
-		if !found {
-			return false
-		}
-		name := before[bytes.LastIndexByte(before, '"')+1:]
-		if isTelltale(string(name)) {
-			return true
-		}
-		rest = after
-	}
-}
-
-// secretValues holds the fingerprints of what is masked, since a provider's computed copy of a secret carries no mark.
-type secretValues map[string]bool
-
-// secretValues leaves out the parts of a secret container. A sensitive output that is a whole resource would
-// otherwise hide that resource's ID and region wherever they occur.
-func (s *State) secretValues() secretValues {
-	values := secretValues{}
-	collect := func(p *checkpoint.Property) {
-		if p.IsSecret() {
-			values.add(p)
-		}
-	}
-	s.markedOutputs().Walk(collect)
-	for b, i := range s.instances() {
-		if mayHoldSecret(i) {
-			all := checkpoint.ReadProperty(i.Text)
-			concealMarked(b, all)
-			all.Walk(collect)
-		}
-	}
-	return values
-}
-
-// secretParts returns the secrets of one instance, with each part of a secret container.
-func secretParts(attributes *checkpoint.Property) secretValues {
-	values := secretValues{}
-	attributes.Walk(func(p *checkpoint.Property) {
-		if p.IsSecret() {
-			untyped(p).Walk(values.add)
-		}
-	})
-	return values
-}
-
-func (v secretValues) add(p *checkpoint.Property) {
-	if key := fingerprint(p); key != "" {
-		v[key] = true
-	}
-}
-
-func (v secretValues) concealCopiesIn(root *checkpoint.Property) {
-	if len(v) == 0 || root == nil {
-		return
-	}
-	for _, child := range root.Children {
-		if v[fingerprint(child)] {
-			conceal(child)
-		} else if !child.IsSecret() {
-			v.concealCopiesIn(child)
-		}
-	}
-}
-
-// fingerprint is empty for a value so common that an equal one need not be a copy.
-func fingerprint(p *checkpoint.Property) string {
-	p = untyped(p)
-	switch {
-	case len(p.Children) > 0:
-		return string(bytes.Join(bytes.Fields(p.Text), nil))
-	case slices.Contains([]string{"null", "true", "false", "0", "[]", "{}"}, string(p.Text)):
-		return ""
-	}
-	return p.Text.Unquoted()
-}
-
-func untyped(p *checkpoint.Property) *checkpoint.Property {
-	if isDynamic(p) {
-		return p.Member("value")
-	}
-	return p
+// spellingsOf returns the bytes of a random_id in each of their forms, with its prefix and without.
+func spellingsOf(i *instance) []string {
+	return checkpoint.ReadProperty(i.Fields.attributes()).Spellings("id", "b64", "b64_url", "b64_std", "hex", "dec")
 }

@@ -5,19 +5,21 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"io"
 
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
 	"github.com/statekeep/statekeep/internal/fault"
 )
 
-// oldestReadable is the first format that has its resources and outputs at the top, and not inside modules.
-const oldestReadable = 4
+// currentFormat is the one that has been written since Terraform 0.12.
+const currentFormat = 4
 
 // State is a state as its client wrote it. It is immutable.
 type State struct {
 	text []byte
+	// document has the resources and outputs of an older format as if they had the current one.
 	document
+	// legacyProblem says why those of an older format could not be read.
+	legacyProblem error
 }
 
 type document struct {
@@ -28,6 +30,7 @@ type document struct {
 	Resources     []block                `json:"resources"`
 	Outputs       rawjson.Kept[struct{}] `json:"outputs"`
 	EncryptedData rawjson.Value          `json:"encrypted_data"`
+	Modules       rawjson.Value          `json:"modules"`
 	Backend       rawjson.Value          `json:"backend"`
 	Deployment    rawjson.Value          `json:"deployment"`
 	Checkpoint    rawjson.Value          `json:"checkpoint"`
@@ -46,18 +49,29 @@ func Parse(text []byte) (*State, error) {
 		return nil, ErrPulumi
 	case state.Serial == nil:
 		return nil, fault.Invalid.Errorf(`this is not a Terraform state: it has no "serial"`)
-	case state.Backend != nil:
-		return nil, fault.Invalid.Errorf(
-			"this is .terraform/terraform.tfstate, which holds the backend's settings and is not a state")
-	case state.Lineage == "":
+	case state.Lineage == "" && state.Modules == nil && state.Backend == nil: // The oldest states have none.
 		return nil, fault.Invalid.Errorf(`this is not a Terraform state: it has no "lineage"`)
 	case state.EncryptedData != nil && (state.EncryptedData[0] != '"' || string(state.EncryptedData) == `""`):
 		return nil, fault.Invalid.Errorf(`this is not a Terraform state: its "encrypted_data" is not text`)
 	case state.Version < 1 && state.EncryptedData == nil:
 		return nil, fault.Invalid.Errorf(`this is not a Terraform state: it has neither "version" nor "encrypted_data"`)
 	}
-	return &State{text, state}, nil
+	parsed := &State{text: text, document: state}
+	if parsed.isLegacy() {
+		var legacy document
+		legacy, parsed.legacyProblem = readLegacy(text)
+		parsed.Resources = legacy.Resources
+		parsed.Outputs = legacy.Outputs
+	}
+	// Terraform 0.11 also wrote the backend's settings into real states.
+	if state.Backend != nil && len(parsed.Resources) == 0 {
+		return nil, fault.Invalid.Errorf(
+			"this is .terraform/terraform.tfstate, which holds the backend's settings and is not a state")
+	}
+	return parsed, nil
 }
+
+func (s *State) isLegacy() bool { return s.Version < currentFormat && s.EncryptedData == nil }
 
 // Text returns the state's JSON.
 func (s *State) Text() []byte { return s.text }
@@ -86,7 +100,7 @@ type Summary struct {
 	Program string `json:"program,omitempty"`
 	// Resources counts the instances of managed resources. Data sources are not among them.
 	Resources int `json:"resources"`
-	// Roster is a fingerprint of their addresses. A state with the same one has dropped none.
+	// Roster is a fingerprint of their addresses, IDs and ARNs. A state with the same one has dropped none.
 	Roster string `json:"roster,omitempty"`
 	// Encrypted is set for a state that OpenTofu encrypted, of which only the serial and lineage can be read.
 	Encrypted bool `json:"encrypted,omitempty"`
@@ -96,10 +110,12 @@ type Summary struct {
 func (s *State) Summary() Summary {
 	summary := Summary{Serial: *s.Serial, Lineage: s.Lineage, Program: s.Program, Encrypted: s.EncryptedData != nil}
 	roster := sha256.New()
+	fmt.Fprintln(roster, s.opaque())
 	for b, i := range s.instances() {
 		if b.Fields.managed() {
 			summary.Resources++
-			_, _ = io.WriteString(roster, b.Fields.addressOf(i)+"\n") // Writing to a hash cannot fail.
+			names := i.Fields.names()
+			fmt.Fprintf(roster, "%s %s %s\n", b.Fields.addressOf(i), names.ID, names.arn())
 		}
 	}
 	summary.Roster = hex.EncodeToString(roster.Sum(nil)[:16])
@@ -111,17 +127,31 @@ func (s *State) opaque() string {
 	switch {
 	case s.EncryptedData != nil:
 		return "OpenTofu encrypted this state, so the server cannot see inside it"
-	case s.Version < oldestReadable:
-		return fmt.Sprintf(
-			"this state has the old format %d, which the server cannot see inside; one apply upgrades it", s.Version)
+	case s.legacyProblem != nil:
+		return fmt.Sprintf("this state has the old format %d, and %v", s.Version, s.legacyProblem)
 	}
 	return ""
 }
 
-// OnlyOutputs returns a state with the same outputs and no resources.
-func (s *State) OnlyOutputs() ([]byte, error) {
+// checkEditable fails unless parts of the state can go into a new one.
+func (s *State) checkEditable() error {
+	if s.isLegacy() {
+		return fault.Conflict.Errorf("this state has the old format %d, which one apply upgrades", s.Version)
+	}
 	if why := s.opaque(); why != "" {
-		return nil, fault.Conflict.Errorf("%s: read the whole state in place of its outputs", why)
+		return fault.Conflict.Errorf("%s", why)
+	}
+	return nil
+}
+
+// stopper fails any plan. Without it, a run that was given the outputs as its state would create everything again.
+const stopper = `[{"mode":"managed","type":"statekeep_outputs_address_is_only_for_terraform_remote_state",` +
+	`"name":"this","provider":"provider[\"terraform.io/builtin/terraform\"]","instances":[{"attributes":{}}]}]`
+
+// OnlyOutputs returns a state with the same outputs and none of the resources.
+func (s *State) OnlyOutputs() ([]byte, error) {
+	if err := s.checkEditable(); err != nil {
+		return nil, fault.Conflict.Errorf("%s: read the whole state in place of its outputs", fault.Message(err))
 	}
 	return rawjson.Members(nil).
 		Set("version", rawjson.Encode(s.Version)).
@@ -129,6 +159,6 @@ func (s *State) OnlyOutputs() ([]byte, error) {
 		Set("serial", rawjson.Encode(s.Serial)).
 		Set("lineage", rawjson.Encode(s.Lineage)).
 		Set("outputs", s.Outputs.Text).
-		Set("resources", rawjson.Value("[]")).
+		Set("resources", rawjson.Value(stopper)).
 		Text(), nil
 }

@@ -16,10 +16,10 @@ import (
 func acceptCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "accept PATTERN",
-		Short: "Take a held stack's state for true, and lift the hold",
-		Long: "Take a held stack's state for true, and lift the hold. " +
+		Short: "Take a stack's state for true, and end its hold or alarm",
+		Long: "Take a stack's state for true, and end its hold or alarm. " +
 			"The next deployment creates whatever that state lacks.\n" +
-			"With a * in PATTERN, only doubt is lifted: a hold by the guard or for a run that was cut off needs its " +
+			"With a * in PATTERN, only doubt is lifted: any other hold, and an alarm of the guard, needs its " +
 			"stack's name.\nThe names in PATTERN that the store does not know are no longer refused.",
 		Example: "  statekeep accept shop/prod\n  statekeep accept 'shop/*'",
 	}
@@ -81,7 +81,7 @@ func acceptStacks(ctx context.Context, server *client.Client, pattern string) ([
 
 func (r acceptReport) write(w io.Writer) {
 	if len(r.Accepted) == 0 {
-		fmt.Fprintln(w, "No such stack is held.")
+		fmt.Fprintln(w, "No such stack is held or flagged.")
 	}
 	for _, accepted := range r.Accepted {
 		s := accepted.Stack
@@ -89,10 +89,10 @@ func (r acceptReport) write(w io.Writer) {
 		case accepted.Lifted != nil:
 			fmt.Fprintf(w, "Accepted version %d of %s. Version %d stays pinned.\n",
 				s.Version, s.Name, accepted.Lifted.Good)
-		case accepted.LiftedDoubt || accepted.LiftedInterruption:
+		case accepted.LiftedDoubt || accepted.LiftedInterruption || accepted.LiftedCollision:
 			fmt.Fprintf(w, "Accepted version %d of %s.\n", s.Version, s.Name)
-		case !s.Held():
-			fmt.Fprintf(w, "%s was not held.\n", s.Name)
+		case !s.Held() && s.Flagged == nil:
+			fmt.Fprintf(w, "%s was not held or flagged.\n", s.Name)
 		}
 		writeObstacles(w, s)
 	}

@@ -34,12 +34,23 @@ func adoptCommand(p process) *cobra.Command {
 	flags := addJobFlags(cmd, true)
 	from := addAdoption(cmd.Flags())
 	from.Token = func(url string) (string, error) { return client.PulumiToken(p.getenv, url) }
-	cmd.PreRunE = func(*cobra.Command, []string) error { return asUsage(checkAdoption(*location, *from)) }
+	var noInit bool
+	addSettings(cmd.Flags(), func(f *pflag.FlagSet) { defineNoInit(f, &noInit) })
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if err := checkStoreIsMeant(cmd, p); err != nil {
+			return err
+		}
+		return asUsage(checkAdoption(*location, *from))
+	}
+	open := func(ctx context.Context, options store.Options) (*store.Store, error) {
+		options.Create = options.Create && !noInit
+		return openStore(ctx, p, *location, options)
+	}
 
 	act := func(ctx context.Context, by upkeep.Operator, args []string) (export.Report, error) {
 		from.Source = args[0]
 		from.URL = strings.TrimRight(from.URL, "/")
-		report, err := adopt.Run(ctx, flags.options(by), opener(p, *location), *from)
+		report, err := adopt.Run(ctx, flags.options(by), open, *from)
 		return report, unlessIncomplete(report, err)
 	}
 	return reporting(cmd, p, act, func(w io.Writer, report export.Report) {

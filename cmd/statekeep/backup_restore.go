@@ -34,6 +34,7 @@ func backupRestoreCommand(p process) *cobra.Command {
 		"the `URL` of the key that opens the backup, if that is not the store's")
 	acceptLoss := cmd.Flags().Bool("accept-loss", false,
 		"restore what is intact of a damaged backup, and let the store serve")
+	cmd.PreRunE = func(*cobra.Command, []string) error { return checkStoreIsMeant(cmd, p) }
 
 	act := func(ctx context.Context, by upkeep.Operator, args []string) (backup.RestoreReport, error) {
 		if err := location.Validate(); err != nil {

@@ -18,7 +18,8 @@ func blameCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "blame STACK RESOURCE",
 		Short: "List the versions that touched one resource",
-		Long: "List the versions that added, changed or removed one resource, and who made them, the newest first.\n" +
+		Long: "List the versions that added, changed, moved, replaced or removed one resource, " +
+			"and who made them, the newest first.\n" +
 			"RESOURCE is a URN or a Terraform address, a name or an ID. It reads every version of the stack.",
 		Example: "  statekeep blame shop/prod orders-db\n  statekeep blame network/prod 'aws_subnet.private[0]'",
 		Args:    cobra.ExactArgs(2),
@@ -55,8 +56,9 @@ func writeBlame(w io.Writer, blame client.Blame) {
 			rows = append(rows, slices.Concat(made, []string{"unknown", "-", entry.Unreadable}))
 		}
 		for _, change := range entry.Changes {
-			detail := cmp.Or(pathsOf(change.Properties), change.ID)
-			rows = append(rows, slices.Concat(made, []string{change.Action, change.Address, detail}))
+			detail := cmp.Or(originOf(change), pathsOf(change.Properties), change.ID)
+			address := withCopy(change.Address, change.OldCopy)
+			rows = append(rows, slices.Concat(made, []string{change.Action, address, detail}))
 		}
 	}
 	writeTable(w, rows)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/statekeep/statekeep/checkpoint/mask"
 	"github.com/statekeep/statekeep/internal/client"
 )
 
@@ -48,7 +50,7 @@ func diffCommand(p process) *cobra.Command {
 	})
 }
 
-var actionMarks = map[string]string{"added": "+", "removed": "-", "changed": "~"}
+var actionMarks = map[string]string{"added": "+", "removed": "-", "changed": "~", "moved": ">", "replaced": "!"}
 
 func writeDiff(w io.Writer, diff client.Diff) {
 	switch {
@@ -62,15 +64,49 @@ func writeDiff(w io.Writer, diff client.Diff) {
 	counts := map[string]int{}
 	for _, change := range diff.Resources {
 		counts[change.Action]++
-		fmt.Fprintln(w, actionMarks[change.Action], describeResource(change.Address, change.ID))
+		fmt.Fprintln(w, actionMarks[change.Action], describeChange(change))
 		writeProperties(w, change.Properties)
 	}
 	if len(diff.Outputs) > 0 {
 		fmt.Fprintln(w, "~ outputs")
 		writeProperties(w, diff.Outputs)
 	}
-	fmt.Fprintf(w, "\nResources: %d added, %d removed, %d changed.\n",
+	fmt.Fprintf(w, "\nResources: %d added, %d removed, %d changed",
 		counts["added"], counts["removed"], counts["changed"])
+	for _, action := range []string{"replaced", "moved"} {
+		if counts[action] > 0 {
+			fmt.Fprintf(w, ", %d %s", counts[action], action)
+		}
+	}
+	fmt.Fprintln(w, ".")
+}
+
+func describeChange(c client.ResourceChange) string {
+	described := describeResource(withCopy(c.Address, c.OldCopy), c.ID)
+	if origin := originOf(c); origin != "" {
+		return described + " " + printable(origin, "")
+	}
+	return described
+}
+
+// originOf is empty unless the change is a move or a replacement.
+func originOf(c client.ResourceChange) string {
+	switch {
+	case c.Action == "moved":
+		return "moved from " + c.FormerAddress
+	case c.Action != "replaced":
+		return ""
+	case c.FormerID == c.ID:
+		return "replaces another with that ID"
+	}
+	return "replaces " + c.FormerID
+}
+
+func withCopy(address string, isOldCopy bool) string {
+	if isOldCopy {
+		return address + ", old copy"
+	}
+	return address
 }
 
 func describeResource(address, id string) string {
@@ -86,8 +122,10 @@ func writeProperties(w io.Writer, changes []client.PropertyChange) {
 		after := shorten(c.After, c.Before)
 		var line string
 		switch {
-		case c.Note != "":
+		case c.Note != "" && string(c.After) == `"`+mask.Text+`"`:
 			line = fmt.Sprintf("~ %s: %s", c.Path, c.Note)
+		case c.Note != "":
+			line = fmt.Sprintf("~ %s: %s in %s", c.Path, c.Note, shorten(c.After, beforeMask(c.After)))
 		case c.Before == nil:
 			line = fmt.Sprintf("+ %s: %s", c.Path, after)
 		case c.After == nil:
@@ -97,6 +135,12 @@ func writeProperties(w io.Writer, changes []client.PropertyChange) {
 		}
 		fmt.Fprintln(w, "   ", printable(line, ""))
 	}
+}
+
+// beforeMask returns a value up to its first secret.
+func beforeMask(value json.RawMessage) json.RawMessage {
+	before, _, _ := bytes.Cut(value, []byte(mask.Text))
+	return before
 }
 
 // shorten cuts a long value down to the place where it starts to differ from other.

@@ -22,7 +22,7 @@ func gcCommand(p process) *cobra.Command {
 		Short: "Remove old versions, and blobs that nothing needs",
 		Long: "Remove previews older than 30 days, and blobs that nothing has needed for the grace period.\n" +
 			"Versions go only with --keep-versions or --keep-for, and stay if either names them. " +
-			"Current and pinned ones always stay.",
+			"Current and pinned ones always stay,\nand so does a deleted stack that has resources.",
 		Example: "  statekeep gc --keep-versions 100 --keep-for 90d --dry-run",
 		Args:    cobra.NoArgs,
 		PreRunE: func(cmd *cobra.Command, _ []string) error { return checkRetention(cmd.Flags(), collection) },
@@ -72,6 +72,7 @@ func writeCollection(w io.Writer, report upkeep.CollectReport, grace period) {
 	}
 	writeList(w, fmt.Sprintf("%s from history, with a grace period of %s for the blobs:", removed, &grace), lines)
 	writeList(w, "These stacks have moved to another store, and were left alone:", report.MovedStacks)
+	writeList(w, "These deleted stacks stay, for their resources, pins or keys:", report.KeptStacks)
 	size := humanize.IBytes(uint64(max(0, report.Bytes)))
 	fmt.Fprintf(w, "%s %s (%s) whose grace period is over.\n", deleted, count(report.Objects, "object"), size)
 	writeList(w, "These objects are unknown to the catalog, and were left alone:", report.Unknown)

@@ -71,6 +71,9 @@ func detailOf(v client.Version) string {
 	if v.Guard != nil {
 		details = append(details, fmt.Sprintf("dropped %d of %d", v.Guard.Dropped, v.Guard.Of))
 	}
+	if v.Guard != nil && v.Guard.To != "" {
+		details = append(details, "from "+v.Guard.From+" to "+v.Guard.To)
+	}
 	if t := v.Terraform; t != nil {
 		details = append(details, strings.TrimSpace(fmt.Sprintf("serial %d %s", t.Serial, t.Operation)))
 	}

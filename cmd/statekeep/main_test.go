@@ -142,7 +142,7 @@ func TestWrongUsageIsStatus2(t *testing.T) {
 		"above zero":            {"gc", "--keep-versions=0"},
 		"not a duration":        {"gc", "--keep-for=3months"},
 		`"version" not set`:     {"pin", "a/b"},
-		"--guard must":          {"serve", "--guard=block"},
+		"hold, flag or off":     {"serve", "--guard=block"},
 		"from 1 to 100":         {"serve", "--guard-percent=0"},
 		"1 or more":             {"serve", "--guard-all=0"},
 		`"to" not set`:          {"rollback", "a/b"},
@@ -181,7 +181,7 @@ func TestFromAStuckLockToAPurge(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(env.succeeds(t, "history", "net/prod", "--json")), &history))
 	id := history.Refused[0].ID
 	require.Regexp(t, `^VERSION .*\n- +write +refused +admin \(.*eve.* serial 2 apply, ID `+id+
-		`\n1 +write +succeeded +admin \(\\x1b\[2Jeve\\tx\\n\) .* serial 1 apply\n$`,
+		`\n1 +write +saved +admin \(\\x1b\[2Jeve\\tx\\n\) .* serial 1 apply\n$`,
 		env.succeeds(t, "history", "net/prod"))
 	require.Equal(t, first, env.succeeds(t, "export", "net/prod"))
 	require.Equal(t, refused, env.succeeds(t, "export", "net/prod", "--refused", id))

@@ -3,6 +3,7 @@ package main
 import (
 	"net/http"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -199,4 +200,28 @@ func TestAStackThatWasLeftOutDoesNotBarTheWayBack(t *testing.T) {
 	require.Contains(t, env.reportsFailure(t, migrateTo(target, "--accept-loss")...), "now refuses writes")
 	env.succeeds(t, migrateTo(target, "--accept-loss", "--undo")...)
 	require.Zero(t, s.Count("moves"))
+}
+
+func TestRulesAndTombstonesGoAlongWithAMigrationAndABackup(t *testing.T) {
+	t.Parallel()
+	env, s := remote(t)
+	env["STATEKEEP_DATA"] = s.Location.Data
+	env.succeeds(t, "guard", "set", "net/*", "off")
+	for _, name := range []string{"organization/net/purged", "organization/net/kept"} {
+		exporttest.Apply(s.Client, name, 1).Is(http.StatusOK)
+	}
+	s.WithPassword(servertest.Token).Do(http.MethodDelete, "/tf/organization/net/purged", "").Is(http.StatusOK)
+	env.succeeds(t, "purge", "net/purged", "--yes")
+
+	file, restored, migrated := filepath.Join(t.TempDir(), "backup"), t.TempDir(), t.TempDir()
+	env.succeeds(t, "backup", "create", file)
+	env.succeeds(t, "backup", "restore", file, "--data", restored, "--backup-key", s.Location.KeyURL())
+	env.succeeds(t, "migrate", "--to-data", migrated)
+	for _, data := range []string{restored, migrated} {
+		copied := servertest.New(t, store.Location{Data: data})
+		copied.WithPassword(servertest.Token).Get("/tf/organization/net/purged").Is(http.StatusGone)
+		rules, err := copied.API().GuardRules(t.Context())
+		require.NoError(t, err)
+		require.Len(t, rules.Rules, 1)
+	}
 }

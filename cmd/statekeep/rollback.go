@@ -82,6 +82,9 @@ func (f rollbackFlags) confirm(p process, plan client.RollbackPlan) error {
 func writePlan(w io.Writer, plan client.RollbackPlan) {
 	stack := plan.Stack
 	switch {
+	case plan.Needless && plan.Displaced > 0:
+		fmt.Fprintf(w, "%s lacks %s of version %d, and none can be put back: their addresses are in use.\n",
+			stack.Name, count(plan.Displaced, "resource"), plan.To)
 	case plan.Needless && plan.OnlyMissing:
 		fmt.Fprintf(w, "Nothing that version %d of %s had is missing, so there is nothing to do.\n",
 			plan.To, stack.Name)
@@ -99,17 +102,26 @@ func writePlan(w io.Writer, plan client.RollbackPlan) {
 	var unmanaged []string
 	for _, r := range plan.Unmanaged {
 		fate := "drops out of the state"
-		if r.Successor != "" {
+		switch {
+		case r.Place != "":
+			fate = "in " + r.Place + " gives way to " + r.Successor + " elsewhere"
+		case r.Successor != "":
 			fate = "gives way to the ID " + r.Successor
 		}
 		unmanaged = append(unmanaged, describeResource(r.Address, r.ID)+" "+fate)
 	}
 	writeList(w, "\nIf these still exist in the cloud, nothing will manage them:", unmanaged)
 	writeList(w, "\nTake care:", plan.Warnings)
-	if plan.LiftsHold {
+	switch {
+	case plan.LiftsHold && stack.Hold != nil:
 		fmt.Fprintln(w, "\nThis lifts the hold.")
-	} else if stack.Hold != nil {
+	case plan.LiftsHold:
+		fmt.Fprintln(w, "\nThis ends the guard's alarm.")
+	case stack.Hold != nil:
 		fmt.Fprintf(w, "\nThe hold stays: too much of version %d would still be missing.\n", stack.Hold.Good)
+	}
+	if stack.Collision != nil {
+		fmt.Fprintf(w, "\n%s\n", stack.Collision.Message)
 	}
 	if stack.Doubt != nil {
 		fmt.Fprintf(w, "\n%s\n", stack.Doubt.Message)
@@ -132,7 +144,7 @@ func writeCommitted(w io.Writer, what string, c client.Committed) {
 		fmt.Fprintf(w, "It is flagged: %s.\n", strings.Join(c.Version.Flags, ", "))
 	}
 	if c.Version.Problem != "" {
-		fmt.Fprintf(w, "Pulumi will refuse to load it: %s.\n", printable(c.Version.Problem, ""))
+		fmt.Fprintf(w, "The client will refuse to load it: %s.\n", printable(c.Version.Problem, ""))
 	}
 	if trip := c.Version.Guard; trip != nil {
 		fmt.Fprintf(w, "It dropped %d of %d resources, so version %d is pinned.\n", trip.Dropped, trip.Of, trip.Pinned)

@@ -21,16 +21,17 @@ func rootCommand(p process) *cobra.Command {
 	root.SetOut(p.stdout)
 	root.SetErr(p.stderr)
 	addGroup(root, "Commands that work on the store:",
-		serveCommand(p), adminTokenCommand(p), keysCommand(p), verifyCommand(p), gcCommand(p), recoverCommand(p))
+		initCommand(p), serveCommand(p), adminTokenCommand(p), keysCommand(p),
+		verifyCommand(p), gcCommand(p), recoverCommand(p))
 	addGroup(root, "Commands that move whole histories:",
 		backupCommand(p), drillCommand(p), migrateCommand(p), adoptCommand(p), ejectCommand(p))
 	addGroup(root, "Commands that look at a server's stacks:",
 		stacksCommand(p), locksCommand(p), historyCommand(p), diffCommand(p),
 		blameCommand(p), searchCommand(p), exportCommand(p))
 	addGroup(root, "Commands that change a server's stacks:",
-		rollbackCommand(p), importCommand(p), acceptCommand(p),
+		rollbackCommand(p), importCommand(p), acceptCommand(p), guardCommand(p),
 		freezeCommand(p), unfreezeCommand(p), unlockCommand(p),
-		pinCommand(p), unpinCommand(p),
+		pinCommand(p), unpinCommand(p), createCommand(p),
 		protectCommand(p), unprotectCommand(p), undeleteCommand(p), purgeCommand(p))
 	addGroup(root, "Commands that administer a server:",
 		tokenCommand(p), grantCommand(p), trustCommand(p), webhookCommand(p), auditCommand(p))

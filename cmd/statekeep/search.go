@@ -49,7 +49,9 @@ func searchCommand(p process) *cobra.Command {
 func writeFound(w io.Writer, found client.Found) {
 	rows := [][]string{{"STACK", "RESOURCE", "TYPE", "ID"}}
 	for _, match := range found.Matches {
-		rows = append(rows, []string{match.Stack, match.Address, match.Type, cmp.Or(match.ID, "-")})
+		rows = append(rows, []string{
+			match.Stack, withCopy(match.Address, match.OldCopy), match.Type, cmp.Or(match.ID, "-"),
+		})
 	}
 	writeTableOr(w, rows, fmt.Sprintf("Nothing matches in %s.", count(found.Searched, "stack")))
 	var skipped []string

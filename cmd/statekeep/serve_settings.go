@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -66,7 +65,7 @@ func (s *serveSettings) defineServing(f *pflag.FlagSet) {
 		"the `URL` that clients use, where a proxy adds https or a path prefix")
 	f.Var((*networks)(&s.config.TrustedProxies), "trusted-proxies",
 		"the `NETWORKS` of the proxies whose X-Forwarded headers count")
-	f.BoolVar(&s.noInit, "no-init", false, "fail where there is no store, and do not make one")
+	defineNoInit(f, &s.noInit)
 	f.Var((*byteSize)(&s.config.MaxStateSize), "max-state-size",
 		"the largest state or journal batch to accept in a request, after decompression")
 	f.Var((*byteSize)(&s.config.MaxStateMemory), "max-state-memory",
@@ -85,12 +84,12 @@ func (s *serveSettings) definePolicy(f *pflag.FlagSet) {
 		"the age at which another client may take a Terraform lock; by default, never")
 	f.Var((*period)(&policy.LockOverdue), "lock-overdue", "the age at which a lock counts as held for too long")
 	limits := &policy.Guard
-	f.StringVar((*string)(&limits.Mode), "guard", string(limits.Mode),
-		"the `MODE` for a refresh that drops too much: hold, warn or off")
+	f.Var((*guardMode)(&limits.Mode), "guard",
+		"the `MODE` of the guard where no standing rule matches: hold, flag or off")
 	f.IntVar(&limits.Percent, "guard-percent", limits.Percent,
-		"too much is `N` percent of the real resources, if that is also --guard-count or more")
+		"too much is `N` percent of the cloud resources, if that is also --guard-count or more")
 	f.IntVar(&limits.Count, "guard-count", limits.Count,
-		"too much is `N` real resources, if that is also --guard-percent or more")
+		"too much is `N` cloud resources, if that is also --guard-percent or more")
 	f.IntVar(&limits.All, "guard-all", limits.All, "too much is also all of `N` or more")
 }
 
@@ -110,8 +109,6 @@ func (s *serveSettings) validate() error {
 	limits := s.options.Policy.Guard
 	signOn := s.config.SignOn
 	switch {
-	case !slices.Contains([]guard.Mode{guard.Hold, guard.Warn, guard.Off}, limits.Mode):
-		return fmt.Errorf("--guard must be hold, warn or off, not %q", limits.Mode)
 	case limits.Percent < 1 || limits.Percent > 100:
 		return errors.New("--guard-percent must be from 1 to 100")
 	case limits.Count < 1 || limits.All < 1:

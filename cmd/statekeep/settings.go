@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/statekeep/statekeep/internal/store"
@@ -58,6 +59,24 @@ func addStoreSettings(flags *pflag.FlagSet, getenv func(string) string) *store.L
 			"a file://, awskms://, gcpkms://, hashivault:// or age:// `URL`, in place of a key file made in --data")
 	})
 	return &location
+}
+
+func defineNoInit(f *pflag.FlagSet, noInit *bool) {
+	f.BoolVar(noInit, "no-init", false, "fail where there is no store, and leave making one to the command init")
+}
+
+// checkStoreIsMeant is for a command that makes or fills a store. Whoever has named a server, and no store, means that
+// server's, and would not notice another in the home folder.
+func checkStoreIsMeant(cmd *cobra.Command, p process) error {
+	isNamed := func(name string) bool {
+		flag := cmd.Flags().Lookup(name)
+		return flag.Changed || strings.TrimSpace(p.getenv(variableOf(flag))) != ""
+	}
+	if strings.TrimSpace(p.getenv("STATEKEEP_URL")) == "" || isNamed("data") || isNamed("database") {
+		return nil
+	}
+	return usageError{fmt.Errorf("STATEKEEP_URL names a server, but `%s` works on a store itself, and would use "+
+		"another one on this machine: name the server's store with --data or --database", cmd.CommandPath())}
 }
 
 // defaultDataFolder is empty for a user who has no home.

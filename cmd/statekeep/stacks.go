@@ -42,6 +42,9 @@ func writeStacks(w io.Writer, list client.StackList) {
 		rows = append(rows, row)
 	}
 	writeTableOr(w, rows, "There are no such stacks.")
+	for _, s := range list.Stacks {
+		writeAlarms(w, s)
+	}
 	if list.Doubt != nil {
 		fmt.Fprintf(w, "\n%s\n", list.Doubt.Message)
 	}
@@ -54,6 +57,9 @@ func statusOf(s client.Stack) string {
 	var marks []string
 	if s.Held() {
 		marks = append(marks, "held")
+	}
+	if s.Flagged != nil {
+		marks = append(marks, "flagged")
 	}
 	if s.Doubt != nil {
 		marks = append(marks, "in-doubt")
@@ -70,6 +76,16 @@ func statusOf(s client.Stack) string {
 	return cmp.Or(strings.Join(marks, ","), "-")
 }
 
+// writeAlarms says, in paragraphs, what the guard has found.
+func writeAlarms(w io.Writer, s client.Stack) {
+	if alarm := cmp.Or(s.Hold, s.Flagged); alarm != nil {
+		fmt.Fprintf(w, "\n%s\n", printable(alarm.Message, ""))
+	}
+	if s.Collision != nil {
+		fmt.Fprintf(w, "\n%s\n", s.Collision.Message)
+	}
+}
+
 // writeObstacles says, in paragraphs, what keeps writers from a stack.
 func writeObstacles(w io.Writer, s client.Stack) {
 	if s.Lock != nil {
@@ -79,9 +95,7 @@ func writeObstacles(w io.Writer, s client.Stack) {
 		fmt.Fprintf(w, "\nFrozen by %s since %s: %s\n`statekeep unfreeze %s` ends that.\n",
 			printable(f.User, ""), timeText(f.Since), printable(f.Reason, ""), s.Name)
 	}
-	if s.Hold != nil {
-		fmt.Fprintf(w, "\n%s\n", s.Hold.Message)
-	}
+	writeAlarms(w, s)
 	if s.Doubt != nil {
 		fmt.Fprintf(w, "\n%s\n", s.Doubt.Message)
 	}

@@ -20,9 +20,9 @@ func twoVersions(t *testing.T) (environment, *servertest.Server) {
 	t.Helper()
 	env, s := remote(t)
 	for serial, names := range [][2]string{{"old", "b"}, {"new", "c"}} {
-		state := fmt.Sprintf(`{"version":4,"serial":%d,"lineage":"l","outputs":{"o\u001b":{"value":%[2]q}},"resources":[
-			{"type":"subnet","name":"a","instances":[{"attributes":{"id":"id-a","k\u001b":"%[4]s %[2]s\u009b %[4]s"}}]},
-			{"type":"subnet","name":"%[3]s\u001b","instances":[{"attributes":{"id":"id-%[3]s\u001b"}}]}]}`, serial, names[0], names[1], strings.Repeat("x", 200))
+		state := fmt.Sprintf(`{"version":4,"serial":%d,"lineage":"l","outputs":{"o\u001b":{"value":%[2]q,"type":"string"}},"resources":[
+			{"mode":"managed","provider":"provider.t","type":"subnet","name":"a","instances":[{"attributes":{"id":"id-a","k\u001b":"%[4]s %[2]s\u009b %[4]s"}}]},
+			{"mode":"managed","provider":"provider.t","type":"subnet","name":"%[3]s\u001b","instances":[{"attributes":{"id":"id-%[3]s\u001b"}}]}]}`, serial, names[0], names[1], strings.Repeat("x", 200))
 		require.Zero(t, env.runWith(t, input{text: state}, "import", "net/prod", "-").status)
 	}
 	return env, s
@@ -136,4 +136,24 @@ func TestCompletion(t *testing.T) {
 	}
 	s.Stop()
 	require.Regexp(t, `^:\d+\n$`, env.succeeds(t, "__complete", "history", ""))
+}
+
+func TestTheCommandsTellOfAWrongAccount(t *testing.T) {
+	t.Parallel()
+	env, s := remote(t)
+	env.succeeds(t, "guard", "set", "net/*", "warn")
+	require.Regexp(t, `organization/net/\* +flag`, env.succeeds(t, "guard", "list"))
+	env.succeeds(t, "create", "net/prod")
+	for _, which := range []string{"before", "after"} {
+		state, err := os.ReadFile("../../checkpoint/testdata/wrong-account-apply." + which + ".tfstate")
+		require.NoError(t, err)
+		s.WithPassword(servertest.Token).Post("/tf/organization/net/prod", string(state)).Is(http.StatusOK)
+	}
+	env.succeeds(t, "guard", "unset", "net/*")
+	require.Regexp(t, `(?s)flagged\n.*123456789012.*210987654321`, env.succeeds(t, "stacks"))
+	require.Contains(t, env.succeeds(t, "diff", "net/prod", "1"), "11 replaced")
+	require.Regexp(t, `api-prod.* account 210987654321`, env.succeeds(t, "rollback", "net/prod", "--to", "1", "--dry-run"))
+	require.Contains(t, env.succeeds(t, "rollback", "net/prod", "--to", "1", "--only-missing"), "lacks 11 resources")
+	env.succeeds(t, "accept", "net/prod")
+	require.NotContains(t, env.succeeds(t, "stacks"), "flagged")
 }

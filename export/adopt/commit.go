@@ -84,14 +84,16 @@ func (im *stackImport) judge(ctx context.Context, before lookup.Stack) (guard.Ve
 	if err != nil {
 		return guard.Verdict{}, err
 	}
-	verdict, err := im.store.Guard.Judge(ctx, before, inventory)
-	if err != nil {
-		return guard.Verdict{}, err
+	switch im.head.Kind {
+	case history.KindDestroy:
+		return guard.Harmless(before.Head), nil
+	case history.KindRefresh:
+		return im.store.Guard.Judge(ctx, before, guard.Refresh, inventory)
+	case history.KindWrite:
+		return im.store.Guard.Judge(ctx, before, guard.Apply, inventory)
+	default:
+		return im.store.Guard.Judge(ctx, before, guard.Edit, inventory)
 	}
-	if im.head.Kind == history.KindRefresh {
-		return im.store.Guard.AsRefresh(verdict), nil
-	}
-	return verdict, nil
 }
 
 // merged adds the source's tags to the stack's own, and notes any gap in the source's numbers.

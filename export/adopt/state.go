@@ -43,9 +43,8 @@ func (im *stackImport) describeTerraform(v history.Version, text []byte) (histor
 	if v.Terraform != nil {
 		write = *v.Terraform
 	}
-	write.Summary = state.Summary()
+	write.Summary, v.State = states.DescribeTerraform(im.target.Name, state)
 	v.Terraform = &write
-	v.State = write.Content(im.target.Name)
 	return v, text, nil
 }
 

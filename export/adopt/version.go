@@ -132,7 +132,7 @@ func sanitized(v history.Version) history.Version {
 		v.Kind = history.KindUpdate
 	}
 	switch v.Result {
-	case history.Succeeded, history.Cancelled, history.Expired, history.Refused:
+	case history.Succeeded, history.Saved, history.Cancelled, history.Expired, history.Refused:
 	default:
 		v.Result = history.Failed
 	}

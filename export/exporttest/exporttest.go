@@ -39,6 +39,7 @@ func Bulk() string {
 // TerraformState returns a state with one resource.
 func TerraformState(serial int) string {
 	return fmt.Sprintf(`{"version":4,"serial":%d,"lineage":"l","resources":[{"mode":"managed","type":"t","name":"n",`+
+		`"provider":"provider.t",`+
 		`"instances":[{"attributes":{"id":"id-%[1]d","big":9223372036854775807,"bulk":%q}}]}]}`, serial, Bulk())
 }
 

@@ -54,6 +54,10 @@ const (
 	TripGuard Action = "guard.trip"
 	LiftHold  Action = "guard.lift"
 	Accept    Action = "guard.accept"
+
+	SetGuardRule    Action = "guard.set"
+	ListGuardRules  Action = "guard.list"
+	RemoveGuardRule Action = "guard.unset"
 )
 
 // The life of a Pulumi update.
@@ -126,7 +130,7 @@ const (
 var changesNothing = []Action{
 	ViewUser, ListStacks, FindStack, ViewStack, ReadHistory, ReadEvents, ReadState, CompareStates, SearchStates,
 	ReadOutputs, Encrypt, Decrypt, DecryptOutputs, ShowSecrets, ExportHistory, BackUp, Drill, Verify, ListKeys,
-	FailSignIn, Deny, DropDelivery,
+	ListGuardRules, FailSignIn, Deny, DropDelivery,
 }
 
 // IsChange reports whether the ledger keeps the entries of the action.

@@ -166,6 +166,11 @@ func (c Caller) CanOn(action audit.Action, pattern stack.Pattern) bool {
 	return c.holds(action, func(on stack.Pattern) bool { return on.Covers(pattern) })
 }
 
+// CanWithin reports whether a grant allows an action on some of what a pattern could select.
+func (c Caller) CanWithin(action audit.Action, pattern stack.Pattern) bool {
+	return c.holds(action, pattern.Meets)
+}
+
 // CanSomewhere reports whether any grant allows an action.
 func (c Caller) CanSomewhere(action audit.Action) bool {
 	return c.holds(action, func(stack.Pattern) bool { return true })

@@ -40,7 +40,7 @@ var adds = map[Role][]audit.Action{
 	Maintainer: {
 		audit.RollBack, audit.Accept, audit.Freeze, audit.Unfreeze, audit.PinVersion, audit.Protect,
 		audit.DeleteStack, audit.UndeleteStack, audit.PurgeStack, audit.BreakLock, audit.ImportProtected,
-		audit.AcceptNames,
+		audit.AcceptNames, audit.SetGuardRule, audit.RemoveGuardRule,
 	},
 	Admin: {
 		audit.CreateToken, audit.ListTokens, audit.RevokeToken, audit.AddGrant, audit.ListGrants, audit.RemoveGrant,

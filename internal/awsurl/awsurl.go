@@ -66,14 +66,15 @@ func Parse(query url.Values, isOwn func(name string) bool) (Settings, error) {
 	}, nil
 }
 
+// withScheme lets disableSSL choose only where the endpoint has no scheme of its own.
 func withScheme(endpoint string, plain bool) string {
 	switch {
 	case endpoint == "":
 		return ""
-	case plain:
-		return "http://" + strings.TrimPrefix(strings.TrimPrefix(endpoint, "https://"), "http://")
 	case strings.Contains(endpoint, "://"):
 		return endpoint
+	case plain:
+		return "http://" + endpoint
 	default:
 		return "https://" + endpoint
 	}

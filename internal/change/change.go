@@ -67,6 +67,8 @@ type Change struct {
 	Verdict guard.Verdict
 	// Refused is a write to keep aside.
 	Refused *history.Version
+	// Collides holds the stack, because Refused would have overwritten the work of another run.
+	Collides bool
 	// Earlier are finished versions from elsewhere, which come before Next.
 	Earlier []history.Sealed
 	// Upload has the objects that the versions and the update refer to.
@@ -82,6 +84,8 @@ type Change struct {
 	Retention *Retention
 	// Purge removes the stack with its history and its keys.
 	Purge bool
+	// Revives removes the tombstone of a new stack's name.
+	Revives bool
 
 	// Action, unless empty, replaces the operation's in the audit log. Detail follows the number of Next there.
 	Action audit.Action

@@ -3,7 +3,6 @@ package change
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -26,6 +25,7 @@ type effects struct {
 	before, after lookup.Stack
 
 	versions []history.Sealed
+	amended  *history.Sealed
 	entries  []audit.Entry
 	events   []webhook.Event
 }
@@ -51,7 +51,9 @@ func (a *attempt) derive(ctx context.Context) (*effects, error) {
 		return nil, err
 	}
 	e.deriveRetention()
-	e.changeLock()
+	if err := e.changeLock(ctx, a.current.Catalog); err != nil {
+		return nil, err
+	}
 	e.reportVersion()
 	if e.Action != noAction {
 		e.log(e.Action, e.detail())
@@ -113,6 +115,7 @@ func (e *effects) keepRefused() error {
 		detail += ", the journal of " + e.Update.Update.ID.String()
 	}
 	e.log(audit.KeepRefused, detail)
+	e.holdForCollision()
 	if e.Next == nil {
 		e.Action = noAction // The caller's own action did not happen.
 	}
@@ -134,7 +137,7 @@ func (e *effects) advanceHead(ctx context.Context, q catalog.Querier) error {
 		next.Number = e.before.Head.Number + 1
 	}
 	next.Follow(previous)
-	e.deriveVerdict()
+	e.applyVerdict()
 	e.after.Head = next.Head()
 	return e.seal(*next)
 }
@@ -149,27 +152,6 @@ func (e *effects) previous(ctx context.Context, q catalog.Querier) (history.Vers
 	return history.Head(ctx, q, e.before.Keys, e.before.Row)
 }
 
-func (e *effects) deriveVerdict() {
-	if hold := e.after.Hold; hold != nil && e.Verdict.Lifts {
-		e.after.Hold = nil
-		e.log(audit.LiftHold, fmt.Sprintf("%s has enough of version %d", e.Next, hold.Good))
-	}
-	trip := e.Verdict.Trip
-	if trip == nil {
-		return
-	}
-	e.Next.Trip = trip
-	if !slices.Contains(e.Next.Flags, history.FlagGuard) {
-		e.Next.Flags = append(e.Next.Flags, history.FlagGuard)
-	}
-	e.after.Pin(trip.Pinned)
-	if e.Verdict.Holds && e.after.Hold == nil {
-		e.after.Hold = new(e.Verdict.Hold(e.Next.Number, e.now))
-	}
-	e.events = append(e.events, trippedEvent(e.after.Row, *e.Next))
-	e.log(audit.TripGuard, fmt.Sprintf("%d of the %d resources of version %d", trip.Dropped, trip.Of, trip.Pinned))
-}
-
 func (e *effects) deriveRetention() {
 	if e.Retention == nil {
 		return
@@ -181,28 +163,29 @@ func (e *effects) deriveRetention() {
 	}
 }
 
-func (e *effects) changeLock() {
+func (e *effects) changeLock(ctx context.Context, q catalog.Querier) error {
 	ended := e.before.Lock
 	if ended == nil {
 		e.EndLock = Kept
 	}
 	if e.EndLock != Kept {
 		e.after.Lock = nil
-		if e.after.Tool == stack.Terraform {
-			e.endTerraformRun(ended)
-		}
 	}
 	if e.Lock != nil {
 		e.after.Lock = e.Lock
 	}
+	if e.EndLock == Kept || e.after.Tool != stack.Terraform {
+		return nil
+	}
+	return e.endTerraformRun(ctx, q, ended)
 }
 
-// endTerraformRun reports the run's writes. A run writes as it goes, and only the end of its lock says that it is over.
-func (e *effects) endTerraformRun(lock *locks.Lock) {
+// endTerraformRun judges and reports the run's writes. Only the end of its lock says that a run is over.
+func (e *effects) endTerraformRun(ctx context.Context, q catalog.Querier, lock *locks.Lock) error {
 	if lock.User != e.actor.User {
 		e.EndLock = Broken
 	}
-	result := history.Succeeded
+	result := history.Saved
 	if e.EndLock == Broken {
 		result = history.Cancelled
 		e.log(audit.BreakLock, lock.ID)
@@ -211,12 +194,17 @@ func (e *effects) endTerraformRun(lock *locks.Lock) {
 		}
 	}
 	head := e.after.Head
-	if head.Number != lock.Base {
-		e.events = append(e.events, finishedEvent(e.after.Name, history.Version{
-			Number: head.Number, Kind: history.KindWrite, Result: result, Author: lock.User,
-			State: history.Content{Resources: head.Resources},
-		}))
+	if head.Number == lock.Base {
+		return nil
 	}
+	if err := e.judgeRun(ctx, q, lock); err != nil {
+		return err
+	}
+	e.events = append(e.events, finishedEvent(e.after.Name, history.Version{
+		Number: head.Number, Kind: history.KindWrite, Result: result, Author: lock.User,
+		State: history.Content{Resources: head.Resources},
+	}))
+	return nil
 }
 
 // reportVersion reports a new head, unless the Terraform run that wrote it goes on.

@@ -3,6 +3,7 @@ package change
 import (
 	"fmt"
 
+	"github.com/statekeep/statekeep/checkpoint"
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/webhook"
@@ -23,14 +24,37 @@ func finishedEvent(name stack.Name, v history.Version) webhook.Event {
 func trippedEvent(row stack.Row, v history.Version) webhook.Event {
 	trip, held := v.Trip, row.Hold != nil
 	rollback := fmt.Sprintf("statekeep rollback %s --to %d", row.Name, trip.Pinned)
-	text := fmt.Sprintf("%s: version %d by %s dropped %d of %d resources. If that was a mistake, run %s.",
-		webhook.Quote(row.Name.String()), v.Number, webhook.Quote(v.Author), trip.Dropped, trip.Of,
-		webhook.Quote(rollback))
+	text := fmt.Sprintf("%s: version %d by %s %s. If that was a mistake, run %s.",
+		webhook.Quote(row.Name.String()), v.Number, webhook.Quote(v.Author), quoted(trip.Loss), webhook.Quote(rollback))
 	if held {
 		text += " Deployments are held until someone decides."
 	}
 	return webhook.Event{Type: webhook.GuardTripped, Text: text, Data: webhook.Data{
 		Version: v.Number, Kind: string(v.Kind), User: v.Author,
-		Dropped: trip.Dropped, Of: trip.Of, Pinned: trip.Pinned, Held: held,
+		Dropped: trip.Dropped, Of: trip.Of, Pinned: trip.Pinned, Held: held, From: trip.Sign.From, To: trip.Sign.To,
 	}}
+}
+
+// quoted quotes what the loss has from inside a state.
+func quoted(loss checkpoint.Loss) checkpoint.Loss {
+	for _, place := range []*string{&loss.Sign.From, &loss.Sign.To} {
+		if *place != "" {
+			*place = webhook.Quote(*place)
+		}
+	}
+	return loss
+}
+
+func collidedEvent(row stack.Row) webhook.Event {
+	c := row.Collision
+	return webhook.Event{
+		Type: webhook.GuardTripped,
+		Data: webhook.Data{
+			Version: c.Head, Kind: string(history.KindWrite), Result: string(history.Refused), User: c.User, Held: true,
+			Detail: c.Refused.String(),
+		},
+		Text: fmt.Sprintf("%s: a write by %s without a lock had not seen version %d, and is kept aside. "+
+			"Deployments are held until someone decides.",
+			webhook.Quote(row.Name.String()), webhook.Quote(c.User), c.Head),
+	}
 }

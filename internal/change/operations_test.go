@@ -167,7 +167,7 @@ var clientOperations = map[change.Op]operation{
 		return post(s.withLock().userTerraform(), s.address()+"?ID="+s.lock, s.state(0))
 	}},
 	unlockedWrite: {"writer", func(s *scene) run {
-		return post(s.withTerraform().userTerraform(), s.address(), s.state(0))
+		return post(s.withTerraform().userTerraform(), s.address(), s.stateAhead(0))
 	}},
 	change.KeepRefused: {"writer", func(s *scene) run {
 		return post(s.withTerraform().userTerraform(), s.address()+"?ID=lost", s.state(0))
@@ -196,6 +196,13 @@ var clientOperations = map[change.Op]operation{
 		s.exec(`INSERT INTO doubt (singleton, cause, as_of, accepted) VALUES (1, 'restore', 1, 'null')`)
 		s.t.Cleanup(func() { s.exec(`DELETE FROM doubt`) })
 		return post(s.user, client.Root+"/names/accept?pattern="+s.pattern(), "")
+	}},
+	change.SetGuardRule: {"maintainer", func(s *scene) run {
+		return send(s.user, http.MethodPut, client.Root+"/guard", `{"on":"`+s.pattern()+`","mode":"off"}`)
+	}},
+	change.RemoveGuardRule: {"maintainer", func(s *scene) run {
+		s.admin.Do(http.MethodPut, client.Root+"/guard", `{"on":"`+s.pattern()+`","mode":"off"}`).Is(http.StatusOK)
+		return send(s.user, http.MethodDelete, client.Root+"/guard?on="+s.pattern(), "")
 	}},
 	change.AddGrant: {"admin", func(s *scene) run { return post(s.user, grants, s.grantRequest()) }},
 	change.RemoveGrant: {"admin", func(s *scene) run {

@@ -7,6 +7,8 @@ import (
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/journal"
 	"github.com/statekeep/statekeep/internal/record"
+	"github.com/statekeep/statekeep/internal/registry"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/webhook"
 )
 
@@ -23,6 +25,9 @@ func (c *Committer) record(
 	}
 	for _, version := range e.versions {
 		changed.Versions = append(changed.Versions, version.Metadata)
+	}
+	if e.amended != nil {
+		changed.Amended = &e.amended.Metadata
 	}
 	if e.Retention != nil {
 		for _, outdated := range e.Retention.Outdated {
@@ -43,6 +48,19 @@ func (c *Committer) record(
 		events[i] = event.About(e.after.Row)
 	}
 	deliveries, err := webhook.DeliveriesOf(ctx, q, e.now, events...)
-	r := record.Record{Stack: changed, Audit: e.entries, Deliveries: deliveries}
-	return r, record.Known{Was: was, Added: e.versions}, err
+	r := record.Record{Stack: changed, Store: e.tombstones(), Audit: e.entries, Deliveries: deliveries}
+	return r, record.Known{Was: was, Added: e.versions, Amended: e.amended}, err
+}
+
+// tombstones returns what the change does to the addresses that must not read as empty, or nil.
+func (e *effects) tombstones() *record.Store {
+	row := e.after.Row
+	switch {
+	case e.Revives:
+		return &record.Store{Tombstones: registry.TombstoneEdit{Removed: []string{row.Name.String()}}}
+	case e.Purge && row.Tool == stack.Terraform && row.Head.MayHaveResources():
+		addresses := append([]string{row.Name.String()}, row.FormerNames...)
+		return &record.Store{Tombstones: registry.TombstoneEdit{Added: addresses}}
+	}
+	return nil
 }

@@ -198,6 +198,12 @@ func (a *attempt) checkVacant(ctx context.Context) error {
 		// The stack comes back held, so its name stays in doubt.
 		return registry.CheckOwnName(ctx, a.current.Catalog, a.change.Row.Name)
 	}
+	isEmptyTerraform := a.Op == CreateStack && a.change.Row.Tool == stack.Terraform
+	if isEmptyTerraform && !a.change.Revives {
+		if err := registry.CheckNoTombstone(ctx, a.current.Catalog, a.change.Row.Name); err != nil {
+			return err
+		}
+	}
 	return registry.CheckVacant(ctx, a.current.Catalog, a.change.Row.Name)
 }
 

@@ -27,7 +27,8 @@ import (
 //	.  the condition cannot arise
 //
 // The last column lists what the undisturbed operation leaves behind: an (a)udit entry, a (f)inished event, and a trip
-// of the (g)uard, since each operation that brings a state drops all three resources.
+// of the (g)uard, since each operation that brings a state drops all three resources. Under a lock,
+// the trip waits for the run to end.
 var expected = map[change.Op]string{
 	//                       stale
 	//                       | revoked
@@ -71,7 +72,7 @@ var expected = map[change.Op]string{
 	change.LockToPlan:      "n n n n n y y y y y y a",
 	change.LockToApply:     "n n n n n y n n y n y a",
 	change.LockToPush:      "n n n n n y n n n n y a",
-	change.WriteState:      "n n y k k . y y y k y ag",
+	change.WriteState:      "n n y k k . y y y k y a",
 	unlockedWrite:          "n n n k k y k k k k y afg",
 	change.KeepRefused:     "n n n k k k k k k k k a",
 	change.Unlock:          "n n y n n . y y y y y af",
@@ -82,27 +83,29 @@ var expected = map[change.Op]string{
 	change.CopyStack:       "n . . . . . . . . n y a",
 	change.RestoreStack:    "n . . . . . . . . n n a",
 
-	change.CreateToken:   "n n n . . . . . . y y a",
-	change.RevokeToken:   "w n n . . . . . . w w a",
-	change.ResumeTokens:  "n n n . . . . . . y y a",
-	change.AddGrant:      "n n n . . . . . . y y a",
-	change.RemoveGrant:   "w n n . . . . . . w w a",
-	change.AddTrust:      "n n n . . . . . . y y a",
-	change.RemoveTrust:   "w n n . . . . . . w w a",
-	change.AddWebhook:    "n n n . . . . . . y y a",
-	change.RemoveWebhook: "w n n . . . . . . w w a",
-	change.PauseWebhook:  "w n n . . . . . . w w a",
-	change.ResumeWebhook: "n n n . . . . . . y y a",
-	change.TestWebhook:   "n n n . . . . . . y y a",
-	change.SignIn:        "y n y . . . . . . y y a",
-	change.SignOut:       "y n y . . . . . . y y a",
-	change.DropSpent:     "n . . . . . . . . y y -",
-	change.SaveOutcome:   "y . . . . . . . . y y a",
-	change.ChangeKeys:    "y . . . . . . . . y y a",
-	change.ChangeRoster:  "n . . . . . . . . y y -",
-	change.AcceptNames:   "n n n . . . . . . y y a",
-	change.MarkMoved:     "n . . . . . . . . y y a",
-	change.MarkTransfer:  "n . . . . . . . . y y a",
+	change.CreateToken:     "n n n . . . . . . y y a",
+	change.RevokeToken:     "w n n . . . . . . w w a",
+	change.ResumeTokens:    "n n n . . . . . . y y a",
+	change.AddGrant:        "n n n . . . . . . y y a",
+	change.RemoveGrant:     "w n n . . . . . . w w a",
+	change.AddTrust:        "n n n . . . . . . y y a",
+	change.RemoveTrust:     "w n n . . . . . . w w a",
+	change.AddWebhook:      "n n n . . . . . . y y a",
+	change.RemoveWebhook:   "w n n . . . . . . w w a",
+	change.PauseWebhook:    "w n n . . . . . . w w a",
+	change.ResumeWebhook:   "n n n . . . . . . y y a",
+	change.TestWebhook:     "n n n . . . . . . y y a",
+	change.SignIn:          "y n y . . . . . . y y a",
+	change.SignOut:         "y n y . . . . . . y y a",
+	change.DropSpent:       "n . . . . . . . . y y -",
+	change.SaveOutcome:     "y . . . . . . . . y y a",
+	change.ChangeKeys:      "y . . . . . . . . y y a",
+	change.ChangeRoster:    "n . . . . . . . . y y -",
+	change.AcceptNames:     "n n n . . . . . . y y a",
+	change.SetGuardRule:    "n n n . . . . . . y y a",
+	change.RemoveGuardRule: "n n n . . . . . . y y a",
+	change.MarkMoved:       "n . . . . . . . . y y a",
+	change.MarkTransfer:    "n . . . . . . . . y y a",
 }
 
 // A condition is something that can happen between a use case's look at the store and its commit.

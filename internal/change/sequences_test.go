@@ -124,10 +124,21 @@ func TestAnOvertakenWriteIsJudgedAgainstTheNewerHead(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		s := w.newScene(t, "writer").withTerraform()
 		w.before(change.WriteState, func() { s.write(30) })
-		s.userTerraform().Post(s.address(), s.state(3)).Is(http.StatusOK)
+		s.userTerraform().Post(s.address(), s.stateAhead(3)).Is(http.StatusOK)
 		head := s.admin.History(s.name).Versions[0]
 		require.NotNil(t, head.Guard)
 		require.Equal(t, []int{27, 30, 3}, []int{head.Guard.Dropped, head.Guard.Of, head.Guard.Pinned})
+	})
+}
+
+func TestAnUnlockedWriteCollidesWithOneThatOvertakesIt(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		s := w.newScene(t, "writer").withTerraform()
+		w.before(change.WriteState, func() { s.write(5) })
+		s.userTerraform().Post(s.address(), s.state(4)).Is(http.StatusPreconditionFailed)
+		history := s.admin.History(s.name)
+		require.Equal(t, 5, history.Stack.Resources)
+		require.Equal(t, history.Refused[0].ID, history.Stack.Collision.Refused)
 	})
 }
 

@@ -42,6 +42,9 @@ type StoreChange struct {
 	Webhooks webhook.Edit
 	Roster   roster.Edit
 
+	GuardRules registry.GuardRuleEdit
+	Tombstones registry.TombstoneEdit
+
 	AddedMoves, RemovedMoves []registry.Move
 	Transfer                 *registry.Transfer
 	Doubt                    *registry.Doubt
@@ -143,6 +146,7 @@ func (a *attempt) decideOnStore(ctx context.Context, tx *catalog.ChangeTx, decid
 func (s StoreChange) record(ctx context.Context, tx *catalog.ChangeTx, by audit.Actor) (record.Record, error) {
 	r := record.Record{Deliveries: s.Deliveries, Store: &record.Store{
 		Accounts: s.Accounts, Webhooks: s.Webhooks, Roster: s.Roster,
+		GuardRules: s.GuardRules, Tombstones: s.Tombstones,
 		AddedMoves: s.AddedMoves, RemovedMoves: s.RemovedMoves, Transfer: s.Transfer, Doubt: s.Doubt,
 	}}
 	if s.Action != noAction {

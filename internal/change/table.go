@@ -77,6 +77,9 @@ var table = map[Op]rules{
 	AcceptNames:   {all, all, off, off, off, off, off, off, off, off, storeRow, audit.AcceptNames},
 	MarkMoved:     {all, off, off, off, off, off, off, off, off, off, wholeStore, audit.Migrate},
 	MarkTransfer:  {all, off, off, off, off, off, off, off, off, off, storeRow, noAction},
+	// A standing rule is read before a commit, as the guard's verdict is reached.
+	SetGuardRule:    {all, all, off, off, off, off, off, off, off, off, storeRow, audit.SetGuardRule},
+	RemoveGuardRule: {all, all, off, off, off, off, off, off, off, off, storeRow, audit.RemoveGuardRule},
 }
 
 // rules is one row of the table. Rows do not name their fields, so a new column does not compile until every row has

@@ -149,7 +149,8 @@ func (s *scene) state(count int) string {
 	if s.terraform {
 		for i := range resources {
 			resources[i] = fmt.Sprintf(
-				`{"mode":"managed","type":"t","name":"r%d","instances":[{"attributes":{"id":"id-%[1]d"}}]}`, i)
+				`{"mode":"managed","type":"t","name":"r%d","provider":"provider.t",`+
+					`"instances":[{"attributes":{"id":"id-%[1]d"}}]}`, i)
 		}
 		return fmt.Sprintf(`{"version":4,"serial":%d,"lineage":"l","resources":[%s]}`,
 			s.serial, strings.Join(resources, ","))
@@ -160,6 +161,12 @@ func (s *scene) state(count int) string {
 			s.project, i)
 	}
 	return `{"version":3,"deployment":{"resources":[` + strings.Join(resources, ",") + `]}}`
+}
+
+// stateAhead is [scene.state] with a serial above those that come next, and an output, which no destroy leaves.
+func (s *scene) stateAhead(count int) string {
+	serial := fmt.Sprintf(`"serial":%d`, s.serial+1)
+	return strings.Replace(s.state(count), serial, `"serial":1000,"outputs":{"o":{"value":1,"type":"number"}}`, 1)
 }
 
 // write has the admin add a version.
@@ -273,6 +280,8 @@ func (s *scene) durable() []string {
 		UNION ALL SELECT target || pattern FROM moves
 		UNION ALL SELECT origin || only_patterns FROM filling
 		UNION ALL SELECT accepted FROM doubt
+		UNION ALL SELECT pattern || mode FROM guard_rules
+		UNION ALL SELECT name FROM tombstones
 		UNION ALL SELECT id FROM servers
 		UNION ALL SELECT CAST(revision AS TEXT) FROM key_ring
 		ORDER BY 1`)

@@ -2,9 +2,9 @@ package client
 
 import "context"
 
-// Held reports whether the stack is held: by the guard, by doubt, or because its run was cut off.
+// Held reports whether the stack is held: by the guard, by doubt, or for a run that was cut off or collided.
 func (s Stack) Held() bool {
-	return s.Hold != nil || s.Doubt != nil || s.Interrupted != nil
+	return s.Hold != nil || s.Doubt != nil || s.Interrupted != nil || s.Collision != nil
 }
 
 // Accept lifts a stack's holds, or with doubtOnly just that of doubt.
@@ -13,7 +13,8 @@ func (c *Client) Accept(ctx context.Context, name string, doubtOnly bool) (Accep
 }
 
 // AcceptDoubted lifts the hold of doubt from each stack that matches a pattern. Other holds stay, because each
-// needs a look at its own stack. The result has the stacks that were accepted, and those that are still held.
+// needs a look at its own stack. The result has the stacks that were accepted, and those that are still held
+// or flagged.
 func (c *Client) AcceptDoubted(ctx context.Context, pattern string) ([]Accepted, error) {
 	list, err := c.Stacks(ctx, pattern, false)
 	if err != nil {
@@ -28,7 +29,7 @@ func (c *Client) AcceptDoubted(ctx context.Context, pattern string) ([]Accepted,
 				return nil, err
 			}
 		}
-		if accepted.LiftedDoubt || accepted.Stack.Held() {
+		if accepted.LiftedDoubt || accepted.Stack.Held() || accepted.Stack.Flagged != nil {
 			all = append(all, accepted)
 		}
 	}

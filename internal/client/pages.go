@@ -52,11 +52,13 @@ func (c *Client) Blame(ctx context.Context, name, resource string, progress func
 		}
 		all.Entries = append(all.Entries, page.Entries...)
 		all.Newest = page.Newest
+		all.FormerAddresses = page.FormerAddresses
 		if page.Next == 0 {
 			return all, nil
 		}
 		progress(page.Newest-page.Next, page.Newest)
 		params.From = &page.Next
+		params.FormerAddress = page.FormerAddresses
 	}
 }
 

@@ -25,6 +25,8 @@ type Blame struct {
 	Entries []BlameEntry
 	// Next is the from of the following page, or 0 on the last.
 	Next int
+	// Trail is that of the following page.
+	Trail checkpoint.Trail
 	// Newest is the stack's newest version.
 	Newest int
 }
@@ -38,18 +40,18 @@ type BlameEntry struct {
 	Unreadable string
 }
 
-// Blame goes back from a version, or for 0 from the newest. resource is an address, a name or an ID.
+// Blame goes back from a version, or for 0 from the newest.
 func (s *Service) Blame(
-	ctx context.Context, caller auth.Caller, name stack.Name, resource string, from int,
+	ctx context.Context, caller auth.Caller, name stack.Name, trail checkpoint.Trail, from int,
 ) (Blame, error) {
 	found, err := s.finder.FindToRead(ctx, caller, audit.CompareStates, lookup.Either(name), "one resource")
 	if err != nil {
 		return Blame{}, err
 	}
-	if resource == "" {
+	if trail.Text == "" {
 		return Blame{}, fault.Invalid.Errorf("name a resource by its URN or address, its name or its ID")
 	}
-	walk := blameWalk{Blame: Blame{Newest: found.Head.Number}}
+	walk := blameWalk{Blame: Blame{Trail: trail, Newest: found.Head.Number}}
 	upTo := cmp.Or(from, found.Head.Number)
 	for walk.Next == 0 {
 		version, exists, err := history.Newest(ctx, s.db, found.Keys, upTo)
@@ -66,7 +68,7 @@ func (s *Service) Blame(
 		} else if err != nil {
 			return Blame{}, err
 		}
-		walk.step(version, inventory.Called(resource))
+		walk.step(version, inventory)
 		upTo = version.Number - 1
 	}
 	slices.SortStableFunc(walk.Entries, func(a, b BlameEntry) int { return b.Version.Number - a.Version.Number })
@@ -88,7 +90,7 @@ func (w *blameWalk) step(older history.Version, inventory checkpoint.Inventory) 
 		return
 	}
 	if w.versions > 0 {
-		if changes := checkpoint.Compare(inventory, w.inventory).Resources; len(changes) > 0 {
+		if changes := w.Trail.Back(w.inventory, inventory); len(changes) > 0 {
 			w.Entries = append(w.Entries, BlameEntry{Version: w.newer, Since: older.Number, Changes: changes})
 		}
 		if w.versions >= blameVersions || w.bytes >= blameBytes {

@@ -22,9 +22,9 @@ type Concern string
 // The concerns.
 const (
 	Held Concern = "held"
-	// Dropped is for a loss that the guard noticed and did not hold, as with any of Terraform's.
+	// Dropped is for a loss that the guard flagged and did not hold.
 	Dropped Concern = "lost resources"
-	// Unsound is for a state that Pulumi would not load, or an update that cannot be folded.
+	// Unsound is for a state that its tool would not load, or an update that cannot be folded.
 	Unsound Concern = "needs repair"
 	Frozen  Concern = "frozen"
 	// LockedLong is for a lock that is overdue, or a lease whose holder has gone silent.
@@ -37,12 +37,8 @@ const (
 // Concerns lists them all, the most urgent first.
 var Concerns = []Concern{Held, Dropped, Unsound, Frozen, LockedLong, Pending, LastFailed, RefusedWrite}
 
-const (
-	// droppedFor limits how long a loss is a concern. A destroy looks the same, and no version may ever follow one.
-	droppedFor = 7 * 24 * time.Hour
-	// longestFold is more than any sound fold takes.
-	longestFold = time.Minute
-)
+// longestFold is more than any sound fold takes.
+const longestFold = time.Minute
 
 // evidence is what bears on the stacks' concerns, and is not in their rows.
 type evidence struct {
@@ -115,14 +111,13 @@ func (e evidence) concerns(row stack.Row) []Concern {
 		}
 	}
 	ending, unclean := e.endings[row.ID]
-	tripped := ending.Has(history.FlagGuard) && ending.Kind != history.KindRollback
 	note(Held, row.Held())
-	note(Dropped, tripped && row.Hold == nil && e.now.Sub(row.Head.At) < droppedFor)
+	note(Dropped, row.Flagged != nil)
 	note(Unsound, ending.Has(history.FlagIntegrity) || slices.Contains(e.stuck, row.ID))
 	note(Frozen, row.Freeze != nil)
 	note(LockedLong, e.isOverdue(e.locks[row.ID]) || e.withLock(row).LockIsSilent(e.now))
 	note(Pending, ending.Has(history.FlagPending))
-	note(LastFailed, unclean && ending.Result != history.Succeeded)
+	note(LastFailed, unclean && !ending.Result.IsClean())
 	note(RefusedWrite, slices.Contains(e.refused, row.ID))
 	return concerns
 }

@@ -33,37 +33,37 @@ func (s *Service) Contents(
 	}
 	var inventory checkpoint.Inventory
 	if number == 0 {
-		inventory, err = s.currentInventory(ctx, found)
+		inventory, err = s.currentInventory(ctx, caller, found)
 	} else {
 		inventory, err = s.states.InventoryAt(ctx, caller, found, number)
 	}
 	if err != nil {
 		return Contents{}, err
 	}
-	contents := Contents{
-		Stack: found, Outputs: inventory.MaskedOutputs(), Pending: inventory.Pending, Opaque: inventory.Opaque,
+	view := inventory.View()
+	contents := Contents{Stack: found, Outputs: view.Outputs(), Pending: inventory.Pending, Opaque: inventory.Opaque}
+	if text == "" {
+		contents.Tree = view.Tree()
+	} else {
+		contents.Tree = view.Search(text)
 	}
-	if text != "" {
-		inventory = inventory.Containing(text)
-		for i := range inventory.Resources {
-			inventory.Resources[i].Parent = ""
-		}
-	}
-	contents.Tree = inventory.Tree()
 	return contents, nil
 }
 
-// currentInventory includes what a running update has saved. It opens no secret.
-func (s *Service) currentInventory(ctx context.Context, of lookup.Stack) (checkpoint.Inventory, error) {
+// currentInventory includes what a running update has saved.
+func (s *Service) currentInventory(
+	ctx context.Context, caller auth.Caller, of lookup.Stack,
+) (checkpoint.Inventory, error) {
 	if of.Tool == stack.Pulumi {
-		state, _, err := s.replayer.State(ctx, of, 0, states.Origin{})
+		state, content, err := s.replayer.State(ctx, of, 0, states.Origin{})
 		if err != nil {
 			return checkpoint.Inventory{}, err
 		}
-		return state.Inventory(nil), nil
+		decrypt, err := s.states.Decrypter(ctx, caller, of, content)
+		return state.Inventory(decrypt), err
 	}
 	if of.Head.Number == 0 {
 		return checkpoint.Inventory{}, nil
 	}
-	return s.states.InventoryAt(ctx, auth.Caller{}, of, of.Head.Number)
+	return s.states.InventoryAt(ctx, caller, of, of.Head.Number)
 }

@@ -57,6 +57,23 @@ func (s *Service) Export(
 	return s.history.Open(ctx, found.Keys, version)
 }
 
+// ExportForReference is [Service.Export] of a Pulumi stack's current state, for a CLI that reads a StackReference that
+// way. Like [Service.Outputs], it refuses a caller who could not decrypt the outputs.
+func (s *Service) ExportForReference(
+	ctx context.Context, caller auth.Caller, name stack.Name, origin states.Origin,
+) (history.Download, error) {
+	found, err := s.finder.Find(ctx, caller, audit.ReadState, lookup.Pulumi(name))
+	if err != nil {
+		return nil, err
+	}
+	if !caller.Can(audit.DecryptOutputs, name) {
+		if _, err := s.pulumiOutputs(ctx, caller, found, origin); err != nil {
+			return nil, auth.LogDenial(ctx, s.db, err)
+		}
+	}
+	return s.Export(ctx, caller, lookup.Pulumi(name), Which{}, origin)
+}
+
 func (s *Service) pick(ctx context.Context, of lookup.Stack, which Which) (history.Version, error) {
 	switch {
 	case which.Refused != uuid.Nil:

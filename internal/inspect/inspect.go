@@ -15,6 +15,7 @@ import (
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/guard"
 	"github.com/statekeep/statekeep/internal/lookup"
 	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/stack"
@@ -30,6 +31,7 @@ type Service struct {
 	finder   *lookup.Finder
 	states   *states.Reader
 	replayer *update.Replayer
+	guard    *guard.Guard
 	// lockOverdue is the age at which a lock counts as held for too long.
 	lockOverdue time.Duration
 }
@@ -37,10 +39,10 @@ type Service struct {
 // New returns the service.
 func New(
 	db *catalog.DB, ring *encryption.Ring, history *history.History, finder *lookup.Finder, states *states.Reader,
-	replayer *update.Replayer, lockOverdue time.Duration,
+	replayer *update.Replayer, guard *guard.Guard, lockOverdue time.Duration,
 ) *Service {
 	return &Service{
-		db: db, ring: ring, history: history, finder: finder, states: states, replayer: replayer,
+		db: db, ring: ring, history: history, finder: finder, states: states, replayer: replayer, guard: guard,
 		lockOverdue: lockOverdue,
 	}
 }
@@ -81,6 +83,27 @@ func (s *Service) DeletedStack(
 	}
 	row := deleted[at]
 	return lookup.Stack{Row: row}, audit.WriteAlone(ctx, s.db, audit.About(row, caller.Actor, audit.ViewStack, ""))
+}
+
+// GuardRules are the guard's standing rules, and its mode where none matches.
+type GuardRules struct {
+	Rules   []stack.GuardRule
+	Default stack.GuardMode
+}
+
+// GuardRules returns the rules that could bear on a stack which the caller may read.
+func (s *Service) GuardRules(ctx context.Context, caller auth.Caller) (GuardRules, error) {
+	if err := s.admit(ctx, caller, audit.ListGuardRules); err != nil {
+		return GuardRules{}, err
+	}
+	takeover := s.db.Takeover()
+	rules, err := registry.GuardRules(ctx, s.db)
+	if err != nil {
+		return GuardRules{}, err
+	}
+	isHidden := func(rule stack.GuardRule) bool { return !caller.CanWithin(audit.ViewStack, rule.Pattern) }
+	visible := GuardRules{Rules: slices.DeleteFunc(rules, isHidden), Default: s.guard.DefaultMode()}
+	return visible, s.finder.FlushAt(ctx, takeover)
 }
 
 // admit authorises and audits an action that is about no one stack. Its answer must have only what the caller may see.

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/statekeep/statekeep/checkpoint/pulumistate"
@@ -55,7 +56,34 @@ func (s *Service) Run(ctx context.Context, caller auth.Caller, name stack.Name, 
 	if run.Changes == nil {
 		run.Changes = events.Changes()
 	}
-	return run, nil
+	return run, s.hideSecrets(ctx, caller, &run)
+}
+
+// hideSecrets masks the log and the config by the run's state, or while it has none by the stack's. The CLI filters
+// only the secrets of its config, and only as they are spelled there.
+func (s *Service) hideSecrets(ctx context.Context, caller auth.Caller, run *Run) error {
+	if len(run.Log)+len(run.Program.Config) == 0 {
+		return nil
+	}
+	number := run.Stack.Head.Number
+	if run.Stored && !run.Refused {
+		number = run.Number
+	}
+	inventory, err := s.states.InventoryAt(ctx, caller, run.Stack, number)
+	if err != nil && !fault.IsDamage(err) && !errors.Is(err, fault.Gone) {
+		return err
+	}
+	view := inventory.View()
+	for i, entry := range run.Log {
+		run.Log[i].Message = view.Hide(entry.Message)
+	}
+	for key, value := range run.Program.Config {
+		if !value.Secret {
+			value.String = view.Hide(value.String)
+			run.Program.Config[key] = value
+		}
+	}
+	return nil
 }
 
 func readRun(ctx context.Context, q catalog.Querier, of lookup.Stack, update string) (Run, error) {

@@ -54,26 +54,28 @@ func (s *Service) Search(
 	reads.SetLimit(runtime.GOMAXPROCS(0))
 	for i, row := range rows {
 		reads.Go(func() (err error) {
-			found.Stacks[i], err = s.searchIn(ctx, row, text)
+			found.Stacks[i], err = s.searchIn(ctx, caller, row, text)
 			return err
 		})
 	}
 	return found, reads.Wait()
 }
 
-func (s *Service) searchIn(ctx context.Context, row stack.Row, text string) (FoundIn, error) {
-	inventory, err := s.listedInventory(ctx, row)
+func (s *Service) searchIn(ctx context.Context, caller auth.Caller, row stack.Row, text string) (FoundIn, error) {
+	inventory, err := s.listedInventory(ctx, caller, row)
 	if fault.IsDamage(err) || errors.Is(err, fault.Blocked) {
 		return FoundIn{Stack: row.Name, Damage: err}, nil
 	}
 	in := FoundIn{Stack: row.Name, Opaque: inventory.Opaque}
-	for _, resource := range inventory.Containing(text).Resources {
-		in.Resources = append(in.Resources, resource.Label())
+	for _, resource := range inventory.View().Search(text) {
+		in.Resources = append(in.Resources, resource.Label)
 	}
 	return in, err
 }
 
-func (s *Service) listedInventory(ctx context.Context, row stack.Row) (checkpoint.Inventory, error) {
+func (s *Service) listedInventory(
+	ctx context.Context, caller auth.Caller, row stack.Row,
+) (checkpoint.Inventory, error) {
 	keys, err := s.ring.Keys(ctx, row.ID)
 	if err != nil {
 		return checkpoint.Inventory{}, err
@@ -82,5 +84,5 @@ func (s *Service) listedInventory(ctx context.Context, row stack.Row) (checkpoin
 	if err != nil {
 		return checkpoint.Inventory{}, err
 	}
-	return s.currentInventory(ctx, current)
+	return s.currentInventory(ctx, caller, current)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/statekeep/statekeep/checkpoint"
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
@@ -98,6 +99,8 @@ func (u Update) Cross(c Crossing) Update {
 type Watch struct {
 	// Vanished counts the resources that a refresh did not find. From a journal it is an upper bound.
 	Vanished int `json:"vanished,omitempty"`
+	// Sign goes with a count that is exact.
+	Sign checkpoint.Sign `json:"sign,omitzero"`
 	// Cleared is a journal's count when it was last found harmless.
 	Cleared int `json:"cleared,omitempty"`
 	// Counted is set once a checkpoint has given the final count.

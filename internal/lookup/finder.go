@@ -2,6 +2,7 @@ package lookup
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/google/uuid"
@@ -48,7 +49,7 @@ func (r Ref) admits(row stack.Row) bool { return r.Tool == "" || r.Tool == row.T
 
 // Find authorises an action, and returns the stack to take it on. It fails with [fault.NotFound] only if nothing is
 // known of the name. Where a deleted or renamed stack had the name, the error is [fault.Gone] and that stack is
-// returned too. For Pulumi, though, deleting or renaming a stack frees its name.
+// returned too, unless it is purged. For Pulumi, though, deleting or renaming a stack frees its name.
 func (f *Finder) Find(ctx context.Context, caller auth.Caller, action audit.Action, ref Ref) (Stack, error) {
 	if err := auth.Authorize(ctx, f.db, caller, action, ref.Name); err != nil {
 		return Stack{}, err
@@ -147,7 +148,10 @@ func (f *Finder) findGone(ctx context.Context, ref Ref) (Stack, error) {
 	row, err := catalog.InSnapshot(ctx, f.db, func(q catalog.Querier) (stack.Row, error) {
 		return lastNamed(ctx, q, ref)
 	})
-	if err != nil {
+	var tombstone error
+	if errors.Is(err, registry.ErrTombstone) {
+		tombstone = err
+	} else if err != nil {
 		return Stack{}, err
 	}
 	if row.Name == ref.Name && !row.Deleted() {
@@ -156,6 +160,9 @@ func (f *Finder) findGone(ctx context.Context, ref Ref) (Stack, error) {
 	// The deletion or the renaming that freed the name may not be durable yet.
 	if err := f.ledger.FlushAt(ctx, takeover); err != nil {
 		return Stack{}, err
+	}
+	if tombstone != nil {
+		return Stack{}, tombstone
 	}
 	if row.ID == uuid.Nil {
 		if err := f.CheckMayBeEmpty(ctx, Stack{Row: stack.Row{Name: ref.Name}}); err != nil {
@@ -174,7 +181,7 @@ func (f *Finder) findGone(ctx context.Context, ref Ref) (Stack, error) {
 	return found, found.ErrDeleted()
 }
 
-// lastNamed returns the stack that has or had the name, or else the zero row.
+// lastNamed returns the stack that has or had the name, or else the zero row. It fails for a name with a tombstone.
 func lastNamed(ctx context.Context, q catalog.Querier, ref Ref) (stack.Row, error) {
 	row, found, err := registry.ByName(ctx, q, ref.Name)
 	if err != nil || found || ref.Tool == stack.Pulumi {
@@ -187,6 +194,9 @@ func lastNamed(ctx context.Context, q catalog.Querier, ref Ref) (stack.Row, erro
 	if i := slices.IndexFunc(deleted, ref.admits); i >= 0 {
 		return deleted[i], nil
 	}
-	row, _, err = registry.ByFormerName(ctx, q, ref.Name)
-	return row, err
+	row, found, err = registry.ByFormerName(ctx, q, ref.Name)
+	if err != nil || found {
+		return row, err
+	}
+	return stack.Row{}, registry.CheckNoTombstone(ctx, q, ref.Name)
 }

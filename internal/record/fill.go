@@ -66,8 +66,11 @@ func (w *Whole) fill(source *Whole, ring encryption.Detached, upTo int) bool {
 		switch {
 		case err != nil:
 		case present:
-			w.Versions[i] = version
-			filled = true
+			// Metadata that differs and opens has been amended.
+			if _, damage := history.Unseal(keys, w.Versions[i]); damage != nil {
+				w.Versions[i] = version
+				filled = true
+			}
 		case w.shouldHave(opened.Version, upTo):
 			lacking = append(lacking, version)
 		}

@@ -83,9 +83,22 @@ func (w *Whole) add(next *Stack) {
 	w.Broken = cmp.Or(next.Broken, w.Broken)
 	w.drop(next.Dropped)
 	w.Versions = append(w.Versions, next.Versions...)
+	w.amend(next.Amended)
 	w.forget(next.Forgotten)
 	for _, edit := range next.Updates {
 		w.edit(edit)
+	}
+}
+
+func (w *Whole) amend(amended *history.SealedVersion) {
+	if amended == nil {
+		return
+	}
+	for at, version := range slices.Backward(w.Versions) {
+		if version.ID == amended.ID {
+			w.Versions[at] = *amended
+			return
+		}
 	}
 }
 

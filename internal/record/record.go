@@ -33,6 +33,8 @@ type Known struct {
 	Was *Stack
 	// Added are the record's versions, opened. Their objects must be live.
 	Added []history.Sealed
+	// Amended is the record's amended version, opened.
+	Amended *history.Sealed
 }
 
 // Apply writes the record into a catalog that has all which came before it.
@@ -65,5 +67,13 @@ func (r Record) Replay(ctx context.Context, tx *catalog.ChangeTx, ring encryptio
 	if err := r.Stack.revive(ctx, tx, added); err != nil {
 		return err
 	}
-	return r.Apply(ctx, tx, Known{Added: added})
+	known := Known{Added: added}
+	if r.Stack.Amended != nil {
+		amended, err := r.Stack.open(ring, []history.SealedVersion{*r.Stack.Amended})
+		if err != nil {
+			return err
+		}
+		known.Amended = &amended[0]
+	}
+	return r.Apply(ctx, tx, known)
 }

@@ -23,12 +23,14 @@ type Stack struct {
 	Lock *locks.Lock             `json:"lock,omitempty"`
 
 	// Versions has refused writes too.
-	Versions  []history.SealedVersion `json:"versions,omitempty"`
-	Dropped   []uuid.UUID             `json:"dropped,omitempty"`
-	Updates   []journal.Edit          `json:"updates,omitempty"`
-	Forgotten []uuid.UUID             `json:"forgotten,omitempty"`
-	Broken    *locks.Lock             `json:"broken,omitempty"`
-	Purged    bool                    `json:"purged,omitempty"`
+	Versions []history.SealedVersion `json:"versions,omitempty"`
+	// Amended is new metadata for a version that the stack has.
+	Amended   *history.SealedVersion `json:"amended,omitempty"`
+	Dropped   []uuid.UUID            `json:"dropped,omitempty"`
+	Updates   []journal.Edit         `json:"updates,omitempty"`
+	Forgotten []uuid.UUID            `json:"forgotten,omitempty"`
+	Broken    *locks.Lock            `json:"broken,omitempty"`
+	Purged    bool                   `json:"purged,omitempty"`
 }
 
 // apply writes rows before the rows that refer to them.
@@ -81,6 +83,11 @@ func (s *Stack) applyVersions(ctx context.Context, tx *catalog.ChangeTx, known K
 	}
 	if err := history.Drop(ctx, tx, s.Dropped); err != nil {
 		return err
+	}
+	if known.Amended != nil {
+		if err := history.Amend(ctx, tx, *known.Amended); err != nil {
+			return err
+		}
 	}
 	return history.Insert(ctx, tx, s.Row.ID, known.Added)
 }

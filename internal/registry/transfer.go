@@ -105,14 +105,15 @@ func CheckOwnName(ctx context.Context, q catalog.Querier, name stack.Name) error
 	return CheckNotMoved(ctx, q, name)
 }
 
-// Ownership lists the names that are in doubt, or that other stores answer for. Backups and migrations copy it, so
-// that those names do not read as empty. Its JSON is stored format, in backups.
+// Ownership lists the names that are in doubt or purged, or that other stores answer for. Backups and migrations copy
+// it, so that those names do not read as empty. Its JSON is stored format, in backups.
 type Ownership struct {
 	Moves []Move `json:"moves,omitempty"`
 	// Only and FormerNames are those of the store's [Transfer].
 	Only        []stack.Pattern   `json:"only,omitempty"`
 	FormerNames stack.FormerNames `json:"formerNames,omitempty"`
 	Doubt       Doubt             `json:"doubt,omitzero"`
+	Tombstones  []string          `json:"tombstones,omitempty"`
 }
 
 // ReadOwnership returns which names are other stores'.
@@ -126,14 +127,22 @@ func ReadOwnership(ctx context.Context, q catalog.Querier) (Ownership, error) {
 		return Ownership{}, err
 	}
 	doubt, err := ReadDoubt(ctx, q)
-	return Ownership{Moves: moves, Only: transfer.Only, FormerNames: transfer.FormerNames, Doubt: doubt}, err
+	if err != nil {
+		return Ownership{}, err
+	}
+	tombstones, err := Tombstones(ctx, q)
+	return Ownership{
+		Moves: moves, Only: transfer.Only, FormerNames: transfer.FormerNames, Doubt: doubt, Tombstones: tombstones,
+	}, err
 }
 
-// ClearMarks removes the moves, the transfer and the doubt, so that a recovery can put back the recorded ones.
+// ClearMarks removes all but the stacks and the identity, so that a recovery can put back what is recorded.
 func ClearMarks(ctx context.Context, tx *catalog.ChangeTx) error {
 	return tx.ExecAll(ctx, []catalog.Statement{
 		catalog.NewStatement(`DELETE FROM moves`),
 		catalog.NewStatement(`DELETE FROM filling`),
 		catalog.NewStatement(`DELETE FROM doubt`),
+		catalog.NewStatement(`DELETE FROM guard_rules`),
+		catalog.NewStatement(`DELETE FROM tombstones`),
 	})
 }

@@ -67,6 +67,16 @@ func (p Pattern) Covers(other Pattern) bool {
 	return covers
 }
 
+// Meets reports whether, part by part, one of two patterns covers the other. Both then select some name.
+func (p Pattern) Meets(other Pattern) bool {
+	covers := func(wide, narrow string) bool {
+		matches, _ := path.Match(wide, narrow)
+		return matches
+	}
+	meets := func(a, b string) bool { return covers(a, b) || covers(b, a) }
+	return slices.EqualFunc(strings.Split(p.spelled(), "/"), strings.Split(other.spelled(), "/"), meets)
+}
+
 // Reaches reports whether the pattern could select a name in the org.
 func (p Pattern) Reaches(org string) bool {
 	reaches, _ := path.Match(p.OrgPart(), org)

@@ -11,24 +11,17 @@ import (
 
 // Restrictions are what keeps writers from a stack that is not locked. Their JSON is stored format.
 type Restrictions struct {
-	Hold   *Hold   `json:"hold,omitempty"`
-	Freeze *Freeze `json:"freeze,omitempty"`
+	// Hold is an alarm that stops deployments, and Flagged one that does not. A stack has at most one of the two.
+	Hold    *Alarm  `json:"hold,omitempty"`
+	Flagged *Alarm  `json:"flagged,omitempty"`
+	Freeze  *Freeze `json:"freeze,omitempty"`
 	// Doubt stops deployments as a Hold does. Its key is from format 1, where a restore was the only cause.
 	Doubt Doubt `json:"restoredAsOf,omitzero"`
-	// Interrupted stops deployments as a Hold does.
+	// Interrupted and Collision stop deployments as a Hold does.
 	Interrupted *Interruption `json:"interrupted,omitempty"`
+	Collision   *Collision    `json:"collision,omitempty"`
 	// Protected keeps the stack from being deleted.
 	Protected bool `json:"protected,omitempty"`
-}
-
-// A Hold stops deployments after a refresh has dropped too much, until a person has decided.
-type Hold struct {
-	// Good is the pinned version from before the refresh, and Bad the version that the refresh made.
-	Good    int       `json:"good"`
-	Bad     int       `json:"bad"`
-	Dropped int       `json:"dropped"`
-	Of      int       `json:"of"`
-	Since   time.Time `json:"since"`
 }
 
 // A Freeze stops every change to the state other than a rollback.
@@ -47,16 +40,16 @@ type Interruption struct {
 	ByFailover bool `json:"byFailover,omitempty"`
 }
 
-// Held reports whether the guard, doubt or an interrupted run holds the stack.
+// Held reports whether the guard, doubt, an interrupted run or a collision holds the stack.
 func (r Restrictions) Held() bool {
-	return r.Hold != nil || !r.Doubt.IsZero() || r.Interrupted != nil
+	return r.Hold != nil || !r.Doubt.IsZero() || r.Interrupted != nil || r.Collision != nil
 }
 
 // ExplainHolds says why the stack is held. It is empty for a stack that is not.
 func (r Row) ExplainHolds() string {
 	var reasons []string
 	if r.Hold != nil {
-		reasons = append(reasons, r.Hold.Explain(r.Name))
+		reasons = append(reasons, r.Hold.ExplainHold(r.Name))
 	}
 	if !r.Doubt.IsZero() {
 		reasons = append(reasons, r.Doubt.Explain(r.Name))
@@ -64,15 +57,10 @@ func (r Row) ExplainHolds() string {
 	if r.Interrupted != nil {
 		reasons = append(reasons, r.Interrupted.Explain(r.Name))
 	}
+	if r.Collision != nil {
+		reasons = append(reasons, r.Collision.Explain(r.Name))
+	}
 	return strings.Join(reasons, " ")
-}
-
-// Explain says what happened to the stack of that name, and gives both ways on.
-func (h Hold) Explain(name Name) string {
-	return fmt.Sprintf("Stack %s is held: the refresh in version %d dropped %d of its %d resources, and `pulumi up` "+
-		"would create them again. If that refresh had the wrong credentials, fix them and run "+
-		"`statekeep rollback %[1]s --to %[5]d`. If the resources are really gone, run `statekeep accept %[1]s`.",
-		name, h.Bad, h.Dropped, h.Of, h.Good)
 }
 
 // Explain says why the stack of that name is held.

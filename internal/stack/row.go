@@ -46,9 +46,12 @@ type Head struct {
 	Resources int       `json:"resources"`
 	// Encrypted is set if the client encrypted the state, so that Resources says nothing.
 	Encrypted bool `json:"encrypted,omitempty"`
-	// Unclean is set if the version did not succeed, or has a flag.
+	// Unclean is set if the version is known to have ended badly, or has a flag.
 	Unclean bool `json:"unclean,omitempty"`
 }
+
+// MayHaveResources reports whether the state has resources, or cannot show that it has none.
+func (h Head) MayHaveResources() bool { return h.Resources > 0 || h.Encrypted }
 
 // FormerNames are the addresses that a Terraform stack has had. None of them may read as an empty state.
 type FormerNames []string

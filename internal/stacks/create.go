@@ -75,6 +75,28 @@ func (s *Service) CreateTerraform(ctx context.Context, caller auth.Caller, name 
 	return s.finder.Find(ctx, caller, audit.CreateStack, lookup.Terraform(name))
 }
 
+// Create makes a Terraform stack without a state, even at the address of one that was purged with its resources.
+func (s *Service) Create(ctx context.Context, caller auth.Caller, name stack.Name) (lookup.Stack, error) {
+	_, err := s.finder.Find(ctx, caller, audit.CreateStack, lookup.Terraform(name))
+	revives := errors.Is(err, registry.ErrTombstone)
+	switch {
+	case err == nil:
+		return lookup.Stack{}, fault.Conflict.Wrap(registry.ErrNameTaken, "stack %s already exists", name)
+	case revives:
+		// A tombstone is there to stop writers.
+		if err := auth.Authorize(ctx, s.db, caller, audit.PurgeStack, name); err != nil {
+			return lookup.Stack{}, fault.Within(err, "stack %s was purged while its state had resources", name)
+		}
+	case !errors.Is(err, fault.NotFound):
+		return lookup.Stack{}, err
+	}
+	err = s.create(ctx, caller, lookup.NewStack(name, stack.Terraform, nil), change.Change{Revives: revives})
+	if err != nil {
+		return lookup.Stack{}, err
+	}
+	return s.finder.Find(ctx, caller, audit.CreateStack, lookup.Terraform(name))
+}
+
 // create commits a new stack, along with whatever else the change has.
 func (s *Service) create(ctx context.Context, caller auth.Caller, created lookup.Stack, with change.Change) error {
 	with.Row = &created.Row

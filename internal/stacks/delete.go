@@ -81,7 +81,26 @@ func (s *Service) Undelete(
 
 // Purge destroys a deleted stack's history and keys. A collection removes its blobs later.
 func (s *Service) Purge(ctx context.Context, caller auth.Caller, ref DeletedRef) (lookup.Stack, error) {
-	result, err := s.commitDeleted(ctx, caller, change.PurgeStack, ref, change.Always(change.Change{Purge: true}))
+	if err := auth.Authorize(ctx, s.db, caller, audit.PurgeStack, ref.Name); err != nil {
+		return lookup.Stack{}, err
+	}
+	borrowers, err := s.states.Borrowers(ctx)
+	if err != nil {
+		return lookup.Stack{}, err
+	}
+	purging := func(current change.Current) (change.Change, error) {
+		borrower, lends := borrowers[current.ID]
+		if !lends {
+			return change.Change{Purge: true}, nil
+		}
+		which := "another stack"
+		if caller.Can(audit.ViewStack, borrower) {
+			which = borrower.String()
+		}
+		return change.Change{}, fault.Conflict.Errorf("the secrets of %s are under the key of %s, and would be lost: "+
+			"run `pulumi stack change-secrets-provider default` there first", which, current.Name)
+	}
+	result, err := s.commitDeleted(ctx, caller, change.PurgeStack, ref, purging)
 	return result.Before, err
 }
 

@@ -31,12 +31,12 @@ func (s *Service) SetPin(
 			return change.Change{}, err
 		}
 		row := current.Clone()
-		switch {
+		switch alarm := row.OpenAlarm(); {
 		case pinned:
 			row.Pin(number)
-		case row.Hold != nil && row.Hold.Good == number:
-			return change.Change{}, fault.Restricted.Errorf("version %d stays pinned for now. %s",
-				number, row.Hold.Explain(name))
+		case alarm != nil && alarm.Good == number:
+			return change.Change{}, fault.Restricted.Errorf("version %d stays pinned while the guard's alarm about "+
+				"version %d lasts: roll back, or run `statekeep accept %s`", number, alarm.Bad, name)
 		default:
 			row.Unpin(number)
 		}

@@ -61,13 +61,13 @@ func (s *Service) SetProtected(
 
 // An Acceptance says which holds to lift.
 type Acceptance struct {
-	// DoubtOnly leaves the holds of the guard and of an interrupted run in place.
+	// DoubtOnly leaves the guard's alarm and the other holds in place.
 	DoubtOnly bool
 	// Seen, unless nil, is the ID of the head that the caller judged. No other head is accepted.
 	Seen uuid.UUID
 }
 
-// Accepted is a stack after an acceptance, with the holds that were lifted.
+// Accepted is a stack after an acceptance, with the holds and the alarm that were lifted.
 type Accepted struct {
 	Stack  lookup.Stack
 	Lifted stack.Restrictions
@@ -82,6 +82,8 @@ func (s *Service) Accept(ctx context.Context, caller auth.Caller, name stack.Nam
 	lifted := stack.Restrictions{Doubt: result.Before.Doubt}
 	if !a.DoubtOnly {
 		lifted.Hold = result.Before.Hold
+		lifted.Flagged = result.Before.Flagged
+		lifted.Collision = result.Before.Collision
 		lifted.Interrupted = result.Before.Interrupted
 	}
 	return Accepted{Stack: result.After, Lifted: lifted}, nil
@@ -97,6 +99,8 @@ func (a Acceptance) decide(current change.Current) (change.Change, error) {
 	row.Doubt = stack.Doubt{}
 	if !a.DoubtOnly {
 		row.Hold = nil
+		row.Flagged = nil
+		row.Collision = nil
 		row.Interrupted = nil
 	}
 	return change.Change{Row: row, Detail: fmt.Sprintf("version %d", row.Head.Number)}, nil

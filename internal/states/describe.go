@@ -6,6 +6,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/statekeep/statekeep/checkpoint/pulumistate"
+	"github.com/statekeep/statekeep/checkpoint/tfstate"
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/stack"
@@ -36,13 +37,10 @@ func (r *Reader) Describe(
 func DescribeWith(name stack.Name, state *pulumistate.State, keeper uuid.UUID) history.Content {
 	summary := state.Summary(HomeOf(name))
 	content := history.Content{
-		Name: name, Resources: summary.Resources, Real: summary.Real, Schema: summary.Schema,
+		Name: name, Resources: summary.Resources, Schema: summary.Schema,
 		SecretsProvider: state.SecretsProvider(),
 	}
-	if summary.Integrity != nil {
-		content.Flags = append(content.Flags, history.FlagIntegrity)
-		content.Problem = summary.Integrity.Error()
-	}
+	content.NoteIntegrity(summary.Integrity)
 	if summary.Pending > 0 {
 		content.Flags = append(content.Flags, history.FlagPending)
 	}
@@ -60,6 +58,14 @@ func DescribeWith(name stack.Name, state *pulumistate.State, keeper uuid.UUID) h
 	content.SecretsStack = keeper
 	content.SecretsProvider = pulumistate.ServiceType + ":" + keeper.String()
 	return content
+}
+
+// DescribeTerraform returns what a version says of a Terraform state, for the stack with that name.
+func DescribeTerraform(name stack.Name, state *tfstate.State) (tfstate.Summary, history.Content) {
+	summary := state.Summary()
+	content := history.Content{Name: name, Resources: summary.Resources}
+	content.NoteIntegrity(state.Integrity())
+	return summary, content
 }
 
 // keeperOf returns the stack of this store that a secrets service names, or the nil ID if it names none.

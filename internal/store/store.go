@@ -176,6 +176,7 @@ func (s *Store) Close() (err error) {
 var ErrNoStore = errors.New("there is no store here")
 
 func errNoStore(location Location) error {
-	return fmt.Errorf("%w (%s): check --data, --database and --blobs, or make one with `statekeep serve`",
+	return fmt.Errorf("%w (%s): check --data, --database and --blobs, and that its volume is mounted. "+
+		"`statekeep init` makes a new, empty one",
 		ErrNoStore, location)
 }

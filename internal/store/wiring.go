@@ -75,7 +75,7 @@ func (s *Store) wire() {
 	s.Webhooks = webhook.New(db, s.Ring, s.options.WebhookTargets, s.Ledger.Flush)
 	s.Finder = lookup.NewFinder(db, s.Ring, s.Ledger)
 	s.States = states.NewReader(db, s.Ring, s.History)
-	s.Guard = guard.New(cmp.Or(policy.Guard, guard.DefaultPolicy()), s.States)
+	s.Guard = guard.New(cmp.Or(policy.Guard, guard.DefaultPolicy()), db, s.States)
 	s.Replayer = update.NewReplayer(db, s.History, s.Finder, s.States, s.Spool)
 	s.Committer = change.NewCommitter(db, s.Ring, s.Ledger, s.Spool, change.Policy{
 		TerraformLockLimit: policy.TerraformLockLimit, BeforeCommit: s.options.BeforeCommit,
@@ -87,13 +87,13 @@ func (s *Store) wire() {
 	lockOverdue := cmp.Or(policy.LockOverdue, DefaultLockOverdue)
 
 	s.Access = access.New(db, s.Ledger, s.Webhooks, s.Committer, s.options.AdminToken)
-	s.Inspect = inspect.New(db, s.Ring, s.History, s.Finder, s.States, s.Replayer, lockOverdue)
+	s.Inspect = inspect.New(db, s.Ring, s.History, s.Finder, s.States, s.Replayer, s.Guard, lockOverdue)
 	s.Secrets = secrets.New(db, s.Finder, s.States, s.Replayer, s.Committer)
 	s.Stacks = stacks.New(db, s.History, s.Finder, s.States, finisher, s.Committer)
 	s.TFRuns = tfrun.New(db, s.History, s.Finder, s.Guard, s.Committer, s.Stacks)
 	s.Undo = undo.New(db, s.History, s.Finder, s.States, s.Guard, finisher, s.Stacks, s.Committer)
 	s.Updates = update.New(finisher, s.Access)
-	s.Upkeep = upkeep.New(db, s.Blobs, s.Ring, s.Ledger, s.History, s.Committer, s.openKey)
+	s.Upkeep = upkeep.New(db, s.Blobs, s.Ring, s.Ledger, s.History, s.States, s.Committer, s.openKey)
 }
 
 func (s *Store) wireLedger() {

@@ -93,17 +93,26 @@ func (s *Service) Lock(ctx context.Context, caller auth.Caller, name stack.Name,
 		return err
 	}
 	request := change.Request{Op: op, By: caller, Stack: found, LockID: info.ID}
-	_, err = s.committer.Commit(ctx, request, func(current change.Current) (change.Change, error) {
+	decide := func(current change.Current) (change.Change, error) {
 		held := current.Lock
 		if held != nil && held.ID == info.ID && held.User == caller.User {
 			return change.Change{}, nil
 		}
+		// Any other lock that the rules have let pass has outlived its limit.
+		if held != nil && held.Base != current.Head.Number {
+			return change.Change{EndLock: change.Broken, Action: audit.Unlock}, nil
+		}
 		lock := caller.NewLock(current.Row, info.ID, info.Operation, current.Now)
 		lock.Note = note
-		// Any other lock that the rules have let pass has outlived its limit.
 		return change.Change{EndLock: change.Broken, Lock: lock, Detail: info.ID}, nil
-	})
-	return err
+	}
+	for {
+		result, err := s.committer.Commit(ctx, request, decide)
+		if err != nil || result.After.Lock != nil {
+			return err
+		}
+		// A run that had written has ended on its own, since its verdict may hold the stack against this one.
+	}
 }
 
 // Unlock releases the lock with the ID in info. Without an ID it releases whichever lock is held, because

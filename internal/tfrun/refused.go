@@ -55,7 +55,7 @@ func (w *write) commitRefused(ctx context.Context, checked []history.Version) er
 			return change.Change{}, err
 		}
 		version, err := w.versionOn(ctx, current)
-		return change.Change{Refused: &version, Upload: w.upload}, err
+		return change.Change{Refused: &version, Collides: w.isCollision, Upload: w.upload}, err
 	})
 	return err
 }

@@ -3,7 +3,8 @@ package tfrun
 import (
 	"context"
 	"errors"
-	"slices"
+
+	"github.com/google/uuid"
 
 	"github.com/statekeep/statekeep/checkpoint/tfstate"
 	"github.com/statekeep/statekeep/history"
@@ -11,7 +12,6 @@ import (
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/fault"
-	"github.com/statekeep/statekeep/internal/guard"
 	"github.com/statekeep/statekeep/internal/lookup"
 	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/states"
@@ -27,7 +27,7 @@ func (s *Service) Write(
 	found, findErr := s.finder.Find(ctx, caller, audit.WriteState, lookup.Terraform(name))
 	isNew := errors.Is(findErr, fault.NotFound)
 	// A writer whose stack was deleted or renamed under it has lost its lock like any other.
-	lostStack := errors.Is(findErr, fault.Gone) && lockID != ""
+	lostStack := errors.Is(findErr, fault.Gone) && lockID != "" && found.ID != uuid.Nil
 	if lostStack && !caller.Can(audit.WriteState, found.Name) {
 		// Rights on a former name reach the renamed stack only through a lock that was taken under that name.
 		broken, err := locks.Broken(ctx, s.db, found.ID, lockID)
@@ -59,17 +59,22 @@ func (s *Service) Write(
 	}
 	found.Name = name // The caller's rights are on the address, whatever the stack is called by now.
 
+	summary, content := states.DescribeTerraform(name, state)
 	w := &write{
 		Service: s, request: change.Request{By: caller, Stack: found, LockID: lockID},
-		headOnArrival: headOnArrival, state: state, summary: state.Summary(), document: history.NewDocument(text),
-		upload: s.history.NewUpload(found.Keys), latest: found,
+		headOnArrival: headOnArrival, state: state, facts: history.TerraformWrite{Summary: summary, LockID: lockID},
+		content: content, document: history.NewDocument(text), upload: s.history.NewUpload(found.Keys), latest: found,
 	}
 	defer w.upload.Discard(ctx)
 	if lostStack {
 		return w.keepAside(ctx, findErr)
 	}
 	_, err = change.Retry(ctx, func() (change.Result, error) { return w.commit(ctx) })
-	if rule, refused := change.RefusedBy(err); refused && rule != change.RuleCaller {
+	rule, isRefused := change.RefusedBy(err)
+	if rule == change.RuleMoved {
+		w.isCollision = false // The stack takes no more writes here.
+	}
+	if (isRefused && rule != change.RuleCaller) || errors.Is(err, errCollision) {
 		return w.keepAside(ctx, err)
 	}
 	return err
@@ -81,7 +86,8 @@ type write struct {
 	request       change.Request
 	headOnArrival int
 	state         *tfstate.State
-	summary       tfstate.Summary
+	facts         history.TerraformWrite
+	content       history.Content
 	document      *history.Document
 
 	upload *history.Upload
@@ -89,7 +95,12 @@ type write struct {
 	version *history.Version
 	// latest is the stack as the next attempt should judge it.
 	latest lookup.Stack
+	// isCollision is set if the write, as last judged, would overwrite the work of another run.
+	isCollision bool
 }
+
+var errCollision = fault.Restricted.Errorf("This write has no lock, has not seen the stack's newest version, and " +
+	"would drop resources of that. It is kept aside, and the stack is held: `statekeep history` shows both.")
 
 // commit makes one attempt. It fails with [change.ErrChanged] if another write overtakes it.
 func (w *write) commit(ctx context.Context) (change.Result, error) {
@@ -105,6 +116,10 @@ func (w *write) commit(ctx context.Context) (change.Result, error) {
 	if isRepeat {
 		return w.commitAs(ctx, change.WriteState, change.Always(change.Change{}))
 	}
+	w.isCollision, err = w.collides(ctx, recent)
+	if err != nil {
+		return change.Result{}, err
+	}
 	verdict, err := w.judge(ctx, recent)
 	if err != nil {
 		return change.Result{}, err
@@ -113,6 +128,9 @@ func (w *write) commit(ctx context.Context) (change.Result, error) {
 		return change.Result{}, err
 	}
 	result, err := w.commitAs(ctx, change.WriteState, func(current change.Current) (change.Change, error) {
+		if w.isCollision && verdict.IsFor(current.Head) {
+			return change.Change{}, errCollision
+		}
 		version, err := w.versionOn(ctx, current)
 		return change.Change{Next: &version, Verdict: verdict, Upload: w.upload}, err
 	})
@@ -130,16 +148,6 @@ func (w *write) commitAs(ctx context.Context, op change.Op, decide change.Decisi
 	request := w.request
 	request.Op = op
 	return w.committer.Commit(ctx, request, decide)
-}
-
-// judge spares most writes the reading of the state before them: one with the same resources loses nothing.
-func (w *write) judge(ctx context.Context, recent []history.Version) (guard.Verdict, error) {
-	head := w.latest.Head
-	i := slices.IndexFunc(recent, func(v history.Version) bool { return v.ID == head.ID })
-	if i < 0 || recent[i].Terraform == nil || recent[i].Terraform.Roster == w.summary.Roster {
-		return guard.Harmless(head), nil
-	}
-	return w.guard.Judge(ctx, w.latest, w.state.Inventory())
 }
 
 // hasIntactCopy reports whether one of the versions has this state. A damaged copy does not count, since sending the
@@ -161,10 +169,9 @@ func (w *write) uploadOnce(ctx context.Context) error {
 	if w.version != nil {
 		return nil
 	}
-	facts := history.TerraformWrite{Summary: w.summary, LockID: w.request.LockID}
 	w.version = &history.Version{
-		Kind: history.KindWrite, Result: history.Succeeded, Author: w.request.By.User,
-		Terraform: &facts, State: facts.Content(w.request.Stack.Name),
+		Kind: history.KindWrite, Result: history.Saved, Author: w.request.By.User,
+		Terraform: &w.facts, State: w.content,
 	}
 	return w.upload.Add(ctx, w.version, history.Payload{State: w.document})
 }

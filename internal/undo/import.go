@@ -60,6 +60,9 @@ func (s *Service) ImportFile(
 		if err != nil {
 			return Committed{}, err
 		}
+		if problem := state.Integrity(); problem != nil {
+			return Committed{}, errUnloadable("Pulumi", problem)
+		}
 		return s.commitImport(ctx, caller, lookup.Pulumi(name), origin, func(t target) (draft, error) {
 			return s.fileDraft(ctx, t, state)
 		})
@@ -71,6 +74,9 @@ func (s *Service) ImportFile(
 	if err != nil {
 		return Committed{}, err
 	}
+	if problem := state.Integrity(); problem != nil {
+		return Committed{}, errUnloadable("Terraform", problem)
+	}
 	if isNew {
 		if _, err := s.stacks.CreateTerraform(ctx, caller, name); err != nil {
 			return Committed{}, err
@@ -79,6 +85,10 @@ func (s *Service) ImportFile(
 	return s.commitImport(ctx, caller, lookup.Terraform(name), origin, func(t target) (draft, error) {
 		return terraformDraft(t, state), nil
 	})
+}
+
+func errUnloadable(tool string, problem error) error {
+	return fault.Invalid.Errorf("%s would refuse to load this state, so nothing was imported: %v", tool, problem)
 }
 
 func (s *Service) commitImport(

@@ -15,6 +15,7 @@ import (
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/guard"
 	"github.com/statekeep/statekeep/internal/lookup"
 	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/states"
@@ -36,8 +37,11 @@ type RollbackPlan struct {
 	// Orphans would go on to exist in the cloud, unknown to the state.
 	Orphans  []checkpoint.Orphan
 	Warnings []string
+	// Displaced counts the missing resources whose addresses others have taken. The warnings name each.
+	Displaced int
 	// Needless is set if the state would stay as it is. Such a rollback is refused.
-	Needless  bool
+	Needless bool
+	// LiftsHold is also set where the alarm that would end holds nothing.
 	LiftsHold bool
 }
 
@@ -63,7 +67,7 @@ func (s *Service) PlanRollback(
 	if err != nil {
 		return RollbackPlan{}, err
 	}
-	verdict, err := s.guard.Judge(ctx, found, r.inventory)
+	verdict, err := s.guard.Judge(ctx, found, guard.Edit, r.inventory)
 	if err != nil {
 		return RollbackPlan{}, err
 	}
@@ -73,14 +77,26 @@ func (s *Service) PlanRollback(
 		Orphans: checkpoint.Orphans(r.current, r.inventory),
 	}
 	if request.OnlyMissing {
-		elsewhere := checkpoint.GapBetween(r.earlier, r.current).Readdressed
-		for _, address := range slices.Sorted(maps.Keys(elsewhere)) {
-			warning := fmt.Sprintf("%s is not put back, because the state has its ID as %s.",
-				address, elsewhere[address])
-			plan.Warnings = append(plan.Warnings, warning)
-		}
+		plan.noteGap(checkpoint.GapBetween(r.earlier, r.current))
 	}
 	return plan, nil
+}
+
+// noteGap names what is not put back.
+func (p *RollbackPlan) noteGap(gap checkpoint.Gap) {
+	for _, address := range slices.Sorted(maps.Keys(gap.Readdressed)) {
+		p.Warnings = append(p.Warnings,
+			fmt.Sprintf("%s is not put back, because the state has its ID as %s.", address, gap.Readdressed[address]))
+	}
+	p.Displaced = len(gap.Displaced)
+	for _, r := range gap.Displaced {
+		which := r.ID
+		if r.Place != "" {
+			which += " in " + r.Place
+		}
+		p.Warnings = append(p.Warnings, fmt.Sprintf("%s (%s) is missing and is not put back, because another resource "+
+			"(%s) has its address. A whole rollback brings it back.", r.Address, which, r.Successor))
+	}
 }
 
 // Rollback adds a version with an earlier state. planned is the ID of the head that its plan was made for.
@@ -133,6 +149,9 @@ func (s *Service) reverse(ctx context.Context, t target, request Rollback) (reve
 		reverse = s.reversePulumi
 	}
 	r, err := reverse(ctx, t, request)
+	if problem := r.version.State.Problem; problem != "" {
+		r.warnings = append(r.warnings, fmt.Sprintf("The client will refuse to load this state: %s.", problem))
+	}
 	if request.To == t.Head.Number {
 		r.needless = true
 	}

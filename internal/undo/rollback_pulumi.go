@@ -35,14 +35,22 @@ func (s *Service) reversePulumi(ctx context.Context, t target, request Rollback)
 	if usesService && head.State.SecretsProvider == earlierVersion.State.SecretsProvider {
 		earlier = earlier.WithSecretsService(service)
 	}
-	result := earlier.WithPendingOf(current)
+	earlier, brokenEarlier := earlier.WithoutBrokenPending()
+	sound, broken := current.WithoutBrokenPending()
+	result := earlier.WithPendingOf(sound)
 	if request.OnlyMissing {
-		result, err = current.WithMissing(earlier)
+		result, err = sound.WithMissing(earlier)
 		if err != nil {
 			return r, request.errCannotPutBack(err)
 		}
 		r.needless = result == current
-		r.earlier = earlier.Inventory(nil)
+		decrypt, err := s.states.Decrypter(ctx, t.caller, t.Stack, earlierVersion.State)
+		if err != nil {
+			return r, err
+		}
+		r.earlier = earlier.Inventory(decrypt)
+	} else {
+		broken = append(broken, brokenEarlier...)
 	}
 	keeper := earlierVersion.State.SecretsStack
 	if result.SecretsProvider() == current.SecretsProvider() {
@@ -53,6 +61,10 @@ func (s *Service) reversePulumi(ctx context.Context, t target, request Rollback)
 		return r, err
 	}
 	r.warnings = pulumiWarnings(head.State, r.version.State)
+	for _, urn := range broken {
+		r.warnings = append(r.warnings, fmt.Sprintf(
+			"The pending operation on %.300q is left out, because Pulumi could not load it.", urn))
+	}
 	return r, nil
 }
 
@@ -61,9 +73,6 @@ func pulumiWarnings(current, next history.Content) []string {
 	if slices.Contains(next.Flags, history.FlagPending) {
 		warnings = append(warnings, "The pending operations are kept. `pulumi refresh` settles them; for a create it "+
 			"needs --import-pending-creates or --clear-pending-creates.")
-	}
-	if next.Problem != "" {
-		warnings = append(warnings, fmt.Sprintf("Pulumi will refuse to load this state: %s.", next.Problem))
 	}
 	if current.SecretsProvider != "" && current.SecretsProvider != next.SecretsProvider {
 		warnings = append(warnings, "This state has another secrets provider than the current one. "+

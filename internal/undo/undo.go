@@ -1,5 +1,5 @@
 // Package undo holds the use cases with which a person replaces a stack's state: import and rollback. The guard judges
-// each new state, and a state that has enough of the good version lifts the guard's hold.
+// each new state, and a state that has enough of the good version ends the guard's alarm.
 package undo
 
 import (
@@ -80,14 +80,14 @@ func (s *Service) pulumiDraft(
 }
 
 func terraformDraft(t target, state *tfstate.State) draft {
-	facts := history.TerraformWrite{Summary: state.Summary()}
-	version := history.Version{Terraform: &facts, State: facts.Content(t.Name)}
+	summary, content := states.DescribeTerraform(t.Name, state)
+	version := history.Version{Terraform: &history.TerraformWrite{Summary: summary}, State: content}
 	return draft{text: state.Text(), inventory: state.Inventory(), version: version}
 }
 
 // commit makes a draft the next version of the stack that it was prepared from.
 func (s *Service) commit(ctx context.Context, op change.Op, t target, d draft) (Committed, error) {
-	verdict, err := s.guard.Judge(ctx, t.Stack, d.inventory)
+	verdict, err := s.guard.Judge(ctx, t.Stack, guard.Edit, d.inventory)
 	if err != nil {
 		return Committed{}, err
 	}

@@ -81,9 +81,9 @@ type screenedCheckpoint struct {
 // screenCheckpoint is [Lease.screenBatch] for checkpoints, which do not say why a resource is gone. But nothing has
 // been deleted up to the first checkpoint that begins a change.
 func (l *Lease) screenCheckpoint(ctx context.Context, state *pulumistate.State) (screenedCheckpoint, error) {
-	policy, update := l.service.guard.Policy, l.found.Update
+	update := l.found.Update
 	screened := screenedCheckpoint{state: state, watch: update.Watch}
-	if policy.Mode == guard.Off || update.Kind == history.KindRefresh || update.Watch.Counted || !state.HasPending() {
+	if update.Kind == history.KindRefresh || update.Watch.Counted || !state.HasPending() {
 		return screened, nil
 	}
 	base, _, err := l.service.states.Pulumi(ctx, l.found.Stack, update.Number-1, states.Origin{})
@@ -99,12 +99,13 @@ func (l *Lease) screenCheckpoint(ctx context.Context, state *pulumistate.State) 
 	}
 	loss := checkpoint.Lost(base.Inventory(nil), state.Inventory(nil))
 	screened.watch.Vanished = loss.Dropped
+	screened.watch.Sign = loss.Sign
 	screened.watch.Counted = true
-	screened.verdict = policy.OnRefresh(l.found.Stack.Head, loss)
+	screened.verdict, err = l.service.guard.JudgeLoss(ctx, l.found.Stack, guard.Refresh, loss)
 	if screened.verdict.Holds {
 		screened.state = unchanged
 	}
-	return screened, nil
+	return screened, err
 }
 
 // replaceCheckpoint reports false if a request with a later ticket has been saved.

@@ -2,24 +2,20 @@ package update
 
 import (
 	"context"
-	"errors"
 
 	"github.com/statekeep/statekeep/checkpoint"
 	"github.com/statekeep/statekeep/history"
-	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/guard"
-	"github.com/statekeep/statekeep/internal/journal"
-	"github.com/statekeep/statekeep/internal/lookup"
 )
 
 // judge returns the guard's verdict on all that an update saved. What the update deleted on purpose is no loss.
 func (f *Finisher) judge(ctx context.Context, saved saved) (guard.Verdict, error) {
 	update, head := saved.update, saved.stack.Head
-	if saved.state != nil && update.Kind == history.KindResourceImport {
-		return f.guard.Judge(ctx, saved.stack, saved.state.Inventory(nil))
-	}
-	if saved.state == nil || f.guard.Mode == guard.Off {
+	if saved.state == nil {
 		return guard.Harmless(head), nil
+	}
+	if update.Kind == history.KindResourceImport {
+		return f.guard.Judge(ctx, saved.stack, guard.Edit, saved.state.Inventory(nil))
 	}
 	// Under PULUMI_SKIP_CHECKPOINTS even a destroy sends a single checkpoint, so its loss is no ground for a hold.
 	mayBeDestroy := update.Kind != history.KindRefresh && update.Checkpoints.Requests() == 1 && !update.Watch.Counted
@@ -27,33 +23,24 @@ func (f *Finisher) judge(ctx context.Context, saved saved) (guard.Verdict, error
 		return guard.Harmless(head), nil
 	}
 	loss, err := f.lossOf(ctx, saved)
-	if err != nil && !errors.Is(err, fault.Missing) {
+	if err != nil {
 		return guard.Verdict{}, err
 	}
 	if mayBeDestroy {
-		return f.guard.OnEdit(head, loss), nil
+		return f.guard.JudgeLoss(ctx, saved.stack, guard.Edit, loss)
 	}
-	return f.guard.OnRefresh(head, loss), nil
+	return f.guard.JudgeLoss(ctx, saved.stack, guard.Refresh, loss)
 }
 
 func (f *Finisher) lossOf(ctx context.Context, saved saved) (checkpoint.Loss, error) {
-	update := saved.update
+	update, watch := saved.update, saved.update.Watch
 	switch {
-	case update.Kind == history.KindRefresh, update.Checkpoints > 0 && !update.Watch.Counted:
+	case update.Kind == history.KindRefresh, update.Checkpoints > 0 && !watch.Counted:
 		// The update began no change to the cloud, so whatever is gone has vanished.
 		return f.guard.Lost(ctx, saved.stack, saved.state.Inventory(nil))
-	case update.Watch.Counted:
-		return f.replayer.lossOf(ctx, saved.stack, update, update.Watch.Vanished)
-	case saved.vanished > 0:
-		return f.replayer.lossOf(ctx, saved.stack, update, saved.vanished)
+	case watch.Counted && watch.Vanished > 0:
+		whole, err := f.guard.Lost(ctx, saved.stack, saved.state.Inventory(nil))
+		return checkpoint.Loss{Dropped: min(watch.Vanished, whole.Of), Of: whole.Of, Sign: watch.Sign}, err
 	}
-	return checkpoint.Loss{}, nil
-}
-
-// lossOf sets a number of vanished resources against the state that an update started from.
-func (r *Replayer) lossOf(
-	ctx context.Context, on lookup.Stack, update journal.Update, vanished int,
-) (checkpoint.Loss, error) {
-	base, err := r.states.Version(ctx, on, update.Number-1)
-	return checkpoint.Loss{Dropped: min(vanished, base.State.Real), Of: base.State.Real}, err
+	return saved.vanished, nil
 }

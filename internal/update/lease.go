@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/subtle"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/google/uuid"
@@ -132,13 +131,11 @@ func (l *Lease) warning(ctx context.Context) (string, error) {
 	if row.Held() || version.Trip == nil {
 		return row.ExplainHolds(), nil
 	}
-	trip := version.Trip
-	return fmt.Sprintf("This run dropped %d of the %d resources of stack %s. If it had the wrong credentials, run "+
-		"`statekeep rollback %[3]s --to %[4]d`.", trip.Dropped, trip.Of, row.Name, trip.Pinned), nil
+	return version.Trip.Alarm(version.Number, version.EndedAt).ExplainFlag(row.Name), nil
 }
 
 // errStopped is the answer to a save that the guard found would lead to a hold.
 func (l *Lease) errStopped(verdict guard.Verdict) error {
-	hold := verdict.Hold(l.found.Update.Number, time.Time{})
-	return fault.Restricted.Errorf("This update was stopped. %s", hold.Explain(l.found.Stack.Name))
+	hold := verdict.Trip.Alarm(l.found.Update.Number, time.Time{})
+	return fault.Restricted.Errorf("This update was stopped. %s", hold.ExplainHold(l.found.Stack.Name))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/rs/zerolog"
 
+	"github.com/statekeep/statekeep/checkpoint"
 	"github.com/statekeep/statekeep/checkpoint/pulumistate"
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/history"
@@ -50,8 +51,8 @@ type saved struct {
 	state   *pulumistate.State
 	content history.Content
 	flags   []history.Flag
-	// vanished counts the real resources that, by the journal, a refresh did not find.
-	vanished int
+	// vanished is the loss of the resources that, by the journal, a refresh did not find.
+	vanished checkpoint.Loss
 	// hasGap is set if a failover may have lost part of the journal.
 	hasGap bool
 }
@@ -114,17 +115,17 @@ func (r *Replayer) readAndRebuild(ctx context.Context, on lookup.Stack, id uuid.
 
 func (s saved) origin() states.Origin { return states.Origin{URL: s.request.Origin} }
 
-// vanishedWith returns how many resources have vanished from an update, with one more batch.
+// vanishedWith returns what has vanished from an update, with one more batch.
 func (r *Replayer) vanishedWith(
 	ctx context.Context, on lookup.Stack, id uuid.UUID, batch pulumistate.Batch,
-) (int, error) {
+) (checkpoint.Loss, error) {
 	update, err := journal.Get(ctx, r.db, on.ID, id)
 	if err != nil {
-		return 0, err
+		return checkpoint.Loss{}, err
 	}
 	s, err := r.read(ctx, on, update)
 	if err != nil || s.update.Status == journal.Folded {
-		return 0, err
+		return checkpoint.Loss{}, err
 	}
 	s.journal.Intact = append(s.journal.Intact, batch.Text())
 	err = r.replay(ctx, &s)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/statekeep/statekeep/checkpoint"
 	"github.com/statekeep/statekeep/checkpoint/pulumistate"
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/change"
@@ -109,35 +108,23 @@ func (l *Lease) append(ctx context.Context, a journal.Append) (time.Time, error)
 // The CLI waits for each batch that begins a change to the cloud. So an update that refreshes first, as `up --refresh`
 // does, can be stopped between its refresh and its first create.
 func (l *Lease) screenBatch(ctx context.Context, batch pulumistate.Batch) (journal.Watch, guard.Verdict, error) {
-	policy, update := l.service.guard.Policy, l.found.Update
+	update := l.found.Update
 	watch := update.Watch
 	watch.Vanished += batch.Vanished()
-	mayStop := policy.Mode == guard.Hold && update.Kind != history.KindRefresh
-	if !mayStop || watch.Vanished <= watch.Cleared || !batch.BeginsChange() {
+	if update.Kind == history.KindRefresh || watch.Vanished <= watch.Cleared || !batch.BeginsChange() {
 		return watch, guard.Verdict{}, nil
 	}
-	loss, err := l.lossWith(ctx, batch, watch.Vanished)
+	// Only a replay can leave out repeated entries, and entries about what is in no cloud.
+	loss, err := l.service.replayer.vanishedWith(ctx, l.found.Stack, update.ID, batch)
 	if fault.IsDamage(err) {
 		return watch, guard.Verdict{}, nil // The fold will report the damage.
 	}
 	if err != nil {
 		return watch, guard.Verdict{}, err
 	}
-	verdict := policy.OnRefresh(l.found.Stack.Head, loss)
+	verdict, err := l.service.guard.JudgeLoss(ctx, l.found.Stack, guard.Refresh, loss)
 	if !verdict.Holds {
 		watch.Cleared = watch.Vanished
 	}
-	return watch, verdict, nil
-}
-
-// lossWith returns the update's loss with one more batch. It pays for a replay only if the upper bound is suspect.
-func (l *Lease) lossWith(ctx context.Context, batch pulumistate.Batch, upperBound int) (checkpoint.Loss, error) {
-	replayer := l.service.replayer
-	loss, err := replayer.lossOf(ctx, l.found.Stack, l.found.Update, upperBound)
-	if err != nil || !l.service.guard.ExceededBy(loss) {
-		return loss, err
-	}
-	// Only a replay can leave out repeated entries, and entries about what is not real.
-	loss.Dropped, err = replayer.vanishedWith(ctx, l.found.Stack, l.found.Update.ID, batch)
-	return loss, err
+	return watch, verdict, err
 }

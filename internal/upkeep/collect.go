@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/catalog"
@@ -28,6 +30,9 @@ type Collection struct {
 	// Grace is how long blobs stay after nothing needs them, so that an older backup of the catalog stays usable.
 	Grace  time.Duration
 	DryRun bool
+
+	// borrowers says which stacks lend their keys to others.
+	borrowers map[uuid.UUID]stack.Name
 }
 
 // CollectReport says what a collection removed, or in a dry run would remove.
@@ -36,6 +41,8 @@ type CollectReport struct {
 	Stacks []StackPlan `json:"stacks,omitempty"`
 	// MovedStacks had something to lose, and were left alone because a migration has taken them to another store.
 	MovedStacks []string `json:"movedStacks,omitempty"`
+	// KeptStacks were deleted long enough ago to go, and stay for their resources, pins or keys.
+	KeptStacks []string `json:"keptStacks,omitempty"`
 	// Objects and Bytes count the blobs that were past their grace period.
 	Objects int   `json:"objects"`
 	Bytes   int64 `json:"bytes"`
@@ -58,6 +65,13 @@ func (s *Service) Collect(ctx context.Context, by Operator, c Collection) (Colle
 	report := CollectReport{DryRun: c.DryRun}
 	if err := s.ledger.CheckWithWatermarks(ctx); err != nil {
 		return report, err
+	}
+	if c.For > 0 {
+		var err error
+		c.borrowers, err = s.states.Borrowers(ctx)
+		if err != nil {
+			return report, err
+		}
 	}
 	collected, err := s.eachStack(ctx, by, "applying retention", func(row stack.Row) error {
 		return s.collectStack(ctx, by, c, row, &report)
@@ -82,6 +96,9 @@ func (s *Service) collectStack(ctx context.Context, by Operator, c Collection, r
 	if err != nil {
 		return err
 	}
+	if c.isDue(row, now) && c.isPrecious(row) {
+		r.KeptStacks = append(r.KeptStacks, row.Name.String())
+	}
 	// Most stacks lose nothing, which shows without holding their rows.
 	planned, err := c.decide(ctx, s.db, row, now)
 	if err != nil || planned.IsZero() {
@@ -105,11 +122,21 @@ func (s *Service) collectStack(ctx context.Context, by Operator, c Collection, r
 	return err
 }
 
+func (c Collection) isDue(row stack.Row, now time.Time) bool {
+	return row.Deleted() && c.Outlives(row.DeletedAt, now)
+}
+
+// isPrecious reports whether a deleted stack has something that cannot be had elsewhere.
+func (c Collection) isPrecious(row stack.Row) bool {
+	_, lendsKey := c.borrowers[row.ID]
+	return len(row.Pins) > 0 || row.Head.MayHaveResources() || lendsKey
+}
+
 // decide returns the change that retention makes to a stack.
 func (c Collection) decide(
 	ctx context.Context, q catalog.Querier, row stack.Row, now time.Time,
 ) (change.Change, error) {
-	if row.Deleted() && len(row.Pins) == 0 && c.Outlives(row.DeletedAt, now) {
+	if c.isDue(row, now) && !c.isPrecious(row) {
 		return change.Change{Purge: true, Action: audit.PurgeStack, Detail: "by retention"}, nil
 	}
 	outdated, err := c.Outdated(ctx, q, row, now)

@@ -96,6 +96,9 @@ var moves = []move{
 	{"write under the lock", terraformStacks, writing("?ID=run")},
 	{"unlock", terraformStacks, asTerraform("UNLOCK", `{"ID":"run"}`)},
 	{"delete a state", terraformStacks, asTerraform(http.MethodDelete, "")},
+	{"lose resources in a run", terraformStacks, (*player).loseResources},
+	{"collide", terraformStacks, (*player).collide},
+	{"make an empty stack", terraformStacks, sending(http.MethodPost, api+"%s", "")},
 
 	{"create", pulumiStacks, (*player).create},
 	{"import", pulumiStacks, (*player).importTwo},
@@ -114,7 +117,7 @@ var moves = []move{
 	{"unfreeze", allStacks, lifting(http.MethodDelete, "/freeze", isFrozen)},
 	{"protect", allStacks, sending(http.MethodPut, api+"%s/protection", "")},
 	{"unprotect", allStacks, lifting(http.MethodDelete, "/protection", isProtected)},
-	{"accept", pulumiStacks, lifting(http.MethodPost, "/accept", isHeld)},
+	{"accept", allStacks, lifting(http.MethodPost, "/accept", isHeld)},
 	{"break a lock", allStacks, lifting(http.MethodPost, "/unlock", isLocked)},
 	{"pin", allStacks, pinning(http.MethodPut)},
 	{"unpin", allStacks, pinning(http.MethodDelete)},
@@ -131,6 +134,10 @@ var moves = []move{
 	{"trust", members, adding("/trust", `{"name":%q,"issuer":"https://127.0.0.1","audience":"statekeep",`+
 		`"claims":{"repository":"acme/shop"},"role":"writer","on":"acme/shop/*"}`)},
 	{"remove a trust rule", members, sending(http.MethodDelete, client.Root+"/trust/%s", "")},
+	{"set a rule", members, func(p *player, name string) servertest.Response {
+		return p.Do(http.MethodPut, client.Root+"/guard", `{"on":"`+name+`/*","mode":"flag"}`)
+	}},
+	{"unset a rule", members, sending(http.MethodDelete, client.Root+"/guard?on=%s/*", "")},
 	{"add a webhook", members, (*player).addWebhook},
 	{"pause a webhook", members, sending(http.MethodPut, client.Root+"/webhooks/%s/pause", "")},
 	{"resume a webhook", members, sending(http.MethodDelete, client.Root+"/webhooks/%s/pause", "")},
@@ -173,7 +180,7 @@ func lifting(method, route string, applies func(client.Stack) bool) play {
 
 func isFrozen(s client.Stack) bool    { return s.Freeze != nil }
 func isProtected(s client.Stack) bool { return s.Protected }
-func isHeld(s client.Stack) bool      { return s.Hold != nil }
+func isHeld(s client.Stack) bool      { return s.Held() || s.Flagged != nil }
 func isLocked(s client.Stack) bool    { return s.Lock != nil }
 
 // onDeleted acts on the stack of that name which was deleted last.
@@ -199,6 +206,28 @@ func writing(query string) play {
 	return func(p *player, name string) servertest.Response {
 		return p.tf.Post("/tf/"+name+query, p.terraformState(p.nextMark()))
 	}
+}
+
+// withTwo returns a state that has two resources of a provider.
+func withTwo(provider string, serial int) string {
+	return fmt.Sprintf(`{"version":4,"serial":%d,"lineage":"l","resources":[{"mode":"managed","type":"%s_t","name":"n",`+
+		`"provider":"provider.%[2]s","instances":[{"index_key":0},{"index_key":1}]}]}`, serial, provider)
+}
+
+// loseResources plays a run whose end amends its last version, and holds the stack.
+func (p *player) loseResources(name string) servertest.Response {
+	if answer := p.Post(api+name+"/state", withTwo("one", 1)); !succeeded(answer) {
+		return answer
+	}
+	locking("OperationTypeApply")(p, name)
+	p.tf.Post("/tf/"+name+"?ID=run", withTwo("other", 2))
+	return p.tf.Do("UNLOCK", "/tf/"+name, `{"ID":"run"}`)
+}
+
+func (p *player) collide(name string) servertest.Response {
+	answer := p.Post(api+name+"/state", withTwo("one", 1))
+	p.tf.Post("/tf/"+name, withTwo("other", 1))
+	return answer
 }
 
 func pinning(method string) play {

@@ -18,6 +18,7 @@ import (
 	"github.com/statekeep/statekeep/internal/lookup"
 	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/stack"
+	"github.com/statekeep/statekeep/internal/states"
 )
 
 // Service runs the use cases on one store.
@@ -27,6 +28,7 @@ type Service struct {
 	ring      *encryption.Ring
 	ledger    *ledger.Ledger
 	history   *history.History
+	states    *states.Reader
 	committer *change.Committer
 	// resolve opens the key that a URL names.
 	resolve encryption.Resolver
@@ -35,10 +37,11 @@ type Service struct {
 // New returns the service.
 func New(
 	db *catalog.DB, blobs blobstore.Store, ring *encryption.Ring, ledger *ledger.Ledger, history *history.History,
-	committer *change.Committer, resolve encryption.Resolver,
+	states *states.Reader, committer *change.Committer, resolve encryption.Resolver,
 ) *Service {
 	return &Service{
-		db: db, blobs: blobs, ring: ring, ledger: ledger, history: history, committer: committer, resolve: resolve,
+		db: db, blobs: blobs, ring: ring, ledger: ledger, history: history, states: states, committer: committer,
+		resolve: resolve,
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/statekeep/statekeep/blobstore"
 	"github.com/statekeep/statekeep/checkpoint/pulumistate"
+	"github.com/statekeep/statekeep/checkpoint/tfstate"
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/catalog"
@@ -94,9 +95,12 @@ func (s *Service) checkVersion(ctx context.Context, of lookup.Stack, version his
 }
 
 func (s *Service) openVersion(ctx context.Context, of lookup.Stack, version history.Version) (c condition, err error) {
-	if of.Tool == stack.Pulumi && !version.Refused {
+	switch {
+	case of.Tool == stack.Pulumi && !version.Refused:
 		c, err = s.openPulumiState(ctx, of.Keys, version)
-	} else {
+	case of.Tool == stack.Terraform && !version.Refused:
+		c, err = s.openTerraformState(ctx, of.Keys, version)
+	default:
 		err = s.history.Check(ctx, of.Keys, version)
 	}
 	if err != nil || version.Events == uuid.Nil {
@@ -104,6 +108,23 @@ func (s *Service) openVersion(ctx context.Context, of lookup.Stack, version hist
 	}
 	_, err = s.history.ReadObject(ctx, of.Keys, encryption.KindEvents, version.Events)
 	return c, fault.Within(err, "the events of %s", version)
+}
+
+func (s *Service) openTerraformState(
+	ctx context.Context, keys *encryption.Keys, version history.Version,
+) (condition, error) {
+	text, err := s.history.Read(ctx, keys, version)
+	if err != nil {
+		return condition{}, err
+	}
+	state, problem := tfstate.Parse(text)
+	if problem == nil {
+		problem = state.Integrity()
+	}
+	if problem != nil {
+		return condition{unsound: fmt.Errorf("its client would refuse to load it: %w", problem)}, nil
+	}
+	return condition{}, nil
 }
 
 func (s *Service) openPulumiState(
@@ -118,7 +139,7 @@ func (s *Service) openPulumiState(
 	if err != nil {
 		return condition{unsound: err}, nil //nolint:nilerr // The error is the finding.
 	}
-	if problem := state.Summary(pulumistate.Home{}).Integrity; problem != nil {
+	if problem := state.Integrity(); problem != nil {
 		c.unsound = fmt.Errorf("it fails Pulumi's integrity check: %w", problem)
 	}
 	ciphertexts := state.Ciphertexts()

@@ -57,7 +57,7 @@ func TypesFor(pattern stack.Pattern, wanted []Type) ([]Type, error) {
 	return slices.DeleteFunc(possible, func(event Type) bool { return !slices.Contains(wanted, event) }), nil
 }
 
-// An Event is the body of a delivery. It is queued unsealed, so it holds only names, actors, times and counts.
+// An Event is the body of a delivery. It is queued unsealed, so it holds only names, actors, places, times and counts.
 type Event struct {
 	Type      Type      `json:"type"`
 	Timestamp time.Time `json:"timestamp"`
@@ -81,6 +81,8 @@ type Data struct {
 	Of        int       `json:"of,omitzero"`
 	Pinned    int       `json:"pinnedVersion,omitzero"`
 	Held      bool      `json:"held,omitzero"`
+	From      string    `json:"from,omitempty"`
+	To        string    `json:"to,omitempty"`
 	Since     time.Time `json:"since,omitzero"`
 	Detail    string    `json:"detail,omitempty"`
 }

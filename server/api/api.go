@@ -52,6 +52,11 @@ func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
 	route(http.MethodGet, "/search", a.search)
 	route(http.MethodPost, "/names/accept", a.acceptNames)
 
+	route(http.MethodGet, "/guard", a.listGuardRules)
+	route(http.MethodPut, "/guard", a.setGuardRule)
+	route(http.MethodDelete, "/guard", a.unsetGuardRule)
+
+	route(http.MethodPost, stack, a.createStack)
 	route(http.MethodGet, stack, a.getStack)
 	route(http.MethodGet, stack+"/versions", a.versions)
 	route(http.MethodGet, stack+"/diff", a.diff)

@@ -41,14 +41,16 @@ func (a adapter) blame(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	page, err := a.Inspect.Blame(x.Context(), x.Caller, x.StackName(), x.Query("resource"), from)
+	trail := checkpoint.Trail{Text: x.Query("resource"), FormerAddresses: x.Request.URL.Query()["formerAddress"]}
+	page, err := a.Inspect.Blame(x.Context(), x.Caller, x.StackName(), trail, from)
 	if err != nil {
 		return err
 	}
 	return web.Reply(x, client.Blame{
-		Entries: convert(page.Entries, blameEntryOf),
-		Next:    page.Next,
-		Newest:  page.Newest,
+		Entries:         convert(page.Entries, blameEntryOf),
+		Next:            page.Next,
+		FormerAddresses: page.Trail.FormerAddresses,
+		Newest:          page.Newest,
 	})
 }
 
@@ -71,11 +73,14 @@ func diffOf(diff checkpoint.Diff) client.Diff {
 
 func resourceChangeOf(c checkpoint.ResourceChange) client.ResourceChange {
 	return client.ResourceChange{
-		Address:    c.Address,
-		Type:       c.Type,
-		ID:         c.ID,
-		Action:     string(c.Action),
-		Properties: convert(c.Properties, propertyChangeOf),
+		Address:       c.Address,
+		Type:          c.Type,
+		ID:            c.ID,
+		OldCopy:       c.IsOldCopy,
+		Action:        string(c.Action),
+		FormerAddress: c.FormerAddress,
+		FormerID:      c.FormerID,
+		Properties:    convert(c.Properties, propertyChangeOf),
 	}
 }
 

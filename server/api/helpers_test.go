@@ -69,7 +69,7 @@ func terraformState(lineage string, serial int, ids ...string) string {
 		instances[i] = fmt.Sprintf(`{"index_key":%q,"attributes":{"id":%[1]q,"big":9223372036854775807}}`, id)
 	}
 	return fmt.Sprintf(`{"version":4,"serial":%d,"lineage":%q,"resources":[{"mode":"managed","type":"net_subnet",`+
-		`"name":"private","provider":"p","instances":[%s]}]}`,
+		`"name":"private","provider":"provider.p","instances":[%s]}]}`,
 		serial, lineage, strings.Join(instances, ","))
 }
 

@@ -66,7 +66,9 @@ func versionOf(v history.Version) client.Version {
 		version.Problem = fault.Message(v.Damage)
 	}
 	if trip := v.Trip; trip != nil {
-		version.Guard = &client.Trip{Dropped: trip.Dropped, Of: trip.Of, Pinned: trip.Pinned}
+		version.Guard = &client.Trip{
+			Dropped: trip.Dropped, Of: trip.Of, Pinned: trip.Pinned, From: trip.Sign.From, To: trip.Sign.To,
+		}
 	}
 	if write := v.Terraform; write != nil {
 		version.Terraform = &client.TerraformWrite{

@@ -76,7 +76,7 @@ func TestAWrongFileIsRefusedWithItsCause(t *testing.T) {
 		{devAPI, secret(service(s.URL), `"ciphertext":"AAAA"`), "encrypted by another server, or for another stack"},
 		{devAPI, secret(service("https://elsewhere.test"), `"ciphertext":"AAAA"`), "--show-secrets"},
 		{devAPI, secret(passphrase, `"plaintext":"1"`, `"ciphertext":"v1:x:y"`), "mixes"},
-		{devAPI, secret(passphrase, `"plaintext":{}`), "not a string"},
+		{devAPI, secret(passphrase, `"plaintext":{}`), `"plaintext"`},
 		{netAPI, good, "this is a Pulumi state"},
 		{netAPI, `{"version":3,"checkpoint":{}}`, "this is a Pulumi state"},
 		{netAPI, terraform[:30], "ends too early"},

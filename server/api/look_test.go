@@ -89,10 +89,10 @@ func TestBlameFollowsAResourceThroughARenameDamageAndCollection(t *testing.T) {
 		write(s)
 		s.Post(devPulumi+"/rename", `{"newName":"live"}`).Is(http.StatusNoContent)
 		s.Rollback(live, 4, false)
-		want := []string{"6-7 added", "4-5 removed", "3-4 changed", "1-2 added"}
+		want := []string{"6-7 added", "4-5 removed", "3-4 replaced", "1-2 added"}
 		require.Equal(t, want, blame(t, s, live, "db"))
 		require.Equal(t, want, blame(t, s, live, "urn:pulumi:live::shop::t::db"))
-		require.Equal(t, []string{"3-4 removed", "1-2 added"}, blame(t, s, live, "1"))
+		require.Equal(t, []string{"3-4 replaced", "1-2 added"}, blame(t, s, live, "1"))
 		require.Empty(t, blame(t, s, live, "d"))
 
 		damage(t, s, 4)
@@ -152,4 +152,18 @@ func TestSearchSaysWhereItCouldNotLook(t *testing.T) {
 
 	s.Stop()
 	require.NotRegexp(t, "(?i)orders-db|i-0abc", storetest.ReadFolder(t, s.Location.Data)+s.Log())
+}
+
+func TestBlameFollowsAMoveFromOnePageToTheNext(t *testing.T) {
+	s := newServer(t)
+	const versions = 204 // more than a page
+	for range versions - 1 {
+		write(s, resources(thing("old", "1")))
+	}
+	write(s, resources(thing("new", "1")))
+	blame, err := s.API().Blame(t.Context(), dev, urn+"new", func(int, int) {})
+	require.NoError(t, err)
+	require.Len(t, blame.Entries, 2)
+	require.Equal(t, urn+"old", blame.Entries[0].Changes[0].FormerAddress)
+	require.Equal(t, 1, blame.Entries[1].Version.Number)
 }

@@ -9,6 +9,14 @@ import (
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
+func (a adapter) createStack(x *web.Exchange) error {
+	created, err := a.Stacks.Create(x.Context(), x.Caller, x.StackName())
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, stackOf(created))
+}
+
 func (a adapter) accept(x *web.Exchange) error {
 	restoredOnly, err := x.QueryFlag("restoredOnly")
 	if err != nil {
@@ -19,9 +27,14 @@ func (a adapter) accept(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
+	explain := stack.Alarm.ExplainHold
+	if accepted.Lifted.Hold == nil {
+		explain = stack.Alarm.ExplainFlag
+	}
 	return web.Reply(x, client.Accepted{
 		Stack:              stackOf(accepted.Stack),
-		Lifted:             holdOf(accepted.Stack.Name, accepted.Lifted.Hold),
+		Lifted:             alarmOf(accepted.Stack.Name, accepted.Lifted.OpenAlarm(), explain),
+		LiftedCollision:    accepted.Lifted.Collision != nil,
 		LiftedRestore:      accepted.Lifted.Doubt.Cause == stack.Restored,
 		LiftedDoubt:        !accepted.Lifted.Doubt.IsZero(),
 		LiftedInterruption: accepted.Lifted.Interrupted != nil,

@@ -73,6 +73,12 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Stack"}
         default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: createStack
+      summary: Make a Terraform stack without a state, even at the address of one that was purged
+      responses:
+        "200": {$ref: "#/components/responses/Stack"}
+        default: {$ref: "#/components/responses/Error"}
   /v1/stacks/{org}/{project}/{stack}/versions:
     parameters:
       - $ref: "#/components/parameters/org"
@@ -115,6 +121,7 @@ paths:
       parameters:
         - {name: resource, in: query, required: true, schema: {type: string}, description: "An address, a name or an ID"}
         - {name: from, in: query, schema: {type: integer, minimum: 1}, description: "The next of the page before"}
+        - {name: formerAddress, in: query, schema: {type: array, items: {type: string}}, description: "The formerAddresses of the page before"}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Blame"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -351,6 +358,29 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Resumed"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/guard:
+    get:
+      operationId: listGuardRules
+      x-go-name: GuardRules
+      summary: List the guard's standing rules that bear on stacks which the caller may read
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/GuardRuleList"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: setGuardRule
+      summary: Choose the guard's mode for the stacks of a pattern, and for those to come
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/GuardRule"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/GuardRule"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: unsetGuardRule
+      summary: Remove the rule with exactly that pattern
+      parameters:
+        - {name: "on", in: query, required: true, schema: {type: string}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/GuardRule"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/grants:
     get:
       operationId: listGrants
@@ -517,7 +547,9 @@ components:
         pins: {type: array, items: {type: integer}}
         protected: {type: boolean}
         lock: {$ref: "#/components/schemas/Lock"}
-        hold: {$ref: "#/components/schemas/Hold"}
+        hold: {$ref: "#/components/schemas/Alarm"}
+        flagged: {$ref: "#/components/schemas/Alarm"}
+        collision: {$ref: "#/components/schemas/Collision"}
         doubt: {$ref: "#/components/schemas/Doubt"}
         restored: {$ref: "#/components/schemas/Restored"}
         interrupted: {$ref: "#/components/schemas/Interrupted"}
@@ -533,17 +565,41 @@ components:
         address: {type: string}
         takenAt: {type: string, format: date-time}
         heartbeatAt: {type: string, format: date-time}
-    Hold:
+    Alarm:
       type: object
-      description: A refresh dropped too many real resources
+      description: A loss that the guard found suspect. It stops deployments as a stack's hold, and not as its flagged
       required: [goodVersion, badVersion, dropped, of, since, message]
       properties:
         goodVersion: {type: integer, x-go-name: Good}
         badVersion: {type: integer, x-go-name: Bad}
         dropped: {type: integer}
         of: {type: integer}
+        from: {type: string, description: "The account, subscription, project, region or provider that had the resources"}
+        to: {type: string, description: "Where their replacements are"}
         since: {type: string, format: date-time}
         message: {type: string}
+    Collision:
+      type: object
+      description: A write without a lock would have overwritten another run's work, and the stack is held for that
+      required: [refused, since, message]
+      properties:
+        refused: {type: string, description: "The ID of the write, which is kept aside"}
+        since: {type: string, format: date-time}
+        message: {type: string}
+    GuardRule:
+      type: object
+      required: ["on", mode]
+      properties:
+        "on": {type: string, description: "A pattern, or * for all stacks"}
+        mode: {type: string, enum: [hold, flag, "off"]}
+        createdBy: {type: string}
+        createdAt: {type: string, format: date-time}
+    GuardRuleList:
+      type: object
+      required: [rules, default]
+      properties:
+        rules: {type: array, items: {$ref: "#/components/schemas/GuardRule"}}
+        default: {type: string, description: "The mode where no rule matches"}
     Doubt:
       type: object
       description: The store may have lost what came after asOf. A stack is held for that, and an unknown name is refused
@@ -599,6 +655,7 @@ components:
         address: {type: string, description: "A URN, or the address of a Terraform instance"}
         type: {type: string}
         id: {type: string}
+        oldCopy: {type: boolean, description: "It is deposed, or awaits deletion"}
     Skipped:
       type: object
       description: A stack that could not be searched
@@ -622,7 +679,7 @@ components:
         id: {type: string}
         number: {type: integer, description: "A refused write has none"}
         kind: {type: string}
-        result: {type: string}
+        result: {type: string, description: "A Terraform write is saved, since its client does not say how the run went"}
         author: {type: string}
         startedAt: {type: string, format: date-time}
         endedAt: {type: string, format: date-time}
@@ -647,6 +704,8 @@ components:
         dropped: {type: integer}
         of: {type: integer}
         pinned: {type: integer}
+        from: {type: string, description: "As in an Alarm"}
+        to: {type: string}
     TerraformWrite:
       type: object
       required: [serial, lineage]
@@ -681,11 +740,14 @@ components:
         address: {type: string, description: "A URN, or the address of a Terraform instance"}
         type: {type: string}
         id: {type: string}
-        action: {type: string, enum: [added, removed, changed]}
+        oldCopy: {type: boolean, description: "It is deposed, or awaits deletion"}
+        action: {type: string, enum: [added, removed, changed, moved, replaced]}
+        formerAddress: {type: string, description: "Before a move"}
+        formerID: {type: string, description: "Before a replacement"}
         properties: {type: array, items: {$ref: "#/components/schemas/PropertyChange"}}
     PropertyChange:
       type: object
-      description: Each secret in a value is the string "[secret]"
+      description: Each secret in a value is the text [secret]
       required: [path]
       properties:
         path: {type: string}
@@ -699,6 +761,7 @@ components:
       properties:
         entries: {type: array, items: {$ref: "#/components/schemas/BlameEntry"}}
         next: {type: integer}
+        formerAddresses: {type: array, items: {type: string}, description: "Those from which the resource has moved"}
         newest: {type: integer}
     BlameEntry:
       type: object
@@ -719,8 +782,9 @@ components:
         diff: {$ref: "#/components/schemas/Diff"}
         unmanaged: {type: array, items: {$ref: "#/components/schemas/Unmanaged"}}
         warnings: {type: array, items: {type: string}}
+        displaced: {type: integer, description: "Missing resources that are not put back, because their addresses are in use. The warnings name each"}
         needless: {type: boolean, description: "The state would stay as it is"}
-        liftsHold: {type: boolean}
+        liftsHold: {type: boolean, description: "It ends the guard's alarm, whether or not that holds the stack"}
     Unmanaged:
       type: object
       description: Something in a cloud that the state would no longer know
@@ -730,6 +794,7 @@ components:
         type: {type: string}
         id: {type: string}
         successor: {type: string, description: "The ID that takes its place"}
+        place: {type: string, description: "Where it is, if its successor is elsewhere"}
     RollbackRequest:
       type: object
       required: [head, to]
@@ -762,7 +827,8 @@ components:
       required: [stack]
       properties:
         stack: {$ref: "#/components/schemas/Stack"}
-        lifted: {$ref: "#/components/schemas/Hold"}
+        lifted: {$ref: "#/components/schemas/Alarm"}
+        liftedCollision: {type: boolean}
         liftedRestore: {type: boolean}
         liftedDoubt: {type: boolean, description: "Of any cause"}
         liftedInterruption: {type: boolean}

@@ -116,11 +116,13 @@ func TestOnlyMissingPutsBackWhatIsNeededAndNoMore(t *testing.T) {
 
 	plan := s.Plan(dev, 1, true)
 	require.Empty(t, plan.Unmanaged)
-	require.Equal(t, []string{urn + "moved is not put back, because the state has its ID as " + urn + "new-name."},
-		plan.Warnings)
+	require.Len(t, plan.Warnings, 2)
+	require.Contains(t, plan.Warnings[0], urn+"new-name")
+	require.Contains(t, plan.Warnings[1], urn+"changed (c2)")
+	require.Equal(t, 1, plan.Displaced)
 	s.Rollback(dev, 1, true)
 	want := resources(append(later, provider("1"), thing("a", "a", through("1"), needing("new-name")),
-		thing("b", "b", needing("a"), `"taint":true`))...)
+		thing("b", "b", needing("a"), `"taint":true`), thing("changed", "c1", `"delete":true`))...)
 	require.JSONEq(t, `{"version":4,"features":["taint"],"deployment":{`+want+`}}`, s.Get(devAPI+"/state").Body)
 	require.True(t, s.Plan(dev, 1, true).Needless)
 }
@@ -139,9 +141,9 @@ func TestOnlyMissingRefusesAndNamesTheResource(t *testing.T) {
 	s.Get(devAPI+"/rollback?to=4&onlyMissing=true").Fails(http.StatusConflict, "integrity check", urn+"c")
 
 	apply(s, terraformState("l", 1, "a", "b"))
-	apply(s, strings.Replace(terraformState("l", 2, "b"), `"p"`, `"elsewhere"`, 1))
+	apply(s, strings.Replace(terraformState("l", 2, "b"), `"provider.p"`, `"provider.elsewhere"`, 1))
 	s.Get(netAPI+"/rollback?to=1&onlyMissing=true").
-		Fails(http.StatusConflict, `net_subnet.private["a"] was managed by p`)
+		Fails(http.StatusConflict, `net_subnet.private["a"] was managed by provider.p`)
 	apply(s, sealedByTofu)
 	s.Get(netAPI+"/rollback?to=1&onlyMissing=true").Fails(http.StatusConflict, "cannot see inside")
 }
@@ -151,7 +153,7 @@ func TestATerraformRollbackRaisesTheSerialAboveAnyBefore(t *testing.T) {
 	apply(s, terraformState("first", 1, "a"))
 	s.Do(http.MethodPut, netAPI+"/pins/1", "").Is(http.StatusOK)
 	apply(s, terraformState("first", 40, "a", "b"))
-	apply(s, terraformState("second", 5, "b"))
+	s.Post(netAPI+"/state", terraformState("second", 5, "b")).Is(http.StatusOK)
 	_, err := s.Store.Upkeep.Collect(t.Context(), upkeep.Operator{},
 		upkeep.Collection{Retention: history.Retention{Versions: 1}})
 	require.NoError(t, err)
@@ -189,4 +191,24 @@ func TestAProtectedTerraformStackIsNotDeleted(t *testing.T) {
 	s.WithPassword(servertest.Token).Do(http.MethodDelete, "/tf/"+net, "").
 		Fails(http.StatusPreconditionFailed, "statekeep unprotect")
 	apply(s, terraformState("l", 2))
+}
+
+func TestABrokenPendingOperationIsNotCarriedOn(t *testing.T) {
+	const sound = `{"type":"creating","resource":{"urn":"` + urn + `sound","type":"t"}}`
+	for label, mend := range map[string]func(*servertest.Server) client.Committed{
+		"rollback":       func(s *servertest.Server) client.Committed { return s.Rollback(dev, 1, false) },
+		"back to itself": func(s *servertest.Server) client.Committed { write(s); return s.Rollback(dev, 2, false) },
+		"only missing":   func(s *servertest.Server) client.Committed { return s.Rollback(dev, 1, true) },
+		"import": func(s *servertest.Server) client.Committed {
+			return servertest.Decode[client.Committed](s.Post(devAPI+"/state", pulumiState(resources(thing("a", "1")))))
+		},
+	} {
+		s := withDev(servertest.New(t, storetest.SQLite(t)))
+		write(s, resources(thing("a", "1")))
+		broken := `"pending_operations":[{"type":"creating","resource":{}},` + sound + `]`
+		s.Post(devAPI+"/state", pulumiState(broken)).Fails(http.StatusBadRequest, "pending operation 0")
+		write(s, broken)
+		require.Contains(t, s.History(dev).Versions[0].Flags, history.FlagIntegrity)
+		require.Equal(t, []string{history.FlagPending}, mend(s).Version.Flags, label)
+	}
 }

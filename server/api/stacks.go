@@ -70,8 +70,9 @@ func (a adapter) search(x *web.Exchange) error {
 	for _, in := range found.Stacks {
 		name := in.Stack.String()
 		for _, label := range in.Resources {
-			match := client.Match{Stack: name, Address: label.Address, Type: label.Type, ID: label.ID}
-			result.Matches = append(result.Matches, match)
+			result.Matches = append(result.Matches, client.Match{
+				Stack: name, Address: label.Address, Type: label.Type, ID: label.ID, OldCopy: label.IsOldCopy,
+			})
 		}
 		switch {
 		case in.Damage != nil:
@@ -134,7 +135,9 @@ func stackOf(s lookup.Stack) client.Stack {
 		Pins:      s.Pins,
 		Protected: s.Protected,
 		Lock:      lockOf(s),
-		Hold:      holdOf(s.Name, s.Hold),
+		Hold:      alarmOf(s.Name, s.Hold, stack.Alarm.ExplainHold),
+		Flagged:   alarmOf(s.Name, s.Flagged, stack.Alarm.ExplainFlag),
+		Collision: collisionOf(s.Name, s.Collision),
 	}
 	if doubt := s.Doubt; !doubt.IsZero() {
 		described.Doubt = &client.Doubt{Cause: string(doubt.Cause), AsOf: doubt.AsOf, Message: doubt.Explain(s.Name)}
@@ -149,20 +152,6 @@ func stackOf(s lookup.Stack) client.Stack {
 		described.Freeze = &client.Freeze{User: s.Freeze.User, Since: s.Freeze.Since, Reason: s.FreezeReason()}
 	}
 	return described
-}
-
-func holdOf(name stack.Name, hold *stack.Hold) *client.Hold {
-	if hold == nil {
-		return nil
-	}
-	return &client.Hold{
-		Good:    hold.Good,
-		Bad:     hold.Bad,
-		Dropped: hold.Dropped,
-		Of:      hold.Of,
-		Since:   hold.Since,
-		Message: hold.Explain(name),
-	}
 }
 
 func lockOf(s lookup.Stack) *client.Lock {

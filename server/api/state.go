@@ -70,6 +70,7 @@ func (a adapter) planRollback(x *web.Exchange) error {
 		Diff:        diffOf(plan.Diff),
 		Unmanaged:   convert(plan.Orphans, orphanOf),
 		Warnings:    plan.Warnings,
+		Displaced:   plan.Displaced,
 		Needless:    plan.Needless,
 		LiftsHold:   plan.LiftsHold,
 	})
@@ -93,7 +94,7 @@ func (a adapter) rollback(x *web.Exchange) error {
 }
 
 func orphanOf(o checkpoint.Orphan) client.Unmanaged {
-	return client.Unmanaged{Address: o.Address, Type: o.Type, ID: o.ID, Successor: o.Successor}
+	return client.Unmanaged{Address: o.Address, Type: o.Type, ID: o.ID, Successor: o.Successor, Place: o.Place}
 }
 
 func committedOf(c undo.Committed) client.Committed {

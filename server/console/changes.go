@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/statekeep/statekeep/checkpoint"
+	"github.com/statekeep/statekeep/checkpoint/mask"
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
@@ -20,6 +21,7 @@ type change struct {
 type changes struct {
 	List                             paged[change]
 	Added, Removed, Changed, Outputs int
+	Moved, Replaced                  int
 	Opaque                           string
 }
 
@@ -31,6 +33,7 @@ func (v *visit) changes(diff checkpoint.Diff, items, bytes int) changes {
 	return changes{
 		List:  paging[change]{items: items, bytes: bytes, weigh: change.weigh}.page(v, flatten(v.StackName(), diff)),
 		Added: actions[checkpoint.Added], Removed: actions[checkpoint.Removed],
+		Moved: actions[checkpoint.Moved], Replaced: actions[checkpoint.Replaced],
 		Changed: actions[checkpoint.Changed], Outputs: len(diff.Outputs), Opaque: diff.Opaque,
 	}
 }
@@ -59,7 +62,7 @@ func flatten(name stack.Name, diff checkpoint.Diff) (all []change) {
 
 func (c change) weigh() int {
 	const markup = 60 // in the measure of text that is yet to be escaped
-	weight := weighLabel(c.Label)
+	weight := weighLabel(c.Label) + weightOf(c.FormerAddress, c.FormerID)
 	for _, p := range c.Values() {
 		weight += markup + weightOf(p.Path, p.Before, p.After)
 	}
@@ -72,9 +75,23 @@ type value struct {
 	Note                checkpoint.Note
 }
 
+// Rest is what shows of a value in which only a secret has changed. It is empty if all of the value is secret.
+func (v value) Rest() string {
+	if v.After == `"`+mask.Text+`"` {
+		return ""
+	}
+	return v.After
+}
+
+// FormerName is the name from before a move.
+func (c change) FormerName() string { return nameOf(checkpoint.Label{Address: c.FormerAddress}) }
+
 func (c change) Values() (values []value) {
 	for _, p := range c.Properties {
-		before, after := fromFirstDifference(string(p.Before), string(p.After))
+		before, after := string(p.Before), string(p.After)
+		if p.Note == "" {
+			before, after = fromFirstDifference(before, after)
+		}
 		values = append(values, value{short(p.Path), long(before), long(after), p.Note})
 	}
 	return values

@@ -72,7 +72,7 @@ func chartOf(t inspect.Timeline) (c chart) {
 			Number: v.Number, Growth: now - before, Link: versionLink(t.Stack.Name, v.Number),
 			Label:    fmt.Sprintf("Version %d: %s %s, %s", v.Number, verb(v), v.Result, count(now, "resource")),
 			Cliff:    now < before && (v.Trip != nil || (follows && 2*now <= before)),
-			AfterGap: !follows, Failed: v.Result != history.Succeeded,
+			AfterGap: !follows, Failed: !v.Result.IsClean(),
 			Numbered: (len(versions)-1-i)%every == 0,
 		})
 		if p := c.Points[i]; p.Cliff && (!c.Points[deepest].Cliff || p.Growth <= c.Points[deepest].Growth) {

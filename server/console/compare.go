@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"slices"
 	"strconv"
 
@@ -87,7 +88,8 @@ func (v *visit) blame() error {
 		return err
 	}
 	h := resourceHistory{Stack: v.header(found, ""), Resource: checkpoint.Label{Address: v.Query("address")}}
-	blame, err := v.Inspect.Blame(v.Context(), v.Caller, found.Name, h.Resource.Address, from)
+	trail := checkpoint.Trail{Text: h.Resource.Address, FormerAddresses: v.Request.URL.Query()["former"]}
+	blame, err := v.Inspect.Blame(v.Context(), v.Caller, found.Name, trail, from)
 	if err != nil {
 		return err
 	}
@@ -105,7 +107,10 @@ func (v *visit) blame() error {
 	}
 	h.Touches = paging[touch]{items: changesPerPage, bytes: pageText, weigh: weigh}.page(v, touches)
 	if blame.Next != 0 && h.Touches.Pager.Next == "" {
-		h.Older = with(v.here(), "from", strconv.Itoa(blame.Next), "page", "")
+		h.Older = with(v.here(), "from", strconv.Itoa(blame.Next), "page", "", "former", "")
+		for _, former := range blame.Trail.FormerAddresses {
+			h.Older += "&former=" + url.QueryEscape(former)
+		}
 	}
 	return resourcePage.show(v, nameOf(h.Resource), h)
 }

@@ -115,11 +115,13 @@ func TestNoPageShowsASecret(t *testing.T) {
 	for serial, value := range []string{"hush-1", "hush-2"} {
 		secret := `{"p":{"4dabf18193072939515e22adb298388d":"1b47061264138c4ac30d75fd1eb44270","plaintext":"\"` +
 			value + `\""}}`
-		begin(s, dev, "update", `"config":{"shop:p":{"string":"`+value+`","secret":true}}`).
+		begin(s, dev, "update", `"config":{"shop:p":{"string":"`+value+`","secret":true},`+
+			`"shop:copy":{"string":"`+value+`"}}`).
+			log(`"diagnosticEvent":{"severity":"info","message":"{\"p\":\"` + value + `\"}"}`).
 			log(`"resourcePreEvent":{"metadata":{"op":"update","urn":"` + urn + `db","new":{"inputs":{"p":"` + value +
 				`"}}}}`).
 			save(state(`{"urn":"urn:pulumi:dev::shop::pulumi:pulumi:Stack::shop-dev","type":"pulumi:pulumi:Stack",`+
-				`"outputs":{"deep":[`+secret+`]}}`, thing("db", `"inputs":`+secret))).end("succeeded")
+				`"outputs":{"deep":[`+secret+`]}}`, thing("db", `"inputs":`+secret, `"outputs":{"copy":"`+value+`"}`))).end("succeeded")
 		terraform(s).Post("/tf/"+net, terraformState(serial+1, fmt.Sprintf(
 			`"outputs":{"p":{"value":%q,"sensitive":true}},"resources":[{"type":"t","name":"n","instances":`+
 				`[{"attributes":{"id":"1","p":%[1]q},"sensitive_attributes":[[{"type":"get_attr","value":"p"}]]}]}]`,

@@ -102,7 +102,8 @@ func subnets(count int) string {
 	instances := each(count, func(i int) string {
 		return fmt.Sprintf(`{"index_key":%d,"attributes":{"id":"s-%[1]d"}}`, i)
 	})
-	return `"resources":[{"type":"t","name":"n","instances":[` + strings.Join(instances, ",") + `]}]`
+	return `"resources":[{"mode":"managed","type":"t","name":"n","provider":"provider.t","instances":[` +
+		strings.Join(instances, ",") + `]}]`
 }
 
 func TestTroubleThatHoldsNothingIsShownToo(t *testing.T) {
@@ -126,7 +127,7 @@ func TestTroubleThatHoldsNothingIsShownToo(t *testing.T) {
 			"needs+repair": "shop/dev shop/unsound"} {
 			require.Equal(t, want, listed(browser.Get("/?only="+concern)), concern)
 		}
-		require.Regexp(t, `dropped 18 of 20 .* Roll back to version 1… A write was refused`,
+		require.Regexp(t, `dropped 18 of its 20 .* Roll back to version 1… ?Accept… A write was refused`,
 			words(browser.Get(netPage)))
 		require.Contains(t, words(browser.Get("/stacks/acme/shop/unsound")), "would refuse to load")
 		for _, page := range []string{devPage, devPage + "/updates/1"} {
@@ -135,8 +136,9 @@ func TestTroubleThatHoldsNothingIsShownToo(t *testing.T) {
 		}
 		require.Contains(t, words(browser.Get("/?q=sealed")), "Terraform encrypted")
 		require.NotContains(t, words(browser.Get("/stacks/acme/net/sealed")), "0 resources")
-		s.Clock.Advance(8 * 24 * time.Hour)
-		require.Empty(t, listed(s.SignIn(servertest.Token).Get("/?only=lost+resources")))
+		offer := browser.Get(netPage + "/accept")
+		browser.Submit(netPage+"/accept", "reason", "meant", "head", hidden(offer, "head")).Is(http.StatusSeeOther)
+		require.Empty(t, listed(browser.Get("/?only=lost+resources")))
 	})
 }
 

@@ -21,16 +21,17 @@ type remedy struct {
 }
 
 var remedies = []remedy{
-	{"accept", "Accept the current state", audit.Accept, (*visit).currentStack, lookup.Stack.Held, (*visit).accept},
+	{"accept", "Accept the current state", audit.Accept, (*visit).currentStack, isAlarming, (*visit).accept},
 	{"freeze", "Freeze the stack", audit.Freeze, (*visit).currentStack, always, (*visit).freeze},
 	{"unfreeze", "End the freeze", audit.Unfreeze, (*visit).currentStack, isFrozen, (*visit).unfreeze},
 	{"unlock", "Break the lock", audit.BreakOwnLock, (*visit).currentStack, isLocked, (*visit).unlock},
 	{"undelete", "Undelete the stack", audit.UndeleteStack, (*visit).deletedStack, always, (*visit).undelete},
 }
 
-func always(lookup.Stack) bool     { return true }
-func isFrozen(s lookup.Stack) bool { return s.Freeze != nil }
-func isLocked(s lookup.Stack) bool { return s.Lock != nil }
+func always(lookup.Stack) bool       { return true }
+func isAlarming(s lookup.Stack) bool { return s.Held() || s.Flagged != nil }
+func isFrozen(s lookup.Stack) bool   { return s.Freeze != nil }
+func isLocked(s lookup.Stack) bool   { return s.Lock != nil }
 
 type confirmation struct {
 	remedy

@@ -17,7 +17,18 @@ type rollbackOffer struct {
 	Orphans  paged[checkpoint.Orphan]
 	Warnings paged[string]
 
+	Displaced int
+
 	Impossible, Needless, LiftsHold bool
+}
+
+// StaysHeld allows for the holds that no rollback lifts.
+func (o rollbackOffer) StaysHeld() bool {
+	after := o.Stack.Restrictions
+	if o.LiftsHold {
+		after.Hold = nil
+	}
+	return after.Held()
 }
 
 var rollbackPage = newPage[rollbackOffer]("rollback")
@@ -44,7 +55,7 @@ func (v *visit) offerRollback() error {
 	title := fmt.Sprintf("Roll back %s to version %d", plan.Stack.Name, request.To)
 	return rollbackPage.show(v, title, rollbackOffer{
 		Rollback: request, Stack: v.header(plan.Stack, ""),
-		Impossible: impossible, Needless: plan.Needless, LiftsHold: plan.LiftsHold,
+		Impossible: impossible, Needless: plan.Needless, LiftsHold: plan.LiftsHold, Displaced: plan.Displaced,
 		Changes:  v.changes(plan.Diff, 15, pageText/2),
 		Orphans:  paging[checkpoint.Orphan]{parameter: "unmanaged", items: 10}.page(v, plan.Orphans),
 		Warnings: paging[string]{parameter: "warnings", items: 10}.page(v, plan.Warnings),

@@ -9,7 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/statekeep/statekeep/checkpoint"
+	"github.com/statekeep/statekeep/checkpoint/mask"
 	"github.com/statekeep/statekeep/checkpoint/pulumistate"
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/fault"
@@ -71,7 +71,7 @@ func (v *visit) run() error {
 		Config: pairPaging("config").page(v, sortedPairs(run.Program.Config, maskedConfig)),
 	}
 	lines := logPaging
-	lines.fromEnd = run.Result != history.Succeeded // where the news is
+	lines.fromEnd = !run.Result.IsClean() // where the news is
 	report.Lines = lines.page(v, logLines(run.Log))
 
 	if run.Stored && (run.Previous != nil || run.Number == 1) {
@@ -104,7 +104,7 @@ func (r runReport) Heading() string {
 
 func maskedConfig(value history.ConfigValue) string {
 	if value.Secret {
-		return checkpoint.Mask
+		return mask.Text
 	}
 	return value.String
 }

@@ -33,9 +33,9 @@ func steps(changes map[string]int) (counts []stepCount) {
 var stepOrder = []string{"create", "import", "update", "replace", "delete", "discard", "read", "same"}
 
 var flagMeanings = map[history.Flag]string{
-	history.FlagGuard:           "It dropped enough resources to trip the guard.",
+	history.FlagGuard:           "It lost resources in a way that tripped the guard.",
 	history.FlagPending:         "An operation was in flight when it ended.",
-	history.FlagIntegrity:       "Pulumi would refuse to load this state.",
+	history.FlagIntegrity:       "Its client would refuse to load this state.",
 	history.FlagForeignURNs:     "It holds another stack's resources.",
 	history.FlagForeignSecrets:  "Its secrets are under another server's key, or that of a stack that is not here.",
 	history.FlagSecretsChanged:  "Its secrets provider is not that of the version before.",

@@ -12,6 +12,7 @@ import (
 
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/guard"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
 )
@@ -61,7 +62,7 @@ func held(s *servertest.Server) bool { return s.History(devName).Stack.Hold != n
 
 func TestWhereTheGuardTrips(t *testing.T) {
 	t.Parallel()
-	standard, strict := guard.DefaultPolicy(), guard.Policy{Mode: guard.Hold, Percent: 10, Count: 1, All: 5}
+	standard, strict := guard.DefaultPolicy(), guard.Policy{Mode: stack.GuardHold, Percent: 10, Count: 1, All: 5}
 	for _, c := range []struct {
 		guard       guard.Policy
 		dropped, of int
@@ -80,7 +81,7 @@ func TestWhereTheGuardTrips(t *testing.T) {
 func TestTheGuardsOtherModes(t *testing.T) {
 	t.Parallel()
 	for _, m := range modes {
-		for guardMode, pins := range map[guard.Mode][]int{guard.Warn: {1}, guard.Off: nil} {
+		for guardMode, pins := range map[stack.GuardMode][]int{stack.GuardFlag: {1}, stack.GuardOff: nil} {
 			guard := guard.DefaultPolicy()
 			guard.Mode = guardMode
 			s := guarded(t, guard, 2)
@@ -92,7 +93,7 @@ func TestTheGuardsOtherModes(t *testing.T) {
 				u.checkpoint(stateOf("r0", "r1")).Is(http.StatusNoContent)
 			}
 			warning := u.complete().Is(http.StatusNoContent).Header.Get("X-Pulumi-Warning")
-			require.Equal(t, pins != nil, strings.Contains(warning, "dropped 2 of the 2"), "%s %s", m.name, guardMode)
+			require.Equal(t, pins != nil, strings.Contains(warning, "--to 1"), "%s %s", m.name, guardMode)
 			require.Equal(t, pins, s.History(devName).Stack.Pins)
 			require.False(t, held(s))
 		}
@@ -189,4 +190,31 @@ func TestARestrictionThatArrivesDuringAWriteStopsIt(t *testing.T) {
 		s.Post(dev+"/begin-update", beginRequest(2, false)).Fails(http.StatusPreconditionFailed, "just now")
 		require.Empty(t, s.History(devName).Versions)
 	})
+}
+
+func TestAnUpdateIsStoppedOnceAllOfOneAccountHasVanished(t *testing.T) {
+	t.Parallel()
+	in := func(account, kind string, count int) (resources []string) {
+		for i := range count {
+			resources = append(resources, fmt.Sprintf(`{"urn":"urn:pulumi:dev::shop::%s::%s-%d","type":%[1]q,"custom":true,`+
+				`"id":"%[2]s-%[3]d","outputs":{"arn":"arn:aws:iam::%[2]s:role/r"}}`, kind, account, i))
+		}
+		return resources
+	}
+	for label, c := range map[string]struct {
+		resources []string
+		holds     bool
+	}{
+		"one account of two":     {append(in("111111111111", "aws:iam:Role", 2), in("222222222222", "aws:iam:Role", 9)...), true},
+		"among passwords":        {append(in("a", "aws:iam:Role", 2), in("b", "random:index:Password", 9)...), true},
+		"only what is in a file": {in("a", "random:index:Password", 2), false},
+	} {
+		s := guarded(t, guard.DefaultPolicy(), 0)
+		s.Post(dev+"/import", `{"version":3,"deployment":{"resources":[`+strings.Join(c.resources, ",")+`]}}`).
+			Is(http.StatusOK)
+		u := begin(s)
+		stopped := u.journal(vanishing(2), beginning(3, "again")).Status == http.StatusPreconditionFailed
+		u.complete()
+		require.Equal(t, []bool{c.holds, c.holds}, []bool{stopped, held(s)}, label)
+	}
 }

@@ -1,8 +1,12 @@
 package pulumi
 
 import (
+	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 
+	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/inspect"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
@@ -12,11 +16,24 @@ func (a adapter) export(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	state, err := a.Inspect.Export(x.Context(), x.Caller, stackRef(x), inspect.Which{Version: version}, x.Origin())
+	var state history.Download
+	if version == 0 && exportsForReferences(x.Request.UserAgent()) {
+		state, err = a.Inspect.ExportForReference(x.Context(), x.Caller, x.StackName(), x.Origin())
+	} else {
+		state, err = a.Inspect.Export(x.Context(), x.Caller, stackRef(x), inspect.Which{Version: version}, x.Origin())
+	}
 	if err != nil {
 		return err
 	}
 	return x.Send(state)
+}
+
+// exportsForReferences reports whether a CLI is from before the route for outputs.
+// A User-Agent reads "pulumi-cli/1 (v3.259.0; linux)".
+func exportsForReferences(userAgent string) bool {
+	var major, minor int
+	_, err := fmt.Sscanf(strings.Replace(userAgent, "(v", "(", 1), "pulumi-cli/1 (%d.%d", &major, &minor)
+	return err == nil && slices.Compare([]int{major, minor}, []int{3, 259}) <= 0
 }
 
 func (a adapter) outputs(x *web.Exchange) error {

@@ -24,8 +24,9 @@ func stateWith(serial int, lineage, value string) string {
   "version": 4, "terraform_version": "1.15.5", "serial": %d, "lineage": %q,
   "outputs": {"out": {"value": %q, "type": "string"}},
   "resources": [
-    {"mode": "managed", "instances": [{"attributes": {"password": "private", "n": 9223372036854775807}}, {}]},
-    {"mode": "data", "instances": [{}]}
+    {"mode": "managed", "type": "t", "name": "n", "provider": "provider.t",
+     "instances": [{"attributes": {"password": "private", "n": 9223372036854775807}}, {"index_key": 1}]},
+    {"mode": "data", "type": "t", "name": "n", "provider": "provider.t", "instances": [{}]}
   ]
 }
 `, serial, lineage, value)

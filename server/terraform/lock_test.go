@@ -150,7 +150,7 @@ func TestDeleteRespectsTheLockAndCanBeUndone(t *testing.T) {
 
 		tf.Do(http.MethodDelete, address, "").Is(http.StatusOK)
 		s.Post(api+"/purge", `{}`).Is(http.StatusOK)
-		tf.Get(address).Is(http.StatusNotFound)
+		tf.Get(address).Is(http.StatusGone)
 		_, err := s.Store.Upkeep.Collect(t.Context(), upkeep.Operator{}, upkeep.Collection{})
 		require.NoError(t, err)
 		require.Empty(t, storetest.BlobKeys(t, s.Store.Blobs, "objects/"))

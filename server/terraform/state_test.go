@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statekeep/statekeep/checkpoint/rawjson"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
@@ -77,8 +78,11 @@ func TestOutputsComeWithoutTheResources(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server, tf servertest.Client) {
 		tf.Get(address + "/outputs").Is(http.StatusNotFound)
 		tf.Post(address, state(7)).Is(http.StatusOK)
+		outputs := tf.Get(address + "/outputs").Body
 		require.JSONEq(t, `{"version":4,"terraform_version":"1.15.5","serial":7,"lineage":"first",
-			"outputs":{"out":{"value":"v","type":"string"}},"resources":[]}`, tf.Get(address+"/outputs").Body)
+			"outputs":{"out":{"value":"v","type":"string"}}}`,
+			string(rawjson.Members([]byte(outputs)).Set("resources", nil).Text()))
+		require.NotContains(t, outputs, "private")
 
 		const encrypted = `{"serial":8,"lineage":"first","meta":{"key_provider.pbkdf2.k":"e30="},` +
 			`"encrypted_data":"AAAA","encryption_version":"v0"}`

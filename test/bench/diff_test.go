@@ -17,18 +17,28 @@ const (
 	largeResources = 3300 // of 3 KB each
 )
 
-// A format wraps a resource's number and properties, and then all resources.
-type format struct{ resource, whole string }
+// A format wraps a resource's number and properties, and then all resources. secret is a resource's password.
+type format struct{ resource, whole, secret string }
 
 var formats = map[string]format{
 	"pulumi": {
 		`{"urn":"urn:pulumi:dev::shop::t::r%d","type":"t","custom":true,"id":"id-%[1]d","outputs":{%s}}`,
 		`{"version":3,"deployment":{"resources":[%s]}}`,
+		`{"4dabf18193072939515e22adb298388d":"1b47061264138c4ac30d75fd1eb44270","plaintext":"\"hush-hush-%[1]d\""}`,
 	},
 	"terraform": {
-		`{"mode":"managed","type":"t","name":"r%d","instances":[{"attributes":{"id":"id-%[1]d",%s}}]}`,
+		`{"mode":"managed","type":"t","name":"r%d","provider":"provider.t",` +
+			`"instances":[{"attributes":{"id":"id-%[1]d",%s}}]}`,
 		`{"version":4,"serial":1,"lineage":"l","resources":[%s]}`,
+		`"hush-hush-%[1]d"`,
 	},
+}
+
+// withSecrets gives each resource a password of its own, and a document that quotes the password.
+func (f format) withSecrets() format {
+	const document = `"values":"auth:\n  user: shop\n  key: \"hush-hush-%[1]d\"\n"`
+	f.resource = strings.Replace(f.resource, "%s}", `"password":`+f.secret+`,`+document+`,%s}`, 1)
+	return f
 }
 
 // properties has 3 KB in short ones, the same for each number.
@@ -56,12 +66,17 @@ func (f format) state(resources, changed int) string {
 func BenchmarkLooking(b *testing.B) {
 	for _, tool := range []string{"pulumi", "terraform"} {
 		for _, changed := range []int{5, largeResources} {
-			b.Run(fmt.Sprintf("%s/%d-changed", tool, changed), func(b *testing.B) { look(b, tool, changed) })
+			b.Run(fmt.Sprintf("%s/%d-changed", tool, changed), func(b *testing.B) {
+				look(b, tool, formats[tool], changed)
+			})
+			b.Run(fmt.Sprintf("%s/%d-changed/with-secrets", tool, changed), func(b *testing.B) {
+				look(b, tool, formats[tool].withSecrets(), changed)
+			})
 		}
 	}
 }
 
-func look(b *testing.B, tool string, changed int) {
+func look(b *testing.B, tool string, states format, changed int) {
 	b.Helper()
 	_, server := serve(b, embedded(b))
 	if tool == "pulumi" {
@@ -69,7 +84,7 @@ func look(b *testing.B, tool string, changed int) {
 	}
 	api, ctx := server.API(), b.Context()
 	for _, n := range []int{0, changed} {
-		_, err := api.Import(ctx, stack, strings.NewReader(formats[tool].state(largeResources, n)))
+		_, err := api.Import(ctx, stack, strings.NewReader(states.state(largeResources, n)))
 		require.NoError(b, err)
 	}
 	read := func() {

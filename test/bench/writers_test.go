@@ -78,7 +78,8 @@ func (f *farBucket) behind(location store.Location) store.Location {
 }
 
 func writeSmallState(server servertest.Client, stack, lock string) {
-	state := fmt.Sprintf(`{"version":4,"serial":1,"lineage":"l","outputs":{"a":{"value":%q}}}`, rand.Text())
+	state := fmt.Sprintf(`{"version":4,"serial":1,"lineage":"l","outputs":{"a":{"value":%q,"type":"string"}}}`,
+		rand.Text())
 	server.WithPassword(servertest.Token).Post("/tf/acme/net/"+stack+"?ID="+lock, state).Is(http.StatusOK)
 }
 

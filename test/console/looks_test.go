@@ -133,6 +133,7 @@ func stageOtherStacks(t *testing.T, s *servertest.Server) {
 		return terraform.Post("/tf/organization/"+stack, fmt.Sprintf(
 			`{"version":4,"terraform_version":"1.15.5","serial":%d,"lineage":"5f0c7b0e-8d6a-4c43-a0d2-3f1f6e0b9a11",`+
 				`"resources":[{"module":"module.vpc","mode":"managed","type":"aws_subnet","name":"private",`+
+				`"provider":"provider.t",`+
 				`"instances":[%s]}]}`, serial, strings.Join(instances, ",")))
 	}
 	for serial := 1; serial <= 70; serial++ {

@@ -90,7 +90,7 @@ func TestTheRunbook(t *testing.T) {
 	}
 	p.WriteFile("main.tf", "terraform {\n backend \"http\" {}\n}\nresource \"terraform_data\" \"a\" { count = 2 }")
 	p.Beside("/bin/sh").Run("-ec", "terraform init; terraform apply -auto-approve; terraform state rm terraform_data.a")
-	require.Contains(t, book.run(p, "Terraform and OpenTofu"), "dropped 2 of 2")
+	require.Contains(t, book.run(p, "Terraform and OpenTofu"), "2 added")
 	s.WithPassword(servertest.Token).Do("LOCK", "/tf/organization/network/prod", `{"ID":"1"}`).Is(http.StatusOK)
 
 	require.Empty(t, book, "every block has been run")

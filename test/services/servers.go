@@ -76,12 +76,12 @@ func StartVault(t testing.TB) servertest.Client {
 	return vault
 }
 
-// StartMoto starts moto, which stands in for AWS KMS, and returns its URL.
-func StartMoto(t testing.TB) string {
+// StartMoto starts moto, which stands in for AWS, and returns its URL.
+func StartMoto(t testing.TB, env ...string) string {
 	t.Helper()
 	address := servertest.FreeAddress(t)
 	host, port, _ := net.SplitHostPort(address)
-	start(t, tools.Moto, nil, "-H", host, "-p", port)
+	start(t, tools.Moto, env, "-H", host, "-p", port)
 	require.NoError(t, await(t.Context(), &http.Client{}, "http://"+address+"/moto-api/"))
 	return "http://" + address
 }

@@ -108,7 +108,8 @@ func padding(seed string, size int) string {
 }
 
 func terraformState(mark string) string {
-	return fmt.Sprintf(`{"version":4,"serial":1,"lineage":"l","outputs":{"mark":{"value":%q},"padding":{"value":%q}}}`,
+	return fmt.Sprintf(`{"version":4,"serial":1,"lineage":"l","outputs":{`+
+		`"mark":{"value":%q,"type":"string"},"padding":{"value":%q,"type":"string"}}}`,
 		mark, padding("", 6000))
 }
 

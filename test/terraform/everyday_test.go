@@ -127,6 +127,13 @@ output "seen" { value = data.terraform_remote_state.network.outputs.things }`, s
 			reader.apply()
 			require.Equal(t, "2", reader.Run("output", "-raw", "seen"))
 		}
+
+		mistaken := newModule(t, m.tool)
+		mistaken.UseAddressAlone(s.URL + address + "/outputs")
+		mistaken.Run("init")
+		refusal := mistaken.Fail("apply", "-auto-approve")
+		require.Contains(t, refusal, "only_for_terraform_remote_state")
+		require.NotContains(t, refusal, "Creating...")
 	})
 }
 

@@ -8,7 +8,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
+	"github.com/statekeep/statekeep/test/tools"
 )
 
 // watchForRetry returns a proxy's URL, and a channel that is closed when a second LOCK passes through it.
@@ -81,5 +83,27 @@ func TestForceUnlockByDeleteAtTheWrongAddressDeletesNothing(t *testing.T) {
 		m.Run("init", "-reconfigure")
 		m.Fail("force-unlock", "-force", "any")
 		s.WithPassword(servertest.Token).Get(address).Is(http.StatusOK)
+	})
+}
+
+func TestOfTwoAppliesWithoutLocksNeitherIsLost(t *testing.T) {
+	eachTool(t, func(t *testing.T, tool tools.Tool) {
+		s := servertest.New(t, storetest.SQLite(t))
+		slow, quick := newModule(t, tool), newModule(t, tool)
+		for _, m := range []*module{slow, quick} {
+			m.UseAddressAlone(s.URL + address)
+			m.Run("init")
+			m.apply()
+		}
+		apply, finish := slow.StartSlowApply()
+		quick.declare(3)
+		quick.apply()
+		finish()
+		apply.Fails()
+
+		quick.requireNoChanges()
+		history := s.History(name)
+		require.True(t, history.Stack.Held())
+		s.Get(api+"/state?refused="+history.Stack.Collision.Refused).Is(http.StatusOK, `"slow"`)
 	})
 }

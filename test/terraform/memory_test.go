@@ -23,12 +23,13 @@ import (
 func largeState(size int) string {
 	var text strings.Builder
 	text.Grow(size + 1<<20)
-	text.WriteString(`{"version":4,"serial":1,"lineage":"l","outputs":{},"resources":[{}`)
+	text.WriteString(`{"version":4,"serial":1,"lineage":"l","outputs":{},"resources":[` +
+		`{"mode":"managed","type":"t","name":"n","provider":"provider.t"}`)
 	noise, source := make([]byte, 3000), rand.NewChaCha8([32]byte{})
 	for text.Len() < size {
 		_, _ = source.Read(noise)
-		fmt.Fprintf(&text, `,{"mode":"managed","instances":[{"attributes":{"data":"%s"}}]}`,
-			base64.StdEncoding.EncodeToString(noise))
+		fmt.Fprintf(&text, `,{"mode":"managed","type":"t","name":"n%d","provider":"provider.t",`+
+			`"instances":[{"attributes":{"data":"%s"}}]}`, text.Len(), base64.StdEncoding.EncodeToString(noise))
 	}
 	text.WriteString("]}")
 	return text.String()

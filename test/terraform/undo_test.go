@@ -1,6 +1,7 @@
 package terraform_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -18,8 +19,7 @@ func TestARollbackFollowedByThreeApplies(t *testing.T) {
 		m.Run("plan", "-out", "stale.plan", "-replace", "terraform_data.thing[0]")
 		m.Run("state", "rm", "terraform_data.thing")
 		history := s.History(name)
-		require.Equal(t, []string{"guard"}, history.Versions[0].Flags)
-		require.Equal(t, []int{1}, history.Stack.Pins)
+		require.Empty(t, history.Versions[0].Flags, "these live only in the state")
 		require.Nil(t, history.Stack.Hold)
 
 		s.Rollback(name, 1, false)
@@ -103,5 +103,22 @@ func TestAFreezeShowsItsReasonAndLetsPlansAndARunningApplyGoOn(t *testing.T) {
 		s.Post(api+"/state", s.Get(api+"/state?refused="+history.Refused[0].ID).Is(http.StatusOK).Body).
 			Is(http.StatusOK)
 		m.requireNoChanges()
+	})
+}
+
+func TestADiffMasksWhatCameThroughARemoteState(t *testing.T) {
+	each(t, func(t *testing.T, s *servertest.Server, m *module) {
+		for serial, word := range []string{"first", "second"} {
+			s.Post(api+"-shared/state", fmt.Sprintf(`{"version":4,"serial":%d,"lineage":"l","outputs":{`+
+				`"key":{"value":"%s-hush","type":"string","sensitive":true}}}`, serial, word)).Is(http.StatusOK)
+			m.Write("main.tf", fmt.Sprintf(`data "terraform_remote_state" "shared" {
+  backend = "http"
+  config  = { address = %q, username = "admin" }
+}
+resource "terraform_data" "user" { input = "Bearer ${data.terraform_remote_state.shared.outputs.key}" }`,
+				s.URL+address+"-shared"))
+			m.apply()
+		}
+		require.NotContains(t, s.Get(api+"/diff?from=1").Is(http.StatusOK, "secret changed").Body, "hush")
 	})
 }

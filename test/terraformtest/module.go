@@ -51,6 +51,16 @@ func (m *Module) UseBackend(state, lock, more string) {
 }`, state, lock, more))
 }
 
+// UseAddressAlone writes a backend block with which the program takes no lock.
+func (m *Module) UseAddressAlone(state string) {
+	m.Write("backend.tf", fmt.Sprintf(`terraform {
+  backend "http" {
+    address  = %q
+    username = "admin"
+  }
+}`, state))
+}
+
 // UseDefaultRetries lets the program retry as it does for users. Most tests would only wait for that.
 func (m *Module) UseDefaultRetries() {
 	m.Env = slices.DeleteFunc(m.Env, func(setting string) bool { return setting == noRetries })

@@ -40,14 +40,13 @@ var (
 	Promtool  = Tool{Command: "promtool", Package: "prometheus", Version: "deb", DebianPath: "usr/bin/promtool"}
 	Chromium  = Tool{Command: "chromium", Package: "chromium", Version: "deb", DebianPath: "usr/lib/chromium/chromium"}
 
-	All = []Tool{Chromium, Postgres, Terraform, Tofu, MinIO, Vault, Moto, PgBouncer, Promtool}
+	All = []Tool{Chromium, Postgres, Terraform, Tofu, MinIO, Vault, Moto, PgBouncer, Promtool, AWSProvider, RandomProvider}
 )
 
 // The programs that only `make ship` needs.
 var (
 	Buildah       = Tool{Command: "buildah", Package: "buildah", Version: "1.43.0", Oldest: "1.28"}
 	Compose       = Tool{Command: "docker-compose", Package: "docker-compose", Version: "5.5.1", Oldest: "2.20"}
-	SeaweedFS     = Tool{Command: "weed", Package: "seaweedfs", Version: "4.18"}
 	Etcd          = Tool{Command: "etcd", Package: "etcd", Version: "3.4.16", Oldest: "3.4"}
 	KubeAPIServer = Tool{Command: "kube-apiserver", Package: "kubernetes-server", Version: "1.34.3", Oldest: "1.30"}
 	Kubectl       = Tool{Command: "kubectl", Package: "kubernetes-client", Version: "1.34.3", Oldest: "1.30"}
@@ -93,7 +92,7 @@ func (t Tool) Path(ctx context.Context) (string, error) {
 
 func (t Tool) installFromConda(ctx context.Context, prefix string) error {
 	if _, err := exec.LookPath("micromamba"); err != nil {
-		return fmt.Errorf("%s: %w", t.Command, ErrUnavailable)
+		return fmt.Errorf("%s: %w", t.Package, ErrUnavailable)
 	}
 	_, err := Output(ctx, "", "micromamba", "create", "-q", "-y", "-p", prefix, "-c", "conda-forge",
 		t.Package+"="+t.Version)

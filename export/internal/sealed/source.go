@@ -67,8 +67,12 @@ func (s Source) Team(ctx context.Context) (stream.Team, error) {
 		if err != nil {
 			return stream.Team{}, err
 		}
+		rules, err := registry.GuardRules(ctx, q)
+		if err != nil {
+			return stream.Team{}, err
+		}
 		outcomes, err := outcome.Latest(ctx, q)
-		return stream.Team{Accounts: accounts, Outcomes: outcomes}, err
+		return stream.Team{Accounts: accounts, Outcomes: outcomes, GuardRules: rules}, err
 	})
 	if err != nil {
 		return team, err

@@ -94,14 +94,18 @@ func (t *Target) begin(ctx context.Context) error {
 	return nil
 }
 
-// SaveTransfer writes Transfer to the store.
+// SaveTransfer writes Transfer to the store, with the source's tombstones.
 func (t *Target) SaveTransfer(ctx context.Context) error {
 	if t.DryRun {
 		return nil
 	}
-	mark := change.AlwaysStore(change.StoreChange{Transfer: &t.Transfer})
+	mark := change.AlwaysStore(change.StoreChange{Transfer: &t.Transfer, Tombstones: t.tombstones()})
 	_, err := t.Store.Committer.CommitStore(ctx, auth.Operator(t.Actor), change.MarkTransfer, mark)
 	return err
+}
+
+func (t *Target) tombstones() registry.TombstoneEdit {
+	return registry.TombstoneEdit{Added: t.Selected.elsewhere.Tombstones}
 }
 
 // Select lists the source's stacks, and sets Selected.
@@ -267,6 +271,8 @@ func (t *Target) finishing(
 		Doubt:      &names,
 		Outcomes:   team.Outcomes,
 		AddedMoves: t.Selected.Elsewhere().Moves,
+		GuardRules: registry.GuardRuleEdit{Saved: team.GuardRules},
+		Tombstones: t.tombstones(),
 		Transfer:   &finished,
 		Action:     t.Action,
 		Detail:     "finished " + finished.Origin,

@@ -137,7 +137,7 @@ func (s source) open(ctx context.Context) (stream.History, error) {
 }
 
 func (s source) read(ctx context.Context, file tree.File) (stream.Entry, error) {
-	version := history.Version{Kind: history.KindWrite, Result: history.Succeeded, EndedAt: file.Modified}
+	version := history.Version{Kind: history.KindWrite, Result: history.Saved, EndedAt: file.Modified}
 	state, err := tree.Parse(ctx, s.files, file, tfstate.Parse)
 	if errors.Is(err, fault.Invalid) {
 		return stream.Entry{Version: version, Problems: []string{err.Error()}}, nil

@@ -26,7 +26,7 @@ func TestATreeHasEachResourceOnce(t *testing.T) {
 				checkpoint.Resource{Address: name, Name: name, Parent: parent})
 		}
 		var got []string
-		for _, node := range inventory.Tree() {
+		for _, node := range inventory.View().Tree() {
 			got = append(got, strings.Repeat(".", node.Depth)+node.Name)
 		}
 		require.Equal(t, want, strings.Join(got, " "), resources)

@@ -1,0 +1,262 @@
+package mask
+
+import (
+	"iter"
+	"strings"
+)
+
+// A span is a part of a text, by its offsets.
+type span struct{ start, end int }
+
+// A field is one value of a document, without its quotes. The key of a list's item is empty.
+type field struct {
+	span
+	key   string
+	quote byte
+}
+
+// decoded returns the field's value in a document, as its reader would see the value.
+func (f field) decoded(document string) decoding {
+	written := document[f.start:f.end]
+	switch f.quote {
+	case '"':
+		return decode(written, backslashes)
+	case '\'':
+		return decode(written, doubledQuotes)
+	}
+	return decoding{text: written}
+}
+
+func (f field) in(document string) string { return f.decoded(document).text }
+
+// isDocument keeps a password that happens to have a quote or an equals sign from being taken apart.
+func isDocument(text string) bool {
+	return strings.ContainsAny(text[:1], `{["'`) || strings.Contains(text, "\n") || strings.Contains(text, ": ")
+}
+
+// mayHaveFields is a quick test for a value that may hold named values or a URL's password.
+func mayHaveFields(value string) bool {
+	return strings.ContainsAny(value, `="@`) || strings.Contains(value, ": ")
+}
+
+// fields yields the values of JSON, YAML, HCL, env files, shell scripts, queries and connection strings. No parser
+// would do: a secret must be found at its offsets, and also in a template or a script that is none of these.
+func fields(document string) iter.Seq[field] {
+	return func(yield func(field) bool) {
+		l := lexer{text: document}
+		for l.at < len(l.text) {
+			f, found := l.step()
+			if found && f.start < f.end && !yield(l.named(f)) {
+				return
+			}
+		}
+	}
+}
+
+type lexer struct {
+	text string
+	at   int
+	// brackets counts those that are open.
+	brackets int
+	// name is the value of the last field "name" since a bracket closed.
+	name string
+}
+
+// named gives the value of a pair such as {name: DB_PASSWORD, value: …} that name as its key.
+func (l *lexer) named(f field) field {
+	switch {
+	case strings.EqualFold(f.key, "name"):
+		l.name = l.text[f.start:f.end]
+	case strings.EqualFold(f.key, "value") && l.name != "":
+		f.key = l.name
+	}
+	return f
+}
+
+// step reads at least one byte.
+func (l *lexer) step() (field, bool) {
+	switch c := l.text[l.at]; {
+	case c == '{', c == '[':
+		l.brackets++
+	case c == '}', c == ']':
+		l.brackets = max(0, l.brackets-1)
+		l.name = ""
+	case l.atItem():
+		return l.item()
+	case c == '"', c == '\'', isWordByte(c):
+		return l.pair()
+	}
+	l.at++
+	return field{}, false
+}
+
+// atItem reports whether an item of a YAML list begins here.
+func (l *lexer) atItem() bool {
+	return strings.HasPrefix(l.text[l.at:], "- ") && l.startsLine(l.at, " ")
+}
+
+// startsLine reports whether only some bytes of indent come before an offset on its line.
+func (l *lexer) startsLine(at int, indent string) bool {
+	before := strings.TrimRight(l.text[:at], indent+"\t")
+	return before == "" || strings.HasSuffix(before, "\n")
+}
+
+func (l *lexer) item() (field, bool) {
+	for strings.HasPrefix(l.text[l.at:], "- ") {
+		l.at += len("- ")
+	}
+	ahead := *l
+	if ahead.separatorAfter(ahead.token()) == ':' {
+		return field{}, false // The item is a mapping.
+	}
+	return l.value("", ':')
+}
+
+// pair reads a key with its value, or a value that has no key.
+func (l *lexer) pair() (field, bool) {
+	token := l.token()
+	separator := l.separatorAfter(token)
+	switch {
+	case separator == 0:
+		return token, token.quote != 0 || l.brackets > 0
+	case separator == ':' && token.quote == 0 && l.brackets == 0 && !l.startsLine(token.start, " -"):
+		return l.value("", separator) // The last word before a colon in a sentence is no key.
+	}
+	return l.value(l.text[token.start:token.end], separator)
+}
+
+// token reads a quoted text, a word, or else one byte.
+func (l *lexer) token() field {
+	if quoted, found := l.quoted(); found {
+		return quoted
+	}
+	start := l.at
+	l.at = wordEnd(l.text, start)
+	word := field{span: span{start, l.at}}
+	l.at = min(max(l.at, start+1), len(l.text))
+	return word
+}
+
+func (l *lexer) quoted() (field, bool) {
+	quote := l.peek(0)
+	isApostrophe := quote == '\'' && l.at > 0 && isWordByte(l.text[l.at-1])
+	if (quote != '"' && quote != '\'') || isApostrophe {
+		return field{}, false
+	}
+	for i := l.at + 1; i < len(l.text); i++ {
+		switch c := l.text[i]; {
+		case c == '\\' && quote == '"', c == '\'' && quote == '\'' && strings.HasPrefix(l.text[i:], "''"):
+			i++
+		case c == quote:
+			f := field{span: span{l.at + 1, i}, quote: quote}
+			l.at = i + 1
+			return f, true
+		}
+	}
+	return field{}, false
+}
+
+// separatorAfter reads the colon or equals sign that makes a token a key. It returns 0 if there is none.
+func (l *lexer) separatorAfter(token field) byte {
+	l.skipSpaces()
+	separator, next := l.peek(0), l.peek(1)
+	isColon := separator == ':' && (token.quote != 0 || next <= ' ')
+	isEquals := separator == '=' && (next != '=' || token.quote == 0)
+	if !isColon && !isEquals {
+		return 0
+	}
+	l.at++
+	return separator
+}
+
+// value reads what follows a key, unless that is an object or a list.
+func (l *lexer) value(key string, separator byte) (field, bool) {
+	l.skipSpaces()
+	if quoted, found := l.quoted(); found {
+		quoted.key = key
+		return quoted, true
+	}
+	first, start := l.peek(0), l.at
+	switch {
+	case first == '{', first == '[', first <= ' ':
+		return field{}, false
+	case separator == '=':
+		l.skipAssigned()
+	case l.brackets > 0:
+		l.skipTo(",]}\n")
+	default:
+		l.skipTo("\n")
+		if strings.ContainsRune("|>", rune(first)) && len(strings.TrimSpace(l.text[start:l.at])) <= len("|2-") {
+			return l.block(key), true
+		}
+	}
+	written, _, _ := strings.Cut(l.text[start:l.at], " #")
+	return field{span: span{start, start + len(strings.TrimRight(written, " \t\r"))}, key: key}, true
+}
+
+// skipAssigned passes the value after an equals sign, up to the next key of a query or a connection string.
+func (l *lexer) skipAssigned() {
+	for l.skipTo(" \t\r\n\";&?"); strings.ContainsRune(";&?", rune(l.peek(0))); l.skipTo(" \t\r\n\";&?") {
+		if strings.HasPrefix(l.text[wordEnd(l.text, l.at+1):], "=") {
+			return
+		}
+		l.at++
+	}
+}
+
+// block reads the lines of a YAML block, which all have at least the indent of the first.
+func (l *lexer) block(key string) field {
+	indent := 1
+	f := field{key: key}
+	for line := range strings.Lines(l.text[l.at:]) {
+		content := strings.TrimSpace(line)
+		spaces := len(line) - len(strings.TrimLeft(line, " "))
+		if content != "" && spaces < indent {
+			break
+		}
+		if content != "" {
+			if f.end == 0 {
+				f.start = l.at + spaces
+				indent = spaces
+			}
+			f.end = l.at + spaces + len(content)
+		}
+		l.at += len(line)
+	}
+	return f
+}
+
+// peek returns a byte ahead, or 0 at the end.
+func (l *lexer) peek(ahead int) byte {
+	if l.at+ahead >= len(l.text) {
+		return 0
+	}
+	return l.text[l.at+ahead]
+}
+
+func (l *lexer) skipSpaces() {
+	for l.peek(0) == ' ' {
+		l.at++
+	}
+}
+
+func (l *lexer) skipTo(stops string) {
+	if distance := strings.IndexAny(l.text[l.at:], stops); distance >= 0 {
+		l.at += distance
+	} else {
+		l.at = len(l.text)
+	}
+}
+
+func wordEnd(text string, at int) int {
+	for at < len(text) && isWordByte(text[at]) {
+		at++
+	}
+	return at
+}
+
+func isWordByte(c byte) bool { return isAlphanumeric(c) || c == '_' || c == '-' || c == '.' }
+
+func isAlphanumeric(c byte) bool {
+	return ('a' <= lower(c) && lower(c) <= 'z') || ('0' <= c && c <= '9')
+}

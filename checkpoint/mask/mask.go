@@ -1,0 +1,161 @@
+// Package mask learns secrets, and hides them in any text. Tools mark a secret where it is declared, and lose the mark
+// as soon as a provider copies or encodes the value, so masks go by value.
+package mask
+
+import (
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Text stands in for a secret.
+const Text = "[secret]"
+
+const (
+	// shortestInside is the length from which a secret is also hidden inside a longer text.
+	shortestInside = 8
+	// shortestNumber is the length from which a number is unlikely to be a port or a count.
+	shortestNumber = 6
+	// deepest bounds the documents within documents from which secrets are learnt.
+	deepest = 12
+)
+
+// A Set is the secrets that are known. It is not safe for concurrent use.
+type Set struct {
+	secrets map[string]bool
+	// lengths has the lengths of the long secrets, by their first bytes.
+	lengths map[string][]int
+	// places and names are what [Set.Exempt] was told.
+	places, names map[string]bool
+}
+
+// NewSet returns a set without secrets.
+func NewSet() *Set {
+	return &Set{
+		secrets: map[string]bool{}, lengths: map[string][]int{}, places: map[string]bool{}, names: map[string]bool{},
+	}
+}
+
+// Exempt keeps a resource's places and names from being learnt as the parts of a secret. A secret that is a whole
+// resource, or another state's outputs, would otherwise hide its account and region wherever they occur.
+func (s *Set) Exempt(places, names []string) {
+	for _, place := range places {
+		s.places[place] = true
+	}
+	for _, name := range names {
+		s.names[name] = true
+	}
+}
+
+// LearnJSON learns a value, or each leaf of an object or array.
+func (s *Set) LearnJSON(value string) {
+	switch {
+	case strings.HasPrefix(value, "{"), strings.HasPrefix(value, "["):
+		s.learnLeaves(value, 0)
+	case len(value) > 1 && value[0] == '"':
+		s.Learn(field{span: span{1, len(value) - 1}, quote: '"'}.in(value))
+	default:
+		s.Learn(value)
+	}
+}
+
+// Learn learns a secret, with what it encodes and the leaves of a document.
+func (s *Set) Learn(secret string) { s.learn(secret, 0) }
+
+func (s *Set) learn(secret string, depth int) {
+	secret = strings.TrimSpace(secret)
+	if isCommon(secret) || s.secrets[secret] || depth > deepest {
+		return
+	}
+	s.add(secret)
+	if strings.Contains(secret, "\n") {
+		s.add(decode(secret, lineFolds).text) // A copy in a YAML block has another indent.
+	}
+	if isDocument(secret) {
+		s.learnLeaves(secret, depth+1)
+	}
+	s.scan(secret, depth+1)
+	s.learn(base64Text(secret), depth+1)
+	if !strings.Contains(secret, "%") {
+		return
+	}
+	for _, unescape := range []func(string) (string, error){url.QueryUnescape, url.PathUnescape} {
+		if unescaped, err := unescape(secret); err == nil {
+			s.learn(unescaped, depth+1)
+		}
+	}
+}
+
+func (s *Set) learnLeaves(document string, depth int) {
+	for f := range fields(document) {
+		leaf := f.in(document)
+		isOwnName := (f.key == "id" || f.key == "arn") && s.names[leaf]
+		if !isOwnName && !s.places[leaf] {
+			s.learn(leaf, depth)
+		}
+	}
+}
+
+func (s *Set) add(secret string) {
+	s.secrets[secret] = true
+	if len(secret) < shortestInside {
+		return
+	}
+	start := secret[:shortestInside]
+	if !slices.Contains(s.lengths[start], len(secret)) {
+		s.lengths[start] = append(s.lengths[start], len(secret))
+	}
+}
+
+// Scan learns the secrets that give themselves away in a text: values with telltale names, and the passwords of URLs.
+func (s *Set) Scan(text string) { s.scan(text, 0) }
+
+func (s *Set) scan(text string, depth int) {
+	if depth > deepest {
+		return
+	}
+	if depth > 0 {
+		for _, password := range urlPasswords(text) {
+			s.learn(text[password.start:password.end], depth)
+		}
+	}
+	for f := range fields(text) {
+		switch {
+		case IsTelltale(f.key):
+			s.learn(f.in(text), depth)
+		case mayHaveFields(text[f.start:f.end]):
+			s.scan(f.in(text), depth+1)
+		}
+	}
+}
+
+// Has reports whether a whole text is a secret.
+func (s *Set) Has(text string) bool { return s.secrets[strings.TrimSpace(text)] }
+
+// HasWithin reports whether a text is part of any secret.
+func (s *Set) HasWithin(text string) bool {
+	for secret := range s.secrets {
+		if strings.Contains(secret, text) {
+			return true
+		}
+	}
+	return false
+}
+
+// isCommon reports whether a value is so common that an equal one need not be a copy.
+func isCommon(value string) bool {
+	if isKeyword(value) {
+		return true
+	}
+	if len(value) >= shortestNumber {
+		return false
+	}
+	_, err := strconv.ParseFloat(value, 64)
+	return err == nil
+}
+
+// isKeyword includes the names of types, which Terraform writes beside a value, under the value's own keys.
+func isKeyword(value string) bool {
+	return slices.Contains([]string{"", "true", "false", "null", "string", "number", "bool", "dynamic"}, value)
+}

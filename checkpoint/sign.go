@@ -1,0 +1,141 @@
+package checkpoint
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// A Sign is a pattern in a loss that points to a run in the wrong place. It is zero where there is none. Its JSON is
+// stored format.
+type Sign struct {
+	// Count is the number of resources that show it.
+	Count int `json:"count"`
+	// From is the place or provider that had the resources.
+	From string `json:"from"`
+	// To is where their replacements are. If it is empty, nothing is left in From.
+	To string `json:"to,omitempty"`
+}
+
+// fewestForSign is two, since one resource that goes or moves is everyday work.
+const fewestForSign = 2
+
+// strayed names two places by the widest part in which they differ.
+func strayed(from, to Place) Sign {
+	if from.mayShareOwner(to) {
+		return Sign{From: Place{Region: from.Region}.String(), To: Place{Region: to.Region}.String()}
+	}
+	return Sign{From: from.owner().String(), To: to.owner().String()}
+}
+
+// commonest returns the way that most strays took, with the count of all.
+func commonest(strays map[Sign]int) Sign {
+	sign := strongest(counted(strays))
+	sign.Count = 0
+	for _, count := range strays {
+		sign.Count += count
+	}
+	return sign
+}
+
+// counted puts signs in an order that does not change from run to run.
+func counted(counts map[Sign]int) []Sign {
+	signs := slices.SortedFunc(maps.Keys(counts), func(a, b Sign) int {
+		return cmp.Or(strings.Compare(a.From, b.From), strings.Compare(a.To, b.To))
+	})
+	for i, sign := range signs {
+		signs[i].Count = counts[sign]
+	}
+	return signs
+}
+
+// strongest returns the first of the signs that most resources show.
+func strongest(signs []Sign) (strongest Sign) {
+	for _, sign := range signs {
+		if sign.Count > strongest.Count {
+			strongest = sign
+		}
+	}
+	return strongest
+}
+
+// emptied returns a sign for each owner that has no cloud resource left. Only without one does it go on to the regions,
+// and then to the providers, so that the sign names the widest place.
+func emptied(gone []Resource, after Inventory) []Sign {
+	if len(gone) < fewestForSign {
+		return nil
+	}
+	var left, lost whereabouts
+	for _, r := range after.Resources {
+		if r.Kind == Cloud {
+			left.add(r)
+		}
+	}
+	for _, r := range gone {
+		lost.add(r)
+	}
+	owners, regions, providers := map[Sign]int{}, map[Sign]int{}, map[Sign]int{}
+	for place, count := range lost.places {
+		if place.Owner != "" && !left.mayHave(place.owner()) {
+			owners[Sign{From: place.owner().String()}] += count
+		}
+		// A run in the wrong region still finds what belongs to no region, so its loss points to a destroy.
+		isGlobal := func(other Place) bool { return other.Region == "" && other.mayBeIn(place.owner()) }
+		if place.Region != "" && !left.mayHave(place) && !lost.has(isGlobal) {
+			regions[Sign{From: Place{Region: place.Region}.String()}] += count
+		}
+	}
+	for provider, count := range lost.providers {
+		if left.providers[provider] == 0 {
+			providers[Sign{From: providerSign(provider)}] += count
+		}
+	}
+	for _, signs := range [][]Sign{counted(owners), counted(regions)} {
+		if strongest(signs).Count >= fewestForSign {
+			return signs
+		}
+	}
+	return counted(providers)
+}
+
+// providerSign is short and plain whatever a state calls a provider, since signs go into messages.
+func providerSign(provider string) string {
+	const longest = 100
+	if provider == "" || len(provider) > longest || strings.ContainsFunc(provider, isUnusual) {
+		return "one provider"
+	}
+	return "provider " + provider
+}
+
+func isUnusual(r rune) bool { return r < ' ' || r > '~' || r == '`' }
+
+// whereabouts counts resources by their known places, and by their providers.
+type whereabouts struct {
+	places    map[Place]int
+	providers map[string]int
+}
+
+func (w *whereabouts) add(r Resource) {
+	if w.providers == nil {
+		w.places = map[Place]int{}
+		w.providers = map[string]int{}
+	}
+	w.providers[r.Provider]++
+	if r.Place != (Place{}) {
+		w.places[r.Place]++
+	}
+}
+
+func (w whereabouts) has(wanted func(Place) bool) bool {
+	for place := range w.places {
+		if wanted(place) {
+			return true
+		}
+	}
+	return false
+}
+
+func (w whereabouts) mayHave(place Place) bool {
+	return w.has(func(other Place) bool { return other.mayBeIn(place) })
+}
