@@ -17,6 +17,8 @@ COPY --from=build --chown=65532:65532 /out/empty /tmp
 USER 65532:65532
 # Not STATEKEEP_DATA: that names a store, which a drill of a backup alone would then look for.
 ENV PATH=/usr/local/bin XDG_DATA_HOME=/var/lib STATEKEEP_LISTEN=:8642
+# A volume that fails to mount must not become a new, empty store. `statekeep init` makes the store, once.
+ENV STATEKEEP_NO_INIT=true
 VOLUME /var/lib/statekeep
 EXPOSE 8642
 HEALTHCHECK --interval=15s --timeout=10s --start-period=1m CMD ["statekeep", "health"]

@@ -1,4 +1,4 @@
-# Statekeep with Postgres and an S3 store, on one machine. docs/install.md says how to start it.
+# Statekeep with Postgres, on one machine. docs/install.md says how to start it.
 name: statekeep
 
 x-statekeep: &statekeep
@@ -9,19 +9,17 @@ x-statekeep: &statekeep
   environment:
     STATEKEEP_DATABASE: postgres://statekeep@postgres/statekeep?sslmode=disable
     PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
-    STATEKEEP_BLOBS: s3://state?endpoint=s3:8333&disableSSL=true&s3ForcePathStyle=true
-    AWS_ACCESS_KEY_ID: statekeep
-    AWS_SECRET_ACCESS_KEY: ${S3_SECRET:?set it in .env}
+    STATEKEEP_BLOBS: file:///var/lib/statekeep/blobs
     STATEKEEP_KEY: file:///run/secrets/key
-    # Any other setting goes here. Make this one true after the first start.
-    STATEKEEP_NO_INIT: "false"
+    # Any other setting goes here.
+    STATEKEEP_NO_INIT: "true"
   secrets:
     - {source: key, uid: "65532", gid: "65532", mode: 0o400}
   volumes:
+    - blobs:/var/lib/statekeep
     - backups:/var/backups/statekeep
   depends_on:
     postgres: {condition: service_healthy}
-    bucket: {condition: service_completed_successfully}
 
 x-job: &job
   <<: *statekeep
@@ -35,6 +33,11 @@ services:
     restart: unless-stopped
     stop_grace_period: 30s
     ports: ["127.0.0.1:8642:8642"]
+
+  # Run this once, to install. Nothing may depend on it, or a lost volume would become a new, empty store.
+  init:
+    <<: *job
+    command: [init]
 
   # Compose has no timers: the file crontab runs these.
   backup:
@@ -60,33 +63,10 @@ services:
       interval: 5s
       start_period: 1m
 
-  # It does not sync what it acknowledges, so a power cut can lose the newest states. For states that matter, use another bucket.
-  s3:
-    image: chrislusf/seaweedfs:4.18
-    restart: unless-stopped
-    entrypoint: [weed]
-    command: [server, -dir=/data, -ip=s3, -ip.bind=0.0.0.0, -master.telemetry=false, -master.volumeSizeLimitMB=1024, -volume.max=0, -s3]
-    environment:
-      AWS_ACCESS_KEY_ID: statekeep
-      AWS_SECRET_ACCESS_KEY: ${S3_SECRET}
-    volumes:
-      - s3:/data
-    healthcheck:
-      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8333/healthz"]
-      interval: 5s
-      start_period: 1m
-
-  bucket:
-    image: chrislusf/seaweedfs:4.18
-    entrypoint: [sh, -ec]
-    command: ["echo s3.bucket.create -name=state | weed shell -master=s3:9333"]
-    depends_on:
-      s3: {condition: service_healthy}
-
 secrets:
   key: {environment: STORE_KEY}
 
 volumes:
   postgres:
-  s3:
+  blobs:
   backups:

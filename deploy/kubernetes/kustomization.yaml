@@ -15,5 +15,4 @@ configMapGenerator:
       - STATEKEEP_KEY=awskms://alias/statekeep?region=eu-west-1
       - BACKUPS=s3://example-backups/statekeep/?region=eu-west-1
       - STATEKEEP_METRICS_LISTEN=:9642
-      # Make this true after the first start.
-      - STATEKEEP_NO_INIT=false
+      - STATEKEEP_NO_INIT=true

@@ -2,7 +2,6 @@ package ship_test
 
 import (
 	"net"
-	"net/http"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -32,6 +31,7 @@ func TestTheSystemdUnits(t *testing.T) {
 
 	unit := func(name string) string { return read(t, checkout, "deploy/systemd", name) }
 	require.Contains(t, unit("statekeep.service"), "\nRequires=statekeep.socket\n")
+	require.Contains(t, unit("statekeep.service"), "\nEnvironment=STATEKEEP_NO_INIT=true\n")
 	addresses := regexp.MustCompile(`(?m)^ListenStream=(.+)$`).FindAllStringSubmatch(unit("statekeep.socket"), -1)
 	require.Len(t, addresses, 1, "the server takes exactly one socket")
 	require.Contains(t, unit("statekeep.env"), "\nSTATEKEEP_LISTEN="+addresses[0][1]+"\n", "`health` asks there")
@@ -56,51 +56,40 @@ func TestTheComposeFile(t *testing.T) {
 	compose := &binarytest.Program{T: t, Path: tools.Compose.Require(t), Dir: filepath.Join(checkout, "deploy/compose"),
 		Env: []string{"HOME=" + t.TempDir()}}
 	require.Contains(t, compose.Fail("--env-file=/dev/null", "config"), "set it in .env")
-	compose.Env = append(compose.Env, "POSTGRES_PASSWORD=one", "S3_SECRET=two")
+	compose.Env = append(compose.Env, "POSTGRES_PASSWORD=one")
 	services := pulumitest.Decode[struct {
 		Services map[string]struct {
-			Entrypoint, Command []string
-			Environment         map[string]string
+			Command     []string
+			Environment map[string]string
 		}
 	}](t, compose.Run("--profile=jobs", "config", "--format=json")).Services
 
-	s3, master, address, database := servertest.FreeAddress(t), servertest.FreeAddress(t), servertest.FreeAddress(t),
-		storetest.Postgres(t)
-	moved := strings.NewReplacer("s3:8333", s3, "s3:9333", master, "-ip=s3", "-ip=127.0.0.1", "0.0.0.0", "127.0.0.1",
-		"=/data", "="+t.TempDir(),
-		"postgres://statekeep@postgres/statekeep?sslmode=disable", database.Database, "file:///run/secrets/key",
-		database.Key, "/var/backups/statekeep", t.TempDir())
+	address, database := servertest.FreeAddress(t), storetest.Postgres(t)
+	moved := strings.NewReplacer("postgres://statekeep@postgres/statekeep?sslmode=disable", database.Database,
+		"file:///run/secrets/key", database.Key,
+		"/var/lib/statekeep", t.TempDir(), "/var/backups/statekeep", t.TempDir())
 	start := func(name string, more ...string) *binarytest.Process {
-		program := &binarytest.Program{T: t, Path: "/usr/bin/env", Dir: t.TempDir(),
-			Env: append(slices.Clone(storetest.AWSEnvironment), "STATEKEEP_LISTEN="+address,
-				"PATH="+filepath.Dir(tools.SeaweedFS.Require(t))+":"+filepath.Dir(pulumitest.Statekeep)+
-					":/usr/bin:/bin")}
+		program := &binarytest.Program{
+			T: t, Path: pulumitest.Statekeep, Dir: t.TempDir(), Env: []string{"STATEKEEP_LISTEN=" + address},
+		}
 		for variable, value := range services[name].Environment {
 			program.Env = append(program.Env, variable+"="+moved.Replace(value))
 		}
-		args := slices.Concat(services[name].Entrypoint, services[name].Command, more)
+		args := slices.Concat(services[name].Command, more)
 		for i, arg := range args {
 			args[i] = moved.Replace(arg)
 		}
-		if services[name].Entrypoint == nil {
-			args = append([]string{"statekeep"}, args...)
-		}
 		return program.Start(args...)
 	}
-	start("s3", "-s3.port="+portOf(s3), "-master.port="+portOf(master),
-		"-volume.port="+portOf(servertest.FreeAddress(t)),
-		"-filer.port="+portOf(servertest.FreeAddress(t)), "-s3.port.iceberg=0")
-	await(t, "http://"+s3+"/healthz")
-	start("bucket").Succeeds()
+	require.Contains(t, start("statekeep", "serve").Fails(), "statekeep init")
+	start("init").Succeeds()
 	start("statekeep", "serve")
 	await(t, "http://"+address+"/readyz")
 	token := start("statekeep", "admin-token").Succeeds()
 	logInAndDeploy(t, "http://"+address, "export PULUMI_ACCESS_TOKEN="+token+"pulumi login http://"+address)
-	start("bucket").Succeeds() // as before each job
 	for _, job := range []string{"backup", "drill", "gc"} {
 		start(job).Succeeds()
 	}
-	servertest.NewClient(t, "http://"+s3).With("Authorization", "").Get("/state/store.json").Is(http.StatusForbidden)
 }
 
 func TestTheKubernetesManifests(t *testing.T) {
@@ -132,7 +121,10 @@ func TestTheKubernetesManifests(t *testing.T) {
 		return kubectl("apply", "--kustomize="+manifests, "--validate=strict", "--warnings-as-errors")
 	}
 	applied := apply(filepath.Join(checkout, "deploy/kubernetes")).Succeeds()
-	require.Equal(t, 3, strings.Count(applied, "cronjob"), applied)
+	require.Equal(t, 4, strings.Count(applied, "cronjob"), applied)
+	require.Empty(t, kubectl("get", "jobs", "--namespace=statekeep", "--output=name").Succeeds())
+	require.Equal(t, `["init"]`, kubectl("create", "job", "init", "--from=cronjob/statekeep-init",
+		"--namespace=statekeep", "--output=jsonpath={..args}").Succeeds())
 	require.Regexp(t, `^2 statekeep-\w+$`, kubectl("get", "deployment/statekeep", "--namespace=statekeep",
 		"--output=jsonpath={.spec.replicas} {..configMapRef.name}").Succeeds())
 	require.Regexp(t, `^registry\S+ statekeep-\w+ \["drill","\$\(BACKUPS\)"\]$`,

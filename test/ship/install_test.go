@@ -88,6 +88,9 @@ func TestTheImagesFinalStage(t *testing.T) {
 	healthCheck := inspect("Healthcheck.Test")[1:]
 	require.Contains(t, buildah.Fail(run(healthCheck...)...), "no server answers")
 
+	require.Contains(t, buildah.Fail(run("statekeep", "serve")...), "statekeep init")
+	buildah.Run(run("statekeep", "init")...)
+
 	banner := filepath.Join(t.TempDir(), "banner")
 	logged := *buildah
 	logged.Path = "/bin/sh"
