@@ -56,7 +56,7 @@ type comparer struct{ secrets func() secrets }
 
 // resources returns the changes to the resources that are wanted in either state.
 func (c comparer) resources(before, after Inventory, isWanted func(Resource) bool) (changes []ResourceChange) {
-	m := match(before, after, sameRole)
+	m := match(before, after, sameEntry)
 	for i, old := range before.Resources {
 		switch partner := m.partner(i); {
 		case partner == nil && isWanted(old):

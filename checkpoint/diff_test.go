@@ -63,7 +63,7 @@ func TestPulumiProperties(t *testing.T) {
 	for _, c := range []struct{ before, after, want string }{
 		{`{"a":{"b c":[1,2]}}`, `{"a":{"b c":[1,3]}}`, `r inputs.a["b c"][1]: 2 => 3`},
 		{`{"a":[1]}`, `{"a":[1,{"b": null}]}`, `r inputs.a[1]:  => {"b":null}`},
-		{`{"a":1,"b":null}`, `{"a":1}`, `r inputs.b: null =>`},
+		{`{"a":1,"b":null}`, `{"a":1}`, ""},
 		{`{"a":null,"b":[]}`, `{"a":{},"b":null}`, ``},
 		{`{"a":null}`, `{"a":[0]}`, `r inputs.a: null => [0]`},
 		{`{"a":[]}`, `{"a":{}}`, `r inputs.a: [] => {}`},
@@ -105,7 +105,7 @@ func TestPulumiResourcesAndOutputs(t *testing.T) {
 	after := pulumi(t, root(`{"url":"u"}`), thing("leaving", "6", ""), thing("leaving", "3", `,"delete":true`),
 		thing("replaced", "4", ""), thing("new", "5", ""))
 	require.Equal(t, []string{
-		"removed gone (1)", "leaving delete:  => true", "added leaving (6)", "added new (5)",
+		"removed gone (1)", "replaced leaving (6) 3", `leaving id: "3" => "6"`, "added leaving (3)", "added new (5)",
 		"replaced replaced (4) 2", `replaced id: "2" => "4"`,
 		`output url:  => "u"`,
 	}, lines(checkpoint.Compare(before, after)))

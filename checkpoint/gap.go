@@ -1,5 +1,7 @@
 package checkpoint
 
+import "slices"
+
 // An Orphan is something in a cloud that a state no longer knows.
 type Orphan struct {
 	Label
@@ -43,13 +45,16 @@ type Gap struct {
 	Missing []int
 	// Displaced are missing too, but their addresses are in use: whatever is there now is later work.
 	Displaced []Orphan
+	// Namesakes maps the address of each other missing resource to that of a new one with its name and ID. The types
+	// differ, but the two may be one thing, which the next run would delete if the state had both.
+	Namesakes map[string]string
 	// Readdressed maps the earlier address of each renamed resource to its present one.
 	Readdressed map[string]string
 }
 
 // GapBetween compares an earlier state with the current one.
 func GapBetween(earlier, current Inventory) Gap {
-	gap := Gap{Readdressed: map[string]string{}}
+	gap := Gap{Namesakes: map[string]string{}, Readdressed: map[string]string{}}
 	secrets := lazySecretsOf(earlier, current)
 	occupants := map[string]*Resource{}
 	for j, r := range current.Resources {
@@ -58,10 +63,14 @@ func GapBetween(earlier, current Inventory) Gap {
 		}
 	}
 	m := match(earlier, current, sameThing)
+	certain := slices.Clone(m.partners)
+	m.matchBy(func(r Resource) identity { return byID(r, r.Name) })
 	for i, old := range earlier.Resources {
 		partner := m.partner(i)
 		occupant := occupants[old.Address]
 		switch {
+		case partner != nil && certain[i] == unmatched && old.Kind != Unmanaged:
+			gap.Namesakes[old.Address] = partner.Address
 		case partner == nil && (occupant == nil || old.IsOldCopy):
 			gap.Missing = append(gap.Missing, i)
 		case partner == nil && old.Kind != Unmanaged:

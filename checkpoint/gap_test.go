@@ -72,3 +72,51 @@ func TestWhatIsMissingComesBackAcrossAChangeOfProgram(t *testing.T) {
 		require.JSONEq(t, string(tfState(t, "", at(to, all...)).Text()), string(restored.Text()))
 	}
 }
+
+func TestAnotherTypeWithTheSameNameAndIDIsNoMove(t *testing.T) {
+	const bucket = `"attributes":{"id":"logs"}`
+	earlier := tfState(t, "", block("aws_s3_bucket_policy", "this", bucket)).Inventory()
+	current := tfState(t, "", block("aws_s3_bucket_versioning", "this", bucket)).Inventory()
+	require.Equal(t, []string{"removed aws_s3_bucket_policy.this (logs)", "added aws_s3_bucket_versioning.this (logs)"},
+		lines(checkpoint.Compare(earlier, current)))
+	require.Len(t, checkpoint.Orphans(earlier, current), 1)
+	gap := checkpoint.GapBetween(earlier, current)
+	require.Equal(t, map[string]string{"aws_s3_bucket_policy.this": "aws_s3_bucket_versioning.this"}, gap.Namesakes)
+	require.Empty(t, gap.Missing)
+}
+
+func TestAPasswordIsKnownByItsValue(t *testing.T) {
+	passwords := func(more string, values ...string) checkpoint.Inventory {
+		var instances []string
+		for i, value := range values {
+			instances = append(instances, fmt.Sprintf(`"index_key":%d,"attributes":{"id":"none","result":%q%s}`, i, value, more))
+		}
+		return tfState(t, "", block("random_password", "db", strings.Join(instances, "},{"))).Inventory()
+	}
+	actionOf := func(after checkpoint.Inventory) checkpoint.Action {
+		return checkpoint.Compare(passwords("", "A"), after).Resources[0].Action
+	}
+	require.Equal(t, checkpoint.Replaced, actionOf(passwords("", "B")))
+	require.Equal(t, checkpoint.Changed, actionOf(passwords(`,"numeric":true`, "A")))
+
+	gap := checkpoint.GapBetween(passwords("", "A", "B"), passwords("", "B"))
+	require.Empty(t, gap.Missing)
+	require.Len(t, gap.Displaced, 1)
+	require.Equal(t, "random_password.db[0]", gap.Displaced[0].Address)
+}
+
+func TestWhatIsPutBackBesideOldCopiesLoads(t *testing.T) {
+	live := func(id string) string { return `"attributes":{"id":"` + id + `"}` }
+	deposed := func(id string) string { return `"deposed":"00000001",` + live(id) }
+	for _, c := range [][2][]string{
+		{{live("new"), deposed("older")}, {live("new"), deposed("old")}},
+		{{live("x"), deposed("x")}, {deposed("x")}},
+	} {
+		earlier := tfState(t, "", block("t_t", "a", strings.Join(c[0], "},{")))
+		put, err := tfState(t, "", block("t_t", "a", strings.Join(c[1], "},{"))).WithMissing(earlier)
+		require.NoError(t, err)
+		require.NoError(t, put.Integrity())
+		require.Len(t, put.Inventory().Resources, len(c[1])+1)
+		require.Empty(t, checkpoint.GapBetween(earlier.Inventory(), put.Inventory()).Missing)
+	}
+}

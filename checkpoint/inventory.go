@@ -21,6 +21,11 @@ type Inventory struct {
 // HasOutputs reports whether the state has any.
 func (v Inventory) HasOutputs() bool { return len(v.Outputs.properties().Children) > 0 }
 
+// HasCloudResources reports whether the state has any.
+func (v Inventory) HasCloudResources() bool {
+	return slices.ContainsFunc(v.Resources, func(r Resource) bool { return r.Kind == Cloud })
+}
+
 // IsEmpty reports whether the state is known to have no resource, data source or output.
 func (v Inventory) IsEmpty() bool { return v.Opaque == "" && len(v.Resources) == 0 && !v.HasOutputs() }
 
@@ -53,16 +58,18 @@ type Resource struct {
 	// ARN is the resource's own ARN or link, where that is not its ID.
 	ARN   string
 	Place Place
-	// Birthmark stays the same when the resource is renamed, and is unlikely to be another's. It may be empty.
+	// Birthmark stays the same for the resource's whole life, and is unlikely to be another's. It may be empty.
 	Birthmark string
-	Kind      Kind
+	// Fingerprint stays the same when the resource is only renamed. It may be empty.
+	Fingerprint string
+	Kind        Kind
 	// IsOldCopy marks a resource that awaits deletion, and shares the address of its successor.
 	IsOldCopy bool
 
 	// Values depend only on their Text and on Provider, so a comparison skips them where both are equal.
 	Values
 	// Spellings, unless nil, returns one random value in each form in which the resource has it.
-	Spellings func() []string
+	Spellings func() Spellings
 }
 
 // A Kind says what a stack would lose with a resource.

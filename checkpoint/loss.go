@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // A Loss says how many of a state's cloud resources another lacks. Its JSON is stored format.
@@ -28,25 +29,36 @@ func (l Loss) String() string {
 // Lost counts the cloud resources of before that after lacks. One that was replaced within its place is not lost. The
 // loss is zero if either state is opaque.
 func Lost(before, after Inventory) Loss {
-	loss, _ := lostAndReplaced(before, after)
-	return loss
-}
-
-// Forgotten is [Lost], but counts every resource that was replaced.
-func Forgotten(before, after Inventory) Loss {
-	loss, replaced := lostAndReplaced(before, after)
-	loss.Dropped += replaced
-	return loss
-}
-
-func lostAndReplaced(before, after Inventory) (loss Loss, replaced int) {
 	if after.Opaque != "" {
-		return Loss{}, 0
+		return Loss{}
 	}
-	var gone []Resource
-	strays := map[Sign]int{}
+	return lossOf(match(before, after, sameRole), after.Resources).maskedBy(before, after)
+}
+
+// Forgotten is [Lost], but nothing new makes up for a resource that is gone, not even its replacement.
+func Forgotten(before, after Inventory) Loss {
+	if after.Opaque != "" {
+		return Loss{}
+	}
+	var kept []Resource
 	m := match(before, after, sameRole)
 	for i, old := range before.Resources {
+		switch partner := m.partner(i); {
+		case partner == nil || old.Place.isElsewhere(partner.Place):
+		case partner.replaces(old):
+			m.partners[i] = unmatched
+		default:
+			kept = append(kept, *partner)
+		}
+	}
+	return lossOf(m, kept).maskedBy(before, after)
+}
+
+// lossOf takes a place for emptied unless one of the resources that are left is there.
+func lossOf(m matching, left []Resource) (loss Loss) {
+	var gone []Resource
+	strays := map[Sign]int{}
+	for i, old := range m.before {
 		if !old.isLive() {
 			continue
 		}
@@ -58,16 +70,25 @@ func lostAndReplaced(before, after Inventory) (loss Loss, replaced int) {
 		case old.Place.isElsewhere(partner.Place):
 			loss.Dropped++
 			strays[strayed(old.Place, partner.Place)]++
-		case partner.replaces(old):
-			replaced++
 		}
 	}
-	sign := strongest(slices.Concat([]Sign{commonest(strays)}, emptied(gone, after)))
-	if sign.Count >= fewestForSign {
-		secrets := secretsOf(before, after)
-		loss.Sign = Sign{Count: sign.Count, From: secrets.Hide(sign.From), To: secrets.Hide(sign.To)}
+	// Strays come first, since only they name both places.
+	for _, sign := range []Sign{commonest(strays), strongest(emptied(gone, left))} {
+		if sign.Count >= fewestForSign {
+			loss.Sign = sign
+			break
+		}
 	}
-	return loss, replaced
+	return loss
+}
+
+func (l Loss) maskedBy(inventories ...Inventory) Loss {
+	if l.Sign.Count > 0 {
+		secrets := secretsOf(inventories...)
+		l.Sign.From = secrets.Hide(l.Sign.From)
+		l.Sign.To = secrets.Hide(l.Sign.To)
+	}
+	return l
 }
 
 // isLive reports whether the stack means to keep the resource in a cloud.
@@ -79,9 +100,20 @@ func Drops(before, after Inventory) bool {
 	if before.Opaque != "" || after.Opaque != "" {
 		return !before.IsEmpty()
 	}
-	m := match(before, after, sameThing)
-	for i, old := range before.Resources {
-		if old.Kind != Unmanaged && m.partner(i) == nil {
+	return lacksAny(match(before, after, sameThing), func(r Resource) bool { return r.Kind != Unmanaged })
+}
+
+// Deletes reports whether after lacks a resource that no refresh of Terraform's could have failed to find.
+func Deletes(before, after Inventory) bool {
+	return lacksAny(match(before, after, sameRole), func(r Resource) bool {
+		provider, _, _ := strings.Cut(r.Type, "_")
+		return r.Kind == StateOnly && slices.Contains([]string{"random", "tls", "null", "terraform"}, provider)
+	})
+}
+
+func lacksAny(m matching, counts func(Resource) bool) bool {
+	for i, old := range m.before {
+		if m.partner(i) == nil && counts(old) {
 			return true
 		}
 	}

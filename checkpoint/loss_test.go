@@ -30,12 +30,14 @@ func TestWhatCountsAsTheSameThing(t *testing.T) {
 		return strings.NewReplacer("::t::", "::u::", `"type":"t"`, `"type":"u"`).Replace(thing(name, id, more))
 	}
 	const early, late = `,"created":"2026-01-01T00:00:00.1Z"`, `,"created":"2026-02-01T00:00:00.2Z"`
+	const arn = `,"outputs":{"arn":"arn:aws:s3:::1"}`
 	for _, c := range []struct {
 		before, after string
 		same          bool
 	}{
 		{thing("a", "1", early), thing("imported", "1", late), true},
-		{thing("a", "1", ""), other("a", "1", ""), true},
+		{thing("a", "1", arn), other("a", "1", arn), true},
+		{thing("a", "1", ""), strings.ReplaceAll(other("b", "1", ""), `"u"`, `"tV2"`), true},
 		{thing("a", "1", early), other("b", "1", early), true},
 		{thing("a", "1", early), other("b", "1", late), false},
 		{thing("a", "none", early), thing("b", "none", early), true},
@@ -52,6 +54,8 @@ func TestWhatCountsAsTheSameThing(t *testing.T) {
 	original, duplicate := pulumi(t, thing("a", "1", "")), pulumi(t, thing("a", "2", ""))
 	require.Zero(t, checkpoint.Lost(original, duplicate).Dropped)
 	require.Equal(t, 1, checkpoint.Forgotten(original, duplicate).Dropped)
+	remade := checkpoint.Forgotten(estate(t, "a1@e:A a2@e:B a3@e:B"), estate(t, "a1@e:A a4@e:B a5@e:B"))
+	require.Equal(t, 2, remade.Sign.Count)
 }
 
 func TestTheLossesOfRealStates(t *testing.T) {
@@ -111,6 +115,7 @@ func TestSignsOfTheWrongPlace(t *testing.T) {
 	for name, c := range map[string]struct{ before, after, want string }{
 		"two stray":           {"a1@e:A a2@:A a3@e:A", "a1@e:B a2@:B a3@e:A", "2 account 111111111111 account 222222222222"},
 		"one strays":          {"a1@e:A a2@e:A", "a1@e:B a2@e:A", ""},
+		"strays come first":   {"a1@e:A a2@e:A a3@e:A a4@e:A a5@e:A", "a1@e:B a2@e:B", "2 account 111111111111 account 222222222222"},
 		"another region":      {"a1@e:A a2@e:A a3@:A", "a1@w:A a2@w:A a3@:A", "2 region e region w"},
 		"an account is gone":  {"a1@e:A a2@:A a3@e:B", "a3@e:B", "2 account 111111111111"},
 		"a setting is left":   {"a1@e:A a2@e:A a3", "a3", "2 account 111111111111"},

@@ -1,6 +1,10 @@
 package checkpoint
 
-import "slices"
+import (
+	"cmp"
+	"regexp"
+	"slices"
+)
 
 // An identity is one way to recognise a resource in another state. Its zero value recognises nothing.
 type identity struct {
@@ -9,9 +13,21 @@ type identity struct {
 	kind Kind
 	// isRole is set where another thing will do, even one in another place.
 	isRole bool
+	// isOldCopy is set where only another old copy will do.
+	isOldCopy bool
 }
 
-func exactly(r Resource) identity { return identity{trait: r.Address, id: r.ID} }
+// A way gives the identity of a resource.
+type way func(Resource) identity
+
+func byAddressAndID(r Resource) identity { return identity{trait: r.Address, id: r.uniqueID()} }
+
+// apart keeps a way from following a resource into its old copy.
+func (w way) apart(r Resource) identity {
+	key := w(r)
+	key.isOldCopy = r.IsOldCopy && key != identity{}
+	return key
+}
 
 // byAddress leaves out old copies, which have given up their addresses.
 func byAddress(r Resource) identity {
@@ -21,28 +37,56 @@ func byAddress(r Resource) identity {
 	return identity{trait: r.Address, isRole: true}
 }
 
-// sameThing has the ways to follow one thing when it gets another name, parent or type.
-var sameThing = []func(Resource) identity{
-	exactly,
+// byOwnID has the ways to follow one thing when it gets another name, parent or type.
+var byOwnID = []way{
+	byAddressAndID,
 	func(r Resource) identity { return byID(r, r.Type+" "+r.Name) },
 	func(r Resource) identity { return byID(r, r.Type) },
 	func(r Resource) identity { return byID(r, r.Birthmark) },
-	func(r Resource) identity { return byID(r, r.Name) },
+	func(r Resource) identity { return byID(r, typeVersion.ReplaceAllString(r.Type, "")) },
+	func(r Resource) identity {
+		if r.ARN == "" {
+			return identity{}
+		}
+		return byID(r, r.Name+" "+r.ARN)
+	},
 }
+
+// typeVersion is what tells kubernetes_secret_v1 from kubernetes_secret, and BucketV2 from Bucket.
+var typeVersion = regexp.MustCompile(`_v\d+$|V\d+\b`)
+
+// sameThing follows a resource into its old copy only where it has no better match.
+var sameThing = append([]way{way(byAddressAndID).apart}, byOwnID...)
 
 // sameRole also matches a resource with its replacement at the same address.
 var sameRole = append(slices.Clip(sameThing), byAddress)
 
+// sameEntry is sameRole for a diff, where a resource that has become an old copy has been replaced.
+var sameEntry = func() (ways []way) {
+	for _, w := range append(slices.Clip(byOwnID), byAddress) {
+		ways = append(ways, w.apart)
+	}
+	return ways
+}()
+
 // byID needs a second trait, since an ID alone is not unique: a bucket's policy has the ID of the bucket.
 func byID(r Resource, trait string) identity {
 	id := r.ID
-	if IsPlaceholder(id) && r.Birthmark != "" {
-		id += r.Birthmark
+	if IsPlaceholder(id) {
+		id += cmp.Or(r.Birthmark, r.Fingerprint)
 	}
 	if trait == "" || IsPlaceholder(id) {
 		return identity{}
 	}
 	return identity{trait: trait, id: id, kind: r.Kind}
+}
+
+// uniqueID tells a resource from its replacement, as far as the state does.
+func (r Resource) uniqueID() string {
+	if r.Kind != Unmanaged && IsPlaceholder(r.ID) {
+		return r.ID + r.Birthmark
+	}
+	return r.ID
 }
 
 // IsPlaceholder reports whether id is one that providers give to every resource of a type, as to a random password.
@@ -51,7 +95,7 @@ func IsPlaceholder(id string) bool { return slices.Contains([]string{"", "-", "n
 // replaces reports whether r is another thing than old, whose role it has. A name such as a role's is the same in any
 // account, so an equal ID does not settle that.
 func (r Resource) replaces(old Resource) bool {
-	return r.ID != old.ID || r.Place.isElsewhere(old.Place)
+	return r.uniqueID() != old.uniqueID() || r.Place.isElsewhere(old.Place)
 }
 
 // A matching says which resource of one state has become which of another.
@@ -65,7 +109,7 @@ type matching struct {
 const unmatched = -1
 
 // match tries the ways in order, and matches no resource twice.
-func match(before, after Inventory, ways []func(Resource) identity) matching {
+func match(before, after Inventory, ways []way) matching {
 	m := matching{
 		before: before.Resources, after: after.Resources,
 		partners: slices.Repeat([]int{unmatched}, len(before.Resources)), isTaken: make([]bool, len(after.Resources)),
@@ -78,7 +122,7 @@ func match(before, after Inventory, ways []func(Resource) identity) matching {
 	return m
 }
 
-func (m matching) matchBy(identify func(Resource) identity) {
+func (m matching) matchBy(identify way) {
 	free := map[identity][]int{}
 	for j, r := range m.after {
 		if m.isTaken[j] {

@@ -112,11 +112,19 @@ func (p *Property) String() string {
 	return p.Text.Unquoted()
 }
 
-// Spellings returns the strings of some members of a random ID, each also without the member "prefix".
-func (p *Property) Spellings(names ...string) (spellings []string) {
+// Spellings are one random value in several forms.
+type Spellings struct {
+	// Forms are without the prefix that some of them have in the state.
+	Forms  []string
+	Prefix string
+}
+
+// Spellings returns the strings of some members of a random ID.
+func (p *Property) Spellings(names ...string) Spellings {
+	spellings := Spellings{Prefix: p.Member("prefix").String()}
 	for _, name := range names {
-		if spelling := p.Member(name).String(); spelling != "" {
-			spellings = append(spellings, spelling, strings.TrimPrefix(spelling, p.Member("prefix").String()))
+		if form := p.Member(name).String(); form != "" {
+			spellings.Forms = append(spellings.Forms, strings.TrimPrefix(form, spellings.Prefix))
 		}
 	}
 	return spellings
@@ -166,7 +174,11 @@ func differingMembers(before, after *Property) []memberPair {
 
 // identical is a quick test for a scalar that has not changed, as most have not.
 func identical(a, b *Property) bool {
-	return a != nil && b != nil && len(a.Children) == 0 && a.Secrecy == b.Secrecy && bytes.Equal(a.Text, b.Text)
+	if a == nil || b == nil {
+		only := cmp.Or(a, b)
+		return only.is('n') || only.isEmptyContainer() // A newer provider adds these.
+	}
+	return len(a.Children) == 0 && a.Secrecy == b.Secrecy && bytes.Equal(a.Text, b.Text)
 }
 
 // sameScalar sees through the ways in which encoders spell one string or number.

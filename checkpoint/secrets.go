@@ -41,11 +41,7 @@ func secretsOf(inventories ...Inventory) secrets {
 	for _, inventory := range inventories {
 		s.learn(inventory.Outputs)
 	}
-	for _, r := range resources {
-		if r.Spellings != nil {
-			s.learnSpellings(r.Spellings())
-		}
-	}
+	s.learnSpellings(resources)
 	return s
 }
 
@@ -86,14 +82,26 @@ func (s secrets) learn(values Values) []rawjson.Value {
 }
 
 // learnSpellings takes a random value for a secret if one of its forms is a secret, or is a key within one.
-func (s secrets) learnSpellings(spellings []string) {
+func (s secrets) learnSpellings(resources []*Resource) {
 	const shortestKey = 16 // A shorter value within a secret is more likely the suffix of a host's name.
-	isSecret := func(spelling string) bool {
-		return s.Has(spelling) || (len(spelling) >= shortestKey && s.HasWithin(spelling))
+	var values []Spellings
+	var keys []string
+	for _, r := range resources {
+		if r.Spellings != nil {
+			value := r.Spellings()
+			values = append(values, value)
+			keys = append(keys, value.Forms...)
+		}
 	}
-	if slices.ContainsFunc(spellings, isSecret) {
-		for _, spelling := range spellings {
-			s.Learn(spelling)
+	isWithin := s.Within(slices.DeleteFunc(keys, func(key string) bool { return len(key) < shortestKey }))
+	for _, value := range values {
+		isSecret := func(form string) bool { return s.Has(form) || s.Has(value.Prefix+form) || isWithin[form] }
+		if !slices.ContainsFunc(value.Forms, isSecret) {
+			continue
+		}
+		for _, form := range value.Forms {
+			s.Learn(form)
+			s.Learn(value.Prefix + form)
 		}
 	}
 }

@@ -122,6 +122,13 @@ func TestEachWayToKnowATerraformSecret(t *testing.T) {
 		"a list in YAML":    block("t_t", "o", `"attributes":{"a":"db:\n  - HUSH # old\n"},`+markedA),
 		"a block in YAML":   block("t_t", "o", `"attributes":{"a":"db: |\n  HUSH\nk: v\n"},`+markedA),
 		"an env file":       block("t_t", "o", `"attributes":{"a":"#!/bin/sh\nexport K='HUSH'\n"},`+markedA),
+		"one line of env":   block("t_t", "o", `"attributes":{"a":"STRIPE=HUSH\n"},`+markedA),
+		"a wrapped value":   block("t_t", "o", `"attributes":{"a":"k:\n  HUSH\nn: 1\n"},`+markedA),
+		"a tagged value":    block("t_t", "o", `"attributes":{"a":"k: !!str &a HUSH\n"},`+markedA),
+		"a flat pair":       block("t_t", "o", `"attributes_flat":{"env.0.name":"DB_PASSWORD","env.0.value":"HUSH"}`),
+		"a parted pair":     block("t_t", "o", `"attributes":{"name":"DB_PASSWORD","tags":[],"value":"HUSH"}`),
+		"a dynamic value":   block("t_t", "o", `"attributes":{"password":{"value":"HUSH","type":"string"}}`),
+		"a user with an @":  block("t_t", "o", `"attributes":{"url":"postgres://u@srv:HUSH@db/x"}`),
 		"flat attributes":   block("t_t", "o", `"attributes_flat":{"a.#":"1","a.0":"HUSH"},`+markedA),
 		"remote state":      block("terraform_remote_state", "o", `"attributes":{"outputs":{"value":{"k":"HUSH"},"type":["map","string"]}}`),
 		"old remote state":  block("terraform_remote_state", "o", `"attributes_flat":{"backend":"s3","k":"HUSH"}`),
@@ -143,6 +150,27 @@ func TestEachWayToKnowATerraformSecret(t *testing.T) {
 			require.NotContains(t, shown(read(secret+"1"), read(secret+"2")), "hush", name)
 		}
 	}
+}
+
+func TestASecretIsLearntFromAWholeLineAndFromBase64(t *testing.T) {
+	const phrase = "correct hush staple"
+	script := base64.StdEncoding.EncodeToString([]byte("#!/bin/sh\nDB_PASSWORD='" + phrase + "'\n"))
+	for _, origin := range []string{
+		`"attributes":{"a":"N=1\nPHRASE=` + phrase + `\n"},` + markedA, `"attributes":{"user_data":"` + script + `"}`,
+	} {
+		read := func(copied string) checkpoint.Inventory {
+			return tfState(t, "", block("t_t", "o", origin), block("t_t", "copy", `"attributes":{"b":"`+copied+`"}`)).Inventory()
+		}
+		require.NotContains(t, shown(read("1"), read("x "+phrase)), "hush")
+	}
+}
+
+func TestOneSecretFormOfAPulumiRandomIDHidesTheOthers(t *testing.T) {
+	read := func(n string) checkpoint.Inventory {
+		return pulumi(t, `{"urn":"k","type":"random:index/randomId:RandomId","custom":true,"id":"hush-id`+n+
+			`","outputs":{"dec":"hush-dec`+n+`","hex":`+secret(`"f00d`+n+`"`)+`}}`)
+	}
+	require.NotContains(t, shown(read("1"), read("2")), "hush")
 }
 
 func TestASecretOfEitherStateIsHiddenInBoth(t *testing.T) {
@@ -170,6 +198,11 @@ func TestWhatIsNoSecretShows(t *testing.T) {
 			`"arn:aws:ec2:us-east-1:123456789012:vpc/vpc-0123456789"`},
 		{block("random_id", "o", `"attributes":{"id":"k5u_kg","hex":"939bbf92"}`) + "," +
 			block("t_t", "url", `"attributes":{"a":"https://db-939bbf92.internal"},`+markedA), `"shop-939bbf92"`},
+		{block("random_id", "o", `"attributes":{"id":"k5u_kg","hex":"shop-prod-db-939bbf92","prefix":"shop-prod-db-"}`) + "," +
+			block("t_t", "url", `"attributes":{"a":"https://shop-prod-db-939bbf92.internal"},`+markedA), `"shop-prod-db-939bbf92"`},
+		{block("google_t", "o", `"attributes":{"id":"projects/p/secrets/s"}`) + "," +
+			block("google_t", "v", `"attributes":{"secret":"projects/p/secrets/s"}`), `"projects/p/secrets/s"`},
+		{block("aws_t", "o", `"attributes":{"creation_token":"shop-prod"}`), `"shop-prod-logs"`},
 		{block("t_t", "o", `"private":"bnVsbA=="`), `"https://example.com:8443/a@b bnVsbA=="`},
 	} {
 		read := func(value string) checkpoint.Inventory {

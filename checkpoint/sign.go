@@ -62,12 +62,12 @@ func strongest(signs []Sign) (strongest Sign) {
 
 // emptied returns a sign for each owner that has no cloud resource left. Only without one does it go on to the regions,
 // and then to the providers, so that the sign names the widest place.
-func emptied(gone []Resource, after Inventory) []Sign {
+func emptied(gone, remaining []Resource) []Sign {
 	if len(gone) < fewestForSign {
 		return nil
 	}
 	var left, lost whereabouts
-	for _, r := range after.Resources {
+	for _, r := range remaining {
 		if r.Kind == Cloud {
 			left.add(r)
 		}

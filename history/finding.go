@@ -14,6 +14,8 @@ type Finding struct {
 	// Holds makes the trip hold the stack, and Lifts ends the alarm that the stack has.
 	Holds bool `json:"holds,omitempty"`
 	Lifts bool `json:"lifts,omitempty"`
+	// Destroying is set if the state seems to be from a Terraform destroy that had not finished.
+	Destroying bool `json:"destroying,omitempty"`
 }
 
 // A Trip is a loss that the guard found suspect.

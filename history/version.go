@@ -78,7 +78,7 @@ type TerraformWrite struct {
 	Who       string `json:"who,omitempty"`
 	// HighestBefore is the highest serial of any earlier version, even one that has been collected.
 	HighestBefore uint64 `json:"highestBefore,omitempty"`
-	// Finding is the guard's on the run up to this write. It takes effect if the lock ends without another write.
+	// Finding is the guard's on the run up to this write. Under a lock, it takes effect if no write follows.
 	Finding Finding `json:"finding,omitzero"`
 }
 

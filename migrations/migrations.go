@@ -25,6 +25,8 @@ const Format1View = `WITH
 	trust_rules AS (SELECT *, FALSE AS suspended FROM trust_rules),
 	updates AS NOT MATERIALIZED (SELECT *, 'null' AS crossings FROM updates),
 	doubt AS (SELECT '' AS cause, 0 AS as_of, '' AS accepted WHERE FALSE),
+	guard_rules AS (SELECT '' AS pattern, '' AS mode, '' AS created_by, 0 AS created_at WHERE FALSE),
+	tombstones AS (SELECT '' AS name WHERE FALSE),
 	team AS (SELECT NULL AS stamp),
 	commits AS (SELECT '' AS id, '' AS stack_id, 0 AS segment WHERE FALSE),
 	log AS (SELECT 2 AS format, 0 AS newest, 0 AS published, 0 AS snapshots, 0 AS takeover, '' AS lineage,

@@ -53,6 +53,12 @@ func base64Text(text string) string {
 	return string(decoded)
 }
 
+// startsAsBase64Text is a quick test for a value that may be an encoded document.
+func startsAsBase64Text(value string) bool {
+	const sample = 16
+	return len(value) > sample && len(value)%4 == 0 && isAlphanumeric(value[0]) && base64Text(value[:sample]) != ""
+}
+
 func isUnprintable(r rune) bool {
 	return r == utf8.RuneError || (unicode.IsControl(r) && !unicode.IsSpace(r))
 }

@@ -2,6 +2,7 @@ package mask
 
 import (
 	"iter"
+	"regexp"
 	"strings"
 )
 
@@ -31,8 +32,12 @@ func (f field) in(document string) string { return f.decoded(document).text }
 
 // isDocument keeps a password that happens to have a quote or an equals sign from being taken apart.
 func isDocument(text string) bool {
-	return strings.ContainsAny(text[:1], `{["'`) || strings.Contains(text, "\n") || strings.Contains(text, ": ")
+	return strings.ContainsAny(text[:1], `{["'`) || strings.Contains(text, "\n") || strings.Contains(text, ": ") ||
+		envAssignment.MatchString(text)
 }
+
+// envAssignment matches a line of an env file up to the first byte of its value.
+var envAssignment = regexp.MustCompile(`^(?:export )?[A-Z][A-Z0-9_]+=[^=]`)
 
 // mayHaveFields is a quick test for a value that may hold named values or a URL's password.
 func mayHaveFields(value string) bool {
@@ -58,17 +63,29 @@ type lexer struct {
 	at   int
 	// brackets counts those that are open.
 	brackets int
-	// name is the value of the last field "name" since a bracket closed.
-	name string
+	// name waits for the value of its pair.
+	name pairName
+	// unclosed has the kinds of quote that the rest of the text does not close.
+	unclosed string
 }
 
-// named gives the value of a pair such as {name: DB_PASSWORD, value: …} that name as its key.
+// A pairName is the first half of {name: DB_PASSWORD, value: …}, or the key of {value: …, type: string}.
+type pairName struct {
+	text string
+	// stem begins both keys in a flat map, as "environment.0." does.
+	stem     string
+	brackets int
+}
+
+// named gives the value of a pair the pair's name as its key.
 func (l *lexer) named(f field) field {
-	switch {
-	case strings.EqualFold(f.key, "name"):
-		l.name = l.text[f.start:f.end]
-	case strings.EqualFold(f.key, "value") && l.name != "":
-		f.key = l.name
+	stem := f.key[:strings.LastIndexByte(f.key, '.')+1]
+	switch last := f.key[len(stem):]; {
+	case strings.EqualFold(last, "name"):
+		l.name = pairName{text: l.text[f.start:f.end], stem: stem, brackets: l.brackets}
+	case strings.EqualFold(last, "value") && l.name.text != "" && l.name.stem == stem:
+		f.key = l.name.text
+		l.name = pairName{}
 	}
 	return f
 }
@@ -79,9 +96,12 @@ func (l *lexer) step() (field, bool) {
 	case c == '{', c == '[':
 		l.brackets++
 	case c == '}', c == ']':
+		if l.brackets <= l.name.brackets {
+			l.name = pairName{}
+		}
 		l.brackets = max(0, l.brackets-1)
-		l.name = ""
 	case l.atItem():
+		l.name = pairName{}
 		return l.item()
 	case c == '"', c == '\'', isWordByte(c):
 		return l.pair()
@@ -101,13 +121,20 @@ func (l *lexer) startsLine(at int, indent string) bool {
 	return before == "" || strings.HasSuffix(before, "\n")
 }
 
+// isFirstWord reports whether an offset is in the first word of a line or of a list's item.
+func (l *lexer) isFirstWord(at int) bool {
+	return l.startsLine(strings.LastIndexAny(l.text[:at], " \t\n")+1, " -")
+}
+
 func (l *lexer) item() (field, bool) {
 	for strings.HasPrefix(l.text[l.at:], "- ") {
 		l.at += len("- ")
 	}
 	ahead := *l
-	if ahead.separatorAfter(ahead.token()) == ':' {
-		return field{}, false // The item is a mapping.
+	isMapping := ahead.separatorAfter(ahead.token()) == ':'
+	l.unclosed = ahead.unclosed
+	if isMapping {
+		return field{}, false
 	}
 	return l.value("", ':')
 }
@@ -119,7 +146,7 @@ func (l *lexer) pair() (field, bool) {
 	switch {
 	case separator == 0:
 		return token, token.quote != 0 || l.brackets > 0
-	case separator == ':' && token.quote == 0 && l.brackets == 0 && !l.startsLine(token.start, " -"):
+	case separator == ':' && token.quote == 0 && l.brackets == 0 && !l.isFirstWord(token.start):
 		return l.value("", separator) // The last word before a colon in a sentence is no key.
 	}
 	return l.value(l.text[token.start:token.end], separator)
@@ -140,7 +167,7 @@ func (l *lexer) token() field {
 func (l *lexer) quoted() (field, bool) {
 	quote := l.peek(0)
 	isApostrophe := quote == '\'' && l.at > 0 && isWordByte(l.text[l.at-1])
-	if (quote != '"' && quote != '\'') || isApostrophe {
+	if (quote != '"' && quote != '\'') || isApostrophe || strings.IndexByte(l.unclosed, quote) >= 0 {
 		return field{}, false
 	}
 	for i := l.at + 1; i < len(l.text); i++ {
@@ -153,6 +180,7 @@ func (l *lexer) quoted() (field, bool) {
 			return f, true
 		}
 	}
+	l.unclosed += string(quote)
 	return field{}, false
 }
 
@@ -171,13 +199,23 @@ func (l *lexer) separatorAfter(token field) byte {
 
 // value reads what follows a key, unless that is an object or a list.
 func (l *lexer) value(key string, separator byte) (field, bool) {
+	isAttached := l.peek(0) > ' '
 	l.skipSpaces()
+	if separator == ':' && l.brackets == 0 {
+		l.at += len(yamlLeadIn.FindString(l.text[l.at:]))
+		l.skipToWrappedValue()
+	}
 	if quoted, found := l.quoted(); found {
 		quoted.key = key
 		return quoted, true
 	}
 	first, start := l.peek(0), l.at
 	switch {
+	case separator == '=' && isAttached && IsTelltale(key) && strings.ContainsRune("{[", rune(first)):
+		l.skipAssigned()
+	case first == '{' && IsTelltale(key):
+		l.name = pairName{text: key, brackets: l.brackets + 1}
+		return field{}, false
 	case first == '{', first == '[', first <= ' ':
 		return field{}, false
 	case separator == '=':
@@ -192,6 +230,31 @@ func (l *lexer) value(key string, separator byte) (field, bool) {
 	}
 	written, _, _ := strings.Cut(l.text[start:l.at], " #")
 	return field{span: span{start, start + len(strings.TrimRight(written, " \t\r"))}, key: key}, true
+}
+
+// yamlLeadIn matches the tags and anchors before a value.
+var yamlLeadIn = regexp.MustCompile(`^(?:(?:!!|&)[\w-]+ +)+`)
+
+// skipToWrappedValue goes on to the next line if this one has ended, and the next has an indented scalar.
+func (l *lexer) skipToWrappedValue() {
+	next, isWrapped := strings.CutPrefix(strings.TrimPrefix(l.text[l.at:], "\r"), "\n ")
+	if !isWrapped {
+		return
+	}
+	ahead := *l
+	ahead.at = len(l.text) - len(strings.TrimLeft(next, " "))
+	start := ahead.at
+	if ahead.atItem() || ahead.peek(0) == '#' {
+		return
+	}
+	if _, isQuoted := ahead.quoted(); !isQuoted {
+		ahead.skipTo(" \r\n")
+		ahead.at = max(start, ahead.at-1)
+	}
+	l.unclosed = ahead.unclosed
+	if ahead.peek(0) != ':' {
+		l.at = start
+	}
 }
 
 // skipAssigned passes the value after an equals sign, up to the next key of a query or a connection string.
@@ -235,7 +298,7 @@ func (l *lexer) peek(ahead int) byte {
 }
 
 func (l *lexer) skipSpaces() {
-	for l.peek(0) == ' ' {
+	for l.peek(0) == ' ' || l.peek(0) == '\t' {
 		l.at++
 	}
 }

@@ -88,17 +88,48 @@ func (s *search) find(text string) []span {
 	}
 	unwrapped := decode(text, lineWraps)
 	secrets = append(secrets, unwrapped.inSource(s.inBase64(unwrapped.text))...)
-	for _, e := range []escaping{backslashes, doubledQuotes, pathEscapes, queryEscapes} {
-		if decoded := decode(text, e); decoded.text != text {
-			secrets = append(secrets, decoded.inSource(s.find(decoded.text))...)
-		}
-	}
+	secrets = slices.Concat(secrets, s.underEscapes(text, backslashes, doubledQuotes), s.inURLWords(text))
 	s.found[text] = merge(secrets)
 	return s.found[text]
 }
 
+func (s *search) underEscapes(text string, escapings ...escaping) (secrets []span) {
+	for _, e := range escapings {
+		if decoded := decode(text, e); decoded.text != text {
+			secrets = append(secrets, decoded.inSource(s.find(decoded.text))...)
+		}
+	}
+	return secrets
+}
+
+// inURLWords decodes one word at a time, since URL encoding leaves no spaces or quotes. That spares a large document
+// from being searched again for one plus sign.
+func (s *search) inURLWords(text string) (secrets []span) {
+	const borders = " \t\r\n\""
+	for at := 0; ; {
+		escape := strings.IndexAny(text[at:], queryEscapes.starts)
+		if escape < 0 {
+			return secrets
+		}
+		start := at + strings.LastIndexAny(text[at:at+escape], borders) + 1
+		at = len(text)
+		if length := strings.IndexAny(text[start:], borders); length >= 0 {
+			at = start + length
+		}
+		secrets = append(secrets, shifted(s.underEscapes(text[start:at], pathEscapes, queryEscapes), start)...)
+	}
+}
+
+func shifted(spans []span, by int) []span {
+	moved := make([]span, len(spans))
+	for i, s := range spans {
+		moved[i] = span{s.start + by, s.end + by}
+	}
+	return moved
+}
+
 // copies returns the long secrets that stand in a text as they are.
-func (s *search) copies(text string) (secrets []span) {
+func (s *Set) copies(text string) (secrets []span) {
 	for start := range len(text) - shortestInside + 1 {
 		for _, length := range s.lengths[text[start:start+shortestInside]] {
 			if end := start + length; end <= len(text) && s.secrets[text[start:end]] {
@@ -116,9 +147,7 @@ func (s *search) inFields(document string) (secrets []span) {
 			secrets = append(secrets, f.span)
 			continue
 		}
-		for _, secret := range value.inSource(s.find(value.text)) {
-			secrets = append(secrets, span{f.start + secret.start, f.start + secret.end})
-		}
+		secrets = append(secrets, shifted(value.inSource(s.find(value.text)), f.start)...)
 	}
 	return secrets
 }

@@ -88,12 +88,22 @@ func (s *Set) learn(secret string, depth int) {
 }
 
 func (s *Set) learnLeaves(document string, depth int) {
-	for f := range fields(document) {
-		leaf := f.in(document)
-		isOwnName := (f.key == "id" || f.key == "arn") && s.names[leaf]
-		if !isOwnName && !s.places[leaf] {
-			s.learn(leaf, depth)
+	for line := range strings.Lines(document) {
+		// In an env file, unlike a script, a value goes on after a space.
+		if assigned := envAssignment.FindString(line); assigned != "" && !strings.ContainsAny(assigned, `"'`) {
+			_, value, _ := strings.Cut(line, "=")
+			s.learnLeaf("", strings.TrimSpace(value), depth)
 		}
+	}
+	for f := range fields(document) {
+		s.learnLeaf(f.key, f.in(document), depth)
+	}
+}
+
+func (s *Set) learnLeaf(key, leaf string, depth int) {
+	isOwnName := (key == "id" || key == "arn") && s.names[leaf]
+	if !isOwnName && !s.places[leaf] {
+		s.learn(leaf, depth)
 	}
 }
 
@@ -121,26 +131,43 @@ func (s *Set) scan(text string, depth int) {
 		}
 	}
 	for f := range fields(text) {
-		switch {
+		switch written := text[f.start:f.end]; {
 		case IsTelltale(f.key):
-			s.learn(f.in(text), depth)
-		case mayHaveFields(text[f.start:f.end]):
+			if value := f.in(text); !s.isReference(value) {
+				s.learn(value, depth)
+			}
+		case startsAsBase64Text(written):
+			s.scan(base64Text(written), depth+1)
+		case mayHaveFields(written):
 			s.scan(f.in(text), depth+1)
 		}
 	}
 }
 
+// isReference reports whether a value is the path or ARN of a resource, as a secret's version has that of the secret.
+func (s *Set) isReference(value string) bool {
+	return s.names[value] && (strings.HasPrefix(value, "arn:") || strings.Count(value, "/") > 2)
+}
+
 // Has reports whether a whole text is a secret.
 func (s *Set) Has(text string) bool { return s.secrets[strings.TrimSpace(text)] }
 
-// HasWithin reports whether a text is part of any secret.
-func (s *Set) HasWithin(text string) bool {
+// Within returns those of some long texts that are part of any secret.
+func (s *Set) Within(texts []string) map[string]bool {
+	if len(texts) == 0 {
+		return nil
+	}
+	sought := NewSet()
+	for _, text := range texts {
+		sought.add(text)
+	}
+	found := map[string]bool{}
 	for secret := range s.secrets {
-		if strings.Contains(secret, text) {
-			return true
+		for _, part := range sought.copies(secret) {
+			found[secret[part.start:part.end]] = true
 		}
 	}
-	return false
+	return found
 }
 
 // isCommon reports whether a value is so common that an equal one need not be a copy.

@@ -36,6 +36,10 @@ var texts = []string{
 	`https://example.com:8443/@scope/x`,
 	`failed to get a token: connection refused`,
 	`{"automountServiceAccountToken":true,"password":null,"secretName":"db"}`,
+	`smtp://me@example.com:«pw»@smtp postgres://u:«7#Kq»@db/x https://example.com:8443?to=a@b`,
+	"example.com/api-token: «a»\npassword:\n  «b»\nsecret:\n  name: c\ntoken: &x «d»\napi_key\t= «e»\n",
+	"- name: API_TOKEN\n  valueFrom: x\n- value: plain\n",
+	`DB_PASSWORD=«[x7» secret = { n = 1 }`,
 	`«cHcx»`,
 }
 
@@ -69,7 +73,10 @@ func TestCompressedUserDataIsHiddenWholeIfItHasASecret(t *testing.T) {
 
 func TestLargeTextsTakeTimeInProportion(t *testing.T) {
 	const size = 100_000
-	for _, unit := range []string{"a: ", "a=", `\`, "%25", `"`, "'", "- ", "://a:", "[", "a=b;", "H4sI", " ", "\n", "k: |\n "} {
+	for _, unit := range []string{
+		"a: ", "a=", `\`, "%25", `"`, "'", "- ", "://a:", "[", "a=b;", "H4sI", " ", "\n", "k: |\n ",
+		`\"a `, "- \\\"\n", "k:\n ", "a+ ", "k: &a ",
+	} {
 		text := "x" + strings.Repeat(unit, size/len(unit)) + "hush-hush@"
 		require.NotContains(t, knowing("hush-hush", text).Hide("y"+text[1:]), "hush", "%q", unit)
 	}

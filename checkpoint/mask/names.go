@@ -20,7 +20,7 @@ func IsTelltale(name string) bool {
 	last := lower(name[len(name)-1])
 	for _, ending := range telltales {
 		if ending[len(ending)-1] == last && endsWithWords(name, ending) {
-			return true
+			return !endsWithWords(name, "creationtoken") && !endsWithWords(name, "idempotencytoken")
 		}
 	}
 	return false
@@ -48,9 +48,9 @@ func lower(c byte) byte {
 }
 
 var (
-	// userInfo allows a password whose slashes and at signs nobody has escaped.
-	userInfo = regexp.MustCompile(`^[^\s/:@"']*:([^\s"@]+(?:@[^\s/@"',]*)*)@`)
-	port     = regexp.MustCompile(`^\d+[/,?#]`)
+	// userInfo allows a user whose at signs, and a password whose slashes and at signs, nobody has escaped.
+	userInfo = regexp.MustCompile(`^[^\s/:"']*:([^\s"@]+(?:@[^\s/@"',]*)*)@`)
+	port     = regexp.MustCompile(`^\d{2,5}(?:[/,]|\?\w+=)`)
 )
 
 // urlPasswords returns the passwords of the URLs in a text.

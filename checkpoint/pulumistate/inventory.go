@@ -2,6 +2,7 @@ package pulumistate
 
 import (
 	"encoding/base64"
+	"slices"
 
 	"github.com/statekeep/statekeep/checkpoint"
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
@@ -52,12 +53,31 @@ func (decrypt Decrypter) resourceOf(r *resource) checkpoint.Resource {
 		described.Place = checkpoint.PlaceOf(described.ARN, described.ID, outputs.Region.Unquoted())
 	}
 	if r.Fields.Type == "random:index/randomId:RandomId" {
-		described.Spellings = func() []string {
-			outputs := checkpoint.ReadProperty(r.Text).Member("outputs")
-			return append(outputs.Spellings("b64Url", "b64Std", "hex", "dec"), r.Fields.ID)
-		}
+		described.Spellings = func() checkpoint.Spellings { return spellingsOf(r) }
+		described.Secrets = func() []rawjson.Value { return append(decrypt.secretsIn(r.Text), secretSpellings(r)...) }
 	}
 	return described
+}
+
+var randomIDForms = []string{"b64Url", "b64Std", "hex", "dec"}
+
+func spellingsOf(randomID *resource) checkpoint.Spellings {
+	spellings := checkpoint.ReadProperty(randomID.Text).Member("outputs").Spellings(randomIDForms...)
+	spellings.Forms = append(spellings.Forms, randomID.Fields.ID)
+	return spellings
+}
+
+// secretSpellings returns the plain forms of a random ID if another is a secret, even one that cannot be opened.
+func secretSpellings(randomID *resource) (values []rawjson.Value) {
+	outputs := checkpoint.ReadProperty(randomID.Text).Member("outputs")
+	isMarked := func(form string) bool { return outputs.Member(form).Member(signatureKey) != nil }
+	if !slices.ContainsFunc(randomIDForms, isMarked) {
+		return nil
+	}
+	for _, form := range spellingsOf(randomID).Forms {
+		values = append(values, rawjson.Encode(form))
+	}
+	return values
 }
 
 // secretsIn returns the values of the secrets in a text that are plain or can be opened.

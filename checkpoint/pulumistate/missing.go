@@ -41,7 +41,7 @@ func (s *State) WithMissing(earlier *State) (*State, error) {
 // missingFrom leaves out providers that no missing resource uses, and follows links to resources renamed since.
 func (s *State) missingFrom(current *State) (missing []resource) {
 	gap := checkpoint.GapBetween(s.Inventory(nil), current.Inventory(nil))
-	follow := func(u urn) urn { return cmp.Or(urn(gap.Readdressed[string(u)]), u) }
+	follow := func(u urn) urn { return cmp.Or(urn(gap.Readdressed[string(u)]), urn(gap.Namesakes[string(u)]), u) }
 	needed := map[urn]bool{}
 	for _, i := range slices.Backward(gap.Missing) {
 		r := s.body().Resources[i]

@@ -2,7 +2,6 @@ package tfstate
 
 import (
 	"crypto/sha256"
-	"fmt"
 	"strings"
 
 	"github.com/statekeep/statekeep/checkpoint"
@@ -48,12 +47,29 @@ func resourceOf(b *block, i *instance) checkpoint.Resource {
 		r.Place = checkpoint.PlaceOf(r.ARN, r.ID, names.Region.Unquoted())
 	}
 	if checkpoint.IsPlaceholder(r.ID) {
-		r.Birthmark = fmt.Sprintf("%x", sha256.Sum256(i.Fields.attributes()))
+		r.Birthmark = birthmarkOf(b, i)
+		r.Fingerprint = digest(i.Fields.attributes())
 	}
 	if r.Type == "random_id" {
-		r.Spellings = func() []string { return spellingsOf(i) }
+		r.Spellings = func() checkpoint.Spellings { return spellingsOf(i) }
 	}
 	return r
+}
+
+// randomValues has the attribute that a resource without an ID keeps until it is replaced.
+var randomValues = map[string]string{"random_password": "result", "random_bytes": "hex"}
+
+func birthmarkOf(b *block, i *instance) string {
+	attribute, hasOne := randomValues[b.Fields.Type]
+	if !hasOne {
+		return ""
+	}
+	return digest([]byte(rawjson.Members(i.Fields.attributes()).Get(attribute).Unquoted()))
+}
+
+func digest(text []byte) string {
+	sum := sha256.Sum256(text)
+	return string(sum[:])
 }
 
 func (s *State) markedOutputs() *checkpoint.Property {

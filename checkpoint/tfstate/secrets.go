@@ -138,7 +138,7 @@ func isDynamic(p *checkpoint.Property) bool {
 	return kind.IsArray() || slices.Contains([]string{"string", "number", "bool"}, kind.String())
 }
 
-// spellingsOf returns the bytes of a random_id in each of their forms, with its prefix and without.
-func spellingsOf(i *instance) []string {
+// spellingsOf returns the bytes of a random_id in each of their forms.
+func spellingsOf(i *instance) checkpoint.Spellings {
 	return checkpoint.ReadProperty(i.Fields.attributes()).Spellings("id", "b64", "b64_url", "b64_std", "hex", "dec")
 }

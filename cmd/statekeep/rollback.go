@@ -83,7 +83,7 @@ func writePlan(w io.Writer, plan client.RollbackPlan) {
 	stack := plan.Stack
 	switch {
 	case plan.Needless && plan.Displaced > 0:
-		fmt.Fprintf(w, "%s lacks %s of version %d, and none can be put back: their addresses are in use.\n",
+		fmt.Fprintf(w, "%s lacks %s of version %d, and none can be put back: their addresses or IDs are in use.\n",
 			stack.Name, count(plan.Displaced, "resource"), plan.To)
 	case plan.Needless && plan.OnlyMissing:
 		fmt.Fprintf(w, "Nothing that version %d of %s had is missing, so there is nothing to do.\n",

@@ -15,9 +15,11 @@ import (
 // applyVerdict acts on the guard's verdict on Next. A Terraform run is judged as a whole, so while its lock lasts the
 // verdict only goes with the version: halfway through, a destroy looks like a loss.
 func (e *effects) applyVerdict() {
-	if e.after.Tool == stack.Terraform && e.before.Lock != nil {
+	if e.Next.Kind == history.KindWrite && e.Next.Terraform != nil {
 		e.Next.Terraform.Finding = e.Verdict.Finding
-		return
+		if e.before.Lock != nil {
+			return
+		}
 	}
 	e.applyFinding(e.Next, e.Verdict.Finding)
 }
@@ -58,6 +60,7 @@ func (e *effects) applyFinding(v *history.Version, finding history.Finding) {
 	case finding.Holds:
 		e.after.Hold = new(trip.Alarm(v.Number, e.now))
 		e.after.Flagged = nil
+	case e.after.Flagged != nil: // The first alarm has the version from before both losses.
 	case v.Kind != history.KindRollback: // Whoever rolls back has just been shown the loss.
 		e.after.Flagged = new(trip.Alarm(v.Number, e.now))
 	}

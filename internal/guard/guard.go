@@ -56,27 +56,26 @@ func (g *Guard) Mode(ctx context.Context, name stack.Name) (stack.GuardMode, err
 
 // Judge compares a state with the stack's head, and with the good version of any alarm.
 func (g *Guard) Judge(ctx context.Context, of lookup.Stack, intent Intent, next checkpoint.Inventory) (Verdict, error) {
-	return g.JudgeSince(ctx, of, of.Head.Number, intent, next)
+	return g.JudgeRun(ctx, of, Run{Intent: intent, Base: of.Head.Number}, next)
 }
 
-// JudgeSince is [Guard.Judge] for a run that began at the version base, and may have written since.
-func (g *Guard) JudgeSince(
-	ctx context.Context, of lookup.Stack, base int, intent Intent, next checkpoint.Inventory,
-) (Verdict, error) {
-	before, err := g.inventory(ctx, of, base)
+// JudgeRun is [Guard.Judge] for a run that may have written already.
+func (g *Guard) JudgeRun(ctx context.Context, of lookup.Stack, run Run, next checkpoint.Inventory) (Verdict, error) {
+	before, err := g.inventory(ctx, of, run.Base)
 	if err != nil {
 		return Verdict{}, err
 	}
-	loss, called := g.policy.weigh(intent, before, next, of.Protected)
-	lifts, err := g.endsAlarm(ctx, of, intent, next)
+	w := g.policy.weigh(run, before, next, of.Protected)
+	lifts, err := g.endsAlarm(ctx, of, run.Intent, next)
 	if err != nil {
 		return Verdict{}, err
 	}
-	if lifts && intent == Edit {
-		called = pass // What the bad run made drops out, and that is the purpose.
+	if lifts && run.Intent == Edit {
+		w.called = pass // What the bad run made drops out, and that is the purpose.
 	}
-	verdict, err := g.verdict(ctx, of, history.Trip{Loss: loss, Pinned: base}, called)
+	verdict, err := g.verdict(ctx, of, history.Trip{Loss: w.loss, Pinned: run.Base}, w.called)
 	verdict.Lifts = lifts
+	verdict.Destroying = w.destroying
 	return verdict, err
 }
 

@@ -29,6 +29,15 @@ const (
 	Apply
 )
 
+// A Run is what is known of the run that wrote a state.
+type Run struct {
+	Intent Intent
+	// Base is the version at which the run began.
+	Base int
+	// FollowsDestroy is set if the head is from a destroy that had not finished.
+	FollowsDestroy bool
+}
+
 // A response is what a loss calls for, before the mode has its say.
 type response int
 
@@ -59,18 +68,39 @@ func (p Policy) respond(intent Intent, loss checkpoint.Loss) response {
 	return pass
 }
 
-// weigh returns the loss between two states, and what that calls for.
-func (p Policy) weigh(intent Intent, before, after checkpoint.Inventory, protected bool) (checkpoint.Loss, response) {
+// weigh returns what the loss between two states calls for, and whether a destroy seems to be under way.
+func (p Policy) weigh(run Run, before, after checkpoint.Inventory, protected bool) weight {
 	loss := checkpoint.Lost(before, after)
+	called := p.respond(run.Intent, loss)
 	switch {
-	case intent != Apply || loss.Dropped == 0:
-	case after.IsEmpty() && protected:
-		return loss, hold
+	case run.Intent != Apply || after.Opaque != "":
+	case after.IsEmpty() && protected && loss.Dropped > 0:
+		called = hold
 	case after.IsEmpty():
-		return loss, pass
-	case loss.Sign.To == "" && before.HasOutputs() && !after.HasOutputs():
-		// A destroy removes the outputs first, and a refresh keeps them. So this is a destroy that has not finished.
+		called = pass
+	case loss.Sign.To == "" && isDestroying(run, loss, before, after):
 		loss.Sign = checkpoint.Sign{}
+		return weight{loss: loss, called: min(called, flag), destroying: true}
 	}
-	return loss, p.respond(intent, loss)
+	return weight{loss: loss, called: called}
+}
+
+type weight struct {
+	loss       checkpoint.Loss
+	called     response
+	destroying bool
+}
+
+// isDestroying tells an unfinished destroy from a refresh that found nothing. A destroy removes the outputs first, but
+// a refresh also removes each output that has become null, so that alone is not enough.
+func isDestroying(run Run, loss checkpoint.Loss, before, after checkpoint.Inventory) bool {
+	switch {
+	case after.HasOutputs():
+		return false
+	case loss.Dropped > 0 && run.FollowsDestroy:
+		return true
+	case loss.Dropped > 0 && before.HasOutputs() && after.HasCloudResources():
+		return true
+	}
+	return checkpoint.Deletes(before, after)
 }

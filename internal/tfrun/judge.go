@@ -2,7 +2,6 @@ package tfrun
 
 import (
 	"context"
-	"slices"
 
 	"github.com/statekeep/statekeep/checkpoint/tfstate"
 	"github.com/statekeep/statekeep/history"
@@ -11,16 +10,20 @@ import (
 
 // judge compares the write with the state that its run locked, or without a lock with the head. recent has the head.
 func (w *write) judge(ctx context.Context, recent []history.Version) (guard.Verdict, error) {
-	base, intent := w.latest.Head.Number, guard.Apply
+	run := guard.Run{Intent: guard.Apply, Base: w.latest.Head.Number}
+	if head := writeAt(recent, w.latest.Head.Number); head != nil {
+		run.FollowsDestroy = head.Finding.Destroying
+	}
 	if lock := w.latest.Lock; lock != nil && lock.ID == w.request.LockID {
-		base = lock.Base
-		intent = intentOf(tfstate.LockInfo{Operation: lock.Operation})
+		run.Base = lock.Base
+		run.Intent = intentOf(tfstate.LockInfo{Operation: lock.Operation})
 	}
 	// Most writes have the same resources as the state before, and so spare the reading of that.
-	if before := writeAt(recent, base); before != nil && before.Roster == w.facts.Roster && w.latest.Flagged == nil {
+	base := writeAt(recent, run.Base)
+	if base != nil && base.Roster == w.facts.Roster && w.latest.Flagged == nil {
 		return guard.Harmless(w.latest.Head), nil
 	}
-	return w.guard.JudgeSince(ctx, w.latest, base, intent, w.state.Inventory())
+	return w.guard.JudgeRun(ctx, w.latest, run, w.state.Inventory())
 }
 
 func intentOf(lock tfstate.LockInfo) guard.Intent {
@@ -33,20 +36,37 @@ func intentOf(lock tfstate.LockInfo) guard.Intent {
 	return guard.Apply
 }
 
-// collides reports whether a write without a lock has not seen the head, and would drop a resource of that.
+// collides reports whether a write without a lock may not have seen the head, and would drop a resource of that.
 func (w *write) collides(ctx context.Context, recent []history.Version) (bool, error) {
-	head := writeAt(recent, w.latest.Head.Number)
-	if w.request.LockID != "" || head == nil || (w.facts.Lineage == head.Lineage && w.facts.Serial > head.Serial) {
+	head := versionAt(recent, w.latest.Head.Number)
+	if w.request.LockID != "" || head.Terraform == nil || w.follows(head) {
 		return false, nil
 	}
 	return w.guard.Drops(ctx, w.latest, w.state.Inventory())
 }
 
+// follows reports whether the write's serial shows that its run has seen the head.
+func (w *write) follows(head history.Version) bool {
+	last := head.Terraform
+	if w.facts.Lineage != last.Lineage || w.facts.Serial <= last.Serial {
+		return false
+	}
+	// If the head came out of turn, the run that it overtook goes on from its own last serial.
+	mayHaveOvertaken := head.Kind == history.KindWrite && last.LockID == "" && head.Number > 1
+	return !mayHaveOvertaken || w.facts.Serial != last.HighestBefore+1
+}
+
 // writeAt returns nil if none of the versions has that number, or if its metadata is damaged.
 func writeAt(versions []history.Version, number int) *history.TerraformWrite {
-	i := slices.IndexFunc(versions, func(v history.Version) bool { return v.Number == number })
-	if i < 0 {
-		return nil
+	return versionAt(versions, number).Terraform
+}
+
+// versionAt returns the zero version if none has that number.
+func versionAt(versions []history.Version, number int) history.Version {
+	for _, v := range versions {
+		if v.Number == number {
+			return v
+		}
 	}
-	return versions[i].Terraform
+	return history.Version{}
 }

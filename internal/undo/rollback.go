@@ -37,7 +37,7 @@ type RollbackPlan struct {
 	// Orphans would go on to exist in the cloud, unknown to the state.
 	Orphans  []checkpoint.Orphan
 	Warnings []string
-	// Displaced counts the missing resources whose addresses others have taken. The warnings name each.
+	// Displaced counts the missing resources whose addresses or IDs others have taken. The warnings name each.
 	Displaced int
 	// Needless is set if the state would stay as it is. Such a rollback is refused.
 	Needless bool
@@ -88,7 +88,11 @@ func (p *RollbackPlan) noteGap(gap checkpoint.Gap) {
 		p.Warnings = append(p.Warnings,
 			fmt.Sprintf("%s is not put back, because the state has its ID as %s.", address, gap.Readdressed[address]))
 	}
-	p.Displaced = len(gap.Displaced)
+	for _, address := range slices.Sorted(maps.Keys(gap.Namesakes)) {
+		p.Warnings = append(p.Warnings, fmt.Sprintf("%s is missing and is not put back, because %s has its name and "+
+			"ID, and may be the same thing. A whole rollback brings it back.", address, gap.Namesakes[address]))
+	}
+	p.Displaced = len(gap.Displaced) + len(gap.Namesakes)
 	for _, r := range gap.Displaced {
 		which := r.ID
 		if r.Place != "" {

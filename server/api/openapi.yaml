@@ -782,7 +782,7 @@ components:
         diff: {$ref: "#/components/schemas/Diff"}
         unmanaged: {type: array, items: {$ref: "#/components/schemas/Unmanaged"}}
         warnings: {type: array, items: {type: string}}
-        displaced: {type: integer, description: "Missing resources that are not put back, because their addresses are in use. The warnings name each"}
+        displaced: {type: integer, description: "Missing resources that are not put back, because their addresses or IDs are in use. The warnings name each"}
         needless: {type: boolean, description: "The state would stay as it is"}
         liftsHold: {type: boolean, description: "It ends the guard's alarm, whether or not that holds the stack"}
     Unmanaged:

@@ -65,6 +65,22 @@ func TestWhichUnlockedWritesCollide(t *testing.T) {
 	}
 }
 
+func TestARunThatWasOvertakenCannotWinWithItsNextSerial(t *testing.T) {
+	t.Parallel()
+	for _, own := range []int{1, 2} {
+		s := newServer(t)
+		tf := s.WithPassword(servertest.Token)
+		for serial := 1; serial <= 1+own; serial++ {
+			tf.Post(address, estate{serial: serial, cloud: 1}.String()).Is(http.StatusOK)
+		}
+		for serial := 2; serial <= 1+own; serial++ {
+			tf.Post(address, estate{serial: serial, cloud: 1, random: serial}.String()).Is(http.StatusOK)
+		}
+		tf.Post(address, estate{serial: 2 + own, cloud: 2}.String()).Is(http.StatusPreconditionFailed)
+		require.True(t, s.History(name).Stack.Held())
+	}
+}
+
 func TestAnUnlockedRunThatALockRefusedCannotWinAfterwards(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)

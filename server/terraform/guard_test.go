@@ -154,9 +154,11 @@ func TestWhatARunLeadsTo(t *testing.T) {
 		"a loss over several writes": {
 			applying, []estate{with(2, 15, 30), with(3, 10, 30), with(4, 5, 30)}, "flagged, 4 lost 15 since 1, pin 1",
 		},
-		"a small loss":         {applying, []estate{with(2, 11, 30)}, ""},
-		"a long destroy":       {applying, []estate{{serial: 2, cloud: 3}, {serial: 3, random: 1}, {serial: 4}}, ""},
-		"a destroy that fails": {applying, []estate{{serial: 2, random: 1}}, "flagged, 2 lost 20 since 1, pin 1"},
+		"a small loss":                 {applying, []estate{with(2, 11, 30)}, ""},
+		"a long destroy":               {applying, []estate{{serial: 2, cloud: 3}, {serial: 3, random: 1}, {serial: 4}}, ""},
+		"a destroy that fails":         {applying, []estate{{serial: 2, random: 1}}, "flagged, 2 lost 20 since 1, pin 1"},
+		"a destroy that fails early":   {applying, []estate{{serial: 2, cloud: 19, random: 30}}, ""},
+		"the outputs have become null": {applying, []estate{{serial: 2, random: 30}}, "held, 2 lost 20 since 1, pin 1"},
 		"everything is replaced": {
 			applying, []estate{with(2, 0, 30), {serial: 3, cloud: 20, random: 30, ids: "new", outputs: true}}, "",
 		},
@@ -172,6 +174,29 @@ func TestWhatARunLeadsTo(t *testing.T) {
 		require.Equal(t, c.want, outcome(s), label)
 		require.Len(t, receiver.Events(s), min(1, len(c.want)), label)
 	}
+}
+
+func TestADestroyGoesOnOverSeveralRunsOrUnlockedWrites(t *testing.T) {
+	t.Parallel()
+	locked, unlocked := newServer(t), newServer(t)
+	for _, state := range []estate{
+		{serial: 1, cloud: 6, random: 1, outputs: true}, {serial: 2, cloud: 4, random: 1}, {serial: 3, random: 1}, {serial: 4},
+	} {
+		run(locked, applying, state)
+		unlocked.WithPassword(servertest.Token).Post(address, state.String()).Is(http.StatusOK)
+	}
+	for _, s := range []*servertest.Server{locked, unlocked} {
+		require.Equal(t, "3 lost 4 since 2, pin 2", outcome(s))
+	}
+}
+
+func TestASecondFlagKeepsTheFirstGoodVersion(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	for serial, cloud := range []int{40, 20, 10} {
+		run(s, applying, estate{serial: serial + 1, cloud: cloud})
+	}
+	require.Equal(t, 1, s.History(name).Stack.Flagged.Good)
 }
 
 func TestRealRunsWithoutPlaces(t *testing.T) {

@@ -71,7 +71,7 @@ func TestABadRefreshIsUndoneByClicksWithoutScripts(t *testing.T) {
 	b.click("Sign in with 127.0.0.1")
 	b.sees("ana@example.com", "1 held")
 	b.click(dev)
-	b.sees("Held: a refresh dropped 200 of 200 cloud resources", "−200")
+	b.sees("Held: version 2 dropped 200 of its 200 cloud resources", "−200")
 	b.click("Version 2: refresh") // the foot of the cliff
 	b.sees("200 removed", "not found r0")
 	b.click("Roll back to version 1")

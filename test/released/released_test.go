@@ -109,6 +109,7 @@ func pictureOf(t *testing.T, server *servertest.Server) string {
 	t.Helper()
 	var picture strings.Builder
 	for _, text := range exporttest.Picture(t, server.Client, deployed, network) {
+		text = strings.Replace(text, " write saved ", " write succeeded ", 1) // The samples have format 1's word.
 		fmt.Fprintf(&picture, "%s %.40q\n", pack.DigestOf([]byte(text)), text)
 	}
 	return picture.String()

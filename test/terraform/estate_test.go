@@ -111,6 +111,9 @@ func TestRunsInTheWrongAccountAreHeldAndUndone(t *testing.T) {
 		require.Len(t, unmanaged, cloudResources)
 		e.requireNoChanges()
 
+		// Before version 6, the provider kept no region with a resource, and so looked in whichever it was given.
+		withoutRegions := regexp.MustCompile(`"region": ?"us-east-1"`).ReplaceAllString(e.server.Get(api+"/state").Body, `"region":null`)
+		e.server.Post(api+"/state", withoutRegions).Is(http.StatusOK)
 		good = e.stack().Version
 		e.Run("apply", "-auto-approve", "-var=region=eu-west-1")
 		hold, _ = e.undo(good)

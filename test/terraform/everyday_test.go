@@ -55,7 +55,7 @@ func TestPlanApplyAndDestroy(t *testing.T) {
 		require.Equal(t, "OperationTypeApply", applied.Terraform.Operation)
 		require.Contains(t, applied.Terraform.Who, "@")
 		require.Contains(t, m.Run("version"), "v"+applied.Terraform.Program)
-		require.Equal(t, []string{"guard"}, destroyed.Flags, "a write that drops everything is flagged")
+		require.Empty(t, destroyed.Flags)
 		require.Nil(t, history.Stack.Hold)
 	})
 }
