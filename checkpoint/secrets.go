@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"bytes"
 	"hash/maphash"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -32,14 +33,15 @@ func secretsOf(inventories ...Inventory) secrets {
 			s.Exempt([]string{r.Place.Owner, r.Place.Region}, []string{r.ID, r.ARN})
 		}
 	}
-	for _, r := range resources {
-		marked := s.learn(r.Values)
-		if slices.ContainsFunc(marked, func(value rawjson.Value) bool { return value.Unquoted() == r.ID }) {
-			s.ids[r.ID] = r.ID != ""
+	for i, found := range findInEach(resources) {
+		s.learn(found)
+		id := resources[i].ID
+		if slices.ContainsFunc(found.marked, func(value rawjson.Value) bool { return value.Unquoted() == id }) {
+			s.ids[id] = id != ""
 		}
 	}
 	for _, inventory := range inventories {
-		s.learn(inventory.Outputs)
+		s.learn(findIn(inventory.Outputs))
 	}
 	s.learnSpellings(resources)
 	return s
@@ -65,20 +67,44 @@ func distinctResources(inventories []Inventory) (distinct []*Resource) {
 	return distinct
 }
 
-// learn returns the values that are marked.
-func (s secrets) learn(values Values) []rawjson.Value {
-	s.Scan(string(values.Text))
-	if values.Secrets == nil {
-		return nil
+// A find is the secrets of one resource, or of a state's outputs.
+type find struct {
+	marked    []rawjson.Value
+	giveaways []string
+}
+
+func findIn(values Values) find {
+	found := find{giveaways: mask.Giveaways(string(values.Text))}
+	if values.Secrets != nil {
+		found.marked = values.Secrets()
 	}
-	marked := values.Secrets()
-	for _, value := range marked {
+	return found
+}
+
+// findInEach uses every processor, since even a small diff must search all of both states.
+func findInEach(resources []*Resource) []find {
+	finds := make([]find, len(resources))
+	workers := min(runtime.GOMAXPROCS(0), len(resources))
+	var work sync.WaitGroup
+	for first := range workers {
+		work.Go(func() {
+			for i := first; i < len(resources); i += workers {
+				finds[i] = findIn(resources[i].Values)
+			}
+		})
+	}
+	work.Wait()
+	return finds
+}
+
+func (s secrets) learn(found find) {
+	s.LearnGiveaways(found.giveaways)
+	for _, value := range found.marked {
 		s.LearnJSON(string(value))
 		if key, isObject := rawjson.FirstName(value); isObject {
 			s.objects[key] = append(s.objects[key], withoutSpaces(value))
 		}
 	}
-	return marked
 }
 
 // learnSpellings takes a random value for a secret if one of its forms is a secret, or is a key within one.

@@ -56,7 +56,15 @@ func base64Text(text string) string {
 // startsAsBase64Text is a quick test for a value that may be an encoded document.
 func startsAsBase64Text(value string) bool {
 	const sample = 16
-	return len(value) > sample && len(value)%4 == 0 && isAlphanumeric(value[0]) && base64Text(value[:sample]) != ""
+	if len(value) <= sample || len(value)%4 != 0 {
+		return false
+	}
+	for i := range sample {
+		if !isBase64Byte(value[i]) {
+			return false
+		}
+	}
+	return base64Text(value[:sample]) != ""
 }
 
 func isUnprintable(r rune) bool {

@@ -41,7 +41,12 @@ var envAssignment = regexp.MustCompile(`^(?:export )?[A-Z][A-Z0-9_]+=[^=]`)
 
 // mayHaveFields is a quick test for a value that may hold named values or a URL's password.
 func mayHaveFields(value string) bool {
-	return strings.ContainsAny(value, `="@`) || strings.Contains(value, ": ")
+	for i := range len(value) {
+		if c := value[i]; c == '=' || c == '"' || c == '@' || (c == ' ' && i > 0 && value[i-1] == ':') {
+			return true
+		}
+	}
+	return false
 }
 
 // fields yields the values of JSON, YAML, HCL, env files, shell scripts, queries and connection strings. No parser
@@ -79,6 +84,9 @@ type pairName struct {
 
 // named gives the value of a pair the pair's name as its key.
 func (l *lexer) named(f field) field {
+	if f.key == "" || lower(f.key[len(f.key)-1]) != 'e' {
+		return f // This runs on each field of a state, and few keys end as "name" and "value" do.
+	}
 	stem := f.key[:strings.LastIndexByte(f.key, '.')+1]
 	switch last := f.key[len(stem):]; {
 	case strings.EqualFold(last, "name"):
@@ -170,18 +178,40 @@ func (l *lexer) quoted() (field, bool) {
 	if (quote != '"' && quote != '\'') || isApostrophe || strings.IndexByte(l.unclosed, quote) >= 0 {
 		return field{}, false
 	}
-	for i := l.at + 1; i < len(l.text); i++ {
-		switch c := l.text[i]; {
-		case c == '\\' && quote == '"', c == '\'' && quote == '\'' && strings.HasPrefix(l.text[i:], "''"):
-			i++
-		case c == quote:
-			f := field{span: span{l.at + 1, i}, quote: quote}
-			l.at = i + 1
-			return f, true
+	length := closingQuote(l.text[l.at+1:], quote)
+	if length < 0 {
+		l.unclosed += string(quote)
+		return field{}, false
+	}
+	f := field{span: span{l.at + 1, l.at + 1 + length}, quote: quote}
+	l.at = f.end + 1
+	return f, true
+}
+
+// closingQuote returns the offset of the first quote that is not escaped, or -1.
+func closingQuote(text string, quote byte) int {
+	for at := 0; ; at++ {
+		distance := strings.IndexByte(text[at:], quote)
+		if distance < 0 {
+			return -1
+		}
+		at += distance
+		switch {
+		case quote == '"' && endsInEscape(text[:at]):
+		case quote == '\'' && strings.HasPrefix(text[at:], "''"):
+			at++
+		default:
+			return at
 		}
 	}
-	l.unclosed += string(quote)
-	return field{}, false
+}
+
+func endsInEscape(text string) bool {
+	backslashes := 0
+	for backslashes < len(text) && text[len(text)-1-backslashes] == '\\' {
+		backslashes++
+	}
+	return backslashes%2 == 1
 }
 
 // separatorAfter reads the colon or equals sign that makes a token a key. It returns 0 if there is none.

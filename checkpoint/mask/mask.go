@@ -75,7 +75,7 @@ func (s *Set) learn(secret string, depth int) {
 	if isDocument(secret) {
 		s.learnLeaves(secret, depth+1)
 	}
-	s.scan(secret, depth+1)
+	s.learnGiveaways(giveaways(secret, depth+1), depth+1)
 	s.learn(base64Text(secret), depth+1)
 	if !strings.Contains(secret, "%") {
 		return
@@ -118,28 +118,13 @@ func (s *Set) add(secret string) {
 	}
 }
 
-// Scan learns the secrets that give themselves away in a text: values with telltale names, and the passwords of URLs.
-func (s *Set) Scan(text string) { s.scan(text, 0) }
+// LearnGiveaways learns what [Giveaways] returned.
+func (s *Set) LearnGiveaways(values []string) { s.learnGiveaways(values, 0) }
 
-func (s *Set) scan(text string, depth int) {
-	if depth > deepest {
-		return
-	}
-	if depth > 0 {
-		for _, password := range urlPasswords(text) {
-			s.learn(text[password.start:password.end], depth)
-		}
-	}
-	for f := range fields(text) {
-		switch written := text[f.start:f.end]; {
-		case IsTelltale(f.key):
-			if value := f.in(text); !s.isReference(value) {
-				s.learn(value, depth)
-			}
-		case startsAsBase64Text(written):
-			s.scan(base64Text(written), depth+1)
-		case mayHaveFields(written):
-			s.scan(f.in(text), depth+1)
+func (s *Set) learnGiveaways(values []string, depth int) {
+	for _, value := range values {
+		if !s.isReference(value) {
+			s.learn(value, depth)
 		}
 	}
 }

@@ -85,7 +85,7 @@ func TestLargeTextsTakeTimeInProportion(t *testing.T) {
 func FuzzHide(f *testing.F) {
 	fuzztest.Run(f, fuzztest.Texts(texts...), func(t *testing.T, text []byte) {
 		set := knowing("hush-hush", string(text))
-		set.Scan(string(text))
+		set.LearnGiveaways(mask.Giveaways(string(text)))
 		set.LearnJSON(string(text))
 		require.NotContains(t, set.Hide(string(text)+"hush-hush"+string(text)), "hush-hush")
 	})

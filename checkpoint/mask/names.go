@@ -12,14 +12,21 @@ var telltales = []string{
 	"secretkey", "accesskey", "apikey", "sharedkey", "masterkey", "accountkey", "clientkey",
 }
 
+var telltalesByLastByte = func() (index [256][]string) {
+	for _, ending := range telltales {
+		last := ending[len(ending)-1]
+		index[last] = append(index[last], ending)
+	}
+	return index
+}()
+
 // IsTelltale reports whether a name says that its value is secret, as DB_PASSWORD and apiKey do.
 func IsTelltale(name string) bool {
 	if name == "" {
 		return false
 	}
-	last := lower(name[len(name)-1])
-	for _, ending := range telltales {
-		if ending[len(ending)-1] == last && endsWithWords(name, ending) {
+	for _, ending := range telltalesByLastByte[lower(name[len(name)-1])] {
+		if endsWithWords(name, ending) {
 			return !endsWithWords(name, "creationtoken") && !endsWithWords(name, "idempotencytoken")
 		}
 	}
@@ -68,4 +75,30 @@ func urlPasswords(text string) (passwords []span) {
 		at += len(rest) + len(separator)
 	}
 	return passwords
+}
+
+// Giveaways returns the secrets that give themselves away in a document: values with telltale names, and the passwords
+// of URLs.
+func Giveaways(document string) []string { return giveaways(document, 0) }
+
+func giveaways(text string, depth int) (values []string) {
+	if depth > deepest {
+		return nil
+	}
+	if depth > 0 {
+		for _, password := range urlPasswords(text) {
+			values = append(values, text[password.start:password.end])
+		}
+	}
+	for f := range fields(text) {
+		switch written := text[f.start:f.end]; {
+		case IsTelltale(f.key):
+			values = append(values, f.in(text))
+		case startsAsBase64Text(written):
+			values = append(values, giveaways(base64Text(written), depth+1)...)
+		case mayHaveFields(written):
+			values = append(values, giveaways(f.in(text), depth+1)...)
+		}
+	}
+	return values
 }

@@ -48,9 +48,15 @@ func (decrypt Decrypter) resourceOf(r *resource) checkpoint.Resource {
 		},
 	}
 	if described.Kind == checkpoint.Cloud {
-		outputs := r.Fields.Outputs.Fields
-		described.ARN = outputs.arn()
-		described.Place = checkpoint.PlaceOf(described.ARN, described.ID, outputs.Region.Unquoted())
+		described.ARN = r.Fields.output("arn")
+		if described.ARN == "" {
+			described.ARN = r.Fields.output("selfLink")
+		}
+		region := ""
+		if described.ARN != "" {
+			region = r.Fields.output("region")
+		}
+		described.Place = checkpoint.PlaceOf(described.ARN, described.ID, region)
 	}
 	if r.Fields.Type == "random:index/randomId:RandomId" {
 		described.Spellings = func() checkpoint.Spellings { return spellingsOf(r) }

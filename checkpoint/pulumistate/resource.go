@@ -1,6 +1,7 @@
 package pulumistate
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 	"strings"
@@ -23,7 +24,7 @@ type resourceFields struct {
 	Delete             bool   `json:"delete"`
 	PendingReplacement bool   `json:"pendingReplacement"`
 
-	Outputs rawjson.IfObject[names] `json:"outputs"`
+	Outputs rawjson.Value `json:"outputs"`
 
 	// These call for a feature in the envelope.
 	Taint               bool                `json:"taint"`
@@ -33,18 +34,16 @@ type resourceFields struct {
 	SnippetID           string              `json:"snippetID"`
 }
 
-// names are the outputs that say which thing a resource is, and where.
-type names struct {
-	ARN      rawjson.Value `json:"arn"`
-	SelfLink rawjson.Value `json:"selfLink"`
-	Region   rawjson.Value `json:"region"`
-}
-
-func (n names) arn() string {
-	if n.ARN != nil {
-		return n.ARN.Unquoted()
+// output returns one output, if that is a string. Most resources lack the one that is asked for, and need no reading.
+func (r resourceFields) output(name string) string {
+	if !bytes.Contains(r.Outputs, []byte(name+`"`)) {
+		return ""
 	}
-	return n.SelfLink.Unquoted()
+	output := rawjson.Find(r.Outputs, name)
+	if !bytes.HasPrefix(output, []byte(`"`)) {
+		return ""
+	}
+	return output.Unquoted()
 }
 
 func (r resourceFields) kind() checkpoint.Kind {

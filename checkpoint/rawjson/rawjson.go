@@ -40,18 +40,6 @@ type Kept[T any] struct {
 	Text   Value
 }
 
-// IfObject has the fields that we know of a value, or none if that is no object. It lets a parser take up a member
-// that it once passed over, and still read every document that it once accepted.
-type IfObject[T any] struct{ Fields T }
-
-func (o *IfObject[T]) read(decoder *jsontext.Decoder) error {
-	if decoder.PeekKind() != '{' {
-		return decoder.SkipValue()
-	}
-	return json.UnmarshalDecode(decoder, &o.Fields)
-}
-func (*IfObject[T]) keep(Value) {}
-
 // keeper is what [Decode] fills with a piece of its input.
 type keeper interface {
 	read(*jsontext.Decoder) error

@@ -66,11 +66,29 @@ func (r *rewriter) visitObject() {
 	r.edits = append(r.edits[:editsBefore], edit{start: int(end) - size, end: int(end), value: value})
 }
 
-// ObjectsWith returns each object in text that has the named member, at any depth.
+// ObjectsWith returns each object in text that has the named member, at any depth, inner ones first.
 func ObjectsWith(text Value, name string) (objects []*Object) {
-	Rewrite(text, name, func(object *Object) Value {
-		objects = append(objects, object)
-		return nil
-	})
-	return objects
+	type openObject struct {
+		start   int64
+		hasName bool
+	}
+	var open []openObject
+	for decoder := newDecoder(text); ; {
+		start := decoder.InputOffset()
+		within, tokens := decoder.StackIndex(decoder.StackDepth())
+		switch token := nextToken(decoder); {
+		case token.Kind() == '{':
+			open = append(open, openObject{start: start})
+		case token.Kind() == '}':
+			if closed := open[len(open)-1]; closed.hasName {
+				objects = append(objects, Members(between(text, closed.start, decoder.InputOffset())))
+			}
+			open = open[:len(open)-1]
+		case within == '{' && tokens%2 == 0 && token.String() == name:
+			open[len(open)-1].hasName = true
+		}
+		if decoder.StackDepth() == 0 {
+			return objects
+		}
+	}
 }
