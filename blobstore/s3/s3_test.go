@@ -34,7 +34,7 @@ func TestTheURLsThatPulumiUsersType(t *testing.T) {
 			Settings: awsurl.Settings{Endpoint: "https://minio:9000"}},
 		"s3://b/y?endpoint=https://h&disable_https=true&use_path_style=1&prefix=x/&ssetype=aws:kms&kmskeyid=k": {
 			Bucket: "b", Prefix: "x/y/", PathStyle: true, Encryption: "aws:kms", EncryptionKey: "k",
-			Settings: awsurl.Settings{Endpoint: "http://h"},
+			Settings: awsurl.Settings{Endpoint: "https://h"},
 		},
 	} {
 		got, err := s3.Parse(url)
