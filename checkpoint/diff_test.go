@@ -64,6 +64,7 @@ func TestPulumiProperties(t *testing.T) {
 		{`{"a":{"b c":[1,2]}}`, `{"a":{"b c":[1,3]}}`, `r inputs.a["b c"][1]: 2 => 3`},
 		{`{"a":[1]}`, `{"a":[1,{"b": null}]}`, `r inputs.a[1]:  => {"b":null}`},
 		{`{"a":1,"b":null}`, `{"a":1}`, ""},
+		{`{"a":1}`, `{"a":1,"allow":{}}`, `r inputs.allow:  => {}`},
 		{`{"a":null,"b":[]}`, `{"a":{},"b":null}`, ``},
 		{`{"a":null}`, `{"a":[0]}`, `r inputs.a: null => [0]`},
 		{`{"a":[]}`, `{"a":{}}`, `r inputs.a: [] => {}`},

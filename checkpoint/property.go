@@ -175,8 +175,7 @@ func differingMembers(before, after *Property) []memberPair {
 // identical is a quick test for a scalar that has not changed, as most have not.
 func identical(a, b *Property) bool {
 	if a == nil || b == nil {
-		only := cmp.Or(a, b)
-		return only.is('n') || only.isEmptyContainer() // A newer provider adds these.
+		return cmp.Or(a, b).is('n') // A newer provider adds attributes that are null.
 	}
 	return len(a.Children) == 0 && a.Secrecy == b.Secrecy && bytes.Equal(a.Text, b.Text)
 }

@@ -89,8 +89,10 @@ func (l *lexer) named(f field) field {
 	}
 	stem := f.key[:strings.LastIndexByte(f.key, '.')+1]
 	switch last := f.key[len(stem):]; {
-	case strings.EqualFold(last, "name"):
+	case strings.EqualFold(last, "name") && IsTelltale(l.text[f.start:f.end]):
 		l.name = pairName{text: l.text[f.start:f.end], stem: stem, brackets: l.brackets}
+	case strings.EqualFold(last, "name") && l.name.stem == stem && l.name.brackets == l.brackets:
+		l.name = pairName{}
 	case strings.EqualFold(last, "value") && l.name.text != "" && l.name.stem == stem:
 		f.key = l.name.text
 		l.name = pairName{}
@@ -109,7 +111,6 @@ func (l *lexer) step() (field, bool) {
 		}
 		l.brackets = max(0, l.brackets-1)
 	case l.atItem():
-		l.name = pairName{}
 		return l.item()
 	case c == '"', c == '\'', isWordByte(c):
 		return l.pair()
@@ -131,7 +132,10 @@ func (l *lexer) startsLine(at int, indent string) bool {
 
 // isFirstWord reports whether an offset is in the first word of a line or of a list's item.
 func (l *lexer) isFirstWord(at int) bool {
-	return l.startsLine(strings.LastIndexAny(l.text[:at], " \t\n")+1, " -")
+	for at > 0 && l.text[at-1] > ' ' {
+		at--
+	}
+	return l.startsLine(at, " -")
 }
 
 func (l *lexer) item() (field, bool) {
@@ -271,19 +275,12 @@ func (l *lexer) skipToWrappedValue() {
 	if !isWrapped {
 		return
 	}
-	ahead := *l
-	ahead.at = len(l.text) - len(strings.TrimLeft(next, " "))
-	start := ahead.at
-	if ahead.atItem() || ahead.peek(0) == '#' {
-		return
-	}
-	if _, isQuoted := ahead.quoted(); !isQuoted {
-		ahead.skipTo(" \r\n")
-		ahead.at = max(start, ahead.at-1)
-	}
-	l.unclosed = ahead.unclosed
-	if ahead.peek(0) != ':' {
-		l.at = start
+	next = strings.TrimLeft(next, " ")
+	line, _, _ := strings.Cut(next, "\n")
+	line = strings.TrimRight(line, "= \r") // Base64 may end in equals signs.
+	isPair := strings.Contains(line+" ", ": ") || strings.Contains(line, "=")
+	if !isPair && !strings.HasPrefix(line, "- ") && !strings.HasPrefix(line, "#") {
+		l.at = len(l.text) - len(next)
 	}
 }
 

@@ -83,8 +83,11 @@ func (s *search) find(text string) []span {
 		return []span{{0, len(text)}}
 	}
 	secrets := slices.Concat(s.copies(text), urlPasswords(text), s.inFields(text))
-	if folded := decode(text, lineFolds); folded.text != text {
-		secrets = append(secrets, folded.inSource(s.copies(folded.text))...)
+	// A secret can span words where it is folded, or only partly URL-encoded.
+	for _, e := range []escaping{lineFolds, pathEscapes, queryEscapes} {
+		if decoded := decode(text, e); decoded.text != text {
+			secrets = append(secrets, decoded.inSource(s.copies(decoded.text))...)
+		}
 	}
 	unwrapped := decode(text, lineWraps)
 	secrets = append(secrets, unwrapped.inSource(s.inBase64(unwrapped.text))...)

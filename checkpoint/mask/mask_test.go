@@ -38,7 +38,10 @@ var texts = []string{
 	`{"automountServiceAccountToken":true,"password":null,"secretName":"db"}`,
 	`smtp://me@example.com:«pw»@smtp postgres://u:«7#Kq»@db/x https://example.com:8443?to=a@b`,
 	"example.com/api-token: «a»\npassword:\n  «b»\nsecret:\n  name: c\ntoken: &x «d»\napi_key\t= «e»\n",
-	"- name: API_TOKEN\n  valueFrom: x\n- value: plain\n",
+	"- name: API_TOKEN\n  valueFrom: x\n- name: USER\n  value: plain\n- name: A_TOKEN\n  for:\n    - x\n  value: «a»\n",
+	`{"name":"DB_PASSWORD","app.name":"x","ref":{"name":"y"},"value":"«a»"}`,
+	"db:\n  password : |\n    «a»\nif prod:\n  token=«b»\n",
+	`x=«long "secret%22 one»&y=1`,
 	`DB_PASSWORD=«[x7» secret = { n = 1 }`,
 	`«cHcx»`,
 }
@@ -75,7 +78,7 @@ func TestLargeTextsTakeTimeInProportion(t *testing.T) {
 	const size = 100_000
 	for _, unit := range []string{
 		"a: ", "a=", `\`, "%25", `"`, "'", "- ", "://a:", "[", "a=b;", "H4sI", " ", "\n", "k: |\n ",
-		`\"a `, "- \\\"\n", "k:\n ", "a+ ", "k: &a ",
+		`\"a `, "- \\\"\n", "k:\n ", "a+ ", "k: &a ", "a:\r",
 	} {
 		text := "x" + strings.Repeat(unit, size/len(unit)) + "hush-hush@"
 		require.NotContains(t, knowing("hush-hush", text).Hide("y"+text[1:]), "hush", "%q", unit)

@@ -42,26 +42,26 @@ func (s *State) WithMissing(earlier *State) (*State, error) {
 	}
 	for place, instances := range added {
 		b := &blocks[place]
-		all := withoutNulls(b.Fields.Instances)
-		for _, i := range instances {
-			all = append(all, withFreeDeposedKey(i, all))
-		}
+		all := withDistinctDeposedKeys(append(withoutNulls(b.Fields.Instances), instances...))
 		b.Text = rawjson.Members(b.Text).Set("instances", rawjson.Array(all)).Text()
 	}
 	return Parse(rawjson.Members(s.text).Set("resources", rawjson.Array(blocks)).Text())
 }
 
-// withFreeDeposedKey gives an old copy another key if one of the others has taken its own.
-func withFreeDeposedKey(i instance, others []instance) instance {
-	if i.Fields.Deposed.Unquoted() == "" {
-		return i
+// withDistinctDeposedKeys gives an old copy another key where an earlier copy of the same instance has its own.
+func withDistinctDeposedKeys(instances []instance) []instance {
+	type slot struct{ index, deposed string }
+	taken := map[slot]bool{}
+	for at := range instances {
+		i := &instances[at]
+		own := slot{index: indexOf(i.Fields.Key), deposed: i.Fields.Deposed.Unquoted()}
+		for n := 1; own.deposed != "" && taken[own]; n++ {
+			own.deposed = fmt.Sprintf("%08x", n)
+			i.Text = rawjson.Members(i.Text).Set("deposed", rawjson.Encode(own.deposed)).Text()
+		}
+		taken[own] = true
 	}
-	hasKey := func(other instance) bool { return other.Fields.Deposed.Unquoted() == i.Fields.Deposed.Unquoted() }
-	for n := 1; slices.ContainsFunc(others, hasKey); n++ {
-		i.Fields.Deposed = rawjson.Encode(fmt.Sprintf("%08x", n))
-		i.Text = rawjson.Members(i.Text).Set("deposed", i.Fields.Deposed).Text()
-	}
-	return i
+	return instances
 }
 
 // emptyBlockLike returns another state's block without its instances, for the program that now writes the state.

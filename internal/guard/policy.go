@@ -53,7 +53,10 @@ func (p Policy) isLarge(loss checkpoint.Loss) bool {
 	return isMuch || isAll
 }
 
-func (p Policy) hasSign(loss checkpoint.Loss) bool { return loss.Sign.Count >= p.All }
+// hasSign counts what is simply gone along with any strays, as after an apply that failed halfway.
+func (p Policy) hasSign(loss checkpoint.Loss) bool {
+	return loss.Sign.Count >= p.All || (loss.Sign.To != "" && loss.Dropped >= p.All)
+}
 
 func (p Policy) isSuspect(loss checkpoint.Loss) bool { return p.isLarge(loss) || p.hasSign(loss) }
 
@@ -97,10 +100,10 @@ func isDestroying(run Run, loss checkpoint.Loss, before, after checkpoint.Invent
 	switch {
 	case after.HasOutputs():
 		return false
-	case loss.Dropped > 0 && run.FollowsDestroy:
+	case run.FollowsDestroy && loss.Dropped > 0:
 		return true
-	case loss.Dropped > 0 && before.HasOutputs() && after.HasCloudResources():
-		return true
+	case !before.HasOutputs():
+		return false
 	}
-	return checkpoint.Deletes(before, after)
+	return (loss.Dropped > 0 && after.HasCloudResources()) || checkpoint.Deletes(before, after)
 }

@@ -190,6 +190,15 @@ func TestADestroyGoesOnOverSeveralRunsOrUnlockedWrites(t *testing.T) {
 	}
 }
 
+func TestRemovingAPasswordIsNoDestroy(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	for _, state := range []estate{{serial: 1, cloud: 6, random: 3}, {serial: 2, cloud: 5, random: 2}, {serial: 3, random: 1}} {
+		run(s, applying, state)
+	}
+	require.Equal(t, "held, 3 lost 5 since 2, pin 2", outcome(s))
+}
+
 func TestASecondFlagKeepsTheFirstGoodVersion(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
