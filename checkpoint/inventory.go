@@ -55,7 +55,7 @@ type Resource struct {
 	Parent string
 	// Provider names one configuration of a provider. It may be empty.
 	Provider string
-	// ARN is the resource's own ARN or link, where that is not its ID.
+	// ARN is the resource's own ARN or link. It may be empty.
 	ARN   string
 	Place Place
 	// Birthmark stays the same for the resource's whole life, and is unlikely to be another's. It may be empty.

@@ -73,11 +73,9 @@ func lossOf(m matching, left []Resource) (loss Loss) {
 		}
 	}
 	// Strays come first, since only they name both places.
-	for _, sign := range []Sign{commonest(strays), strongest(emptied(gone, left))} {
-		if sign.Count >= fewestForSign {
-			loss.Sign = sign
-			break
-		}
+	loss.Sign = commonest(strays)
+	if loss.Sign.Count < fewestForSign {
+		loss.Sign = emptied(gone, left)
 	}
 	return loss
 }

@@ -172,7 +172,7 @@ func differingMembers(before, after *Property) []memberPair {
 	return pairs
 }
 
-// identical is a quick test for a scalar that has not changed, as most have not.
+// identical is a quick test for a scalar that has not changed, as most have not. A null equals an absent property.
 func identical(a, b *Property) bool {
 	if a == nil || b == nil {
 		return cmp.Or(a, b).is('n') // A newer provider adds attributes that are null.

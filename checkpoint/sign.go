@@ -31,7 +31,7 @@ func strayed(from, to Place) Sign {
 
 // commonest returns the way that most strays took, with the count of all.
 func commonest(strays map[Sign]int) Sign {
-	sign := strongest(counted(strays))
+	sign := strongest(strays)
 	sign.Count = 0
 	for _, count := range strays {
 		sign.Count += count
@@ -39,32 +39,23 @@ func commonest(strays map[Sign]int) Sign {
 	return sign
 }
 
-// counted puts signs in an order that does not change from run to run.
-func counted(counts map[Sign]int) []Sign {
-	signs := slices.SortedFunc(maps.Keys(counts), func(a, b Sign) int {
-		return cmp.Or(strings.Compare(a.From, b.From), strings.Compare(a.To, b.To))
-	})
-	for i, sign := range signs {
-		signs[i].Count = counts[sign]
-	}
-	return signs
-}
-
-// strongest returns the first of the signs that most resources show.
-func strongest(signs []Sign) (strongest Sign) {
-	for _, sign := range signs {
-		if sign.Count > strongest.Count {
-			strongest = sign
+// strongest returns the sign that most resources show, with their count. Of equals it is the same in every run.
+func strongest(counts map[Sign]int) Sign {
+	byName := func(a, b Sign) int { return cmp.Or(strings.Compare(a.From, b.From), strings.Compare(a.To, b.To)) }
+	var best Sign
+	for _, sign := range slices.SortedFunc(maps.Keys(counts), byName) {
+		if count := counts[sign]; count > best.Count {
+			best = sign
+			best.Count = count
 		}
 	}
-	return strongest
+	return best
 }
 
-// emptied returns a sign for each owner that has no cloud resource left. Only without one does it go on to the regions,
-// and then to the providers, so that the sign names the widest place.
-func emptied(gone, remaining []Resource) []Sign {
+// emptied returns the sign of the widest thing that has no cloud resource left: an owner, a region or a provider.
+func emptied(gone, remaining []Resource) Sign {
 	if len(gone) < fewestForSign {
-		return nil
+		return Sign{}
 	}
 	var left, lost whereabouts
 	for _, r := range remaining {
@@ -91,12 +82,12 @@ func emptied(gone, remaining []Resource) []Sign {
 			providers[Sign{From: providerSign(provider)}] += count
 		}
 	}
-	for _, signs := range [][]Sign{counted(owners), counted(regions)} {
-		if strongest(signs).Count >= fewestForSign {
-			return signs
+	for _, counts := range []map[Sign]int{owners, regions, providers} {
+		if sign := strongest(counts); sign.Count >= fewestForSign {
+			return sign
 		}
 	}
-	return counted(providers)
+	return Sign{}
 }
 
 // providerSign is short and plain whatever a state calls a provider, since signs go into messages.

@@ -48,8 +48,7 @@ func New(policy Policy, db *catalog.DB, states *states.Reader) *Guard {
 // DefaultMode returns the mode of the stacks that no standing rule matches.
 func (g *Guard) DefaultMode() stack.GuardMode { return g.policy.Mode }
 
-// Mode returns the mode of the stack with that name.
-func (g *Guard) Mode(ctx context.Context, name stack.Name) (stack.GuardMode, error) {
+func (g *Guard) modeOf(ctx context.Context, name stack.Name) (stack.GuardMode, error) {
 	rules, err := registry.GuardRules(ctx, g.db)
 	return stack.GuardModeOf(name, rules, g.policy.Mode), err
 }
@@ -89,7 +88,7 @@ func (g *Guard) verdict(ctx context.Context, of lookup.Stack, trip history.Trip,
 	if called == pass {
 		return verdict, nil
 	}
-	mode, err := g.Mode(ctx, of.Name)
+	mode, err := g.modeOf(ctx, of.Name)
 	if err != nil || mode == stack.GuardOff {
 		return verdict, err
 	}

@@ -53,7 +53,8 @@ func (p Policy) isLarge(loss checkpoint.Loss) bool {
 	return isMuch || isAll
 }
 
-// hasSign counts what is simply gone along with any strays, as after an apply that failed halfway.
+// hasSign reports whether enough resources show the sign. Where there are strays, the resources that are only gone
+// count too, since an apply that fails halfway has not replaced them yet.
 func (p Policy) hasSign(loss checkpoint.Loss) bool {
 	return loss.Sign.Count >= p.All || (loss.Sign.To != "" && loss.Dropped >= p.All)
 }

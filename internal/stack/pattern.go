@@ -41,9 +41,12 @@ func Only(name Name) Pattern { return Pattern{name.String()} }
 func WholeOrg(org string) Pattern { return Pattern{org + "/*/*"} }
 
 // Matches reports whether the pattern selects the name.
-func (p Pattern) Matches(name Name) bool {
-	matches, _ := path.Match(p.text, name.String()) // it has no syntax other than *
-	return matches || p.text == ""
+func (p Pattern) Matches(name Name) bool { return p.All() || covers(p.text, name.String()) }
+
+// covers reports whether wide selects all that narrow does. Only a * in wide matches a * in narrow.
+func covers(wide, narrow string) bool {
+	matches, _ := path.Match(wide, narrow) // A pattern has no syntax other than *, so none is malformed.
+	return matches
 }
 
 // String returns the pattern in full, or nothing for the zero one.
@@ -62,26 +65,16 @@ func (p *Pattern) UnmarshalText(text []byte) (err error) {
 func (p Pattern) All() bool { return p.text == "" }
 
 // Covers reports whether p selects every name that other could.
-func (p Pattern) Covers(other Pattern) bool {
-	covers, _ := path.Match(p.spelled(), other.spelled()) // only a * can match a *
-	return covers
-}
+func (p Pattern) Covers(other Pattern) bool { return covers(p.spelled(), other.spelled()) }
 
 // Meets reports whether, part by part, one of two patterns covers the other. Both then select some name.
 func (p Pattern) Meets(other Pattern) bool {
-	covers := func(wide, narrow string) bool {
-		matches, _ := path.Match(wide, narrow)
-		return matches
-	}
 	meets := func(a, b string) bool { return covers(a, b) || covers(b, a) }
 	return slices.EqualFunc(strings.Split(p.spelled(), "/"), strings.Split(other.spelled(), "/"), meets)
 }
 
 // Reaches reports whether the pattern could select a name in the org.
-func (p Pattern) Reaches(org string) bool {
-	reaches, _ := path.Match(p.OrgPart(), org)
-	return reaches
-}
+func (p Pattern) Reaches(org string) bool { return covers(p.OrgPart(), org) }
 
 // OrgPart returns the first of the pattern's three parts.
 func (p Pattern) OrgPart() string {
