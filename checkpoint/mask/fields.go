@@ -56,7 +56,7 @@ func fields(document string) iter.Seq[field] {
 		l := lexer{text: document}
 		for l.at < len(l.text) {
 			f, found := l.step()
-			if found && f.start < f.end && !yield(l.named(f)) {
+			if found && f.start < f.end && !yield(f) {
 				return
 			}
 		}

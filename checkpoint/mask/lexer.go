@@ -11,48 +11,33 @@ type lexer struct {
 	at   int
 	// brackets counts those that are open.
 	brackets int
-	// name waits for the value of its pair.
-	name pairName
+	// indent is where the line's first key begins, after any dashes of YAML lists.
+	indent int
+	// names wait for the values of their pairs.
+	names pairNames
 	// unclosed has the kinds of quote that the rest of the text does not close.
 	unclosed string
 }
 
-// A pairName is the first half of {name: DB_PASSWORD, value: …}, or the key of {value: …, type: string}.
-type pairName struct {
-	text string
-	// stem begins both keys in a flat map, as "environment.0." does.
-	stem     string
-	brackets int
-}
-
-// named gives the value of a pair the pair's name as its key.
-func (l *lexer) named(f field) field {
-	if f.key == "" || lower(f.key[len(f.key)-1]) != 'e' {
-		return f // This runs on each field of a state, and few keys end as "name" and "value" do.
+// depth tells the mappings of a document apart. Between brackets, indents mean nothing.
+func (l *lexer) depth() depth {
+	if l.brackets > 0 {
+		return depth{brackets: l.brackets}
 	}
-	stem := f.key[:strings.LastIndexByte(f.key, '.')+1]
-	switch last := f.key[len(stem):]; {
-	case strings.EqualFold(last, "name") && IsTelltale(l.text[f.start:f.end]):
-		l.name = pairName{text: l.text[f.start:f.end], stem: stem, brackets: l.brackets}
-	case strings.EqualFold(last, "name") && l.name.stem == stem && l.name.brackets == l.brackets:
-		l.name = pairName{}
-	case strings.EqualFold(last, "value") && l.name.text != "" && l.name.stem == stem:
-		f.key = l.name.text
-		l.name = pairName{}
-	}
-	return f
+	return depth{indent: l.indent}
 }
 
 // step reads at least one byte.
 func (l *lexer) step() (field, bool) {
+	if l.brackets == 0 && (l.at == 0 || l.text[l.at-1] == '\n') {
+		l.beginLine()
+	}
 	switch c := l.text[l.at]; {
 	case c == '{', c == '[':
 		l.brackets++
-	case c == '}', c == ']':
-		if l.brackets <= l.name.brackets {
-			l.name = pairName{}
-		}
-		l.brackets = max(0, l.brackets-1)
+	case (c == '}' || c == ']') && l.brackets > 0:
+		l.brackets--
+		l.names.leave(depth{brackets: l.brackets, indent: l.indent})
 	case l.atItem():
 		return l.item()
 	case c == '"', c == '\'', isWordByte(c):
@@ -60,6 +45,17 @@ func (l *lexer) step() (field, bool) {
 	}
 	l.at++
 	return field{}, false
+}
+
+// beginLine ends the mappings that the line is not indented enough to continue.
+func (l *lexer) beginLine() {
+	rest := l.text[l.at:]
+	content := strings.TrimLeft(rest, " \t")
+	if content == "" || strings.ContainsRune("\r\n#", rune(content[0])) {
+		return
+	}
+	l.names.leave(depth{indent: len(rest) - len(content)})
+	l.indent = len(rest) - len(strings.TrimLeft(content, " -"))
 }
 
 // atItem reports whether an item of a YAML list begins here.
@@ -104,7 +100,12 @@ func (l *lexer) pair() (field, bool) {
 	case separator == ':' && token.quote == 0 && l.brackets == 0 && !l.isFirstWord(token.start):
 		return l.value("", separator) // The last word before a colon in a sentence is no key.
 	}
-	return l.value(l.text[token.start:token.end], separator)
+	key := l.text[token.start:token.end]
+	f, found := l.value(l.names.resolve(key, l.depth()), separator)
+	if found {
+		l.names.note(key, l.text[f.start:f.end], l.depth())
+	}
+	return f, found
 }
 
 // token reads a quoted text, a word, or else one byte.
@@ -180,7 +181,7 @@ func (l *lexer) value(key string, separator byte) (field, bool) {
 	l.skipSpaces()
 	if separator == ':' && l.brackets == 0 {
 		l.at += len(yamlLeadIn.FindString(l.text[l.at:]))
-		l.skipToWrappedValue()
+		l.skipToWrappedValue(key)
 	}
 	if quoted, found := l.quoted(); found {
 		quoted.key = key
@@ -191,7 +192,7 @@ func (l *lexer) value(key string, separator byte) (field, bool) {
 	case separator == '=' && isAttached && IsTelltale(key) && strings.ContainsRune("{[", rune(first)):
 		l.skipAssigned()
 	case first == '{' && IsTelltale(key):
-		l.name = pairName{text: key, brackets: l.brackets + 1}
+		l.names = append(l.names, pairName{text: key, depth: depth{brackets: l.brackets + 1}})
 		return field{}, false
 	case first == '{', first == '[', first <= ' ':
 		return field{}, false
@@ -213,18 +214,31 @@ func (l *lexer) value(key string, separator byte) (field, bool) {
 var yamlLeadIn = regexp.MustCompile(`^(?:(?:!!|&)[\w-]+ +)+`)
 
 // skipToWrappedValue goes on to the next line if this one has ended, and the next has an indented scalar.
-func (l *lexer) skipToWrappedValue() {
+func (l *lexer) skipToWrappedValue(key string) {
 	next, isWrapped := strings.CutPrefix(strings.TrimPrefix(l.text[l.at:], "\r"), "\n ")
 	if !isWrapped {
 		return
 	}
 	next = strings.TrimLeft(next, " ")
 	line, _, _ := strings.Cut(next, "\n")
-	line = strings.TrimRight(line, "= \r") // Base64 may end in equals signs.
-	isPair := strings.Contains(line+" ", ": ") || strings.Contains(line, "=")
-	if !isPair && !strings.HasPrefix(line, "- ") && !strings.HasPrefix(line, "#") {
+	if isScalarOf(key, line) {
 		l.at = len(l.text) - len(next)
 	}
+}
+
+// isScalarOf reports whether the line below a key is the key's value, and not the start of a block.
+func isScalarOf(key, line string) bool {
+	ahead := lexer{text: line}
+	if quoted, found := ahead.quoted(); found {
+		return ahead.separatorAfter(quoted) == 0
+	}
+	line, _, _ = strings.Cut(line, " #")
+	line = strings.TrimRight(line, "= \r") // Base64 may end in equals signs.
+	if strings.HasPrefix(line, "- ") || strings.HasPrefix(line, "#") || strings.Contains(line+" ", ": ") {
+		return false
+	}
+	// Below any other key, an assignment is more likely a line of a script.
+	return IsTelltale(key) || !strings.Contains(line, "=")
 }
 
 // skipAssigned passes the value after an equals sign, up to the next key of a query or a connection string.

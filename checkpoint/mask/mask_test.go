@@ -40,6 +40,14 @@ var texts = []string{
 	"example.com/api-token: «a»\npassword:\n  «b»\nsecret:\n  name: c\ntoken: &x «d»\napi_key\t= «e»\n",
 	"- name: API_TOKEN\n  valueFrom: x\n- name: USER\n  value: plain\n- name: A_TOKEN\n  for:\n    - x\n  value: «a»\n",
 	`{"name":"DB_PASSWORD","app.name":"x","ref":{"name":"y"},"value":"«a»"}`,
+	`{"name":"DB_PASSWORD","ref":{"name":"my-secret"},"value":"«a»"} {"secret":{"name":"db","value":"«b»"}}`,
+	`{"name":"db-secret","env":[{"name":"USER","value":"shop"}]} {"value":"plain"}`,
+	"- name: DB_PASSWORD\n  ref:\n    name: y\n  for:\n  - x\n\n# why\n  value:\n    «a=b»\n",
+	"- name: API_TOKEN\n  valueFrom: x\n- value: plain\n",
+	"name: db-secret\npull:\n- name: registry-secret\ntolerations:\n- key: dedicated\n  value: production\n",
+	"\"ref\":\n  \"name\": \"db-secret\"\n\"tag\":\n  \"value\": \"plain\"\n",
+	"password:\n  \"«YQ==»\"\ntoken:\n  '«a: b»'\napiKey:\n  «c» # note: rotate\nsas_token:\n  «sv=1&sig=d»\n",
+	"secret:\n  \"user\": \"shop\"\n",
 	"db:\n  password : |\n    «a»\nif prod:\n  token=«b»\n",
 	`x=«long "secret%22 one»&y=1`,
 	`DB_PASSWORD=«[x7» secret = { n = 1 }`,
@@ -78,7 +86,7 @@ func TestLargeTextsTakeTimeInProportion(t *testing.T) {
 	const size = 100_000
 	for _, unit := range []string{
 		"a: ", "a=", `\`, "%25", `"`, "'", "- ", "://a:", "[", "a=b;", "H4sI", " ", "\n", "k: |\n ",
-		`\"a `, "- \\\"\n", "k:\n ", "a+ ", "k: &a ", "a:\r",
+		`\"a `, "- \\\"\n", "k:\n ", "a+ ", "k: &a ", "a:\r", "name=token ", "token={", "name: token\n",
 	} {
 		text := "x" + strings.Repeat(unit, size/len(unit)) + "hush-hush@"
 		require.NotContains(t, knowing("hush-hush", text).Hide("y"+text[1:]), "hush", "%q", unit)
