@@ -50,10 +50,11 @@ func (s *State) WithMissing(earlier *State) (*State, error) {
 
 // withDistinctDeposedKeys gives an old copy another key where an earlier copy of the same instance has its own.
 func withDistinctDeposedKeys(instances []instance) []instance {
-	taken := map[copyKey]bool{}
+	type slot struct{ index, deposed string }
+	taken := map[slot]bool{}
 	for at := range instances {
 		i := &instances[at]
-		own := copyKey{address: indexOf(i.Fields.Key), deposed: i.Fields.Deposed.Unquoted()}
+		own := slot{index: indexOf(i.Fields.Key), deposed: i.Fields.Deposed.Unquoted()}
 		for n := 1; own.deposed != "" && taken[own]; n++ {
 			own.deposed = fmt.Sprintf("%08x", n)
 			i.Text = rawjson.Members(i.Text).Set("deposed", rawjson.Encode(own.deposed)).Text()

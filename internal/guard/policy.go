@@ -101,7 +101,7 @@ func isDestroying(run Run, loss checkpoint.Loss, before, after checkpoint.Invent
 	switch {
 	case after.HasOutputs():
 		return false
-	case run.FollowsDestroy && loss.Dropped > 0:
+	case run.FollowsDestroy && checkpoint.Drops(before, after):
 		return true
 	case !before.HasOutputs():
 		return false

@@ -180,13 +180,14 @@ func TestADestroyGoesOnOverSeveralRunsOrUnlockedWrites(t *testing.T) {
 	t.Parallel()
 	locked, unlocked := newServer(t), newServer(t)
 	for _, state := range []estate{
-		{serial: 1, cloud: 6, random: 1, outputs: true}, {serial: 2, cloud: 4, random: 1}, {serial: 3, random: 1}, {serial: 4},
+		{serial: 1, cloud: 6, random: 2, outputs: true}, {serial: 2, cloud: 4, random: 2}, {serial: 3, cloud: 4, random: 1},
+		{serial: 4, random: 1}, {serial: 5},
 	} {
 		run(locked, applying, state)
 		unlocked.WithPassword(servertest.Token).Post(address, state.String()).Is(http.StatusOK)
 	}
 	for _, s := range []*servertest.Server{locked, unlocked} {
-		require.Equal(t, "3 lost 4 since 2, pin 2", outcome(s))
+		require.Equal(t, "4 lost 4 since 3, pin 3", outcome(s))
 	}
 }
 
