@@ -13,7 +13,7 @@ import (
 
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/longtest"
-	"github.com/statekeep/statekeep/internal/storetest"
+	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/server/servertest"
 	"github.com/statekeep/statekeep/test/services"
 	"github.com/statekeep/statekeep/test/terraformtest"
@@ -38,14 +38,16 @@ func eachEstate(t *testing.T, test func(*testing.T, *estate)) {
 	t.Helper()
 	t.Parallel()
 	for _, tool := range longtest.Choose([]tools.Tool{tools.Terraform}, []tools.Tool{tools.Terraform, tools.Tofu}) {
-		t.Run(tool.Command, func(t *testing.T) { test(t, newEstate(t, tool)) })
+		t.Run(tool.Command, func(t *testing.T) {
+			services.OnMainStore(t, func(t *testing.T, location store.Location) { test(t, newEstate(t, tool, location)) })
+		})
 	}
 }
 
-func newEstate(t *testing.T, tool tools.Tool) *estate {
+func newEstate(t *testing.T, tool tools.Tool, location store.Location) *estate {
 	t.Helper()
 	e := &estate{
-		module: module{terraformtest.New(t, tool), tool}, server: servertest.New(t, storetest.SQLite(t)),
+		module: module{terraformtest.New(t, tool), tool}, server: servertest.New(t, location),
 		wrong: "-var=endpoint=" + services.StartMoto(t, "MOTO_ACCOUNT_ID="+wrongAccount),
 	}
 	e.Env = append(e.Env, "TF_VAR_endpoint="+services.StartMoto(t, "MOTO_ACCOUNT_ID="+rightAccount))
