@@ -12,7 +12,7 @@ func (v *Version) Follow(head Version) {
 	was := head.State.SecretsProvider
 	flag(was != "" && was != v.State.SecretsProvider, FlagSecretsChanged)
 	if before, after := head.Terraform, v.Terraform; before != nil && after != nil {
-		flag(after.Lineage != before.Lineage, FlagLineageChanged)
+		flag(!after.SharesLineageWith(before.Summary), FlagLineageChanged)
 		flag(after.Serial < before.Serial, FlagSerialLowered)
 		flag(after.Serial == before.Serial && after.Lineage == before.Lineage, FlagSerialRepeated)
 		after.HighestBefore = max(after.HighestBefore, before.Highest())

@@ -18,6 +18,9 @@ const (
 	permalink = "/{org}/{project}/{stack}"
 	stackPage = "/stacks" + permalink
 	cliQuery  = "cliSessionPort=1&cliSessionNonce=0123456789abcdef"
+
+	terraformQuery = "redirect_uri=http://localhost:10000/login&state=s&code_challenge_method=S256&" +
+		"code_challenge=E9Melhoa2OwvFrEMTJguCHaoeK1t8URWbuGJSstw-cM"
 )
 
 // pages is [needs] for the console's routes, which take a session.
@@ -28,6 +31,8 @@ var pages = map[string]need{
 	"POST /sign-out":                          {role: anyToken},
 	"GET /cli-login":                          {role: anyToken, query: cliQuery},
 	"POST /cli-login":                         {role: anyToken, query: cliQuery},
+	"GET /terraform-login":                    {role: anyToken, query: terraformQuery},
+	"POST /terraform-login":                   {role: anyToken, query: terraformQuery},
 	"GET /welcome/cli":                        {role: anyToken},
 	"GET /":                                   {role: anyToken},
 	"GET /search":                             {role: anyToken, query: "q=a"},

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/upkeep"
@@ -115,4 +116,32 @@ func TestAStackThatLendsItsKeyIsNotPurged(t *testing.T) {
 
 	s.Post("/api/stacks/"+mine+"/import", `{"version":3,"deployment":{}}`).Is(http.StatusOK)
 	s.Post(stacksAPI+dev+"/purge", `{}`).Is(http.StatusOK)
+}
+
+func TestPulumiReadsATerraformStacksOutputsAndNothingElse(t *testing.T) {
+	const netPath, signature = "/api/stacks/" + net, `"4dabf18193072939515e22adb298388d"`
+	s := newServer(t)
+	write := func(serial int, outputs string) {
+		s.WithPassword(servertest.Token).Post(netTF,
+			fmt.Sprintf(`{"version":4,"serial":%d,"lineage":"l","outputs":{%s}}`, serial, outputs)).Is(http.StatusOK)
+	}
+	consumer := s.As(s.NewToken("consumer", auth.Outputs, net))
+	s.Post(stacksAPI+net, "").Is(http.StatusOK)
+	consumer.Get(netPath + "/outputs").Fails(http.StatusNotFound)
+
+	write(1, `"ids":{"value":[1,null],"type":["list","number"]},"key":{"value":{"a":"b"},"type":["map","string"],"sensitive":true}`)
+	consumer.Get(netPath).Is(http.StatusOK)
+	require.JSONEq(t,
+		`{"outputs":{"ids":[1,null],"key":{`+signature+`:"1b47061264138c4ac30d75fd1eb44270","plaintext":"{\"a\":\"b\"}"}}}`,
+		consumer.Get(netPath+"/outputs").Is(http.StatusOK).Body)
+	require.Len(t, s.Audit(audit.ReadOutputs), 1)
+
+	for _, c := range []servertest.Client{consumer, s.Client} {
+		c.With("User-Agent", "pulumi-cli/1 (v3.259.0; linux)").Get(netPath+"/export").Fails(http.StatusConflict, "3.259")
+	}
+	s.Get(netPath + "/export").Fails(http.StatusConflict)
+	s.Post(netPath+"/begin-update", `{"updateKind":"update"}`).Fails(http.StatusConflict)
+
+	write(2, `"file":{"value":{`+signature+`:"c44067f5952c0a294b673a41bacd8c17","path":"secrets"},"type":["map","string"]}`)
+	consumer.Get(netPath + "/outputs").Fails(http.StatusConflict)
 }

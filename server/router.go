@@ -14,6 +14,7 @@ import (
 	"github.com/statekeep/statekeep/server/internal/web"
 	"github.com/statekeep/statekeep/server/pulumi"
 	"github.com/statekeep/statekeep/server/terraform"
+	"github.com/statekeep/statekeep/server/tfe"
 )
 
 // newRouter gives each adapter the use cases that it calls. No adapter sees the store.
@@ -33,6 +34,7 @@ func newRouter(s *store.Store, backend *web.Backend, ready *readiness) *mux.Rout
 		Access: s.Access, Inspect: s.Inspect, Secrets: s.Secrets, Stacks: s.Stacks, Undo: s.Undo, Updates: s.Updates,
 	})
 	terraform.Mount(router, backend, terraform.UseCases{Inspect: s.Inspect, Runs: s.TFRuns, Stacks: s.Stacks})
+	tfe.Mount(router, backend, tfe.UseCases{Access: s.Access, Inspect: s.Inspect, Runs: s.TFRuns, Stacks: s.Stacks})
 	console.Mount(router, backend, console.UseCases{
 		Access: s.Access, Inspect: s.Inspect, Stacks: s.Stacks, Undo: s.Undo,
 	})

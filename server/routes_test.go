@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"encoding/base64"
 	"fmt"
 	"maps"
 	"net/http"
@@ -29,6 +30,8 @@ const (
 type need struct {
 	role        auth.Role
 	query, body string
+	// readersGet, unless 0, is the refusal for a role that is too low and may read the state.
+	readersGet int
 }
 
 const (
@@ -36,6 +39,10 @@ const (
 	pulumiUpdate = pulumiStack + "/update/{update}"
 	apiStack     = client.Root + "/stacks/{org}/{project}/{stack}"
 	tfState      = "/tf/{org}/{project}/{stack}"
+	tfeAPI       = "/api/v2"
+	tfeOrg       = tfeAPI + "/organizations/{org}"
+	tfeNamed     = tfeOrg + "/workspaces/{workspace}"
+	tfeByID      = tfeAPI + "/workspaces/{id}"
 
 	emptyState = `{"version":3,"deployment":{}}`
 	applyLock  = `{"ID":"1","Operation":"OperationTypeApply"}`
@@ -149,6 +156,31 @@ var needs = map[string]need{
 	"DELETE " + client.Root + "/webhooks/{name}/pause": {role: auth.Admin},
 	"POST " + client.Root + "/webhooks/{name}/test":    {role: auth.Admin},
 
+	"PATCH " + apiStack + "/tags": {role: auth.Writer, body: `{}`},
+
+	"GET /.well-known/terraform.json":                   {role: nothing},
+	"GET " + tfeAPI + "/ping":                           {role: nothing},
+	"POST " + tfeAPI + "/oauth/token":                   {role: nothing},
+	"GET " + tfeOrg + "/entitlement-set":                {role: anyToken},
+	"GET " + tfeOrg + "/projects":                       {role: anyToken, query: "filter[names]=a"},
+	"GET " + tfeOrg + "/workspaces":                     {role: anyToken},
+	"GET " + tfeNamed:                                   {role: auth.Outputs},
+	"PATCH " + tfeByID:                                  {role: auth.Outputs, body: `{}`},
+	"GET " + tfeByID + "/tag-bindings":                  {role: auth.Outputs},
+	"GET " + tfeByID + "/current-state-version":         {role: auth.Outputs},
+	"GET " + tfeByID + "/current-state":                 {role: auth.Outputs},
+	"GET " + tfeByID + "/current-state-version-outputs": {role: auth.Outputs},
+	"GET " + tfeAPI + "/state-version-outputs/{output}": {role: auth.Outputs},
+	"POST " + tfeByID + "/actions/unlock":               {role: auth.Planner},
+	"POST " + tfeByID + "/actions/force-unlock":         {role: auth.Planner},
+	"POST " + tfeOrg + "/workspaces":                    {role: auth.Writer, body: `{"data":{"attributes":{"name":"shop.new"}}}`},
+	"PATCH " + tfeByID + "/tag-bindings":                {role: auth.Writer, body: `{}`},
+	"POST " + tfeByID + "/relationships/tags":           {role: auth.Writer, body: `{}`},
+	"POST " + tfeByID + "/actions/lock":                 {role: auth.Writer, readersGet: http.StatusLocked},
+	"POST " + tfeByID + "/state-versions":               {role: auth.Writer, body: `{}`},
+	"POST " + tfeNamed + "/actions/safe-delete":         {role: auth.Maintainer},
+	"DELETE " + tfeNamed:                                {role: auth.Maintainer},
+
 	"POST " + pulumiUpdate + "/renew_lease":     {role: itsLease},
 	"PATCH " + pulumiUpdate + "/journalentries": {role: itsLease, body: `{"entries":[]}`},
 	"PATCH " + pulumiUpdate + "/checkpoint":     {role: itsLease, body: emptyState},
@@ -166,7 +198,7 @@ func routes(t *testing.T) (all []string) {
 		path, err := route.GetPathTemplate()
 		methods, _ := route.GetMethods()
 		if len(methods) == 0 {
-			require.True(t, strings.HasPrefix(path, "/tf/"),
+			require.True(t, strings.HasPrefix(path, "/tf/") || path == tfeAPI+"/",
 				"only Terraform's refusals of all else may take any method, and not %s", path)
 		}
 		for _, method := range methods {
@@ -214,7 +246,8 @@ func (w *walk) try(route string, n need) {
 	method, path, _ := strings.Cut(route, " ")
 	w.stacks++
 	stack, update := fmt.Sprint("s", w.stacks), someID
-	if strings.HasPrefix(path, "/tf/") {
+	isTFE := strings.HasPrefix(path, tfeAPI)
+	if strings.HasPrefix(path, "/tf/") || isTFE {
 		w.WithPassword(servertest.Token).Post("/tf/acme/shop/"+stack, tfBody).Is(http.StatusOK)
 	} else {
 		w.Post("/api/stacks/acme/shop", `{"stackName":"`+stack+`"}`).Is(http.StatusOK)
@@ -223,8 +256,10 @@ func (w *walk) try(route string, n need) {
 		started := beginOn(w.Client, "acme/shop/"+stack)
 		update, w.lease = started.UpdateID, started.Token
 	}
+	encode := func(text string) string { return base64.RawURLEncoding.EncodeToString([]byte(text)) }
 	path = strings.NewReplacer("{org}", "acme", "{project}", "shop", "{stack}", stack, "{update}", update, "{version}",
 		"1", "{name}", "absent",
+		"{workspace}", "shop."+stack, "{id}", "ws-"+encode("acme/shop/"+stack), "{output}", "wsout-"+encode("acme/shop/"+stack+" o"),
 		"{kind:update|preview|refresh|destroy}", "update", "{notice:log-decryption|log-batch-decryption}",
 		"log-decryption").Replace(path) + "?" + n.query
 	send := func(authorization string) int {
@@ -235,6 +270,9 @@ func (w *walk) try(route string, n need) {
 	as := func(token string) string {
 		if strings.HasPrefix(path, "/tf/") {
 			return servertest.BasicAuth(token)
+		}
+		if isTFE {
+			return "Bearer " + token
 		}
 		return "token " + token
 	}
@@ -266,17 +304,25 @@ func (w *walk) try(route string, n need) {
 		allowed("update-token "+w.lease, "its lease")
 		return
 	}
-	refused("update-token "+w.otherLease, "a lease", http.StatusUnauthorized, false)
+	invalid := http.StatusUnauthorized
+	if isTFE {
+		invalid = http.StatusForbidden // whose reason the clients show
+	}
+	refused("update-token "+w.otherLease, "a lease", invalid, false)
 	for who, token := range map[string]string{"an expired token": w.expired, "a revoked token": w.revoked,
 		"a lease as a token": w.otherLease} {
-		refused(as(token), who, http.StatusUnauthorized, true)
+		refused(as(token), who, invalid, true)
 	}
 	if n.role != anyToken {
 		refused(as(w.elsewhere), "a maintainer of other stacks", http.StatusForbidden, true)
 	}
 	for i, role := range roles {
 		if i < slices.Index(roles, n.role) {
-			refused(as(w.tokens[role]), string(role), http.StatusForbidden, true)
+			want := http.StatusForbidden
+			if n.readersGet != 0 && role != auth.Outputs {
+				want = n.readersGet
+			}
+			refused(as(w.tokens[role]), string(role), want, true)
 			continue
 		}
 		allowed(as(w.tokens[role]), string(role))

@@ -31,6 +31,21 @@ const (
 	RefreshOperation = "OperationTypeRefresh"
 )
 
+// The operations of commands that are not runs.
+const (
+	migrationSource = "migration source state"
+	// unnamedOperation is that of `tofu console`, which only reads, and of `import`, which writes.
+	unnamedOperation = "OperationTypeInvalid"
+)
+
+// OnlyReads reports whether the lock is for a command that will not write.
+func (l LockInfo) OnlyReads() bool {
+	return l.Operation == PlanOperation || l.Operation == migrationSource
+}
+
+// MayOnlyRead also counts a command that changes no cloud, and does not say whether it will write.
+func (l LockInfo) MayOnlyRead() bool { return l.OnlyReads() || l.Operation == unnamedOperation }
+
 // Edits reports whether the lock is for a change that a person has spelled out, as with `state rm`.
 func (l LockInfo) Edits() bool { return l.Pushes() || strings.HasPrefix(l.Operation, "state-") }
 

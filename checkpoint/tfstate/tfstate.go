@@ -36,6 +36,11 @@ type document struct {
 	Checkpoint    rawjson.Value          `json:"checkpoint"`
 }
 
+// hasContents tells a state from other JSON even without a serial or a lineage, which the clients do not insist on.
+func (d document) hasContents() bool {
+	return d.Resources != nil || d.Outputs.Text != nil || d.Modules != nil || d.Backend != nil
+}
+
 // ErrPulumi is the error for the other tool's state.
 var ErrPulumi = fault.Invalid.Errorf("this is a Pulumi state, not a Terraform state")
 
@@ -47,14 +52,17 @@ func Parse(text []byte) (*State, error) {
 		return nil, err
 	case state.Deployment != nil || state.Checkpoint != nil:
 		return nil, ErrPulumi
-	case state.Serial == nil:
+	case state.Serial == nil && (state.Version < 1 || !state.hasContents()):
 		return nil, fault.Invalid.Errorf(`this is not a Terraform state: it has no "serial"`)
-	case state.Lineage == "" && state.Modules == nil && state.Backend == nil: // The oldest states have none.
+	case state.Lineage == "" && !state.hasContents():
 		return nil, fault.Invalid.Errorf(`this is not a Terraform state: it has no "lineage"`)
 	case state.EncryptedData != nil && (state.EncryptedData[0] != '"' || string(state.EncryptedData) == `""`):
 		return nil, fault.Invalid.Errorf(`this is not a Terraform state: its "encrypted_data" is not text`)
 	case state.Version < 1 && state.EncryptedData == nil:
 		return nil, fault.Invalid.Errorf(`this is not a Terraform state: it has neither "version" nor "encrypted_data"`)
+	}
+	if state.Serial == nil {
+		state.Serial = new(uint64)
 	}
 	parsed := &State{text: text, document: state}
 	if parsed.isLegacy() {
@@ -64,7 +72,7 @@ func Parse(text []byte) (*State, error) {
 		parsed.Outputs = legacy.Outputs
 	}
 	// Terraform 0.11 also wrote the backend's settings into real states.
-	if state.Backend != nil && len(parsed.Resources) == 0 {
+	if state.Backend != nil && len(parsed.Resources) == 0 && rawjson.Members(parsed.Outputs.Text).Empty() {
 		return nil, fault.Invalid.Errorf(
 			"this is .terraform/terraform.tfstate, which holds the backend's settings and is not a state")
 	}
@@ -106,6 +114,12 @@ type Summary struct {
 	Encrypted bool `json:"encrypted,omitempty"`
 }
 
+// SharesLineageWith reports whether the state can have come of an earlier one. A client gives a lineage to a state that
+// has none.
+func (s Summary) SharesLineageWith(earlier Summary) bool {
+	return earlier.Lineage == "" || s.Lineage == earlier.Lineage
+}
+
 // Summary describes the state.
 func (s *State) Summary() Summary {
 	summary := Summary{Serial: *s.Serial, Lineage: s.Lineage, Program: s.Program, Encrypted: s.EncryptedData != nil}
@@ -142,23 +156,4 @@ func (s *State) checkEditable() error {
 		return fault.Conflict.Errorf("%s", why)
 	}
 	return nil
-}
-
-// stopper fails any plan. Without it, a run that was given the outputs as its state would create everything again.
-const stopper = `[{"mode":"managed","type":"statekeep_outputs_address_is_only_for_terraform_remote_state",` +
-	`"name":"this","provider":"provider[\"terraform.io/builtin/terraform\"]","instances":[{"attributes":{}}]}]`
-
-// OnlyOutputs returns a state with the same outputs and none of the resources.
-func (s *State) OnlyOutputs() ([]byte, error) {
-	if err := s.checkEditable(); err != nil {
-		return nil, fault.Conflict.Errorf("%s: read the whole state in place of its outputs", fault.Message(err))
-	}
-	return rawjson.Members(nil).
-		Set("version", rawjson.Encode(s.Version)).
-		Set("terraform_version", rawjson.Encode(s.Program)).
-		Set("serial", rawjson.Encode(s.Serial)).
-		Set("lineage", rawjson.Encode(s.Lineage)).
-		Set("outputs", s.Outputs.Text).
-		Set("resources", rawjson.Value(stopper)).
-		Text(), nil
 }

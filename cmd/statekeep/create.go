@@ -15,7 +15,8 @@ func createCommand(p process) *cobra.Command {
 		Use:   "create STACK",
 		Short: "Make a Terraform stack that has no state yet",
 		Long: "Make a Terraform stack that has no state yet. A first run does that by itself, except at the address " +
-			"of a stack that was purged while it had resources.",
+			"of a stack that was purged while it had resources. The remote backend with a prefix needs one such " +
+			"stack before states can move in.",
 		Example:           "  statekeep create network/prod",
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}

@@ -31,7 +31,7 @@ func rootCommand(p process) *cobra.Command {
 	addGroup(root, "Commands that change a server's stacks:",
 		rollbackCommand(p), importCommand(p), acceptCommand(p), guardCommand(p),
 		freezeCommand(p), unfreezeCommand(p), unlockCommand(p),
-		pinCommand(p), unpinCommand(p), createCommand(p),
+		pinCommand(p), unpinCommand(p), createCommand(p), tagCommand(p),
 		protectCommand(p), unprotectCommand(p), undeleteCommand(p), purgeCommand(p))
 	addGroup(root, "Commands that administer a server:",
 		tokenCommand(p), grantCommand(p), trustCommand(p), webhookCommand(p), auditCommand(p))

@@ -19,7 +19,7 @@ const lastUseStep = time.Minute
 // and ID.
 func (s *Service) Authenticate(ctx context.Context, secret string, from audit.Actor) (auth.Caller, error) {
 	caller, err := s.authenticate(ctx, secret, from)
-	if err == nil && caller.Credential().Kind == auth.Session {
+	if err == nil && caller.Credential().IsBrowsers() {
 		err = fault.Unauthenticated.Errorf("a browser's sign-in is not a token")
 	}
 	if err != nil {

@@ -26,7 +26,7 @@ func (s *Service) SignIn(ctx context.Context, secret string, from audit.Actor) (
 	if err != nil {
 		return Minted{}, err
 	}
-	return s.derive(ctx, caller, change.SignIn, auth.Token{Kind: auth.Session}, sessionTime)
+	return s.derive(ctx, caller, change.SignIn, mint(auth.Token{Kind: auth.Session}, string(auth.Session)), sessionTime)
 }
 
 // AuthenticateSession returns the caller of a session. One that has ended is no failed sign-in: browsers keep theirs
@@ -62,29 +62,35 @@ func (s *Service) CreateOwnToken(
 	ctx context.Context, caller auth.Caller, note string, lifetime time.Duration,
 ) (Minted, error) {
 	note = strings.TrimSpace(note)
-	if !auth.IsLine(note) {
-		return Minted{}, fault.Invalid.Errorf("say what the token is for, in one line of at most %d characters",
-			auth.LongestLine)
+	if err := validateOwnToken(note, lifetime); err != nil {
+		return Minted{}, err
 	}
-	if lifetime <= 0 || lifetime > longestPersonalTime {
-		return Minted{}, fault.Invalid.Errorf("a personal token lasts at most %.0f days",
-			longestPersonalTime.Hours()/24)
-	}
-	return s.derive(ctx, caller, change.CreateToken, auth.Token{Kind: auth.Personal, Note: note}, lifetime)
+	personal := mint(auth.Token{Kind: auth.Personal, Note: note}, string(auth.Personal))
+	return s.derive(ctx, caller, change.CreateToken, personal, lifetime)
 }
 
-// derive completes and stores a token that has the caller's rights and no more.
+func validateOwnToken(note string, lifetime time.Duration) error {
+	if !auth.IsLine(note) {
+		return fault.Invalid.Errorf("say what the token is for, in one line of at most %d characters", auth.LongestLine)
+	}
+	if lifetime <= 0 || lifetime > longestPersonalTime {
+		return fault.Invalid.Errorf("a personal token lasts at most %.0f days", longestPersonalTime.Hours()/24)
+	}
+	return nil
+}
+
+// derive completes and stores a token that has the caller's rights and no more. A code is good for only one such token.
 func (s *Service) derive(
-	ctx context.Context, caller auth.Caller, op change.Op, token auth.Token, lifetime time.Duration,
+	ctx context.Context, caller auth.Caller, op change.Op, minted Minted, lifetime time.Duration,
 ) (Minted, error) {
 	credential := caller.Credential()
-	token.User = caller.User
-	token.CreatedBy = caller.User
-	token.Parent = credential.ID
-	if credential.Kind == auth.Session {
-		token.Parent = credential.Parent
+	minted.User = caller.User
+	minted.CreatedBy = caller.User
+	minted.Parent = credential.ID
+	if credential.IsBrowsers() {
+		minted.Parent = credential.Parent
 	}
-	minted := mint(token, string(token.Kind))
+	minted.Hash = auth.Hash(minted.Secret)
 	if credential.FromEnvironment {
 		minted.Hash = s.environmentHash(minted.Secret)
 	}
@@ -92,7 +98,7 @@ func (s *Service) derive(
 		if err := store.Caller.CheckSignedIn(op.Action()); err != nil {
 			return change.StoreChange{}, err
 		}
-		expiry, err := withinParent(ctx, store.Catalog, token.Parent, store.Now.Add(lifetime))
+		expiry, err := withinParent(ctx, store.Catalog, minted.Parent, store.Now.Add(lifetime))
 		if err != nil {
 			return change.StoreChange{}, err
 		}
@@ -101,7 +107,10 @@ func (s *Service) derive(
 		derived.ExpiresAt = expiry
 		added := adding(derived, store.Now)
 		added.Detail = derived.Name
-		return added, nil
+		if credential.Kind == auth.Code {
+			err = added.Accounts.Revoke(ctx, store.Catalog, credential, store.Now)
+		}
+		return added, err
 	})
 }
 

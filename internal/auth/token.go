@@ -38,6 +38,7 @@ const (
 	Job      Kind = "job"      // for a CI job that a trust rule matched
 	Personal Kind = "personal" // acts as whoever made it
 	Session  Kind = "session"  // a browser's sign-in
+	Code     Kind = "code"     // what a browser hands to `terraform login`, to exchange for a personal token
 )
 
 // A Token is all that is stored of one. Its JSON is stored format, in backups.
@@ -81,7 +82,10 @@ func (t Token) CheckNotRevoked() error {
 }
 
 // IsOwned tells a token that acts as its maker from one that stands by itself.
-func (t Token) IsOwned() bool { return t.Kind == Personal || t.Kind == Session }
+func (t Token) IsOwned() bool { return t.Kind == Personal || t.IsBrowsers() }
+
+// IsBrowsers reports whether the token is good only for the step that it was made for, and not for a client.
+func (t Token) IsBrowsers() bool { return t.Kind == Session || t.Kind == Code }
 
 // IsPersons reports whether the token has a user's grants.
 func (t Token) IsPersons() bool { return slices.ContainsFunc(t.Subjects, Subject.isUser) }
@@ -149,10 +153,10 @@ func NoteUse(ctx context.Context, db *catalog.DB, token uuid.UUID) error {
 	return db.Exec(ctx, `UPDATE tokens SET last_used_at = $2 WHERE id = $1`, token, catalog.TxTime{})
 }
 
-// SpentTokens returns the jobs and sessions that had expired at a time, and hold no lock.
+// SpentTokens returns the jobs, sessions and codes that had expired at a time, and hold no lock.
 func SpentTokens(ctx context.Context, q catalog.Querier, at time.Time) (map[uuid.UUID]bool, error) {
 	expired, err := catalog.Values[uuid.UUID](ctx, q,
-		`SELECT id FROM tokens WHERE kind IN ($1, $2) AND expires_at <= $3`, Job, Session, at)
+		`SELECT id FROM tokens WHERE kind IN ($1, $2, $3) AND expires_at <= $4`, Job, Session, Code, at)
 	if err != nil {
 		return nil, err
 	}

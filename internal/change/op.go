@@ -49,6 +49,7 @@ const (
 	LockToApply Op = "lock to apply"
 	LockToPush  Op = "lock to push"
 	WriteState  Op = "write a state"
+	PushState   Op = "push a state under a lock to apply"
 	KeepRefused Op = "keep a refused write"
 	Unlock      Op = "unlock"
 	BreakLock   Op = "break a lock"

@@ -166,6 +166,10 @@ var clientOperations = map[change.Op]operation{
 	change.WriteState: {"writer", func(s *scene) run {
 		return post(s.withLock().userTerraform(), s.address()+"?ID="+s.lock, s.state(0))
 	}},
+	change.PushState: {"writer", func(s *scene) run {
+		workspace := s.withWorkspaceLock()
+		return func() answer { return answerOf(workspace.Push(s.state(0))) }
+	}},
 	unlockedWrite: {"writer", func(s *scene) run {
 		return post(s.withTerraform().userTerraform(), s.address(), s.stateAhead(0))
 	}},

@@ -73,6 +73,7 @@ var expected = map[change.Op]string{
 	change.LockToApply:     "n n n n n y n n y n y a",
 	change.LockToPush:      "n n n n n y n n n n y a",
 	change.WriteState:      "n n y k k . y y y k y a",
+	change.PushState:       "n n y k k . y y k k y a",
 	unlockedWrite:          "n n n k k y k k k k y afg",
 	change.KeepRefused:     "n n n k k k k k k k k a",
 	change.Unlock:          "n n y n n . y y y y y af",

@@ -46,6 +46,7 @@ var table = map[Op]rules{
 	LockToApply: {all, all, all, all, off, out, out, off, off, off, takeable, audit.Lock},
 	LockToPush:  {all, all, all, all, off, out, out, off, out, off, takeable, audit.Lock},
 	WriteState:  {all, all, all, all, off, out, out, off, out, all, owned, audit.WriteState},
+	PushState:   {all, all, all, all, off, out, out, off, all, all, owned, audit.WriteState},
 	KeepRefused: {all, all, off, off, off, off, off, off, off, off, anyLock, audit.WriteState},
 	Unlock:      {all, all, all, off, off, off, off, off, off, off, mayEnd, audit.Unlock},
 	BreakLock:   {all, all, all, off, off, off, off, off, off, off, mayEnd, audit.BreakOwnLock},

@@ -209,6 +209,13 @@ func (s *scene) withLock() *scene {
 	return s
 }
 
+func (s *scene) withWorkspaceLock() servertest.Workspace {
+	workspace := s.withTerraform().user.Workspace(s.token, s.name)
+	workspace.Lock().Is(http.StatusOK)
+	s.lock = s.admin.History(s.name).Stack.Lock.ID
+	return workspace
+}
+
 // An update is a running one, with a client that sends its lease.
 type update struct {
 	servertest.Client

@@ -3,6 +3,7 @@ package inspect
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strconv"
 
 	"github.com/google/uuid"
@@ -15,6 +16,9 @@ import (
 	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/states"
 )
+
+// ErrNoState is the cause of the [fault.NotFound] error for a Terraform stack that exists, and has never had a state.
+var ErrNoState = errors.New("there is no state")
 
 // Which picks one of a stack's states. The zero value is the current one.
 type Which struct {
@@ -46,9 +50,8 @@ func (s *Service) Export(
 		text, err := s.pulumiText(ctx, found, which.Version, origin)
 		return history.InMemory(text), err
 	}
-	if ref.Tool == stack.Terraform && caller.IsWritingUnder(found.Lock) {
-		// Terraform reads before its first write. Its run is older than the doubt, and a refusal would lose its state.
-		found.Doubt = stack.Doubt{}
+	if ref.Tool == stack.Terraform {
+		found = asSeenByRun(caller, found)
 	}
 	version, err := s.pick(ctx, found, which)
 	if err != nil {
@@ -57,13 +60,26 @@ func (s *Service) Export(
 	return s.history.Open(ctx, found.Keys, version)
 }
 
+// asSeenByRun spares the holder of a Terraform lock the stack's doubt. Terraform reads before its first write. Its run
+// is older than the doubt, and a refusal would lose its state.
+func asSeenByRun(caller auth.Caller, found lookup.Stack) lookup.Stack {
+	if caller.IsWritingUnder(found.Lock) {
+		found.Doubt = stack.Doubt{}
+	}
+	return found
+}
+
 // ExportForReference is [Service.Export] of a Pulumi stack's current state, for a CLI that reads a StackReference that
 // way. Like [Service.Outputs], it refuses a caller who could not decrypt the outputs.
 func (s *Service) ExportForReference(
 	ctx context.Context, caller auth.Caller, name stack.Name, origin states.Origin,
 ) (history.Download, error) {
-	found, err := s.finder.Find(ctx, caller, audit.ReadState, lookup.Pulumi(name))
+	// No role would get such a CLI a Terraform stack's outputs, so that refusal comes first.
+	found, err := s.finder.Find(ctx, caller, audit.FindStack, lookup.Pulumi(name))
 	if err != nil {
+		return nil, err
+	}
+	if err := auth.Authorize(ctx, s.db, caller, audit.ReadState, name); err != nil {
 		return nil, err
 	}
 	if !caller.Can(audit.DecryptOutputs, name) {
@@ -90,7 +106,7 @@ func (s *Service) pick(ctx context.Context, of lookup.Stack, which Which) (histo
 	if err := s.finder.CheckMayBeEmpty(ctx, of); err != nil {
 		return history.Version{}, err
 	}
-	return history.Version{}, fault.NotFound.Errorf("stack %s has never had a state", of.Name)
+	return history.Version{}, fault.NotFound.Wrap(ErrNoState, "stack %s has never had a state", of.Name)
 }
 
 func (s *Service) pulumiText(ctx context.Context, of lookup.Stack, number int, origin states.Origin) ([]byte, error) {

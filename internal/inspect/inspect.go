@@ -4,6 +4,7 @@ package inspect
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -58,9 +59,25 @@ func (s *Service) Stack(ctx context.Context, caller auth.Caller, name stack.Name
 	return s.finder.FindToRead(ctx, caller, audit.ViewStack, lookup.Either(name), "")
 }
 
-// FindPulumi is [Service.Stack] for the Pulumi CLI, which asks before anything else, even to read only outputs.
-func (s *Service) FindPulumi(ctx context.Context, caller auth.Caller, name stack.Name) (lookup.Stack, error) {
-	return s.finder.FindToRead(ctx, caller, audit.FindStack, lookup.Pulumi(name), "")
+// FindForPulumi is [Service.Stack] for the Pulumi CLI, which asks before anything else, even to read only outputs.
+func (s *Service) FindForPulumi(ctx context.Context, caller auth.Caller, name stack.Name) (lookup.Stack, error) {
+	found, err := s.findForPulumi(ctx, caller, audit.FindStack, name)
+	if err != nil {
+		return lookup.Stack{}, err
+	}
+	return found, audit.WriteAlone(ctx, s.db, audit.About(found.Row, caller.Actor, audit.FindStack, ""))
+}
+
+// findForPulumi also finds a Terraform stack, for a StackReference. A name that no stack has now is free for Pulumi,
+// whatever stack once had it.
+func (s *Service) findForPulumi(
+	ctx context.Context, caller auth.Caller, action audit.Action, name stack.Name,
+) (lookup.Stack, error) {
+	found, err := s.finder.Find(ctx, caller, action, lookup.Pulumi(name))
+	if errors.Is(err, lookup.ErrOtherTool) {
+		return s.finder.Find(ctx, caller, action, lookup.Terraform(name))
+	}
+	return found, err
 }
 
 // DeletedStack returns the deleted stack with that name and ID, or for a nil ID the one that was deleted last.

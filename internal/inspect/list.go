@@ -150,8 +150,7 @@ func (f Filter) validate() error {
 }
 
 func (f Filter) matches(row stack.Row) bool {
-	value, tagged := row.Tags[f.TagName]
-	hasTag := f.TagName == "" || (tagged && (f.TagValue == "" || f.TagValue == value))
+	hasTag := f.TagName == "" || len(row.Tags.Lacking(stack.Tags{f.TagName: f.TagValue})) == 0
 	return hasTag && f.Pattern.Matches(row.Name)
 }
 

@@ -47,6 +47,18 @@ func Either(name stack.Name) Ref { return Ref{Name: name} }
 
 func (r Ref) admits(row stack.Row) bool { return r.Tool == "" || r.Tool == row.Tool }
 
+// ErrOtherTool is the cause of the conflict when a name leads to a stack of the other tool.
+var ErrOtherTool = errors.New("the stack is the other tool's")
+
+func errOtherTool(row stack.Row) error {
+	advice := "choose another name"
+	if row.Tool == stack.Terraform {
+		advice = "Pulumi can only read its outputs, and that takes a CLI newer than 3.259"
+	}
+	return fault.Conflict.Wrap(ErrOtherTool, "stack %s holds %s state, and a stack belongs to one tool: %s",
+		row.Name, row.Tool, advice)
+}
+
 // Find authorises an action, and returns the stack to take it on. It fails with [fault.NotFound] only if nothing is
 // known of the name. Where a deleted or renamed stack had the name, the error is [fault.Gone] and that stack is
 // returned too, unless it is purged. For Pulumi, though, deleting or renaming a stack frees its name.
@@ -113,8 +125,7 @@ func (f *Finder) find(ctx context.Context, ref Ref) (Stack, error) {
 	case found.ID == uuid.Nil:
 		return f.findGone(ctx, ref)
 	case !ref.admits(found.Row):
-		return Stack{}, fault.Conflict.Errorf(
-			"stack %s holds %s state, and a stack belongs to one tool: choose another name", ref.Name, found.Tool)
+		return Stack{}, errOtherTool(found.Row)
 	}
 	found.Keys, err = f.ring.KeysFrom(ctx, found.ID, wrapped)
 	if err != nil {

@@ -11,7 +11,12 @@ import (
 )
 
 // A LockedError is the cause of a conflict with a Terraform lock.
-type LockedError struct{ Holder tfstate.LockInfo }
+type LockedError struct {
+	Holder tfstate.LockInfo
+	// Summary says who has held the lock, and for how long.
+	Summary string
+	Age     time.Duration
+}
 
 func (*LockedError) Error() string { return "the state is locked" }
 
@@ -22,14 +27,17 @@ func (s Stack) ErrLocked(now time.Time) error {
 	}
 	lock := s.Lock
 	holder := s.LockInfo(lock)
-	advice := fmt.Sprintf("Held by %s (from %s) for %s. Wait for it, or if that run is dead, run "+
-		"`terraform force-unlock %s`, `tofu force-unlock %[4]s` or `statekeep unlock %s`.",
-		lock.User, lock.Address, lock.Age(now), lock.ID, s.Name)
+	summary := fmt.Sprintf("Held by %s (from %s) for %s.", lock.User, lock.Address, lock.Age(now))
+	var said string
 	if holder.Info != "" {
-		advice += fmt.Sprintf(" Its holder said: %.200q", holder.Info)
+		said = fmt.Sprintf(" Its holder said: %.200q", holder.Info)
 	}
-	holder.Info = advice
-	return fault.Conflict.Wrap(&LockedError{Holder: holder}, "stack %s is locked. %s", s.Name, advice)
+	// Only the http backend shows Info, and only its force-unlock takes the lock's ID.
+	holder.Info = fmt.Sprintf("%s Wait for it, or if that run is dead, run `terraform force-unlock %s`, "+
+		"`tofu force-unlock %[2]s` or `statekeep unlock %s`.%s", summary, lock.ID, s.Name, said)
+	return fault.Conflict.Wrap(&LockedError{Holder: holder, Summary: summary, Age: lock.Age(now)},
+		"stack %s is locked. %s Wait for it, or if that run is dead, run `statekeep unlock %[1]s`.%[3]s",
+		s.Name, summary, said)
 }
 
 func (s Stack) errUpdateInProgress(now time.Time) error {

@@ -96,7 +96,10 @@ func (s Stack) SealLockInfo(info tfstate.LockInfo) ([]byte, error) {
 func (s Stack) LockInfo(lock *locks.Lock) tfstate.LockInfo {
 	info, err := pack.OpenJSON[tfstate.LockInfo](s.Keys, s.label(encryption.KindLockNote), lock.Note)
 	if err != nil {
-		return tfstate.LockInfo{ID: lock.ID, Operation: lock.Operation, Created: lock.TakenAt}
+		info = tfstate.LockInfo{ID: lock.ID, Operation: lock.Operation}
+	}
+	if info.Created.IsZero() {
+		info.Created = lock.TakenAt
 	}
 	return info
 }

@@ -1,7 +1,11 @@
 package stack
 
 import (
+	"fmt"
+	"maps"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/statekeep/statekeep/internal/fault"
 )
@@ -26,4 +30,36 @@ func (t Tags) Validate() error {
 		}
 	}
 	return nil
+}
+
+// With returns the tags along with others, whose values win.
+func (t Tags) With(others Tags) Tags {
+	all := Tags{}
+	maps.Copy(all, t)
+	maps.Copy(all, others)
+	return all
+}
+
+// Lacking returns the wanted tags that t does not have. Any value will do for one that is wanted without a value.
+func (t Tags) Lacking(wanted Tags) Tags {
+	lacking := Tags{}
+	for name, value := range wanted {
+		if actual, has := t[name]; !has || (value != "" && value != actual) {
+			lacking[name] = value
+		}
+	}
+	return lacking
+}
+
+// String returns the tags as `statekeep tag` takes them.
+func (t Tags) String() string {
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(t)) {
+		if t[name] == "" {
+			pairs = append(pairs, name)
+		} else {
+			pairs = append(pairs, fmt.Sprintf("%s=%q", name, t[name]))
+		}
+	}
+	return strings.Join(pairs, " ")
 }

@@ -62,13 +62,18 @@ func (s *Service) CreatePulumi(ctx context.Context, caller auth.Caller, request 
 
 // CreateTerraform makes a Terraform stack without a state, and returns it. If another request has just made the stack,
 // it returns that one.
-func (s *Service) CreateTerraform(ctx context.Context, caller auth.Caller, name stack.Name) (lookup.Stack, error) {
+func (s *Service) CreateTerraform(
+	ctx context.Context, caller auth.Caller, name stack.Name, tags stack.Tags,
+) (lookup.Stack, error) {
 	// The address may have been used, and even given up again, since the caller looked.
 	found, err := s.finder.Find(ctx, caller, audit.CreateStack, lookup.Terraform(name))
 	if !errors.Is(err, fault.NotFound) {
 		return found, err
 	}
-	err = s.create(ctx, caller, lookup.NewStack(name, stack.Terraform, nil), change.Change{})
+	if err := tags.Validate(); err != nil {
+		return lookup.Stack{}, err
+	}
+	err = s.create(ctx, caller, lookup.NewStack(name, stack.Terraform, tags), change.Change{})
 	if err != nil && !errors.Is(err, registry.ErrNameTaken) {
 		return lookup.Stack{}, err
 	}

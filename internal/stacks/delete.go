@@ -35,14 +35,27 @@ func (s *Service) DeletePulumi(ctx context.Context, caller auth.Caller, name sta
 	return err
 }
 
-// DeleteTerraform deletes a stack as recoverably as [Service.DeletePulumi]. A locked stack needs its lock's ID.
-func (s *Service) DeleteTerraform(ctx context.Context, caller auth.Caller, name stack.Name, lockID string) error {
+// A Deletion says how to delete a Terraform stack.
+type Deletion struct {
+	// LockID is needed for a stack that is locked.
+	LockID string
+	// Force deletes a stack whose state may have resources.
+	Force bool
+}
+
+// DeleteTerraform deletes a stack as recoverably as [Service.DeletePulumi].
+func (s *Service) DeleteTerraform(ctx context.Context, caller auth.Caller, name stack.Name, d Deletion) error {
 	found, err := s.finder.Find(ctx, caller, audit.DeleteStack, lookup.Terraform(name))
 	if err != nil {
 		return err
 	}
-	request := change.Request{Op: change.DeleteTerraform, By: caller, Stack: found, LockID: lockID}
-	_, err = s.committer.Commit(ctx, request, deleting)
+	request := change.Request{Op: change.DeleteTerraform, By: caller, Stack: found, LockID: d.LockID}
+	_, err = s.committer.Commit(ctx, request, func(current change.Current) (change.Change, error) {
+		if current.Head.MayHaveResources() && !d.Force {
+			return change.Change{}, fault.Conflict.Errorf("the stack's state has resources, or is encrypted")
+		}
+		return deleting(current)
+	})
 	return err
 }
 

@@ -18,6 +18,9 @@ func (w *write) judge(ctx context.Context, recent []history.Version) (guard.Verd
 		run.Base = lock.Base
 		run.Intent = intentOf(tfstate.LockInfo{Operation: lock.Operation})
 	}
+	if w.isForced {
+		run.Intent = guard.Edit
+	}
 	// Most writes have the same resources as the state before, and so spare the reading of that.
 	base := writeAt(recent, run.Base)
 	if base != nil && base.Roster == w.facts.Roster && w.latest.Flagged == nil {
@@ -36,6 +39,14 @@ func intentOf(lock tfstate.LockInfo) guard.Intent {
 	return guard.Apply
 }
 
+// isPush reports whether the write shows by itself that it replaces the head. No run that had read the head would
+// change its lineage or lower its serial.
+func (w *write) isPush(recent []history.Version) bool {
+	head := writeAt(recent, w.latest.Head.Number)
+	isStrange := head != nil && (w.facts.Serial < head.Serial || !w.facts.SharesLineageWith(head.Summary))
+	return w.mayBePush && (w.isForced || isStrange)
+}
+
 // collides reports whether a write without a lock may not have seen the head, and would drop a resource of that.
 func (w *write) collides(ctx context.Context, recent []history.Version) (bool, error) {
 	head := versionAt(recent, w.latest.Head.Number)
@@ -48,7 +59,7 @@ func (w *write) collides(ctx context.Context, recent []history.Version) (bool, e
 // follows reports whether the write's serial shows that its run has seen the head.
 func (w *write) follows(head history.Version) bool {
 	last := head.Terraform
-	if w.facts.Lineage != last.Lineage || w.facts.Serial <= last.Serial {
+	if !w.facts.SharesLineageWith(last.Summary) || w.facts.Serial <= last.Serial {
 		return false
 	}
 	// If the head came out of turn, the run that it overtook goes on from its own last serial.

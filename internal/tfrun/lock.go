@@ -57,9 +57,11 @@ func validateLock(info tfstate.LockInfo) error {
 	return validateLockText("operation", info.Operation)
 }
 
-func lockOp(info tfstate.LockInfo) change.Op {
+// lockOp returns the kind of lock to take. A command that may only read gets a plan's, where it can have no other.
+func lockOp(ctx context.Context, caller auth.Caller, on lookup.Stack, info tfstate.LockInfo) change.Op {
+	mayWrite := caller.Can(audit.Lock, on.Name) && change.CheckRestrictions(ctx, change.LockToApply, on) == nil
 	switch {
-	case info.Operation == tfstate.PlanOperation:
+	case info.OnlyReads(), info.MayOnlyRead() && !mayWrite:
 		return change.LockToPlan
 	case info.Pushes():
 		return change.LockToPush
@@ -70,8 +72,11 @@ func lockOp(info tfstate.LockInfo) change.Op {
 
 // Lock takes a stack's lock, and for a writer creates the stack if need be. The holder may ask again.
 func (s *Service) Lock(ctx context.Context, caller auth.Caller, name stack.Name, info tfstate.LockInfo) error {
-	op := lockOp(info)
-	found, err := s.finder.Find(ctx, caller, op.Action(), lookup.Terraform(name))
+	action := audit.Lock
+	if info.MayOnlyRead() {
+		action = audit.LockToPlan
+	}
+	found, err := s.finder.Find(ctx, caller, action, lookup.Terraform(name))
 	isNew := errors.Is(err, fault.NotFound)
 	if err != nil && !isNew {
 		return err
@@ -83,16 +88,26 @@ func (s *Service) Lock(ctx context.Context, caller auth.Caller, name stack.Name,
 		if !caller.Can(audit.CreateStack, name) {
 			return nil // A planner may not create the stack, and there is no state that a lock would have to protect.
 		}
-		found, err = s.stacks.CreateTerraform(ctx, caller, name)
+		found, err = s.stacks.CreateTerraform(ctx, caller, name, nil)
 		if err != nil {
 			return err
 		}
 	}
-	note, err := found.SealLockInfo(info)
+	return s.take(ctx, change.Request{Op: lockOp(ctx, caller, found, info), By: caller, Stack: found}, info)
+}
+
+// take commits the lock that info describes.
+func (s *Service) take(ctx context.Context, request change.Request, info tfstate.LockInfo) error {
+	caller := request.By
+	request.LockID = info.ID
+	note, err := request.Stack.SealLockInfo(info)
 	if err != nil {
 		return err
 	}
-	request := change.Request{Op: op, By: caller, Stack: found, LockID: info.ID}
+	operation := info.Operation
+	if request.Op == change.LockToPlan {
+		operation = tfstate.PlanOperation // That is how a lock's row says that its holder was not let in to write.
+	}
 	decide := func(current change.Current) (change.Change, error) {
 		held := current.Lock
 		if held != nil && held.ID == info.ID && held.User == caller.User {
@@ -102,7 +117,7 @@ func (s *Service) Lock(ctx context.Context, caller auth.Caller, name stack.Name,
 		if held != nil && held.Base != current.Head.Number {
 			return change.Change{EndLock: change.Broken, Action: audit.Unlock}, nil
 		}
-		lock := caller.NewLock(current.Row, info.ID, info.Operation, current.Now)
+		lock := caller.NewLock(current.Row, info.ID, operation, current.Now)
 		lock.Note = note
 		return change.Change{EndLock: change.Broken, Lock: lock, Detail: info.ID}, nil
 	}
@@ -119,7 +134,7 @@ func (s *Service) Lock(ctx context.Context, caller auth.Caller, name stack.Name,
 // `terraform force-unlock` sends none. A stack that is free already is no error, since the client retries.
 func (s *Service) Unlock(ctx context.Context, caller auth.Caller, name stack.Name, info tfstate.LockInfo) error {
 	found, err := s.finder.Find(ctx, caller, audit.Unlock, lookup.Terraform(name))
-	if errors.Is(err, fault.NotFound) && info.Operation == tfstate.PlanOperation {
+	if errors.Is(err, fault.NotFound) && info.MayOnlyRead() {
 		return nil
 	}
 	if err != nil {
@@ -129,8 +144,14 @@ func (s *Service) Unlock(ctx context.Context, caller auth.Caller, name stack.Nam
 	if info.Who == "" && info.Operation == "" { // A holder sends back all that it locked with.
 		end = change.Broken
 	}
-	request := change.Request{Op: change.Unlock, By: caller, Stack: found, LockID: info.ID}
-	_, err = s.committer.Commit(ctx, request, func(current change.Current) (change.Change, error) {
+	return s.release(ctx, caller, found, info.ID, end)
+}
+
+func (s *Service) release(
+	ctx context.Context, caller auth.Caller, found lookup.Stack, lockID string, end change.LockEnd,
+) error {
+	request := change.Request{Op: change.Unlock, By: caller, Stack: found, LockID: lockID}
+	_, err := s.committer.Commit(ctx, request, func(current change.Current) (change.Change, error) {
 		if current.Lock == nil {
 			return change.Change{}, nil
 		}

@@ -18,79 +18,91 @@ import (
 	"github.com/statekeep/statekeep/locks"
 )
 
+// An Upload is a state as it arrives.
+type Upload struct {
+	State []byte
+	// Forced is set if the client says that the state replaces the stack's, and does not follow from that.
+	Forced bool
+}
+
+// A Body reads the request. It is called only once the caller is known to be allowed to write.
+type Body func() (Upload, error)
+
 // Write makes a state the stack's next version, and creates the stack if need be. lockID is the lock that the writer
 // believes it holds, if any. A sound state that a rule refuses is kept aside: it may be the only trace of what that run
 // created.
-func (s *Service) Write(
-	ctx context.Context, caller auth.Caller, name stack.Name, lockID string, body states.Body,
-) error {
-	found, findErr := s.finder.Find(ctx, caller, audit.WriteState, lookup.Terraform(name))
-	isNew := errors.Is(findErr, fault.NotFound)
-	// A writer whose stack was deleted or renamed under it has lost its lock like any other.
-	lostStack := errors.Is(findErr, fault.Gone) && lockID != "" && found.ID != uuid.Nil
-	if lostStack && !caller.Can(audit.WriteState, found.Name) {
-		// Rights on a former name reach the renamed stack only through a lock that was taken under that name.
-		broken, err := locks.Broken(ctx, s.db, found.ID, lockID)
-		if err != nil {
-			return err
-		}
-		lostStack = broken != nil
+func (s *Service) Write(ctx context.Context, caller auth.Caller, name stack.Name, lockID string, body Body) error {
+	incoming := arrival{caller: caller, name: name, lockID: lockID, body: body}
+	found, err := s.finder.Find(ctx, caller, audit.WriteState, lookup.Terraform(name))
+	if errors.Is(err, fault.Gone) && lockID != "" {
+		return s.writeToGone(ctx, incoming, found, err)
 	}
-	if findErr != nil && !isNew && !lostStack {
-		return findErr
-	}
-	if err := validateLockText("ID", lockID); err != nil {
+	isNew := errors.Is(err, fault.NotFound)
+	if err != nil && !isNew {
 		return err
 	}
-	text, err := body()
-	if err != nil {
-		return err
-	}
-	state, err := tfstate.Parse(text)
+	w, err := s.receive(incoming)
 	if err != nil {
 		return err
 	}
 	headOnArrival := found.Head.Number
 	if isNew {
-		found, err = s.stacks.CreateTerraform(ctx, caller, name)
+		found, err = s.stacks.CreateTerraform(ctx, caller, name, nil)
 		if err != nil {
 			return err
 		}
 	}
-	found.Name = name // The caller's rights are on the address, whatever the stack is called by now.
+	return w.save(ctx, found, headOnArrival)
+}
 
-	summary, content := states.DescribeTerraform(name, state)
-	w := &write{
-		Service: s, request: change.Request{By: caller, Stack: found, LockID: lockID},
-		headOnArrival: headOnArrival, state: state, facts: history.TerraformWrite{Summary: summary, LockID: lockID},
-		content: content, document: history.NewDocument(text), upload: s.history.NewUpload(found.Keys), latest: found,
+// An arrival is a request to write, before its body is read.
+type arrival struct {
+	caller auth.Caller
+	name   stack.Name
+	lockID string
+	body   Body
+	// mayBePush is set where the lock does not tell `state push` from an apply.
+	mayBePush bool
+}
+
+// writeToGone keeps aside the state of a writer whose stack was deleted or renamed under it, and so has lost its lock
+// like any other. gone is the error that says so.
+func (s *Service) writeToGone(ctx context.Context, incoming arrival, found lookup.Stack, gone error) error {
+	if found.ID == uuid.Nil {
+		return gone
 	}
+	if !incoming.caller.Can(audit.WriteState, found.Name) {
+		// Rights on a former name reach the renamed stack only through a lock that was taken under that name.
+		broken, err := locks.Broken(ctx, s.db, found.ID, incoming.lockID)
+		if err != nil {
+			return err
+		}
+		if broken == nil {
+			return gone
+		}
+	}
+	w, err := s.receive(incoming)
+	if err != nil {
+		return err
+	}
+	w.begin(found, found.Head.Number)
 	defer w.upload.Discard(ctx)
-	if lostStack {
-		return w.keepAside(ctx, findErr)
-	}
-	_, err = change.Retry(ctx, func() (change.Result, error) { return w.commit(ctx) })
-	rule, isRefused := change.RefusedBy(err)
-	if rule == change.RuleMoved {
-		w.isCollision = false // The stack takes no more writes here.
-	}
-	if (isRefused && rule != change.RuleCaller) || errors.Is(err, errCollision) {
-		return w.keepAside(ctx, err)
-	}
-	return err
+	return w.keepAside(ctx, gone)
 }
 
 // A write is one request with a state.
 type write struct {
 	*Service
+	arrival
+	isForced bool
+	state    *tfstate.State
+	facts    history.TerraformWrite
+	content  history.Content
+	document *history.Document
+
 	request       change.Request
 	headOnArrival int
-	state         *tfstate.State
-	facts         history.TerraformWrite
-	content       history.Content
-	document      *history.Document
-
-	upload *history.Upload
+	upload        *history.Upload
 	// version is nil until the state has been uploaded.
 	version *history.Version
 	// latest is the stack as the next attempt should judge it.
@@ -100,7 +112,51 @@ type write struct {
 }
 
 var errCollision = fault.Restricted.Errorf("This write has no lock, has not seen the stack's newest version, and " +
-	"would drop resources of that. It is kept aside, and the stack is held: `statekeep history` shows both.")
+	"would drop resources of that, so the stack is held.")
+
+// receive reads and checks the state.
+func (s *Service) receive(incoming arrival) (*write, error) {
+	if err := validateLockText("ID", incoming.lockID); err != nil {
+		return nil, err
+	}
+	upload, err := incoming.body()
+	if err != nil {
+		return nil, err
+	}
+	state, err := tfstate.Parse(upload.State)
+	if err != nil {
+		return nil, err
+	}
+	summary, content := states.DescribeTerraform(incoming.name, state)
+	return &write{
+		Service: s, arrival: incoming, isForced: upload.Forced, state: state, content: content,
+		facts: history.TerraformWrite{Summary: summary, LockID: incoming.lockID}, document: history.NewDocument(upload.State),
+	}, nil
+}
+
+// begin gives the write its stack, and an upload that must be discarded.
+func (w *write) begin(found lookup.Stack, headOnArrival int) {
+	found.Name = w.name // The caller's rights are on the address, whatever the stack is called by now.
+	w.request = change.Request{By: w.caller, Stack: found, LockID: w.lockID}
+	w.latest = found
+	w.headOnArrival = headOnArrival
+	w.upload = w.history.NewUpload(found.Keys)
+}
+
+// save commits the write, or keeps it aside.
+func (w *write) save(ctx context.Context, found lookup.Stack, headOnArrival int) error {
+	w.begin(found, headOnArrival)
+	defer w.upload.Discard(ctx)
+	_, err := change.Retry(ctx, func() (change.Result, error) { return w.commit(ctx) })
+	rule, isRefused := change.RefusedBy(err)
+	if rule == change.RuleMoved {
+		w.isCollision = false // The stack takes no more writes here.
+	}
+	if (isRefused && rule != change.RuleCaller) || errors.Is(err, errCollision) {
+		return w.keepAside(ctx, err)
+	}
+	return err
+}
 
 // commit makes one attempt. It fails with [change.ErrChanged] if another write overtakes it.
 func (w *write) commit(ctx context.Context) (change.Result, error) {
@@ -127,7 +183,11 @@ func (w *write) commit(ctx context.Context) (change.Result, error) {
 	if err := w.uploadOnce(ctx); err != nil {
 		return change.Result{}, err
 	}
-	result, err := w.commitAs(ctx, change.WriteState, func(current change.Current) (change.Change, error) {
+	op := change.WriteState
+	if w.isPush(recent) {
+		op = change.PushState
+	}
+	result, err := w.commitAs(ctx, op, func(current change.Current) (change.Change, error) {
 		if w.isCollision && verdict.IsFor(current.Head) {
 			return change.Change{}, errCollision
 		}

@@ -78,7 +78,7 @@ func (s *Service) ImportFile(
 		return Committed{}, errUnloadable("Terraform", problem)
 	}
 	if isNew {
-		if _, err := s.stacks.CreateTerraform(ctx, caller, name); err != nil {
+		if _, err := s.stacks.CreateTerraform(ctx, caller, name, nil); err != nil {
 			return Committed{}, err
 		}
 	}

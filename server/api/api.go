@@ -72,6 +72,7 @@ func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
 	route(http.MethodPost, stack+"/accept", a.accept)
 	route(http.MethodPut, stack+"/freeze", a.freeze)
 	route(http.MethodDelete, stack+"/freeze", a.unfreeze)
+	route(http.MethodPatch, stack+"/tags", a.editTags)
 	route(http.MethodPut, stack+"/protection", a.setProtected)
 	route(http.MethodDelete, stack+"/protection", a.setProtected)
 	route(http.MethodPut, stack+"/pins/{version}", a.setPin)

@@ -17,6 +17,18 @@ func (a adapter) createStack(x *web.Exchange) error {
 	return web.Reply(x, stackOf(created))
 }
 
+func (a adapter) editTags(x *web.Exchange) error {
+	edit, err := web.Read[client.TagEdit](x, web.SmallLimit)
+	if err != nil {
+		return err
+	}
+	tagged, err := a.Stacks.EditTags(x.Context(), x.Caller, x.StackName(), edit.Set, edit.Remove)
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, stackOf(tagged))
+}
+
 func (a adapter) accept(x *web.Exchange) error {
 	restoredOnly, err := x.QueryFlag("restoredOnly")
 	if err != nil {

@@ -249,6 +249,20 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Stack"}
         default: {$ref: "#/components/responses/Error"}
+  /v1/stacks/{org}/{project}/{stack}/tags:
+    parameters:
+      - $ref: "#/components/parameters/org"
+      - $ref: "#/components/parameters/project"
+      - $ref: "#/components/parameters/stack"
+    patch:
+      operationId: editTags
+      summary: Set some tags and remove others
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/TagEdit"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Stack"}
+        default: {$ref: "#/components/responses/Error"}
   /v1/stacks/{org}/{project}/{stack}/protection:
     parameters:
       - $ref: "#/components/parameters/org"
@@ -852,6 +866,11 @@ components:
       required: [reason]
       properties:
         reason: {type: string, description: "One line of at most 500 characters"}
+    TagEdit:
+      type: object
+      properties:
+        set: {type: object, additionalProperties: {type: string}, description: "Values by name. A value may be empty"}
+        remove: {type: array, items: {type: string}}
     UnlockRequest:
       type: object
       properties:

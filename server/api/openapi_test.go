@@ -129,6 +129,7 @@ func TestEveryOperationAnswersAsItIsDescribed(t *testing.T) {
 	ok(c.Unlock(ctx, dev, client.UnlockRequest{SetAsideJournal: true}))
 	ok(c.Freeze(ctx, dev, "why"))
 	ok(c.SetProtected(ctx, dev, true))
+	ok(c.EditTags(ctx, dev, client.TagEdit{Set: map[string]string{"c": ""}, Remove: []string{"a"}}))
 	ok(c.Stacks(ctx, "*", false))
 	ok(c.History(ctx, dev, 2))
 	ok(c.Diff(ctx, dev, 1, 2))

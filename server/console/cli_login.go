@@ -44,8 +44,7 @@ func (v *visit) offerCLILogin() error {
 	if err != nil {
 		return err
 	}
-	// Browsers hold a form's redirects to the policy too.
-	v.Header().Set("Content-Security-Policy", policy+" "+login.origin())
+	v.allowFormsToLeadTo(login.origin())
 	return cliLoginPage.show(v, "Log in the Pulumi CLI", login)
 }
 

@@ -53,6 +53,8 @@ func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
 	post("/sign-out", (*visit).signOut)
 	get("/cli-login", (*visit).offerCLILogin)
 	post("/cli-login", (*visit).logInCLI)
+	get(terraformLoginPath, (*visit).offerTerraformLogin)
+	post(terraformLoginPath, (*visit).logInTerraform)
 	get("/welcome/cli", (*visit).welcomeCLI)
 
 	get("/", (*visit).stacks)

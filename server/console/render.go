@@ -82,7 +82,7 @@ func (p page[T]) show(v *visit, title string, body T) error {
 }
 
 func (p page[T]) write(v *visit, status int, content frame[T]) error {
-	content.Root, content.Here, content.Caller, content.Form = v.root(), v.here(), v.Caller, fields{v}
+	content.Root, content.Here, content.Caller, content.Form = v.Root(), v.here(), v.Caller, fields{v}
 	var text bytes.Buffer
 	if err := p.Execute(&text, content); err != nil {
 		return err

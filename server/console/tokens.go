@@ -47,12 +47,21 @@ func (v *visit) createToken() error {
 }
 
 func (v *visit) mint(note string) (access.Minted, error) {
+	lifetime, err := v.lifetime()
+	if err != nil {
+		return access.Minted{}, err
+	}
+	return v.Access.CreateOwnToken(v.Context(), v.Caller, note, lifetime)
+}
+
+// lifetime returns the one that the form has chosen for a token.
+func (v *visit) lifetime() (time.Duration, error) {
 	text := cmp.Or(v.field("days"), strconv.Itoa(lifetimesInDays[0]))
 	days, err := strconv.ParseInt(text, 10, 16)
 	if err != nil || days < 1 {
-		return access.Minted{}, fault.Invalid.Errorf("%.50q is not a number of days", text)
+		return 0, fault.Invalid.Errorf("%.50q is not a number of days", text)
 	}
-	return v.Access.CreateOwnToken(v.Context(), v.Caller, note, time.Duration(days)*24*time.Hour)
+	return time.Duration(days) * 24 * time.Hour, nil
 }
 
 func (v *visit) revokeToken() error {

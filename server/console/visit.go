@@ -72,13 +72,9 @@ func signedIn(serve func(*visit) error) func(*visit) error {
 	}
 }
 
-// root returns the path that links are relative to.
-func (v *visit) root() string {
-	origin, err := url.Parse(v.Origin().URL)
-	if err != nil {
-		return "/"
-	}
-	return origin.EscapedPath() + "/"
+// allowFormsToLeadTo is for a form whose answer redirects, since browsers hold that to the policy too.
+func (v *visit) allowFormsToLeadTo(origin string) {
+	v.Header().Set("Content-Security-Policy", policy+" "+origin)
 }
 
 // here returns the link to this page.
@@ -86,9 +82,9 @@ func (v *visit) here() string { return strings.TrimLeft(v.Request.URL.RequestURI
 
 // redirect never leaves this server, whatever link holds.
 func (v *visit) redirect(link string) error {
-	target, err := url.Parse(v.root() + strings.TrimLeft(link, "/"))
+	target, err := url.Parse(v.Root() + strings.TrimLeft(link, "/"))
 	if err != nil || target.Host != "" {
-		target = &url.URL{Path: v.root()}
+		target = &url.URL{Path: v.Root()}
 	}
 	return v.leave(target.RequestURI())
 }

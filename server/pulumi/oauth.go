@@ -1,13 +1,11 @@
 package pulumi
 
 import (
-	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/statekeep/statekeep/checkpoint/rawjson"
 	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/server/internal/web"
@@ -61,19 +59,4 @@ func exchangeOf(form url.Values) (access.Exchange, error) {
 		request.Lifetime = time.Duration(seconds) * time.Second
 	}
 	return request, nil
-}
-
-// failOAuth answers in OAuth's shape, which the CLI prints as it is.
-func failOAuth(x *web.Exchange, status int, err error) {
-	code := "invalid_request"
-	switch {
-	case status >= http.StatusInternalServerError:
-		code = "temporarily_unavailable"
-	case status != http.StatusBadRequest:
-		code = "invalid_grant"
-	}
-	x.Answer(status, rawjson.Encode(struct {
-		Code        string `json:"error"`
-		Description string `json:"error_description"`
-	}{code, fault.Message(err)}))
 }

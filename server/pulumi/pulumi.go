@@ -67,7 +67,7 @@ func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
 	user(http.MethodGet, "/api/registry/templates", noTemplates)
 	user(http.MethodGet, "/api/orgs/{org}/auditlogs/v2", a.auditLog)
 	user(http.MethodGet, "/api/orgs/{org}/auditlogs/v2/export", a.exportAuditLog)
-	exchange := backend.Handler(web.Patiently(web.Retried, a.exchange), failOAuth)
+	exchange := backend.Handler(web.Patiently(web.Retried, a.exchange), web.FailWithOAuth)
 	router.Handle("/api/oauth/token", exchange).Methods(http.MethodPost)
 
 	once(http.MethodHead, projectPath, a.projectExists)

@@ -151,7 +151,7 @@ func detailsOf(s lookup.Stack) stackDetails {
 }
 
 func (a adapter) getStack(x *web.Exchange) error {
-	found, err := a.Inspect.FindPulumi(x.Context(), x.Caller, x.StackName())
+	found, err := a.Inspect.FindForPulumi(x.Context(), x.Caller, x.StackName())
 	if err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ func exportsForReferences(userAgent string) bool {
 }
 
 func (a adapter) outputs(x *web.Exchange) error {
-	outputs, err := a.Inspect.Outputs(x.Context(), x.Caller, stackRef(x), x.Origin())
+	outputs, err := a.Inspect.OutputsForPulumi(x.Context(), x.Caller, x.StackName(), x.Origin())
 	if err == nil {
 		x.Answer(http.StatusOK, outputs)
 	}

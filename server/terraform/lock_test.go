@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/internal/upkeep"
 	"github.com/statekeep/statekeep/server/servertest"
@@ -169,5 +170,32 @@ func TestAnAddressThatAStackWasMovedFromDoesNotReadAsEmpty(t *testing.T) {
 			tf.Post(address+"?ID=1", state(2))} {
 			gone.Fails(http.StatusGone, "now called acme/network/old")
 		}
+	})
+}
+
+func TestACommandThatMayOnlyReadIsLetInWhereAPlanIs(t *testing.T) {
+	each(t, func(t *testing.T, s *servertest.Server, tf servertest.Client) {
+		const console, migrateOut = "OperationTypeInvalid", "migration source state"
+		tf.Post(address, state(1)).Is(http.StatusOK)
+		planner := s.WithPassword(s.NewToken("planner", auth.Planner, name))
+		for _, operation := range []string{console, migrateOut} {
+			planner.Do("LOCK", address, lockFor(operation)).Is(http.StatusOK)
+			planner.Do("UNLOCK", address, lockFor(operation)).Is(http.StatusOK)
+		}
+
+		// `import` names the same operation as `tofu console`, and a writer may run it on a protected stack.
+		s.Do(http.MethodPut, api+"/protection", "").Is(http.StatusOK)
+		writer := s.WithPassword(s.NewToken("writer", auth.Writer, name))
+		writer.Do("LOCK", address, lockFor(console)).Is(http.StatusOK)
+		writer.Post(address+"?ID=run", state(2)).Is(http.StatusOK)
+		writer.Do("UNLOCK", address, lockFor(console)).Is(http.StatusOK)
+
+		s.Do(http.MethodPut, api+"/freeze", `{"reason":"r"}`).Is(http.StatusOK)
+		for _, operation := range []string{console, migrateOut} {
+			tf.Do("LOCK", address, lockFor(operation)).Is(http.StatusOK)
+			tf.Post(address+"?ID=run", state(3)).Fails(http.StatusPreconditionFailed)
+			tf.Do("UNLOCK", address, lockFor(operation)).Is(http.StatusOK)
+		}
+		require.Equal(t, 2, s.History(name).Stack.Version)
 	})
 }

@@ -35,6 +35,13 @@ func TestAMistypedAddressIsNeitherEmptyNorRedirected(t *testing.T) {
 	tf.Post(address+"/outputs", state(1)).Fails(http.StatusMethodNotAllowed)
 }
 
+func TestATooDeepAddressIsToldWhatToWrite(t *testing.T) {
+	tf := servertest.New(t, storetest.SQLite(t)).WithPassword(servertest.Token)
+	for _, end := range []string{"", "/lock", "/terraform.tfstate"} {
+		tf.Get("/tf/acme/live/prod/us-east-1/db"+end).Fails(http.StatusBadRequest, "/tf/acme/live-prod-us-east-1/db")
+	}
+}
+
 func TestWhoMayNotReadIsToldSoWhetherOrNotThereIsAState(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server, tf servertest.Client) {
 		tf.Post(address, state(1)).Is(http.StatusOK)

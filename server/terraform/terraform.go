@@ -10,8 +10,11 @@ import (
 	"encoding/base64"
 	"errors"
 	"net/http"
+	"slices"
+	"strings"
 
 	"github.com/statekeep/statekeep/internal/auth"
+	"github.com/statekeep/statekeep/internal/stack"
 
 	"github.com/gorilla/mux"
 
@@ -67,10 +70,19 @@ func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
 			return fault.Invalid.Wrap(web.ErrMethod, "this address does not take %.20q", x.Request.Method)
 		}, fail))
 	}
-	router.PathPrefix("/tf/").Handler(backend.Handler(func(*web.Exchange) error {
-		return fault.Invalid.Errorf(
-			"this is not a state's address, which is /tf/{org}/{project}/{stack} with nothing after it")
-	}, fail))
+	router.PathPrefix("/tf/").Handler(backend.Handler(refuseAddress, fail))
+}
+
+// refuseAddress names the address that `statekeep adopt` gives to a path that is too deep, such as terragrunt's.
+func refuseAddress(x *web.Exchange) error {
+	const rule = "this is not a state's address, which is /tf/{org}/{project}/{stack} with nothing after it"
+	org, key, _ := strings.Cut(strings.TrimPrefix(x.Request.URL.Path, "/tf/"), "/")
+	parts := strings.Split(strings.TrimSuffix(key, "/lock"), "/")
+	meant := stack.NameOfPath(org, parts, "")
+	if len(parts) < 3 || slices.Contains(parts, "") || meant.Validate() != nil {
+		return fault.Invalid.Errorf(rule)
+	}
+	return fault.Invalid.Errorf("%s. For this path, write /tf/%s", rule, meant)
 }
 
 func authenticated(serve func(*web.Exchange) error) func(*web.Exchange) error {
@@ -115,7 +127,7 @@ func (a adapter) read(x *web.Exchange) error {
 }
 
 func (a adapter) outputs(x *web.Exchange) error {
-	state, err := a.Inspect.Outputs(x.Context(), x.Caller, lookup.Terraform(x.StackName()), x.Origin())
+	state, err := a.Inspect.OutputsAsState(x.Context(), x.Caller, x.StackName())
 	if err == nil {
 		x.Answer(http.StatusOK, state)
 	}
@@ -125,7 +137,10 @@ func (a adapter) outputs(x *web.Exchange) error {
 // The handlers below succeed with a bare 200, the only status that the clients accept for every one of them.
 
 func (a adapter) write(x *web.Exchange) error {
-	body := func() ([]byte, error) { return checkedBody(x, a.StateLimit()) }
+	body := func() (tfrun.Upload, error) {
+		state, err := checkedBody(x, a.StateLimit())
+		return tfrun.Upload{State: state}, err
+	}
 	return a.Runs.Write(x.Context(), x.Caller, x.StackName(), x.Query("ID"), body)
 }
 
@@ -135,7 +150,7 @@ func (a adapter) delete(x *web.Exchange) error {
 		return fault.Invalid.Errorf(
 			"a DELETE with a body looks like an unlock, and here it would delete the stack: send it to …/lock")
 	}
-	return a.Stacks.DeleteTerraform(x.Context(), x.Caller, x.StackName(), x.Query("ID"))
+	return a.Stacks.DeleteTerraform(x.Context(), x.Caller, x.StackName(), stacks.Deletion{LockID: x.Query("ID"), Force: true})
 }
 
 func (a adapter) lock(x *web.Exchange) error {

@@ -5,6 +5,7 @@ package older_test
 import (
 	"context"
 	"flag"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -91,6 +92,15 @@ func TestEverydayCommands(t *testing.T) {
 		p.Run("destroy", "--skip-preview")
 		require.Empty(t, p.Cloud.IDs())
 		p.Run("stack", "rm")
+	})
+}
+
+func TestAReferenceToATerraformStackIsRefusedWithTheReason(t *testing.T) {
+	each(t, func(t *testing.T, s *servertest.Server, older, _ *pulumitest.Project) {
+		const network = "organization/network/prod"
+		s.WithPassword(servertest.Token).Post("/tf/"+network, `{"version":4,"serial":1,"lineage":"l"}`).Is(http.StatusOK)
+		older.Declare(fakecloud.Program{Reference: network})
+		require.Contains(t, older.Fail("up", "--skip-preview"), "newer than 3.259")
 	})
 }
 

@@ -2,6 +2,7 @@ package pulumi_test
 
 import (
 	"encoding/csv"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -74,6 +75,20 @@ func TestAReferenceGetsItsSecretOrFailsAndNeverAnEmptyObject(t *testing.T) {
 		require.Equal(t, "hunter2\n", only.Run("stack", "output", "borrowed", "--show-secrets"))
 		require.Len(t, s.Audit(audit.Deny), refusals, "an allowed run leaves no refusal in the log")
 		require.Contains(t, only.Fail("stack", "export", "--stack", devName), "role reader")
+	})
+}
+
+func TestAReferenceReadsATerraformStacksOutputs(t *testing.T) {
+	each(t, func(t *testing.T, s *servertest.Server, _ *pulumitest.Project) {
+		const network = "organization/network/prod"
+		s.WithPassword(servertest.Token).Post("/tf/"+network, `{"version":4,"serial":1,"lineage":"l","outputs":{
+			"secret":{"value":"hunter2","type":"string","sensitive":true}}}`).Is(http.StatusOK)
+		app := pulumitest.NewProject(t, s.URL, "PULUMI_ACCESS_TOKEN="+s.NewToken("app", auth.Writer, "shop/app"))
+		s.Grant("token:app", auth.Outputs, network)
+		app.Run("stack", "init", "app")
+		app.Up(fakecloud.Program{Reference: network})
+		require.Equal(t, "hunter2\n", app.Run("stack", "output", "borrowed", "--show-secrets"))
+		require.NotContains(t, app.Run("stack", "export"), "hunter2")
 	})
 }
 

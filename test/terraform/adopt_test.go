@@ -33,16 +33,13 @@ func versionedBucket(t *testing.T) (url, endpoint string) {
 	return minio.URL(minio.Address, ""), "http://" + minio.Address
 }
 
-func TestInFromAnS3BackendAndOutToAFile(t *testing.T) {
-	t.Parallel()
-	binary := tools.RequireStatekeep(t)
-	bucket, endpoint := versionedBucket(t)
-	s, m := servertest.New(t, storetest.SQLite(t)), newModule(t, tools.Terraform)
+// useS3 writes the block of an S3 backend, with more settings in it.
+func (m *module) useS3(endpoint, key, more string) {
 	m.Env = append(m.Env, storetest.AWSEnvironment...)
 	m.Write("backend.tf", fmt.Sprintf(`terraform {
   backend "s3" {
     bucket                      = "state"
-    key                         = "network/prod"
+    key                         = %q
     region                      = "us-east-1"
     endpoints                   = { s3 = %q }
     use_path_style              = true
@@ -50,8 +47,17 @@ func TestInFromAnS3BackendAndOutToAFile(t *testing.T) {
     skip_credentials_validation = true
     skip_requesting_account_id  = true
     skip_metadata_api_check     = true
+    %s
   }
-}`, endpoint))
+}`, key, endpoint, more))
+}
+
+func TestInFromAnS3BackendAndOutToAFile(t *testing.T) {
+	t.Parallel()
+	binary := tools.RequireStatekeep(t)
+	bucket, endpoint := versionedBucket(t)
+	s, m := servertest.New(t, storetest.SQLite(t)), newModule(t, tools.Terraform)
+	m.useS3(endpoint, "network/prod", "")
 	m.Run("init")
 	m.Run("workspace", "new", "staging")
 	m.apply()

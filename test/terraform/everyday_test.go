@@ -141,13 +141,7 @@ func TestOpenTofusOwnEncryption(t *testing.T) {
 	withServer(t, services.OnMainStore, func(t *testing.T, s *servertest.Server) {
 		m := newModule(t, tools.Tofu)
 		m.UseBackend(s.URL+address, s.URL+address, "")
-		m.Write("encryption.tf", `terraform {
-  encryption {
-    key_provider "pbkdf2" "k" { passphrase = "a passphrase for this test" }
-    method "aes_gcm" "m" { keys = key_provider.pbkdf2.k }
-    state { method = method.aes_gcm.m }
-  }
-}`)
+		m.encrypt()
 		m.Run("init")
 		m.apply()
 		m.requireNoChanges()

@@ -26,9 +26,8 @@ const soundState = `{"version":4,"terraform_version":"1.5.7","serial":1,"lineage
 "check_results":[{"object_kind":"resource","config_addr":"t_t.n","status":"pass",
  "objects":[{"object_addr":"t_t.n","status":"pass"}]}]}`
 
-// stricter has the places where Statekeep refuses more than `state list`. Without a serial and a lineage, writes cannot
-// be put in order, and the other two are read only with a provider.
-var stricter = regexp.MustCompile(`^/(serial|lineage)$|/(attributes|private)$`)
+// stricter has the places where Statekeep refuses more than `state list`, which reads them only with a provider.
+var stricter = regexp.MustCompile(`/(attributes|private)$`)
 
 func TestTheIntegrityCheckAgreesWithTheClients(t *testing.T) {
 	t.Parallel()

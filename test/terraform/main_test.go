@@ -86,6 +86,17 @@ output "things" { value = length(terraform_data.thing) }
 `, count))
 }
 
+// encrypt has OpenTofu encrypt the state by itself.
+func (m *module) encrypt() {
+	m.Write("encryption.tf", `terraform {
+  encryption {
+    key_provider "pbkdf2" "k" { passphrase = "a passphrase for this test" }
+    method "aes_gcm" "m" { keys = key_provider.pbkdf2.k }
+    state { method = method.aes_gcm.m }
+  }
+}`)
+}
+
 func (m *module) apply() { m.Run("apply", "-auto-approve") }
 
 // requireNoChanges fails if a plan would change anything.

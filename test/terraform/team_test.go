@@ -2,7 +2,6 @@ package terraform_test
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 
@@ -13,11 +12,7 @@ import (
 	"github.com/statekeep/statekeep/server/servertest"
 )
 
-func (m *module) as(password string) *module {
-	other := *m
-	other.Env = append(slices.Clone(m.Env), "TF_HTTP_PASSWORD="+password)
-	return &other
-}
+func (m *module) as(password string) *module { return m.withEnv("TF_HTTP_PASSWORD=" + password) }
 
 func TestAPlannerPlansAndOutputsReadsOnlyOutputs(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server, m *module) {

@@ -31,6 +31,20 @@ func (b *Backend) StateLimit() Limit {
 	return Limit{b.MaxStateSize, "; the server's --max-state-size sets it"}
 }
 
+// Times returns the limit for a body that has a state in several forms.
+func (l Limit) Times(factor int64) Limit {
+	l.bytes *= factor
+	return l
+}
+
+// Check refuses a part of a body that is over the limit.
+func (l Limit) Check(part []byte) error {
+	if int64(len(part)) > l.bytes {
+		return l.exceeded()
+	}
+	return nil
+}
+
 func (l Limit) exceeded() error {
 	size := humanize.IBytes(uint64(max(0, l.bytes)))
 	return fault.TooLarge.Errorf("the request is larger than the limit of %s%s", size, l.hint)

@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"net/url"
 	"strings"
 
 	"github.com/rs/zerolog"
@@ -38,6 +39,15 @@ func (x *Exchange) From() audit.Actor {
 // Origin returns this server's URL as the client reached it.
 func (x *Exchange) Origin() states.Origin {
 	return states.OriginOf(x.visit().Host, x.visit().TLS, x.backend.PublicURL)
+}
+
+// Root returns the path of this server's URL, with a slash at its end.
+func (x *Exchange) Root() string {
+	origin, err := url.Parse(x.Origin().URL)
+	if err != nil {
+		return "/"
+	}
+	return origin.EscapedPath() + "/"
 }
 
 // Credential returns what follows the given scheme in the Authorization header.

@@ -65,3 +65,18 @@ func FailWithJSON(x *Exchange, status int, err error) {
 		Message string `json:"message"`
 	}{status, fault.Message(err)}))
 }
+
+// FailWithOAuth answers in OAuth's shape, which the clients print as it is.
+func FailWithOAuth(x *Exchange, status int, err error) {
+	code := "invalid_request"
+	switch {
+	case status >= http.StatusInternalServerError:
+		code = "temporarily_unavailable"
+	case status != http.StatusBadRequest:
+		code = "invalid_grant"
+	}
+	x.Answer(status, rawjson.Encode(struct {
+		Code        string `json:"error"`
+		Description string `json:"error_description"`
+	}{code, fault.Message(err)}))
+}

@@ -17,6 +17,9 @@ import (
 	"github.com/statekeep/statekeep/internal/memory"
 )
 
+// TerraformLoginPage is the console's page for `terraform login`, below the server's root.
+const TerraformLoginPage = "terraform-login"
+
 // Backend is what all adapters share: the server's settings, its memory, and the way to tell who is asking. Each
 // adapter is given its own use cases besides.
 type Backend struct {
