@@ -12,6 +12,8 @@ type Report struct {
 	DryRun bool          `json:"dryRun"`
 	Stacks []StackReport `json:"stacks"`
 	Notes  []string      `json:"notes,omitempty"`
+	// Gaps name the places that may have more stacks, and could not be read.
+	Gaps []string `json:"gaps,omitempty"`
 }
 
 // An Outcome is what became of a stack.
@@ -32,8 +34,10 @@ type StackReport struct {
 	Deleted bool       `json:"deleted,omitempty"`
 	Outcome Outcome    `json:"outcome"`
 	// From says where the stack came from, and Address where Terraform finds it now.
-	From     string `json:"from,omitempty"`
-	Address  string `json:"address,omitempty"`
+	From    string `json:"from,omitempty"`
+	Address string `json:"address,omitempty"`
+	// Backend takes the place of Address for a Terraform workspace. It is the block that keeps terraform.workspace.
+	Backend  string `json:"backend,omitempty"`
 	Versions int    `json:"versions"`
 	Objects  int    `json:"objects,omitempty"`
 	Bytes    int64  `json:"bytes,omitempty"`
@@ -69,7 +73,7 @@ func (r *StackReport) CountObject(size int64) {
 
 // Complete reports whether everything arrived.
 func (r Report) Complete() bool {
-	return !slices.ContainsFunc(r.Stacks, func(s StackReport) bool { return len(s.Problems) > 0 })
+	return len(r.Gaps) == 0 && !slices.ContainsFunc(r.Stacks, func(s StackReport) bool { return len(s.Problems) > 0 })
 }
 
 // Total adds up the counts of all stacks.

@@ -26,13 +26,12 @@ func (v *Version) Follow(head Version) {
 // CarryConfig gives v the config of head, which it follows. Without a config, `pulumi config refresh` would empty the
 // user's file. Secrets of another provider would ruin the file, so a config with such secrets is not carried.
 func (v *Version) CarryConfig(head Version) {
-	const environments = "stack.environments"
 	if slices.Contains(v.Flags, FlagSecretsChanged) && head.Program.HasSecrets() {
 		return
 	}
 	v.Program.Config = head.Program.Config
-	listed, has := head.Program.Environment[environments]
+	listed, has := head.Program.Environment[EnvironmentsKey]
 	if has && v.Program.Environment == nil {
-		v.Program.Environment = map[string]string{environments: listed}
+		v.Program.Environment = map[string]string{EnvironmentsKey: listed}
 	}
 }

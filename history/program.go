@@ -9,6 +9,12 @@ type Program struct {
 	Config map[string]ConfigValue `json:"config,omitzero"`
 }
 
+// Keys of a program's environment.
+const (
+	CommitKey       = "git.head"
+	EnvironmentsKey = "stack.environments" // the ESC environments that the config imports
+)
+
 // ConfigValue is one setting of a Pulumi stack. A secret one holds ciphertext.
 type ConfigValue struct {
 	String string `json:"string"`

@@ -156,7 +156,10 @@ var needs = map[string]need{
 	"DELETE " + client.Root + "/webhooks/{name}/pause": {role: auth.Admin},
 	"POST " + client.Root + "/webhooks/{name}/test":    {role: auth.Admin},
 
-	"PATCH " + apiStack + "/tags": {role: auth.Writer, body: `{}`},
+	"GET " + client.Root + "/adoptions":   {role: anyToken},
+	"POST " + apiStack + "/adoption/plan": {role: auth.Writer},
+	"POST " + apiStack + "/adoption":      {role: auth.Writer},
+	"PATCH " + apiStack + "/tags":         {role: auth.Writer, body: `{}`},
 
 	"GET /.well-known/terraform.json":                   {role: nothing},
 	"GET " + tfeAPI + "/ping":                           {role: nothing},

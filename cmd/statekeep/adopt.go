@@ -3,7 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,6 +20,16 @@ import (
 	"github.com/statekeep/statekeep/internal/upkeep"
 )
 
+// An adoption is the command's flags.
+type adoption struct {
+	cmd       *cobra.Command
+	p         process
+	from      adopt.Settings
+	namesFile string
+	location  *store.Location
+	noInit    bool
+}
+
 func adoptCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "adopt SOURCE",
@@ -25,32 +38,29 @@ func adoptCommand(p process) *cobra.Command {
 			"SOURCE is one of:\n" +
 			"  a Pulumi DIY backend, at a file://, s3:// or postgres:// URL\n" +
 			"  Pulumi Cloud or a compatible server, with PULUMI_ACCESS_TOKEN or Pulumi's login there\n" +
-			"  a folder of Terraform states, or the s3:// URL of an S3 backend's bucket",
-		Example: "  statekeep adopt s3://pulumi-state --fence --public-url https://state.example.com\n" +
-			"  statekeep adopt https://api.pulumi.com --stack 'acme/*/*' --config-dir infra",
+			"  a folder of Terraform states, or the s3:// URL of an S3 backend's bucket\n" +
+			"  HCP Terraform or Terraform Enterprise, or an organization there, with TFE_TOKEN or Terraform's login\n" +
+			"  GitLab, or a group or project there, with GITLAB_TOKEN\n" +
+			"The stacks go to the server in STATEKEEP_URL and STATEKEEP_TOKEN, or with --data or --database, to that store.",
+		Example: "  statekeep adopt s3://pulumi-state --fence\n" +
+			"  statekeep adopt https://api.pulumi.com --stack 'acme/*/*' --config-dir infra\n" +
+			"  statekeep adopt https://tfe.example.com/app/acme --from tfe",
 		Args: cobra.ExactArgs(1),
 	}
-	location := addStoreSettings(cmd.Flags(), p.getenv)
+	a := &adoption{cmd: cmd, p: p, location: addStoreSettings(cmd.Flags(), p.getenv)}
 	flags := addJobFlags(cmd, true)
-	from := addAdoption(cmd.Flags())
-	from.Token = func(url string) (string, error) { return client.PulumiToken(p.getenv, url) }
-	var noInit bool
-	addSettings(cmd.Flags(), func(f *pflag.FlagSet) { defineNoInit(f, &noInit) })
-	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if err := checkStoreIsMeant(cmd, p); err != nil {
-			return err
-		}
-		return asUsage(checkAdoption(*location, *from))
-	}
-	open := func(ctx context.Context, options store.Options) (*store.Store, error) {
-		options.Create = options.Create && !noInit
-		return openStore(ctx, p, *location, options)
-	}
+	a.addFlags(cmd.Flags())
+	cmd.PreRunE = func(*cobra.Command, []string) error { return asUsage(a.check()) }
 
 	act := func(ctx context.Context, by upkeep.Operator, args []string) (export.Report, error) {
-		from.Source = args[0]
-		from.URL = strings.TrimRight(from.URL, "/")
-		report, err := adopt.Run(ctx, flags.options(by), open, *from)
+		into, err := a.destination(ctx)
+		if err != nil {
+			return export.Report{}, err
+		}
+		a.from.Source = args[0]
+		a.from.Token = a.sourceToken
+		a.from.URL = strings.TrimRight(a.from.URL, "/")
+		report, err := adopt.Run(ctx, flags.options(by), into, a.from)
 		return report, unlessIncomplete(report, err)
 	}
 	return reporting(cmd, p, act, func(w io.Writer, report export.Report) {
@@ -58,27 +68,90 @@ func adoptCommand(p process) *cobra.Command {
 	})
 }
 
-func addAdoption(f *pflag.FlagSet) *adopt.Settings {
-	from := &adopt.Settings{}
+func (a *adoption) addFlags(f *pflag.FlagSet) {
+	from := &a.from
 	addSettings(f, func(f *pflag.FlagSet) {
-		f.StringVar(&from.URL, "public-url", "http://"+defaultListen, "the `URL` where clients will reach this store")
+		f.StringVar(&from.URL, "public-url", "http://"+defaultListen,
+			"the `URL` where clients will reach this store; for a server, STATEKEEP_URL is the default")
+		defineNoInit(f, &a.noInit)
 	})
+	f.StringVar((*string)(&from.Kind), "from", "",
+		"the `KIND` of server at SOURCE, unless that is its vendor's own: pulumi, tfe or gitlab")
 	f.StringVar(&from.Org, "org", "", "put the stacks in this `ORG`; --stack is matched against the new names")
+	f.StringVar(&a.namesFile, "names", "", "a YAML `FILE` with a line \"KEY: PROJECT/STACK\" for each state to name")
+	f.StringArrayVar(&from.WorkspacePrefixes, "workspace-prefix", nil,
+		"the S3 backend's workspace_key_prefix, where that `PREFIX` is not env:")
 	f.BoolVar(&from.Terraform, "terraform", false,
 		"take the Terraform states from a place that also holds a Pulumi backend")
-	f.BoolVar(&from.AcceptLoss, "accept-loss", false, "go on without the earlier versions that a server fails to serve")
+	f.BoolVar(&from.AcceptLoss, "accept-loss", false,
+		"go on without the earlier versions, and all else, that the source does not give out")
 	f.BoolVar(&from.LockSource, "fence", false, "leave a lock on each DIY stack that says where it went")
 	f.StringVar(&from.ConfigDir, "config-dir", "",
 		"rewrite the service secrets in the Pulumi.<stack>.yaml files below `DIR`")
-	return from
 }
 
-func checkAdoption(location store.Location, from adopt.Settings) error {
-	if err := location.Validate(); err != nil {
+func (a *adoption) check() (err error) {
+	if !namesOnlyServer(a.cmd, a.p) {
+		if err := a.location.Validate(); err != nil {
+			return err
+		}
+	}
+	if err := checkServerURL("--public-url", a.from.URL); err != nil {
 		return err
 	}
-	if err := checkServerURL("--public-url", from.URL); err != nil {
-		return err
+	if !slices.Contains([]adopt.Kind{"", adopt.Pulumi, adopt.TFE, adopt.GitLab}, a.from.Kind) {
+		return errors.New("--from must be pulumi, tfe or gitlab")
 	}
-	return stack.ValidatePart("org", cmp.Or(from.Org, stack.DefaultOrg))
+	if a.namesFile != "" {
+		a.from.Names, err = adopt.ReadNames(a.namesFile)
+		if err != nil {
+			return err
+		}
+	}
+	return stack.ValidatePart("org", cmp.Or(a.from.Org, stack.DefaultOrg))
+}
+
+func (a *adoption) destination(ctx context.Context) (adopt.Destination, error) {
+	if !namesOnlyServer(a.cmd, a.p) {
+		return adopt.IntoStore(a.openStore), nil
+	}
+	login, err := client.FindLogin(a.p.getenv)
+	if err != nil {
+		return nil, err
+	}
+	server, err := client.Connect(ctx, login)
+	if err != nil {
+		return nil, err
+	}
+	if !isSet(a.cmd, a.p, "public-url") {
+		a.from.URL = login.URL
+	}
+	return adopt.IntoServer(server, login), nil
+}
+
+// openStore makes no store in the home folder for someone who has named a URL, since that is a server's with its own.
+func (a *adoption) openStore(ctx context.Context, options store.Options) (*store.Store, error) {
+	isMeantForServer := isSet(a.cmd, a.p, "public-url") && !namesStore(a.cmd, a.p)
+	options.Create = options.Create && !a.noInit && !isMeantForServer
+	opened, err := openStore(ctx, a.p, *a.location, options)
+	if isMeantForServer && errors.Is(err, store.ErrNoStore) {
+		return nil, fmt.Errorf("this machine has no store for %s: to fill that server, set STATEKEEP_URL and "+
+			"STATEKEEP_TOKEN, or to make a store here, name it with --data", a.from.URL)
+	}
+	return opened, err
+}
+
+func (a *adoption) sourceToken(kind adopt.Kind, url string) (string, error) {
+	switch kind {
+	case adopt.TFE:
+		return client.TerraformToken(a.p.getenv, url)
+	case adopt.GitLab:
+		token := strings.TrimSpace(a.p.getenv("GITLAB_TOKEN"))
+		if token == "" {
+			return "", errors.New("there is no token for GitLab: set GITLAB_TOKEN")
+		}
+		return token, nil
+	default:
+		return client.PulumiToken(a.p.getenv, url)
+	}
 }

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/statekeep/statekeep/export/exporttest"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
@@ -61,6 +62,24 @@ func emptyAt(t *testing.T, location store.Location) (environment, *servertest.Se
 	return both(s), s
 }
 
+// eachWayIn runs a test on the store itself, and through its server. adopter is the environment for adopt alone.
+func eachWayIn(t *testing.T, stores func(*testing.T, func(*testing.T, store.Location)), test func(t *testing.T, adopter environment, s *servertest.Server)) {
+	t.Helper()
+	t.Parallel()
+	t.Run("store", func(t *testing.T) {
+		stores(t, func(t *testing.T, location store.Location) {
+			env, s := emptyAt(t, location)
+			test(t, env, s)
+		})
+	})
+	t.Run("server", func(t *testing.T) {
+		stores(t, func(t *testing.T, location store.Location) {
+			s := servertest.New(t, location)
+			test(t, environment{"STATEKEEP_URL": s.URL, "STATEKEEP_TOKEN": s.NewToken("mover", auth.Writer, "*")}, s)
+		})
+	})
+}
+
 func utf16(t *testing.T, text string) string {
 	t.Helper()
 	encoded, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
@@ -89,33 +108,35 @@ func summaryOf(s *servertest.Server, stack string) (lines []string) {
 }
 
 func TestAdoptingADIYBackend(t *testing.T) {
-	t.Parallel()
-	storetest.Each(t, func(t *testing.T, location store.Location) {
+	eachWayIn(t, storetest.Each, func(t *testing.T, env environment, s *servertest.Server) {
 		const past = ".pulumi/history/shop/dev/dev-170000000000000000"
-		env, s := emptyAt(t, location)
 		diy := newFolder(t, map[string]string{
-			".pulumi/stacks/shop/dev.json.gz":                    servertest.Gzip(checkpointOf("dev", "edited")),
-			".pulumi/stacks/shop/dev.json.bak":                   "skipped",
-			".pulumi/stacks/shop/dev.pulumi-tags":                `{"version":1,"tags":{"team":"core"}}`,
-			past + "1.history.json":                              recordOf("renamed"),
-			past + "1.checkpoint.json":                           checkpointOf("before", "one"),
-			past + "2.history.json.zst":                          string(zstd.EncodeTo(nil, []byte(recordOf("alone")))),
-			past + "3.history.json":                              utf16(t, recordOf("broken")),
-			past + "3.checkpoint.json":                           checkpointOf("dev", "three")[:50],
-			".pulumi/stacks/ancient.json":                        `{"version":3,"checkpoint":{"latest":{}}}`,
-			".pulumi/history/ancient/ancient-12.checkpoint.json": checkpointOf("ancient", "destroyed"),
-			".pulumi/stacks/shop/new.json":                       `{"version":0,"checkpoint":{"stack":"organization/shop/new"}}`,
-			".pulumi/stacks/shop/busy.json":                      checkpointOf("busy", "x"),
-			".pulumi/locks/organization/shop/busy/1.json":        "{}",
-			".pulumi/stacks/shop/cut.json":                       checkpointOf("cut", "x")[:50],
-			".pulumi/history/shop/cut/cut-1.checkpoint.json":     checkpointOf("cut", "stale"),
+			".pulumi/stacks/shop/dev.json.gz":                      servertest.Gzip(checkpointOf("dev", "edited")),
+			".pulumi/stacks/shop/dev.json.bak":                     "skipped",
+			".pulumi/stacks/shop/dev.pulumi-tags":                  `{"version":1,"tags":{"team":"core"}}`,
+			past + "1.history.json":                                recordOf("renamed"),
+			past + "1.checkpoint.json":                             checkpointOf("before", "one"),
+			past + "2.history.json.zst":                            string(zstd.EncodeTo(nil, []byte(recordOf("alone")))),
+			past + "3.history.json":                                utf16(t, recordOf("broken")),
+			past + "3.checkpoint.json":                             checkpointOf("dev", "three")[:50],
+			".pulumi/stacks/ancient.json":                          `{"version":3,"checkpoint":{"latest":{}}}`,
+			".pulumi/history/ancient/ancient-12.checkpoint.json":   checkpointOf("ancient", "destroyed"),
+			".pulumi/stacks/shop/new.json":                         `{"version":0,"checkpoint":{"stack":"organization/shop/new"}}`,
+			".pulumi/stacks/shop/busy.json":                        checkpointOf("busy", "x"),
+			".pulumi/locks/organization/shop/busy/1.json":          "{}",
+			".pulumi/stacks/shop/cut.json":                         checkpointOf("cut", "x")[:50],
+			".pulumi/history/shop/cut/cut-1.checkpoint.json":       checkpointOf("cut", "stale"),
+			".pulumi/stacks/shop/orphan.json.bak":                  checkpointOf("orphan", "x"),
+			".pulumi/history/shop/orphan/orphan-1.checkpoint.json": checkpointOf("orphan", "x"),
+			".pulumi/stacks/shop/removed.json.bak":                 checkpointOf("removed", "x"),
 		})
-		adopt := []string{"adopt", "file://" + diy.path, "--fence"}
+		adopt := []string{"adopt", "file://" + diy.path, "--fence", "--public-url", "http://127.0.0.1:8642"}
 		env.reportsFailure(t, append(adopt, "--dry-run")...)
 		require.Zero(t, s.Count("stacks")+s.Count("objects"))
 		said := env.reportsFailure(t, adopt...)
 		require.Regexp(t, `(?s)busy: it is locked there.*cut: .pulumi/stacks/shop/cut.json.*dev: `+past+
-			`3.checkpoint.json`, said)
+			`3.checkpoint.json.*orphan: its state file`, said)
+		require.NotContains(t, said, "removed")
 		require.Equal(t, []string{"update renamed one []", "update alone one [state-lost]",
 			"update broken one [state-lost]", "import The state  edited []"}, summaryOf(s, dev))
 		require.Contains(t, s.Get("/api/stacks/"+dev+"/export/1").Body, "urn:pulumi:dev::")
@@ -140,20 +161,22 @@ func TestAdoptingADIYBackend(t *testing.T) {
 		}
 		update("4")
 		require.Contains(t, env.succeeds(t, adopt...), "Copied 1 version of 1 stack")
-		env.succeeds(t, "rollback", dev, "--to=1", "--yes")
+		both(s).succeeds(t, "rollback", dev, "--to=1", "--yes")
 		require.Contains(t, env.succeeds(t, adopt...), "1 stack unchanged")
 		update("5")
 		require.Contains(t, env.reportsFailure(t, adopt...), "changed both here and there since version 5")
 		namesake := newFolder(t, map[string]string{".pulumi/stacks/shop/dev.json": checkpointOf("dev", "other")})
 		require.Contains(t, env.reportsFailure(t, "adopt", namesake.path), "came from "+diy.path)
 		env.succeeds(t, "adopt", namesake.path, "--org", "other")
-		env.succeeds(t, "verify")
+		both(s).succeeds(t, "verify")
 	})
 }
 
 func TestAStackIsNotAdoptedTwice(t *testing.T) {
-	t.Parallel()
-	env, s := empty(t)
+	eachWayIn(t, storetest.OneOrEach, testNotAdoptedTwice)
+}
+
+func testNotAdoptedTwice(t *testing.T, env environment, s *servertest.Server) {
 	diy := newFolder(t, nil)
 	deploy := func(stack, nanoseconds string) {
 		past := ".pulumi/history/shop/" + stack + "/" + stack + "-" + nanoseconds
@@ -197,7 +220,10 @@ func TestAStackIsNotAdoptedTwice(t *testing.T) {
 }
 
 func TestAdoptingFromOrgsThatShareNamesAndHaveDamage(t *testing.T) {
-	t.Parallel()
+	eachWayIn(t, storetest.OneOrEach, testSharedNamesAndDamage)
+}
+
+func testSharedNamesAndDamage(t *testing.T, env environment, s *servertest.Server) {
 	source, infra := servertest.New(t, storetest.SQLite(t)), newFolder(t, nil)
 	for _, org := range []string{"acme", "beta"} {
 		source.Post("/api/stacks/"+org+"/shop", `{"stackName":"dev"}`).Is(http.StatusOK)
@@ -205,7 +231,6 @@ func TestAdoptingFromOrgsThatShareNamesAndHaveDamage(t *testing.T) {
 		infra.write(org+"/Pulumi.dev.yaml",
 			"config:\n  a:b:\n    secure: "+exporttest.Encrypt(source.Client, org+"/shop/dev", org))
 	}
-	env, s := empty(t)
 	env["PULUMI_ACCESS_TOKEN"] = servertest.Token
 	require.Equal(t, 2, strings.Count(env.succeeds(t, "adopt", source.URL, "--config-dir", infra.path),
 		"was rewritten"))
@@ -244,8 +269,8 @@ func TestAdoptingTerraformFiles(t *testing.T) {
 	require.NoDirExists(t, location.Data)
 	said := at(location).reportsFailure(t, "adopt", files.path, "--public-url", "https://s.example/")
 	for _, want := range []string{
-		"net/prod/terraform.tfstate -> https://s.example/tf/organization/net/prod\n", "/tf/organization/net-prod/qa\n",
-		"/tf/organization/my-app/default\n",
+		`name = "net.prod"`, `prefix = "net-prod."`, `hostname     = "s.example"`,
+		"my app.tfstate -> https://s.example/tf/organization/my-app/default\n",
 		"a/b: these would all get the same name", "empty/default: its current state cannot be read: empty.tfstate",
 		"busy/default: it is locked there",
 	} {
@@ -268,11 +293,13 @@ func TestAdoptingTerraformFiles(t *testing.T) {
 }
 
 func TestAdoptingAnotherServer(t *testing.T) {
-	t.Parallel()
-	storetest.OneOrEach(t, func(t *testing.T, location store.Location) {
+	eachWayIn(t, storetest.OneOrEach, func(t *testing.T, env environment, s *servertest.Server) {
 		source := servertest.New(t, storetest.SQLite(t))
 		exporttest.Populate(source.Client)
-		const many = 101 // more than a page of stacks, and of updates
+		many := 101 // more than a page of stacks, and of updates
+		if env["STATEKEEP_KEY"]+env["STATEKEEP_DATA"] == "" {
+			many = 8 // Each stack that goes to a server costs two derivations of a passphrase's key.
+		}
 		for i := range many {
 			source.Post("/api/stacks/many/p", fmt.Sprintf(`{"stackName":"s%d"}`, i)).Is(http.StatusOK)
 			source.Post("/api/stacks/many/p/s0/import", `{"version":3,"deployment":{}}`).Is(http.StatusOK)
@@ -286,7 +313,6 @@ func TestAdoptingAnotherServer(t *testing.T) {
 			}
 			return source.URL
 		})
-		env, s := emptyAt(t, location)
 		env.fails(t, exitFailed, "set PULUMI_ACCESS_TOKEN", "adopt", url)
 		env["PULUMI_ACCESS_TOKEN"] = "wrong"
 		env.fails(t, exitFailed, "the token is not valid", "adopt", url)

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/statekeep/statekeep/export/exporttest"
 )
 
 func TestOnlyInitMakesAStoreWhereNoInitIsSet(t *testing.T) {
@@ -35,9 +37,12 @@ func TestACommandThatWasGivenAServerMakesNoOtherStore(t *testing.T) {
 	t.Parallel()
 	home := t.TempDir()
 	env := environment{"HOME": home, "STATEKEEP_URL": "http://127.0.0.1:1"}
-	for _, args := range [][]string{{"init"}, {"adopt", t.TempDir()}, {"backup", "restore", t.TempDir()}} {
+	for _, args := range [][]string{{"init"}, {"backup", "restore", t.TempDir()}} {
 		env.fails(t, 2, "STATEKEEP_URL", args...)
 	}
+	source := newFolder(t, map[string]string{"net.tfstate": exporttest.TerraformState(1)}).path
+	env.fails(t, 1, "STATEKEEP_URL", "adopt", source)
+	environment{"HOME": home}.fails(t, 1, "STATEKEEP_URL", "adopt", source, "--public-url", "https://state.example.com")
 	made, err := os.ReadDir(home)
 	require.NoError(t, err)
 	require.Empty(t, made)

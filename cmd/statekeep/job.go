@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -83,9 +85,24 @@ func writeJob(w io.Writer, report export.Report, checked string) {
 		writeTable(w, rows)
 	}
 	writeList(w, "\nThe new address, lock_address and unlock_address of each Terraform state:", addresses)
+	writeBackends(w, report.Stacks)
 	writeList(w, "\nNotes:", append(notes, report.Notes...))
-	writeList(w, "\nProblems:", problems)
+	writeList(w, "\nProblems:", append(problems, report.Gaps...))
 	fmt.Fprintf(w, "\n%s\n", totalsOf(report, checked))
+}
+
+// writeBackends writes each block once, below the workspaces that share it.
+func writeBackends(w io.Writer, stacks []export.StackReport) {
+	users := map[string][]string{}
+	for _, s := range stacks {
+		if s.Backend != "" {
+			users[s.Backend] = append(users[s.Backend], s.From+" -> "+s.Stack)
+		}
+	}
+	for _, block := range slices.Sorted(maps.Keys(users)) {
+		writeList(w, "\nThis backend block keeps terraform.workspace as it was, for:", users[block])
+		fmt.Fprintf(w, "\n%s\n", block)
+	}
 }
 
 func prefixed(name string, lines []string) (all []string) {

@@ -65,14 +65,24 @@ func defineNoInit(f *pflag.FlagSet, noInit *bool) {
 	f.BoolVar(noInit, "no-init", false, "fail where there is no store, and leave making one to the command init")
 }
 
+// isSet reports whether a person has given a setting, by its flag or its variable.
+func isSet(cmd *cobra.Command, p process, name string) bool {
+	flag := cmd.Flags().Lookup(name)
+	return flag.Changed || strings.TrimSpace(p.getenv(variableOf(flag))) != ""
+}
+
+func namesStore(cmd *cobra.Command, p process) bool {
+	return isSet(cmd, p, "data") || isSet(cmd, p, "database")
+}
+
+func namesOnlyServer(cmd *cobra.Command, p process) bool {
+	return strings.TrimSpace(p.getenv("STATEKEEP_URL")) != "" && !namesStore(cmd, p)
+}
+
 // checkStoreIsMeant is for a command that makes or fills a store. Whoever has named a server, and no store, means that
 // server's, and would not notice another in the home folder.
 func checkStoreIsMeant(cmd *cobra.Command, p process) error {
-	isNamed := func(name string) bool {
-		flag := cmd.Flags().Lookup(name)
-		return flag.Changed || strings.TrimSpace(p.getenv(variableOf(flag))) != ""
-	}
-	if strings.TrimSpace(p.getenv("STATEKEEP_URL")) == "" || isNamed("data") || isNamed("database") {
+	if !namesOnlyServer(cmd, p) {
 		return nil
 	}
 	return usageError{fmt.Errorf("STATEKEEP_URL names a server, but `%s` works on a store itself, and would use "+

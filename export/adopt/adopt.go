@@ -13,29 +13,31 @@ import (
 	"github.com/statekeep/statekeep/export/internal/job"
 	"github.com/statekeep/statekeep/export/internal/stackconfig"
 	"github.com/statekeep/statekeep/export/internal/stream"
-	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/stack"
-	"github.com/statekeep/statekeep/internal/states"
-	"github.com/statekeep/statekeep/internal/store"
 )
 
 // Settings say which other backend to take over.
 type Settings struct {
-	// Source is a path or a URL.
+	// Source is a path or a URL. Kind says what answers at an http or https one, where its host does not.
 	Source string
+	Kind   Kind
 	// Token returns the token for a source that is a server.
-	Token func(url string) (string, error)
+	Token func(kind Kind, url string) (string, error)
 	// Org, unless empty, is the org that the stacks get.
 	Org string
-	// URL is where this store is served.
+	// Names gives some Terraform states other names than their keys would.
+	Names Names
+	// WorkspacePrefixes are the S3 backend's workspace_key_prefix, where that is not the usual one.
+	WorkspacePrefixes []string
+	// URL is where clients reach the destination.
 	URL string
 	// Terraform looks for Terraform's states even where there is a Pulumi backend.
 	Terraform bool
 	// LockSource leaves a lock on each stack at the source, which says where the stack went.
 	LockSource bool
 	ConfigDir  string
-	// AcceptLoss goes on without the earlier versions that a server fails to serve.
+	// AcceptLoss goes on without what the source does not give out, other than a current state.
 	AcceptLoss bool
 }
 
@@ -43,68 +45,75 @@ type adoption struct {
 	export.Options
 
 	settings Settings
-	// store is nil in a dry run into a place that has no store yet.
-	store   *store.Store
-	configs stackconfig.Folder
-	earlier earlierAdoptions
+	into     destination
+	configs  stackconfig.Folder
+	earlier  earlierAdoptions
 	// places has, for each name, where the stacks are that would get that name.
 	places map[stack.Name][]string
 }
 
-// Run brings in what is new at the source. It opens the store, and so may create it, only if the source has a stack.
-func Run(ctx context.Context, options export.Options, open export.Opener, settings Settings) (export.Report, error) {
+// Run brings in what is new at the source. It opens the destination, and so may create a store, only if the source has
+// a stack.
+func Run(ctx context.Context, options export.Options, open Destination, settings Settings) (export.Report, error) {
 	report := export.Report{DryRun: options.DryRun}
 	source, err := openBackend(ctx, settings)
 	if err != nil {
 		return report, err
 	}
 	defer source.Close()
-	if err := checkAdoptable(source.stacks, settings); err != nil {
+	if err := checkAdoptable(source.Found, settings); err != nil {
 		return report, err
 	}
-	selected, err := job.Select(options.Pattern, source.stacks, nameOf)
+	if err := settings.Names.apply(source.Stacks); err != nil {
+		return report, err
+	}
+	selected, err := job.Select(options.Pattern, source.Stacks, nameOf)
 	if err != nil {
 		return report, err
 	}
 
 	a := &adoption{Options: options, settings: settings, places: placesByName(selected)}
-	a.configs, err = stackconfig.Scan(settings.ConfigDir, job.Names(source.stacks, nameOf))
+	a.configs, err = stackconfig.Scan(settings.ConfigDir, job.Names(source.Stacks, nameOf))
 	if err != nil {
 		return report, err
 	}
-	report.Notes = a.configs.Notes
-	if isDIY(source.stacks[0]) {
-		report.Notes = append(report.Notes, "This is a Pulumi backend. Any Terraform states beside it need "+
-			"--terraform, and backends in its subfolders a run each.")
+	a.into, err = open(ctx, options, settings.URL)
+	if err != nil {
+		return report, err
 	}
+	defer a.into.Close()
+	adopted, err := a.into.adopted(ctx)
+	if err != nil {
+		return report, err
+	}
+	a.earlier = newEarlierAdoptions(adopted, source.Stacks)
 
-	opened, err := open(ctx, store.Options{Create: true, DryRun: options.DryRun})
-	switch {
-	case options.DryRun && errors.Is(err, store.ErrNoStore):
-	case err != nil:
-		return report, err
-	default:
-		defer opened.Close()
-		a.store = opened
-	}
-	a.earlier, err = findEarlierAdoptions(ctx, a.store, source.stacks)
-	if err != nil {
-		return report, err
-	}
+	report.Notes = slices.Concat(a.configs.Notes, source.Notes, workspaceAdvice(selected, settings.URL))
+	a.reportGaps(source.Gaps, &report.Gaps, &report.Notes)
 	report.Stacks, err = job.ForEach(ctx, options.Operator, "adopting", selected, a.adoptStack)
 	return report, err
 }
 
+// reportGaps adds gaps to the problems, or if their loss is accepted, to the notes.
+func (a *adoption) reportGaps(gaps []string, problems, notes *[]string) {
+	if a.settings.AcceptLoss {
+		*notes = append(*notes, gaps...)
+		return
+	}
+	for _, gap := range gaps {
+		*problems = append(*problems, gap+" (--accept-loss goes on without it)")
+	}
+}
+
 func nameOf(source stream.Stack) stack.Name { return source.Name }
 
-// isDIY relies on DIY backends being the only ones that can be locked.
-func isDIY(source stream.Stack) bool { return source.Lock != nil }
-
-func checkAdoptable(found []stream.Stack, settings Settings) error {
-	if len(found) == 0 {
-		return fault.NotFound.Errorf("there is nothing to adopt there: no Pulumi stack and no Terraform state")
+func checkAdoptable(found stream.Found, settings Settings) error {
+	if len(found.Stacks) == 0 {
+		const nothing = "there is nothing to adopt there: no Pulumi stack and no Terraform state"
+		return fault.NotFound.Errorf("%s", strings.Join(slices.Concat([]string{nothing}, found.Gaps, found.Notes), "; "))
 	}
-	if settings.LockSource && !slices.ContainsFunc(found, isDIY) {
+	canBeLocked := func(source stream.Stack) bool { return source.Lock != nil }
+	if settings.LockSource && !slices.ContainsFunc(found.Stacks, canBeLocked) {
 		return fault.Invalid.Errorf(
 			"--fence works only on a Pulumi DIY backend: take away the old backend's write access instead")
 	}
@@ -124,8 +133,12 @@ func (a *adoption) adoptStack(ctx context.Context, source stream.Stack, report *
 	report.Tool = source.Tool
 	report.From = source.Place
 	if places := a.places[source.Name]; len(places) > 1 {
-		return fault.Conflict.Errorf("these would all get the same name, so copy them to a folder under names that "+
-			"differ, and adopt that: %s", strings.Join(places, ", "))
+		return fault.Conflict.Errorf("these would all get the same name, so tell them apart with --names, or if "+
+			"they are Pulumi's, with --org and --stack: %s", strings.Join(places, ", "))
+	}
+	if !keepsWorkspace(source) && !a.settings.Names.has(source) {
+		return fault.Conflict.Errorf("no stack can have the name of its workspace %q, so terraform.workspace would "+
+			"change: choose a name with --names", source.Workspace.Name)
 	}
 	if !a.settings.LockSource || source.Lock == nil || a.DryRun {
 		return a.copyStack(ctx, source, report)
@@ -149,29 +162,36 @@ func (a *adoption) copyStack(ctx context.Context, source stream.Stack, report *e
 	if err != nil {
 		return err
 	}
-	im := &stackImport{
-		store:   a.store,
-		caller:  auth.Operator(a.Actor),
-		origin:  states.Origin{URL: a.settings.URL},
-		dryRun:  a.DryRun,
-		source:  source,
-		earlier: a.earlier,
-		report:  report,
-	}
-	if err := im.run(ctx, h); err != nil {
+	h.Read = a.allowingLoss(h)
+	rekeying, err := a.into.add(ctx, source, h, a.earlier, report)
+	if err != nil {
 		return err
 	}
+	a.reportGaps(h.Gaps, &report.Problems, &report.Notes)
 	if source.Tool == stack.Terraform {
-		report.Address = a.settings.URL + "/tf/" + source.Name.String()
+		reportBackend(source, a.settings.URL, report)
 	}
-	if h.Reveal != nil && stream.MayUseService(im.head) {
-		a.configs.Rekey(ctx, im.target.Name, stackconfig.Rekeying{
-			Reveal: h.Reveal,
-			Seal:   im.encrypt,
-			IsDone: im.canDecrypt,
-			Need:   "needs any secrets in it encrypted anew",
-			DryRun: a.DryRun,
-		}, report)
+	if h.Reveal != nil && rekeying != nil {
+		rekeying.Reveal = h.Reveal
+		rekeying.Need = "needs any secrets in it encrypted anew"
+		rekeying.DryRun = a.DryRun
+		a.configs.Rekey(ctx, source.Name, *rekeying, report)
 	}
 	return nil
+}
+
+// allowingLoss returns a Read that decides about the earlier states that the source withholds. Once a stack is here, no
+// later run can put a version before those that it has.
+func (a *adoption) allowingLoss(h stream.History) func(context.Context, int) (stream.Entry, error) {
+	return func(ctx context.Context, index int) (stream.Entry, error) {
+		entry, err := h.Read(ctx, index)
+		switch {
+		case !errors.Is(err, stream.ErrWithheld), index == len(h.Index)-1:
+			return entry, err
+		case !a.settings.AcceptLoss:
+			return entry, fmt.Errorf("%w; try again, or to go on without that version, add --accept-loss", err)
+		}
+		entry.Problems = append(entry.Problems, err.Error())
+		return entry, nil
+	}
 }

@@ -5,50 +5,63 @@ import (
 
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/store"
 )
 
+// An Adopted is a stack whose oldest or newest version came from another backend.
+type Adopted struct {
+	Name    stack.Name
+	Deleted bool
+	// Source says where that version came from.
+	Source history.Source
+}
+
 // earlierAdoptions recognises a stack that was adopted before, even if either side has renamed or removed it since.
 type earlierAdoptions struct {
-	// byKey has the store's stacks, deleted ones too, by the source's keys for their oldest and newest versions.
-	byKey map[string][]adoptedStack
+	// byKey has the destination's stacks, deleted ones too, by the source's keys for their oldest and newest versions.
+	byKey map[string][]Adopted
 	// places has the place of each stack that the source has now.
 	places map[string]bool
 }
 
-type adoptedStack struct {
-	row   stack.Row
-	place string
-}
-
-// findEarlierAdoptions takes a nil store for an empty one.
-func findEarlierAdoptions(ctx context.Context, in *store.Store, found []stream.Stack) (earlierAdoptions, error) {
-	earlier := earlierAdoptions{byKey: map[string][]adoptedStack{}, places: map[string]bool{}}
+func newEarlierAdoptions(adopted []Adopted, found []stream.Stack) earlierAdoptions {
+	earlier := earlierAdoptions{byKey: map[string][]Adopted{}, places: map[string]bool{}}
 	for _, source := range found {
 		earlier.places[source.Place] = true
 	}
-	if in == nil {
-		return earlier, nil
+	for _, one := range adopted {
+		earlier.byKey[one.Source.Key] = append(earlier.byKey[one.Source.Key], one)
 	}
+	return earlier
+}
+
+// adoptedIn looks through the stacks that the caller may read.
+func adoptedIn(ctx context.Context, in *store.Store, caller auth.Caller) ([]Adopted, error) {
 	rows, err := registry.All(ctx, in.Catalog)
 	if err != nil {
-		return earlier, err
+		return nil, err
 	}
+	var adopted []Adopted
 	for _, row := range rows {
+		if !caller.Can(audit.ViewStack, row.Name) {
+			continue
+		}
 		versions, err := oldestAndNewest(ctx, in, row)
 		if err != nil {
-			return earlier, err
+			return nil, err
 		}
 		for _, version := range versions {
-			if source := version.Source; source != nil && version.Number > 0 {
-				earlier.byKey[source.Key] = append(earlier.byKey[source.Key], adoptedStack{row, source.Place})
+			if version.Source != nil && version.Number > 0 {
+				adopted = append(adopted, Adopted{Name: row.Name, Deleted: row.Deleted(), Source: *version.Source})
 			}
 		}
 	}
-	return earlier, nil
+	return adopted, nil
 }
 
 // oldestAndNewest passes over damage: one damaged stack must not stop the adoption of others.
@@ -75,16 +88,16 @@ func oldestAndNewest(ctx context.Context, in *store.Store, row stack.Row) ([]his
 func (e earlierAdoptions) checkNew(source stream.Stack, index []stream.Mark) error {
 	for _, mark := range index {
 		for _, adopted := range e.byKey[mark.Key] {
-			if adopted.place != source.Place && e.places[adopted.place] {
+			if adopted.Source.Place != source.Place && e.places[adopted.Source.Place] {
 				continue // The source has both, so they are two stacks that look alike.
 			}
-			if adopted.row.Deleted() {
+			if adopted.Deleted {
 				return fault.Conflict.Errorf(
 					"it was adopted before, and has been deleted here: `statekeep purge %s` lets it be adopted anew",
-					adopted.row.Name)
+					adopted.Name)
 			}
 			return fault.Conflict.Errorf(
-				"it was adopted before, and is called %s here: give it one name on both sides", adopted.row.Name)
+				"it was adopted before, and is called %s here: give it one name on both sides, as with --names", adopted.Name)
 		}
 	}
 	return nil

@@ -35,18 +35,71 @@ type Upload struct {
 
 // Import makes a stack of a history file, or adds what is new to a stack that an earlier file made.
 func (i *Importer) Import(ctx context.Context, caller auth.Caller, upload Upload) (export.StackReport, error) {
-	if err := auth.Authorize(ctx, i.store.Catalog, caller, audit.ImportHistory, upload.Name); err != nil {
+	im, err := i.run(ctx, caller, upload)
+	if err != nil {
 		return export.StackReport{}, err
+	}
+	if im.report.Outcome == export.Copied && im.mayUseService() {
+		im.report.Notef("%s", configAdvice(im.head))
+	}
+	return *im.report, nil
+}
+
+// Adopt is [Importer.Import] for the command adopt, which sees to the config files by itself. It also reports whether
+// the stack's file can have secrets under a server's key.
+func (i *Importer) Adopt(ctx context.Context, caller auth.Caller, upload Upload) (export.StackReport, bool, error) {
+	im, err := i.run(ctx, caller, upload)
+	if err != nil {
+		return export.StackReport{}, false, err
+	}
+	return *im.report, im.mayUseService(), nil
+}
+
+// A Plan says what a store wants of a history.
+type Plan struct {
+	// Exists is set if the store has a stack of that name.
+	Exists bool
+	// FirstNew is the index of the first entry to send.
+	FirstNew int
+}
+
+// Plan reads only the header of a history file.
+func (i *Importer) Plan(ctx context.Context, caller auth.Caller, upload Upload) (Plan, error) {
+	im, h, err := i.open(ctx, caller, upload)
+	if err != nil {
+		return Plan{}, err
+	}
+	if err := im.findTarget(ctx, h); err != nil {
+		return Plan{}, err
+	}
+	return Plan{Exists: im.exists, FirstNew: im.overlap.firstNew}, nil
+}
+
+// Adopted lists the stacks that came from other backends, as far as the caller may read them.
+func (i *Importer) Adopted(ctx context.Context, caller auth.Caller) ([]Adopted, error) {
+	if err := i.store.Inspect.Admit(ctx, caller, audit.ListStacks); err != nil {
+		return nil, err
+	}
+	return adoptedIn(ctx, i.store, caller)
+}
+
+func (i *Importer) run(ctx context.Context, caller auth.Caller, upload Upload) (*stackImport, error) {
+	im, h, err := i.open(ctx, caller, upload)
+	if err != nil {
+		return nil, err
+	}
+	return im, im.run(ctx, h)
+}
+
+func (i *Importer) open(ctx context.Context, caller auth.Caller, upload Upload) (*stackImport, stream.History, error) {
+	if err := auth.Authorize(ctx, i.store.Catalog, caller, audit.ImportHistory, upload.Name); err != nil {
+		return nil, stream.History{}, err
 	}
 	source, err := historyfile.Read(upload.File, upload.Passphrase, upload.MaxStateSize)
 	if err != nil {
-		return export.StackReport{}, err
+		return nil, stream.History{}, err
 	}
-	h, err := source.Open(ctx)
-	if err != nil {
-		return export.StackReport{}, err
-	}
-	report := export.StackReport{
+	report := &export.StackReport{
 		Stack:   upload.Name.String(),
 		Tool:    source.Tool,
 		From:    source.Name.String(),
@@ -59,15 +112,10 @@ func (i *Importer) Import(ctx context.Context, caller auth.Caller, upload Upload
 		origin: upload.Origin,
 		dryRun: upload.DryRun,
 		source: source,
-		report: &report,
+		report: report,
 	}
-	if err := im.run(ctx, h); err != nil {
-		return report, err
-	}
-	if report.Outcome == export.Copied && source.Tool == stack.Pulumi && stream.MayUseService(im.head) {
-		report.Notes = append(report.Notes, configAdvice(im.head))
-	}
-	return report, nil
+	h, err := source.Open(ctx)
+	return im, h, err
 }
 
 func configAdvice(head history.Version) string {

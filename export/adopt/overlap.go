@@ -77,7 +77,8 @@ func findOverlap(row stack.Row, versions []history.Version, place string, index 
 			"a stack of that name is here already, and came from %s", lastAdopted.Source.Place)
 	case lastAdopted.ID != row.Head.ID:
 		return o, fault.Conflict.Errorf("it has changed both here and there since version %d: "+
-			"keep one side, and bring the other's changes over by hand", lastAdopted.Number)
+			"to take the source's state, pull or export it there and run `statekeep import %s FILE`",
+			lastAdopted.Number, row.Name)
 	}
 	return o, nil
 }
@@ -101,7 +102,7 @@ func (o overlap) checkContinues(tool stack.Tool, entry stream.Entry, isCurrent b
 	if err != nil {
 		return err
 	}
-	if there := state.Summary(); there.Lineage != here.Lineage || there.Serial < here.Serial {
+	if there := state.Summary(); !there.SharesLineageWith(here.Summary) || there.Serial < here.Serial {
 		return fault.Conflict.Errorf("its state (lineage %q, serial %d) does not follow from the one here (%q, %d): "+
 			"if it is meant to replace that, use `statekeep import`",
 			there.Lineage, there.Serial, here.Lineage, here.Serial)

@@ -76,6 +76,8 @@ func (im *stackImport) addNewEntries(ctx context.Context, h stream.History) erro
 	}
 	if im.exists && len(im.versions) == 0 {
 		im.report.Outcome = export.Unchanged
+	} else if problem := im.head.State.Problem; problem != "" {
+		im.report.Problemf("its current state was copied as it is, and its tool will refuse to load it: %s", problem)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package adopt
 
 import (
 	"cmp"
+	"context"
 	"encoding/base64"
 
 	"github.com/google/uuid"
@@ -100,6 +101,11 @@ func (im *stackImport) encrypt(_ string, plain []byte) string {
 	return base64.StdEncoding.EncodeToString(im.target.Keys.EncryptSecret(plain))
 }
 
-func (im *stackImport) canDecrypt(ciphertext string) bool {
-	return stream.Decrypted([]string{ciphertext}, im.target.Keys.DecryptSecret).Has(ciphertext)
+func (im *stackImport) decrypt(_ context.Context, ciphertexts []string) (stream.Secrets, error) {
+	return stream.Decrypted(ciphertexts, im.target.Keys.DecryptSecret), nil
+}
+
+// mayUseService reports whether the stack's config file can have secrets under a server's key.
+func (im *stackImport) mayUseService() bool {
+	return im.target.Tool == stack.Pulumi && stream.MayUseService(im.head)
 }

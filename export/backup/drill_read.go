@@ -40,12 +40,12 @@ func newDrillReader(ctx context.Context, scratch *store.Store, url, token string
 	if err != nil {
 		return nil, err
 	}
-	all, err := pulumi.Stacks(ctx, "")
+	found, err := pulumi.Find(ctx, "")
 	if err != nil {
 		return nil, errors.Join(err, pulumi.Close())
 	}
 	byName := map[stack.Name]stream.Stack{}
-	for _, listed := range all {
+	for _, listed := range found.Stacks {
 		byName[listed.Name] = listed
 	}
 	return &drillReader{scratch: scratch, url: url, token: token, pulumi: pulumi, pulumiStacks: byName}, nil

@@ -85,7 +85,7 @@ func (e *ejection) rekeyConfig(ctx context.Context, source *stackSource, report 
 	}
 	e.configs.Rekey(ctx, name, stackconfig.Rekeying{
 		Reveal:    source.reveal,
-		Seal:      key.Encrypt,
+		Seal:      stream.Sealer(key.Encrypt).SealAll,
 		Salt:      key.Salt(),
 		CheckSalt: checkSalt,
 		Need:      "needs the passphrase's salt, and its secrets encrypted anew",

@@ -22,6 +22,8 @@ type header struct {
 	Tags   stack.Tags    `json:"tags,omitempty"`
 	Index  []stream.Mark `json:"index"`
 	Notes  []string      `json:"notes,omitempty"`
+	// Omitted counts the first entries of the index that have no line, because the file's reader has them already.
+	Omitted int `json:"omitted,omitempty"`
 	// Salt is set if any line has secrets.
 	Salt string `json:"salt,omitempty"`
 }

@@ -23,7 +23,7 @@ type reader struct {
 	limit int64
 	head  header
 	key   *passphrase.Key
-	// entriesRead counts the lines after the header that have been read.
+	// entriesRead counts the entries that have been read, passed over or omitted.
 	entriesRead int
 }
 
@@ -66,6 +66,7 @@ func (r *reader) readHeader() error {
 	if r.head.Tool != stack.Pulumi && r.head.Tool != stack.Terraform {
 		return fault.Invalid.Errorf("the file is of the unknown tool %.50q", r.head.Tool)
 	}
+	r.entriesRead = r.head.Omitted
 	return nil
 }
 
@@ -99,6 +100,9 @@ func (r *reader) errDamaged(index int) error {
 }
 
 func (r *reader) read(_ context.Context, index int) (stream.Entry, error) {
+	if index < r.head.Omitted {
+		return stream.Entry{}, fault.Conflict.Errorf("the file leaves out entries that the stack lacks: try again")
+	}
 	l, err := r.skipTo(index)
 	if err != nil {
 		return stream.Entry{}, err

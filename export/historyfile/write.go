@@ -21,40 +21,48 @@ var errPassphrase = fault.Invalid.Errorf("this history has secrets that travel u
 
 // Write writes a history, whose entries must be readable in any order. A history that lacks its passphrase or its
 // current state is refused before anything is written.
-func Write(ctx context.Context, into io.Writer, source stream.Stack, h stream.History, secret string) (err error) {
+func Write(ctx context.Context, into io.Writer, source stream.Stack, h stream.History, secret string) error {
+	if len(h.Index) > 0 {
+		if _, err := h.Read(ctx, len(h.Index)-1); err != nil {
+			return err
+		}
+	}
+	return WriteFrom(ctx, into, source, h, secret, 0)
+}
+
+// WriteFrom writes a history for a reader that has the entries before the index first.
+func WriteFrom(
+	ctx context.Context, into io.Writer, source stream.Stack, h stream.History, secret string, first int,
+) (err error) {
 	head := header{
-		Format: format,
-		Stack:  source.Name,
-		Tool:   source.Tool,
-		Place:  source.Place,
-		Tags:   h.Tags,
-		Index:  h.Index,
-		Notes:  h.Notes,
+		Format:  format,
+		Stack:   source.Name,
+		Tool:    source.Tool,
+		Place:   source.Place,
+		Tags:    h.Tags,
+		Index:   h.Index,
+		Notes:   h.Notes,
+		Omitted: first,
 	}
 	var key *passphrase.Key
-	if h.HasSecrets {
+	if h.HasSecrets && first < len(h.Index) {
 		key, err = newKey(secret)
 		if err != nil {
 			return err
 		}
 		head.Salt = key.Salt()
 	}
-	if len(h.Index) > 0 {
-		if _, err := h.Read(ctx, len(h.Index)-1); err != nil {
-			return err
-		}
-	}
 
 	lines := json.NewEncoder(into)
 	if err := lines.Encode(head); err != nil {
 		return err
 	}
-	for i, mark := range h.Index {
+	for i := first; i < len(h.Index); i++ {
 		entry, err := h.Read(ctx, i)
 		if err != nil {
 			return err
 		}
-		if err := lines.Encode(lineOf(mark, entry, key)); err != nil {
+		if err := lines.Encode(lineOf(h.Index[i], entry, key)); err != nil {
 			return err
 		}
 	}

@@ -36,6 +36,12 @@ func (c *Client) ImportHistory(
 	return c.PostHistoryFile(ctx, name, params, file)
 }
 
+// Adopt sends a history file that was made of another backend's stack.
+func (c *Client) Adopt(ctx context.Context, name, passphrase string, file io.Reader, dryRun bool) (Adoption, error) {
+	params := PostAdoptionParams{DryRun: dryRun, StatekeepPassphrase: encodePassphrase(passphrase)}
+	return c.PostAdoption(ctx, name, params, file)
+}
+
 func encodePassphrase(passphrase string) *string {
 	return unlessZero(url.PathEscape(passphrase))
 }

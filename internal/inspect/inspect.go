@@ -110,7 +110,7 @@ type GuardRules struct {
 
 // GuardRules returns the rules that could bear on a stack which the caller may read.
 func (s *Service) GuardRules(ctx context.Context, caller auth.Caller) (GuardRules, error) {
-	if err := s.admit(ctx, caller, audit.ListGuardRules); err != nil {
+	if err := s.Admit(ctx, caller, audit.ListGuardRules); err != nil {
 		return GuardRules{}, err
 	}
 	takeover := s.db.Takeover()
@@ -123,8 +123,8 @@ func (s *Service) GuardRules(ctx context.Context, caller auth.Caller) (GuardRule
 	return visible, s.finder.FlushAt(ctx, takeover)
 }
 
-// admit authorises and audits an action that is about no one stack. Its answer must have only what the caller may see.
-func (s *Service) admit(ctx context.Context, caller auth.Caller, action audit.Action) error {
+// Admit authorises and audits an action that is about no one stack. Its answer must have only what the caller may see.
+func (s *Service) Admit(ctx context.Context, caller auth.Caller, action audit.Action) error {
 	if err := auth.LogDenial(ctx, s.db, caller.CheckSignedIn(action)); err != nil {
 		return err
 	}

@@ -41,7 +41,7 @@ type Listing struct {
 
 // List returns a page of the stacks that the caller may read.
 func (s *Service) List(ctx context.Context, caller auth.Caller, filter Filter) (Listing, error) {
-	if err := s.admit(ctx, caller, audit.ListStacks); err != nil {
+	if err := s.Admit(ctx, caller, audit.ListStacks); err != nil {
 		return Listing{}, err
 	}
 	takeover := s.db.Takeover()
@@ -56,7 +56,7 @@ func (s *Service) List(ctx context.Context, caller auth.Caller, filter Filter) (
 
 // Locked returns every stack that is locked.
 func (s *Service) Locked(ctx context.Context, caller auth.Caller, pattern stack.Pattern) (Listing, error) {
-	if err := s.admit(ctx, caller, audit.ListStacks); err != nil {
+	if err := s.Admit(ctx, caller, audit.ListStacks); err != nil {
 		return Listing{}, err
 	}
 	takeover := s.db.Takeover()
@@ -82,7 +82,7 @@ func (s *Service) Locked(ctx context.Context, caller auth.Caller, pattern stack.
 
 // DeletedStacks returns every stack that can be undeleted.
 func (s *Service) DeletedStacks(ctx context.Context, caller auth.Caller, pattern stack.Pattern) (Listing, error) {
-	if err := s.admit(ctx, caller, audit.ListStacks); err != nil {
+	if err := s.Admit(ctx, caller, audit.ListStacks); err != nil {
 		return Listing{}, err
 	}
 	takeover := s.db.Takeover()
@@ -98,7 +98,7 @@ func (s *Service) DeletedStacks(ctx context.Context, caller auth.Caller, pattern
 // Orgs returns the default org, and the orgs that the caller's grants reach. An org exists once a grant names it, or it
 // has a stack.
 func (s *Service) Orgs(ctx context.Context, caller auth.Caller) ([]string, error) {
-	if err := s.admit(ctx, caller, audit.ViewUser); err != nil {
+	if err := s.Admit(ctx, caller, audit.ViewUser); err != nil {
 		return nil, err
 	}
 	orgs, err := registry.Orgs(ctx, s.db)

@@ -38,7 +38,7 @@ type FoundIn struct {
 func (s *Service) Search(
 	ctx context.Context, caller auth.Caller, text string, pattern stack.Pattern, after stack.Name,
 ) (Found, error) {
-	if err := s.admit(ctx, caller, audit.SearchStates); err != nil {
+	if err := s.Admit(ctx, caller, audit.SearchStates); err != nil {
 		return Found{}, err
 	}
 	text = strings.TrimSpace(text)

@@ -36,7 +36,7 @@ type Triage struct {
 
 // Triage sorts the stacks that the caller may read.
 func (s *Service) Triage(ctx context.Context, caller auth.Caller, query TriageQuery) (Triage, error) {
-	if err := s.admit(ctx, caller, audit.ListStacks); err != nil {
+	if err := s.Admit(ctx, caller, audit.ListStacks); err != nil {
 		return Triage{}, err
 	}
 	now, err := s.db.Now(ctx)

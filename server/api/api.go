@@ -50,6 +50,7 @@ func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
 	route(http.MethodGet, "/stacks", a.listStacks)
 	route(http.MethodGet, "/locks", a.listLocks)
 	route(http.MethodGet, "/search", a.search)
+	route(http.MethodGet, "/adoptions", a.listAdopted)
 	route(http.MethodPost, "/names/accept", a.acceptNames)
 
 	route(http.MethodGet, "/guard", a.listGuardRules)
@@ -66,6 +67,8 @@ func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
 	route(http.MethodPost, stack+"/state", a.importFile)
 	route(http.MethodGet, stack+"/history", a.exportHistory)
 	route(http.MethodPost, stack+"/history", a.importHistory)
+	route(http.MethodPost, stack+"/adoption/plan", a.planAdoption)
+	route(http.MethodPost, stack+"/adoption", a.adopt)
 	route(http.MethodGet, stack+"/rollback", a.planRollback)
 	route(http.MethodPost, stack+"/rollback", a.rollback)
 

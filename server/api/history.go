@@ -58,7 +58,7 @@ func versionOf(v history.Version) client.Version {
 		Flags:     v.AllFlags(),
 		Problem:   v.State.Problem,
 		Message:   v.Program.Message,
-		Commit:    v.Program.Environment["git.head"],
+		Commit:    v.Program.Environment[history.CommitKey],
 		Changes:   v.Changes,
 	}
 	if v.Damage != nil {

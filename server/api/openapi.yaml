@@ -178,6 +178,49 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ImportedHistory"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/adoptions:
+    get:
+      operationId: listAdopted
+      summary: List the stacks that came from other backends
+      description: >
+        A stack is listed for its oldest version and for its newest, where those were adopted.
+        By this list, `statekeep adopt` knows a stack that has been renamed or deleted since.
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/AdoptedList"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/stacks/{org}/{project}/{stack}/adoption/plan:
+    parameters:
+      - $ref: "#/components/parameters/org"
+      - $ref: "#/components/parameters/project"
+      - $ref: "#/components/parameters/stack"
+    post:
+      operationId: planAdoption
+      summary: Say which entries of a history the stack lacks
+      description: The body is the first line of a history file.
+      requestBody:
+        required: true
+        content: {"*/*": {}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/AdoptionPlan"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/stacks/{org}/{project}/{stack}/adoption:
+    parameters:
+      - $ref: "#/components/parameters/org"
+      - $ref: "#/components/parameters/project"
+      - $ref: "#/components/parameters/stack"
+    post:
+      operationId: adopt
+      x-go-name: PostAdoption
+      summary: Take in a history file that `statekeep adopt` has made of another backend's stack
+      parameters:
+        - {name: Statekeep-Passphrase, in: header, schema: {type: string}, description: "What service secrets travel under, percent-encoded"}
+        - {name: dryRun, in: query, schema: {type: boolean}, description: "Read and check the file, and store nothing"}
+      requestBody:
+        required: true
+        content: {"*/*": {}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Adoption"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/stacks/{org}/{project}/{stack}/rollback:
     parameters:
       - $ref: "#/components/parameters/org"
@@ -836,6 +879,31 @@ components:
         secrets: {type: integer, description: "How many were encrypted with the stack's key"}
         problems: {type: array, items: {type: string}, description: "What the source could not read"}
         notes: {type: array, items: {type: string}}
+    AdoptedList:
+      type: object
+      required: [stacks]
+      properties:
+        stacks: {type: array, items: {$ref: "#/components/schemas/AdoptedStack"}}
+    AdoptedStack:
+      type: object
+      required: [name, place, key]
+      properties:
+        name: {type: string}
+        deleted: {type: boolean}
+        place: {type: string, description: "Where the version came from"}
+        key: {type: string, description: "What the version is known by there"}
+    AdoptionPlan:
+      type: object
+      required: [exists, firstNew]
+      properties:
+        exists: {type: boolean, description: "Whether the server has a stack of that name"}
+        firstNew: {type: integer, description: "How many entries the file may omit"}
+    Adoption:
+      type: object
+      required: [imported, mayUseService]
+      properties:
+        imported: {$ref: "#/components/schemas/ImportedHistory"}
+        mayUseService: {type: boolean, description: "Whether the stack's config file can have secrets under a server's key"}
     Accepted:
       type: object
       required: [stack]

@@ -146,6 +146,10 @@ func TestEveryOperationAnswersAsItIsDescribed(t *testing.T) {
 	file, err := c.ExportHistory(ctx, net, "a b")
 	require.NoError(t, err)
 	ok(c.ImportHistory(ctx, net+"-copy", "a b", file, true))
+	header := `{"statekeepHistory":1,"tool":"terraform","index":[]}`
+	ok(c.PlanAdoption(ctx, net+"-adopted", strings.NewReader(header)))
+	ok(c.Adopt(ctx, net+"-adopted", "", strings.NewReader(header), false))
+	ok(c.ListAdopted(ctx))
 	ok(c.Search(ctx, "a", "*", nil))
 	checked.Get(netAPI).Is(http.StatusOK)
 	for _, end := range []func(context.Context, string, client.DeletedRequest) (client.Stack, error){c.Undelete,

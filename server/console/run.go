@@ -113,7 +113,7 @@ func sourceOf(environment map[string]string) source {
 	repository := environment["vcs.kind"] + "/" + environment["vcs.owner"] + "/" + environment["vcs.repo"]
 	build := cmp.Or(environment["ci.build.number"], environment["ci.build.id"])
 	s := source{
-		Commit: environment["git.head"], Branch: strings.TrimPrefix(environment["git.headName"], "refs/heads/"),
+		Commit: environment[history.CommitKey], Branch: strings.TrimPrefix(environment["git.headName"], "refs/heads/"),
 		Author: environment["git.author"], Dirty: environment["git.dirty"] == "true",
 		Repository: strings.Trim(repository, "/"),
 		Build:      strings.TrimSpace(environment["ci.system"] + " " + build),

@@ -143,4 +143,10 @@ func (p *Process) CPUTime() time.Duration {
 	return p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()
 }
 
+// Stdout returns the standard output, once the process has ended.
+func (p *Process) Stdout() string {
+	<-p.ended
+	return p.stdout.String()
+}
+
 func (p *Process) output() string { return p.stdout.String() + p.stderr.String() }

@@ -15,6 +15,7 @@ const (
 	lock     verb = "lock"     // Terraform's LOCK
 	unlock   verb = "unlock"   // and its UNLOCK
 	write    verb = "write"    // and its POST
+	release  verb = "release"  // the unlock of its cloud and remote backends, which is never refused
 	begin    verb = "begin"    // a Pulumi update, which is also told its base
 	save     verb = "save"     // one more resource, in its journal
 	replace  verb = "replace"  // all its resources, in a checkpoint
@@ -111,7 +112,7 @@ func (m model) apply(r request) (_ model, seen string, allowed bool) {
 		return m, "", mine
 	case complete:
 		return m.freed(), "", mine
-	case cancel:
+	case cancel, release:
 		if mine {
 			m = m.freed()
 		}

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/statekeep/statekeep/internal/client"
+	names "github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/server/servertest"
 )
 
@@ -100,6 +101,8 @@ func (u *user) act(l *lane) {
 	switch roll := u.random.IntN(100); {
 	case roll < 55 && l.pulumi:
 		u.update()
+	case roll < 28:
+		u.applyInWorkspace()
 	case roll < 55:
 		u.apply()
 	case roll < 58:
@@ -145,6 +148,34 @@ func (u *user) apply() {
 		u.write(holder)
 	}
 	u.ask(request{Verb: unlock, Holder: holder}, u.terraform(), "UNLOCK", u.stack.address(), info)
+}
+
+// applyInWorkspace is a run of the cloud or the remote backend. It writes only if it knows that it got the lock: as
+// a real client would, and since the server takes a run that never locked for one with -lock=false.
+func (u *user) applyInWorkspace() {
+	holder := u.mark()
+	name := names.Name{Org: "organization", Project: "soak", Stack: u.stack.name}
+	run, found := u.server().FindWorkspace(servertest.Token, name)
+	if resultOf(found) != done {
+		u.asked()
+		return
+	}
+	ask := func(r request, method, path, body string) result {
+		got, _ := u.ask(r, u.server().AsCloudBackend(servertest.Token), method, run.Path+path, body)
+		return got
+	}
+	locked := ask(request{Verb: lock, Holder: holder}, http.MethodPost, "/actions/lock", "")
+	if locked == done {
+		ask(request{Verb: read}, http.MethodGet, "/current-state", "")
+		for range 1 + u.random.IntN(3) {
+			mark := u.mark()
+			ask(request{Verb: write, Holder: holder, Mark: mark}, http.MethodPost, "/state-versions",
+				servertest.NewVersion(terraformState(mark), false))
+		}
+	}
+	if locked != refused {
+		ask(request{Verb: release, Holder: holder}, http.MethodPost, "/actions/unlock", "")
+	}
 }
 
 // update keeps a journal, or now and then sends checkpoints.

@@ -1,9 +1,13 @@
 package terraform_test
 
 import (
+	"bytes"
+	"encoding/base64"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
@@ -11,6 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/blobstore/s3"
+	"github.com/statekeep/statekeep/export"
+	"github.com/statekeep/statekeep/export/exporttest"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
 	"github.com/statekeep/statekeep/test/binarytest"
@@ -71,9 +77,8 @@ func TestInFromAnS3BackendAndOutToAFile(t *testing.T) {
 	apply.Succeeds()
 	m.apply()
 
-	said := statekeep.Run("adopt", bucket, "--public-url", s.URL)
-	require.Contains(t, said, "s3://state/network/prod -> "+s.URL+address)
-	require.Contains(t, said, "s3://state/env:/staging/network/prod -> "+s.URL+"/tf/organization/network-prod/staging")
+	require.Contains(t, statekeep.Run("adopt", bucket, "--public-url", s.URL), "s3://state/network/prod -> "+name)
+	require.Equal(t, 2, s.History("organization/network-prod/staging").Stack.Resources)
 	versions := s.History(name).Versions
 	require.Equal(t, []int{3, 4, 2},
 		[]int{versions[0].Resources, versions[1].Resources, versions[len(versions)-1].Resources})
@@ -92,4 +97,114 @@ func TestInFromAnS3BackendAndOutToAFile(t *testing.T) {
 	kept, err := os.ReadDir(filepath.Join(out, "terraform", "network", "prod.tfstate.history"))
 	require.NoError(t, err)
 	require.Len(t, kept, s.History(name).Stack.Version)
+}
+
+const namedAfterWorkspace = `resource "terraform_data" "named" { triggers_replace = terraform.workspace }`
+
+func TestEachAdoptedWorkspaceKeepsItsNameAndACleanPlan(t *testing.T) {
+	eachSite(t, func(t *testing.T, at *site, m *module) {
+		bucket, endpoint := versionedBucket(t)
+		m.Write("main.tf", namedAfterWorkspace)
+		m.useS3(endpoint, "net.eu/terraform.tfstate", `workspace_key_prefix = "team/spaces"`)
+		m.Run("init")
+		m.apply()
+		for _, workspace := range []string{"qa", "v1.2", "live"} {
+			m.Run("workspace", "new", workspace)
+			m.apply()
+		}
+		a := newAdopter(t, at.Server)
+		require.Contains(t, strings.Join(a.adopt(bucket, "--dry-run").Notes, " "), "--workspace-prefix team/spaces")
+		m.Write("names.yaml", "net.eu/terraform.tfstate: net/main\nteam/spaces/live/net.eu/terraform.tfstate: net/eu-live")
+		report := a.adopt(bucket, "--workspace-prefix", "team/spaces", "--names", filepath.Join(m.Dir, "names.yaml"),
+			"--public-url", "https://"+at.host)
+
+		workspaces := map[string]string{"net/main": "default", "net-eu/qa": "qa", "net-eu/v1.2": "v1.2", "net/eu-live": "live"}
+		require.Len(t, report.Stacks, len(workspaces))
+		for _, adopted := range report.Stacks {
+			require.Empty(t, adopted.Address)
+			m.Write("backend.tf", adopted.Backend)
+			moved := m.withEnv("TF_WORKSPACE=" + workspaces[strings.TrimPrefix(adopted.Stack, "organization/")])
+			moved.Run("init", "-reconfigure")
+			moved.requireNoChanges()
+		}
+		require.Equal(t, len(workspaces), at.Count("stacks"))
+	})
+}
+
+func TestABucketThatWithholdsVersionsStillGivesItsCurrentStates(t *testing.T) {
+	t.Parallel()
+	bucketURL, endpoint := versionedBucket(t)
+	put := putter(t, bucketURL)
+	for serial := range 3 {
+		put(&sdk.PutObjectInput{Key: new("net/prod.tfstate"), Body: strings.NewReader(exporttest.TerraformState(serial + 1))})
+	}
+	put(&sdk.PutObjectInput{Key: new("logs/1"), Body: strings.NewReader("a log")})
+
+	for title, c := range map[string]struct {
+		// refuses is the part of a URL that the bucket answers with status.
+		refuses string
+		status  int
+		// outcome is that of a run without --accept-loss.
+		outcome  export.Outcome
+		complete bool
+		versions int
+	}{
+		"no such call":        {"versions", http.StatusNotImplemented, export.Copied, true, 1},
+		"no right to list":    {"versions", http.StatusForbidden, export.Copied, false, 1},
+		"archived versions":   {"versionId", http.StatusForbidden, export.Failed, false, 1},
+		"an unreadable other": {"logs/1", http.StatusForbidden, export.Copied, false, 3},
+	} {
+		t.Run(title, func(t *testing.T) {
+			s := servertest.New(t, storetest.SQLite(t))
+			proxy := servertest.Proxy(t, func(w http.ResponseWriter, r *http.Request) string {
+				if strings.Contains(r.URL.String(), c.refuses) {
+					w.WriteHeader(c.status)
+					return ""
+				}
+				return endpoint
+			})
+			source := strings.Replace(bucketURL, strings.TrimPrefix(endpoint, "http://"), strings.TrimPrefix(proxy, "http://"), 1)
+			a := newAdopter(t, s)
+			report := a.adopt(source)
+			require.Equal(t, map[string]export.Outcome{"organization/net/prod": c.outcome}, outcomes(report))
+			require.Equal(t, c.complete, report.Complete())
+
+			a.adopt(source, "--accept-loss")
+			versions := s.History("organization/net/prod").Versions
+			require.Len(t, versions, c.versions)
+			require.EqualValues(t, 3, versions[0].Terraform.Serial)
+		})
+	}
+}
+
+func TestAStateUnderACustomersKey(t *testing.T) {
+	t.Parallel()
+	minio, key := services.StartMinIO(t, true), bytes.Repeat([]byte("k"), 32)
+	bucket, encoded := minio.URL(minio.Address, ""), base64.StdEncoding.EncodeToString(key)
+	m := newModule(t, tools.Terraform).withEnv("AWS_CA_BUNDLE="+minio.CAFile, "AWS_SSE_CUSTOMER_KEY="+encoded)
+	m.useS3("https://"+minio.Address, "network/prod.tfstate", "encrypt = true")
+	m.Run("init")
+	m.apply()
+
+	s := servertest.New(t, storetest.SQLite(t))
+	a := newAdopter(t, s)
+	a.Env = append(a.Env, "AWS_CA_BUNDLE="+minio.CAFile)
+	require.Contains(t, a.adopt(bucket).Problems()[0], "AWS_SSE_CUSTOMER_KEY")
+	a.Env = append(a.Env, "AWS_SSE_CUSTOMER_KEY="+encoded)
+	require.True(t, a.adopt(bucket).Complete())
+	require.Equal(t, 2, s.History(name).Stack.Resources)
+}
+
+// putter returns a function that puts an object in a bucket.
+func putter(t *testing.T, url string) func(*sdk.PutObjectInput) {
+	t.Helper()
+	address, err := s3.Parse(url)
+	require.NoError(t, err)
+	bucket, err := s3.New(t.Context(), address)
+	require.NoError(t, err)
+	return func(object *sdk.PutObjectInput) {
+		object.Bucket = &address.Bucket
+		_, err := bucket.Client().PutObject(t.Context(), object)
+		require.NoError(t, err)
+	}
 }

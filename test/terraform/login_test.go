@@ -28,7 +28,7 @@ func TestLoginThroughTheConsole(t *testing.T) {
 		browser := at.SignIn(at.NewToken("ana", auth.Writer, name))
 		browser.Get(link.RequestURI()).Is(http.StatusOK)
 		back := browser.Submit(link.RequestURI()).Is(http.StatusSeeOther).Header.Get("Location")
-		servertest.NewClient(t, back).Browser().Get("").Is(http.StatusOK)
+		servertest.NewClient(t, back).Browser().Get("") // The program may hang up once it has the code.
 		login.Expect("Success")
 		login.Succeeds()
 

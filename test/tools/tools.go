@@ -31,16 +31,17 @@ type Tool struct {
 var (
 	Postgres = Tool{Command: "postgres", Package: "postgresql", Version: "18.6", Oldest: "14"}
 	// 1.11 shows its own lock in place of the holder's
-	Terraform = Tool{Command: "terraform", Package: "terraform", Version: "1.15.5", Oldest: "1.15"}
-	Tofu      = Tool{Command: "tofu", Package: "opentofu", Version: "1.11.5", Oldest: "1.10"}
-	MinIO     = Tool{Command: "minio", Package: "minio-server", Version: "2025.01.20.14.49.07"}
-	Vault     = Tool{Command: "vault", Package: "vault", Version: "2.0.1", Oldest: "1.14"}
-	Moto      = Tool{Command: "moto_server", Package: "moto", Version: "5.1.22"}
-	PgBouncer = Tool{Command: "pgbouncer", Package: "pgbouncer", Version: "deb", DebianPath: "usr/sbin/pgbouncer"}
-	Promtool  = Tool{Command: "promtool", Package: "prometheus", Version: "deb", DebianPath: "usr/bin/promtool"}
-	Chromium  = Tool{Command: "chromium", Package: "chromium", Version: "deb", DebianPath: "usr/lib/chromium/chromium"}
+	Terraform  = Tool{Command: "terraform", Package: "terraform", Version: "1.15.5", Oldest: "1.15"}
+	Tofu       = Tool{Command: "tofu", Package: "opentofu", Version: "1.11.5", Oldest: "1.10"}
+	Terragrunt = Tool{Command: "terragrunt", Package: "terragrunt", Version: "1.0.6", Oldest: "0.79"}
+	MinIO      = Tool{Command: "minio", Package: "minio-server", Version: "2025.01.20.14.49.07"}
+	Vault      = Tool{Command: "vault", Package: "vault", Version: "2.0.1", Oldest: "1.14"}
+	Moto       = Tool{Command: "moto_server", Package: "moto", Version: "5.1.22"}
+	PgBouncer  = Tool{Command: "pgbouncer", Package: "pgbouncer", Version: "deb", DebianPath: "usr/sbin/pgbouncer"}
+	Promtool   = Tool{Command: "promtool", Package: "prometheus", Version: "deb", DebianPath: "usr/bin/promtool"}
+	Chromium   = Tool{Command: "chromium", Package: "chromium", Version: "deb", DebianPath: "usr/lib/chromium/chromium"}
 
-	All = []Tool{Chromium, Postgres, Terraform, Tofu, MinIO, Vault, Moto, PgBouncer, Promtool, AWSProvider, RandomProvider}
+	All = []Tool{Chromium, Postgres, Terraform, Tofu, Terragrunt, MinIO, Vault, Moto, PgBouncer, Promtool, AWSProvider, RandomProvider}
 )
 
 // The programs that only `make ship` needs.

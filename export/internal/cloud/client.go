@@ -9,35 +9,16 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
-	"github.com/hashicorp/go-cleanhttp"
-	"github.com/hashicorp/go-retryablehttp"
-
-	"github.com/statekeep/statekeep/internal/fault"
-	"github.com/statekeep/statekeep/internal/stall"
+	"github.com/statekeep/statekeep/export/internal/remote"
 )
 
-const (
-	// With these two, a rate limit that names no time is waited out for about two minutes.
-	retries   = 10
-	firstWait = 200 * time.Millisecond
-	// A 500 may be damage, which no retry repairs.
-	attemptsAt500 = 3
-	stallTimeout  = 5 * time.Minute
-)
-
-// A Client talks to one server. After a 429 or a 503, it waits for as long as the server says.
+// A Client talks to one server.
 type Client struct {
-	// AcceptLoss takes a version that fails with status 500 for lost.
-	AcceptLoss bool
-
 	url, token string
-	http       *retryablehttp.Client
+	http       *http.Client
 }
 
 // APIOf returns the URL of the API, given the API's URL or the one that people log in to.
@@ -47,38 +28,11 @@ func APIOf(address string) string {
 
 // New does not contact the server.
 func New(address, token string) (*Client, error) {
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.Host == "" || parsed.User != nil || parsed.RawQuery != "" {
-		return nil, fault.Invalid.Errorf(
-			"a server's URL looks like https://api.pulumi.com, and its token goes in PULUMI_ACCESS_TOKEN")
+	if _, err := remote.ParseURL(address, "https://api.pulumi.com", "PULUMI_ACCESS_TOKEN"); err != nil {
+		return nil, err
 	}
-	transport := cleanhttp.DefaultPooledTransport()
-	stall.Limit(transport, stallTimeout)
-
-	retrying := retryablehttp.NewClient()
-	retrying.HTTPClient.Transport = transport
-	retrying.Logger = nil
-	retrying.RetryMax = retries
-	retrying.RetryWaitMin = firstWait
-	retrying.CheckRetry = shouldRetry
-	retrying.ErrorHandler = retryablehttp.PassthroughErrorHandler
-	return &Client{url: APIOf(address), token: token, http: retrying}, nil
+	return &Client{url: APIOf(address), token: token, http: remote.NewClient()}, nil
 }
-
-func shouldRetry(ctx context.Context, response *http.Response, err error) (bool, error) {
-	if errors.Is(err, syscall.ECONNREFUSED) {
-		return false, nil // The address is most likely wrong.
-	}
-	if err == nil && response.StatusCode == http.StatusInternalServerError {
-		failures, _ := ctx.Value(failuresKey{}).(*int)
-		*failures++
-		return *failures < attemptsAt500, nil
-	}
-	return retryablehttp.DefaultRetryPolicy(ctx, response, err)
-}
-
-// failuresKey leads to the count of one request's answers with status 500.
-type failuresKey struct{}
 
 // A StatusError is an answer other than 200.
 type StatusError struct {
@@ -102,8 +56,7 @@ func (c *Client) Get(ctx context.Context, path string) ([]byte, error) {
 }
 
 func (c *Client) do(ctx context.Context, method, path string, body []byte) ([]byte, error) {
-	ctx = context.WithValue(ctx, failuresKey{}, new(int))
-	request, err := retryablehttp.NewRequestWithContext(ctx, method, c.url+path, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, c.url+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
@@ -140,6 +93,6 @@ func call[Answer any](ctx context.Context, c *Client, method, path string, body 
 
 // Close drops idle connections.
 func (c *Client) Close() error {
-	c.http.HTTPClient.CloseIdleConnections()
+	c.http.CloseIdleConnections()
 	return nil
 }

@@ -57,3 +57,17 @@ func (c *Client) decryptEach(ctx context.Context, name stack.Name, ciphertexts [
 	}
 	return secrets, nil
 }
+
+// Encrypt returns, by each old ciphertext, the same secret under a stack's key.
+func (c *Client) Encrypt(ctx context.Context, name stack.Name, secrets stream.Secrets) (map[string]string, error) {
+	byOld := map[string]string{}
+	for old, plain := range secrets {
+		request := rawjson.Members(nil).Set("plaintext", rawjson.Encode(plain)).Text()
+		answer, err := call[struct{ Ciphertext string }](ctx, c, http.MethodPost, pathOf(name)+"/encrypt", request)
+		if err != nil {
+			return nil, err
+		}
+		byOld[old] = answer.Ciphertext
+	}
+	return byOld, nil
+}

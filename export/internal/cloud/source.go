@@ -3,6 +3,7 @@ package cloud
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"strconv"
 
 	"github.com/statekeep/statekeep/checkpoint/pulumistate"
+	"github.com/statekeep/statekeep/checkpoint/rawjson"
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/fault"
@@ -27,18 +29,18 @@ type stackPage struct {
 	ContinuationToken string
 }
 
-// Stacks returns every stack that the token may see. org, unless empty, takes the place of each one's own.
-func (c *Client) Stacks(ctx context.Context, org string) ([]stream.Stack, error) {
-	var found []stream.Stack
+// Find returns every stack that the token may see. org, unless empty, takes the place of each one's own.
+func (c *Client) Find(ctx context.Context, org string) (stream.Found, error) {
+	var found stream.Found
 	query := ""
 	for {
 		page, err := call[stackPage](ctx, c, http.MethodGet, "/api/user/stacks"+query, nil)
 		if err != nil {
-			return nil, err
+			return found, err
 		}
 		for _, listed := range page.Stacks {
 			there := stack.Name{Org: listed.OrgName, Project: listed.ProjectName, Stack: listed.StackName}
-			found = append(found, stream.Stack{
+			found.Stacks = append(found.Stacks, stream.Stack{
 				Name:  stack.Name{Org: cmp.Or(org, there.Org), Project: there.Project, Stack: there.Stack},
 				Tool:  stack.Pulumi,
 				Place: c.url + "/" + there.String(),
@@ -63,6 +65,18 @@ type stackInfo struct {
 	Tags             stack.Tags
 	Version          int
 	CurrentOperation *struct{ Kind, Author string }
+	// Either of these is set where the stack's config is an ESC environment, and no file.
+	Config             struct{ Environment string }
+	ManagedEnvironment json.RawMessage
+}
+
+// environment names the ESC environment that is the stack's config, if there is one.
+func (info stackInfo) environment() string {
+	managed := rawjson.Value(info.ManagedEnvironment).Unquoted()
+	if managed == "null" || managed == "false" {
+		managed = ""
+	}
+	return cmp.Or(info.Config.Environment, managed)
 }
 
 // checkIdle fails if the stack has an update that is running, or that is later than newest.
@@ -87,22 +101,30 @@ func (s source) open(ctx context.Context) (stream.History, error) {
 		creation.Source = &history.Source{Key: "new"}
 		versions = []history.Version{creation}
 	}
+	newest := versions[len(versions)-1]
 	// The stack is read after its versions, so that a listed update which still runs is noticed.
-	info, err := call[stackInfo](ctx, s.service, http.MethodGet, pathOf(s.name), nil)
+	info, err := s.idleAt(ctx, newest)
 	if err != nil {
-		return stream.History{}, err
-	}
-	if err := info.checkIdle(versions[len(versions)-1]); err != nil {
 		return stream.History{}, err
 	}
 
 	h := stream.History{Tags: info.Tags}
+	if environment := info.environment(); environment != "" {
+		h.Gaps = append(h.Gaps, fmt.Sprintf("its config stays in the ESC environment %.200s: "+
+			"write that to Pulumi.%s.yaml before the next update", environment, s.name.Stack))
+	}
+	if imported := newest.Program.Environment[history.EnvironmentsKey]; imported != "" && imported != "[]" {
+		h.Notes = append(h.Notes, fmt.Sprintf("its last update took config from ESC, which stays there: %.200s", imported))
+	}
 	for _, v := range versions {
 		h.Index = append(h.Index, stream.Mark{Key: v.Source.Key})
 	}
 	var lastSecrets stream.Secrets
-	h.Read = func(ctx context.Context, index int) (stream.Entry, error) {
-		entry, err := s.read(ctx, versions[index], lastSecrets)
+	h.Read = func(ctx context.Context, index int) (entry stream.Entry, err error) {
+		if index == len(versions)-1 {
+			return s.readCurrent(ctx, newest, lastSecrets)
+		}
+		entry, err = s.read(ctx, "/export/"+strconv.Itoa(versions[index].Number), versions[index], lastSecrets)
 		lastSecrets = entry.Secrets
 		return entry, err
 	}
@@ -112,18 +134,36 @@ func (s source) open(ctx context.Context) (stream.History, error) {
 	return h, nil
 }
 
-// read returns the entry of a version. It does not ask again for the secrets in known.
-func (s source) read(ctx context.Context, version history.Version, known stream.Secrets) (stream.Entry, error) {
-	entry := stream.Entry{Version: version}
-	route := pathOf(s.name) + "/export"
-	if version.Number > 0 {
-		route += "/" + strconv.Itoa(version.Number)
+// idleAt returns the stack, and fails if that has gone on from newest.
+func (s source) idleAt(ctx context.Context, newest history.Version) (stackInfo, error) {
+	info, err := call[stackInfo](ctx, s.service, http.MethodGet, pathOf(s.name), nil)
+	if err != nil {
+		return info, err
 	}
+	return info, info.checkIdle(newest)
+}
+
+// readCurrent takes the state that the CLI deploys from. The newest update may have saved none under its own number.
+func (s source) readCurrent(ctx context.Context, newest history.Version, known stream.Secrets) (stream.Entry, error) {
+	entry, err := s.read(ctx, "/export", newest, known)
+	if err != nil {
+		return entry, err
+	}
+	_, err = s.idleAt(ctx, newest)
+	return entry, err
+}
+
+// read returns the entry of a version, with the state at a route. It does not ask again for the secrets in known.
+func (s source) read(
+	ctx context.Context, route string, version history.Version, known stream.Secrets,
+) (stream.Entry, error) {
+	entry := stream.Entry{Version: version}
+	route = pathOf(s.name) + route
 	text, err := s.service.Get(ctx, route)
 	switch {
-	case hasStatus(err, http.StatusInternalServerError) && !s.service.AcceptLoss:
-		return entry, fmt.Errorf("%w; try again, or if that version is damaged for good, add --accept-loss", err)
-	case hasStatus(err, http.StatusInternalServerError, http.StatusNotFound, http.StatusGone):
+	case hasStatus(err, http.StatusInternalServerError):
+		return entry, stream.Withheld(err)
+	case hasStatus(err, http.StatusNotFound, http.StatusGone):
 		entry.Problems = []string{err.Error()}
 		return entry, nil
 	case err != nil:

@@ -13,16 +13,16 @@ import (
 	"github.com/statekeep/statekeep/export/internal/stream"
 )
 
-// Pulumi Cloud nests an update's details, which Statekeep does not. This server also ignores paging, and has no
-// batches.
+// Pulumi Cloud nests an update's details, which Statekeep does not. This server also ignores paging, has no
+// batches, and has no state under the number of its newest update.
 func TestAServerThatAnswersInOtherWays(t *testing.T) {
 	const stack = "/api/stacks/acme/shop/dev"
 	answers := map[string]string{
 		"/api/user/stacks": `{"stacks":[{"orgName":"acme","projectName":"shop","stackName":"dev"}],"continuationToken":null}`,
-		stack:              `{"version":7}`,
+		stack:              `{"version":7,"config":{"environment":"shop/dev"}}`,
 		stack + "/updates": `{"updates":[{"version":7,"requestedBy":{"githubLogin":"ci"},"info":{"kind":"refresh","message":"m","result":"failed",
 			"config":{"a":{"string":"c2VhbGVk","secret":true}}}},{"version":6,"info":{"kind":"update"}}]}`,
-		stack + "/export/7": `{"version":3,"deployment":{"secrets_providers":{"type":"service",` +
+		stack + "/export": `{"version":3,"deployment":{"secrets_providers":{"type":"service",` +
 			`"state":{"owner":"acme","project":"shop","stack":"dev"}}}}`,
 		stack + "/decrypt": `{"plaintext":"aHVzaA=="}`,
 	}
@@ -35,11 +35,12 @@ func TestAServerThatAnswersInOtherWays(t *testing.T) {
 	defer server.Close()
 	client, err := cloud.New(server.URL, "token")
 	require.NoError(t, err)
-	stacks, err := client.Stacks(t.Context(), "")
+	found, err := client.Find(t.Context(), "")
 	require.NoError(t, err)
-	h, err := stacks[0].Open(t.Context())
+	h, err := found.Stacks[0].Open(t.Context())
 	require.NoError(t, err)
 	require.Len(t, h.Index, 2)
+	require.Contains(t, h.Gaps[0], "ESC environment shop/dev")
 
 	lost, err := h.Read(t.Context(), 0)
 	require.NoError(t, err)

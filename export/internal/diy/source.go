@@ -51,7 +51,29 @@ func Stacks(ctx context.Context, files tree.Tree, org string) ([]stream.Stack, e
 	for _, stackPath := range slices.Sorted(maps.Keys(paths)) {
 		all = append(all, source{files: files, path: stackPath}.describe(ctx, org))
 	}
-	return all, nil
+	orphans, err := orphanedHistories(ctx, files, paths)
+	for _, stackPath := range orphans {
+		lost := source{files: files, path: stackPath}.named(org)
+		lost.Open = stream.Failing(fault.Invalid.Errorf("its state file %s%s.json is gone, and its history is not: "+
+			"copy the .json.bak beside it, or the last checkpoint in %s%[2]s, to that name",
+			stacksDir, stackPath, historyDir))
+		all = append(all, lost)
+	}
+	return all, err
+}
+
+// orphanedHistories returns the paths that have updates and are not among those with a state. `pulumi stack rm` removes
+// a stack's history, so each has lost its state in some other way.
+func orphanedHistories(ctx context.Context, files tree.Tree, withState map[string]bool) ([]string, error) {
+	listed, err := files.List(ctx, historyDir)
+	orphans := map[string]bool{}
+	for _, file := range listed {
+		stackPath := path.Dir(strings.TrimPrefix(file.Key, historyDir))
+		if !withState[stackPath] && updateFile.MatchString(path.Base(file.Key)) {
+			orphans[stackPath] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(orphans)), err
 }
 
 // stackPathOf returns the path of the stack whose current state is in the file, or else the empty string.
@@ -63,23 +85,27 @@ func stackPathOf(file tree.File) string {
 	return match[1]
 }
 
+// named describes the stack as far as its path does.
+func (s source) named(org string) stream.Stack {
+	name := stack.Name{Org: org, Project: path.Dir(s.path), Stack: path.Base(s.path)}
+	if s.isLegacy() {
+		name.Project = legacyProject
+	}
+	return stream.Stack{Name: name, Tool: stack.Pulumi, Place: s.files.String() + "/" + stacksDir + s.path}
+}
+
 func (s source) describe(ctx context.Context, org string) stream.Stack {
-	found := stream.Stack{
-		Name:  stack.Name{Org: org, Project: path.Dir(s.path), Stack: path.Base(s.path)},
-		Tool:  stack.Pulumi,
-		Place: s.files.String() + "/" + stacksDir + s.path,
-		Open:  s.open,
-		Lock:  s.lock,
+	found := s.named(org)
+	if s.isLegacy() {
+		project, err := s.projectByURNs(ctx)
+		if err != nil {
+			found.Open = stream.Failing(err)
+			return found
+		}
+		found.Name.Project = cmp.Or(project, legacyProject)
 	}
-	if !s.isLegacy() {
-		return found
-	}
-	project, err := s.projectByURNs(ctx)
-	found.Name.Project = cmp.Or(project, legacyProject)
-	if err != nil {
-		found.Open = stream.Failing(err)
-		found.Lock = nil
-	}
+	found.Open = s.open
+	found.Lock = s.lock
 	return found
 }
 

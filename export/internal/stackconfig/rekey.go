@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/statekeep/statekeep/export"
 	"github.com/statekeep/statekeep/export/internal/stream"
@@ -16,9 +15,9 @@ import (
 type Rekeying struct {
 	// Reveal decrypts with the old key, and Seal encrypts with the new one.
 	Reveal func(context.Context, []string) (stream.Secrets, error)
-	Seal   stream.Sealer
-	// IsDone, unless nil, reports whether a ciphertext is under the new key already.
-	IsDone func(ciphertext string) bool
+	Seal   func(context.Context, stream.Secrets) (byOld map[string]string, _ error)
+	// RevealDone, unless nil, decrypts what is under the new key already.
+	RevealDone func(context.Context, []string) (stream.Secrets, error)
 	// Salt, unless empty, goes in each file, even one without secrets.
 	Salt string
 	// CheckSalt, unless nil, judges a file that has a salt already.
@@ -65,9 +64,13 @@ func (r Rekeying) applyTo(ctx context.Context, path string) (changed bool, _ err
 	if !file.UsesService() {
 		return false, nil
 	}
-	pending := slices.Clone(file.Ciphertexts)
-	if r.IsDone != nil {
-		pending = slices.DeleteFunc(pending, r.IsDone)
+	pending := file.Ciphertexts
+	if r.RevealDone != nil {
+		done, err := r.RevealDone(ctx, pending)
+		if err != nil {
+			return false, err
+		}
+		pending = done.Lacking(pending)
 	}
 	if len(pending) == 0 && r.Salt == "" {
 		return false, nil
@@ -87,18 +90,13 @@ func (r Rekeying) applyTo(ctx context.Context, path string) (changed bool, _ err
 	if r.DryRun {
 		return true, nil
 	}
-	return true, file.Rewrite(r.resealed(file.Ciphertexts, secrets), r.Salt)
-}
-
-// resealed returns the ciphertexts, with each one that is in secrets under the new key.
-func (r Rekeying) resealed(ciphertexts []string, secrets stream.Secrets) []string {
-	byOld := map[string]string{}
-	for old, plain := range secrets {
-		byOld[old] = r.Seal(old, plain)
+	byOld, err := r.Seal(ctx, secrets)
+	if err != nil {
+		return false, err
 	}
-	var all []string
-	for _, old := range ciphertexts {
-		all = append(all, cmp.Or(byOld[old], old))
+	var resealed []string
+	for _, old := range file.Ciphertexts {
+		resealed = append(resealed, cmp.Or(byOld[old], old))
 	}
-	return all
+	return true, file.Rewrite(resealed, r.Salt)
 }

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"context"
 	"encoding/base64"
 	"fmt"
 	"maps"
@@ -31,6 +32,15 @@ func Ciphertexts(state *pulumistate.State, config map[string]history.ConfigValue
 
 // A Sealer encrypts, for a sink, the value that had the given ciphertext at the source.
 type Sealer func(old string, plain []byte) string
+
+// SealAll returns the new ciphertexts by the old. It has the form of a call to a server, and cannot fail.
+func (seal Sealer) SealAll(_ context.Context, secrets Secrets) (map[string]string, error) {
+	byOld := map[string]string{}
+	for old, plain := range secrets {
+		byOld[old] = seal(old, plain)
+	}
+	return byOld, nil
+}
 
 // Reseal returns the entry's state and config with all of its [Secrets] passed through seal.
 func (e Entry) Reseal(

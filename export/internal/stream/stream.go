@@ -4,12 +4,30 @@ package stream
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/statekeep/statekeep/checkpoint/pulumistate"
+	"github.com/statekeep/statekeep/checkpoint/tfstate"
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/stack"
 )
+
+// Found is all that a source has.
+type Found struct {
+	Stacks []Stack
+	// Gaps name the places that may have more stacks, and could not be read. Notes are for the report.
+	Gaps, Notes []string
+}
+
+// A Workspace is what the Terraform code of a stack may know it by.
+type Workspace struct {
+	// Name is empty where the source has no workspaces.
+	Name string
+	// IsHosted is set where a cloud or remote block selects the workspace by that name.
+	IsHosted bool
+}
 
 // A Stack is one that a source has found.
 type Stack struct {
@@ -17,7 +35,10 @@ type Stack struct {
 	Tool stack.Tool
 	// Place says where it is, without credentials.
 	Place string
-	Open  func(context.Context) (History, error)
+	// Key is the short form of Place by which a person can give a Terraform state another name.
+	Key       string
+	Workspace Workspace
+	Open      func(context.Context) (History, error)
 	// Lock, unless nil, stops the stack's writers at the source and shows them a message.
 	Lock func(ctx context.Context, message string) (unlock func(context.Context) error, _ error)
 }
@@ -30,6 +51,8 @@ type History struct {
 	HasSecrets bool
 	// Notes are for the report of whatever copies the history.
 	Notes []string
+	// Gaps say what else the stack has at the source, which cannot be had.
+	Gaps []string
 	// Read returns the entry of a mark. A source that is a stream can only go forward.
 	Read func(ctx context.Context, index int) (Entry, error)
 	// Reveal decrypts the ciphertexts that the stack's key at the source opens. Reveal is nil for a source that holds
@@ -67,4 +90,29 @@ func NewPulumiStack(state *pulumistate.State) Entry {
 // Failing returns the Open of a stack that is known to be unreadable.
 func Failing(err error) func(context.Context) (History, error) {
 	return func(context.Context) (History, error) { return History{}, err }
+}
+
+// ErrWithheld is among the errors of a Read whose state the source has, or may have, and does not give out. The entry
+// that comes with the error has all but that state.
+var ErrWithheld = errors.New("the state is withheld")
+
+type withheld struct{ error }
+
+func (w withheld) Unwrap() []error { return []error{w.error, ErrWithheld} }
+
+// Withheld marks err with [ErrWithheld], and keeps its text.
+func Withheld(err error) error { return withheld{err} }
+
+// TerraformEntry returns the entry of a Terraform state. If text is no state, the entry has a problem that starts with
+// where.
+func TerraformEntry(version history.Version, where string, text []byte) Entry {
+	if _, err := tfstate.Parse(text); err != nil {
+		return Entry{Version: version, Problems: []string{fmt.Sprintf("%s: %v", where, err)}}
+	}
+	return Entry{Version: version, State: text}
+}
+
+// TerraformWrite returns the version of a write that an author made at some time.
+func TerraformWrite(author string, at time.Time) history.Version {
+	return history.Version{Kind: history.KindWrite, Result: history.Saved, Author: author, EndedAt: at}
 }

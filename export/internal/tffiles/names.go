@@ -4,6 +4,7 @@ package tffiles
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,43 +15,82 @@ import (
 
 const (
 	extension = ".tfstate"
-	// historySuffix makes the name of the folder with a state's earlier versions.
+	// historySuffix makes the name of the folder with an ejected state's versions.
 	historySuffix = ".history/"
-	// backupSuffix makes the name of the file in which Terraform keeps the version before.
-	backupSuffix = ".backup"
 
-	// The S3 backend and the local one keep their workspaces in these folders.
-	bucketWorkspaces = "env:"
-	localWorkspaces  = "terraform.tfstate.d"
+	// Azure's backend puts this and the workspace at the end of a key.
+	azureWorkspace = "env:"
 )
 
-var unfitForName = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
+// usualWorkspacePrefixes are the folders in which the S3 backend and the local one keep their workspaces.
+var usualWorkspacePrefixes = []string{"env:", "terraform.tfstate.d"}
 
-// nameOf returns the stack for a key, as docs/migration.md describes. fallback is the project of a key that names none.
-func nameOf(org, key, fallback string) stack.Name {
-	stackName, parts := cutWorkspace(strings.Split(strings.TrimSuffix(key, extension), "/"))
-	if parts[len(parts)-1] == "terraform" {
-		parts = parts[:len(parts)-1]
+var (
+	// earlierCopy matches the file of a version before the current one, and has the state's own key in its group. It is
+	// either in an ejected history, or one of Terraform's backups.
+	earlierCopy = regexp.MustCompile(`^(.+\.tfstate)\.history/\d{8,}\.tfstate$|^(.+?)(?:\.\d+)?\.backup$`)
+	// ejectedOrg matches an ejected state of another org than the default one, in the whole folder that eject wrote.
+	ejectedOrg = regexp.MustCompile(`(?:^|/)orgs/([^/]+)/terraform/[^/]+/[^/]+$`)
+)
+
+// ownerOf returns the key of the state that a file is an earlier copy of, or else the empty string.
+func ownerOf(key string) string {
+	match := earlierCopy.FindStringSubmatch(key)
+	if match == nil {
+		return ""
 	}
-	if stackName == "" && len(parts) > 1 {
-		stackName = parts[len(parts)-1]
-		parts = parts[:len(parts)-1]
+	return cmp.Or(match[1], match[2])
+}
+
+// A namer gives keys the names that docs/migration.md describes.
+type namer struct {
+	// org is empty unless a person has chosen it.
+	org string
+	// root is where the keys start. It names what a key is too short to name.
+	root              string
+	workspacePrefixes []string
+}
+
+func (n namer) nameOf(key string) stack.Name {
+	org, fallback := cmp.Or(n.org, stack.DefaultOrg), path.Base(n.root)
+	workspace, rest := n.cutWorkspace(key)
+	if workspace == "" {
+		return stack.NameOfPath(org, strings.Split(key, "/"), fallback)
 	}
-	project := strings.Join(parts, "-")
+	project := cmp.Or(strings.Join(stack.TrimStateFile(strings.Split(rest, "/")), "-"), fallback)
+	// No workspace name could reach a project with a dot.
+	project = strings.ReplaceAll(stack.Fitted(project), ".", "-")
+	return stack.Name{Org: org, Project: project, Stack: stack.Fitted(workspace)}
+}
+
+// nameOfEjected reverses [LayoutOf].
+func (n namer) nameOfEjected(key string) stack.Name {
+	full := n.root + "/" + key
+	org := stack.DefaultOrg
+	if match := ejectedOrg.FindStringSubmatch(full); match != nil {
+		org = match[1]
+	}
 	return stack.Name{
-		Org:     org,
-		Project: unfitForName.ReplaceAllString(cmp.Or(project, fallback), "-"),
-		Stack:   unfitForName.ReplaceAllString(cmp.Or(stackName, "default"), "-"),
+		Org: cmp.Or(n.org, org), Project: stack.Fitted(path.Base(path.Dir(full))),
+		Stack: strings.TrimSuffix(path.Base(full), extension),
 	}
 }
 
-// cutWorkspace returns the workspace that the parts of a key name, if any, and the other parts.
-func cutWorkspace(parts []string) (workspace string, rest []string) {
-	i := slices.IndexFunc(parts, func(part string) bool { return part == bucketWorkspaces || part == localWorkspaces })
-	if i < 0 || i+2 >= len(parts) {
-		return "", parts
+// cutWorkspace returns the workspace that a key names, if any, and the key of the default workspace beside that.
+func (n namer) cutWorkspace(key string) (workspace, rest string) {
+	for _, prefix := range slices.Concat(n.workspacePrefixes, usualWorkspacePrefixes) {
+		before, after, hasPrefix := strings.Cut("/"+key, "/"+strings.Trim(prefix, "/")+"/")
+		workspace, after, hasRest := strings.Cut(after, "/")
+		if hasPrefix && hasRest {
+			return workspace, strings.TrimPrefix(before+"/"+after, "/")
+		}
 	}
-	return parts[i+1], slices.Concat(parts[:i], parts[i+2:])
+	folder, base := path.Split(key)
+	base, workspace, _ = strings.Cut(base, azureWorkspace)
+	if base == "" || workspace == "" {
+		return "", key
+	}
+	return workspace, folder + base
 }
 
 // LayoutOf returns the files of a stack, below the folder "terraform".

@@ -2,15 +2,20 @@ package tree
 
 import (
 	"context"
+	"crypto/md5" //nolint:gosec // S3's check of a key that is sent along
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/statekeep/statekeep/blobstore"
 	"github.com/statekeep/statekeep/blobstore/s3"
@@ -49,6 +54,16 @@ func (b *Bucket) List(ctx context.Context, prefix string) (files []File, _ error
 	return files, nil
 }
 
+// ErrNoRevisions is the error of [Bucket.Revisions] on a server that keeps none.
+var ErrNoRevisions = errors.New("the bucket's server cannot list the versions of an object")
+
+func explainListing(err error) error {
+	if statusOf(err) == http.StatusNotImplemented {
+		return ErrNoRevisions
+	}
+	return fmt.Errorf("listing the object's versions, which takes s3:ListBucketVersions: %w", err)
+}
+
 // Revisions returns all that the bucket keeps of a key, oldest first.
 func (b *Bucket) Revisions(ctx context.Context, key string) (files []File, _ error) {
 	input := &sdk.ListObjectVersionsInput{Bucket: &b.address.Bucket, Prefix: new(b.address.Prefix + key)}
@@ -56,7 +71,7 @@ func (b *Bucket) Revisions(ctx context.Context, key string) (files []File, _ err
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, fmt.Errorf("listing the object's versions, which takes s3:ListBucketVersions: %w", err)
+			return nil, explainListing(err)
 		}
 		for _, version := range page.Versions {
 			if aws.ToString(version.Key) == b.address.Prefix+key {
@@ -75,10 +90,39 @@ func (b *Bucket) Open(ctx context.Context, file File) (io.ReadCloser, error) {
 		input.VersionId = &file.Revision
 	}
 	object, err := b.client.GetObject(ctx, input)
+	if statusOf(err) == http.StatusBadRequest {
+		object, err = b.getWithCustomerKey(ctx, input, err)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return object.Body, nil
+}
+
+// getWithCustomerKey is for an object that was refused without a key. A bucket can hold objects with and without one,
+// and refuses a key for the latter.
+func (b *Bucket) getWithCustomerKey(
+	ctx context.Context, input *sdk.GetObjectInput, refusal error,
+) (*sdk.GetObjectOutput, error) {
+	const variable = "AWS_SSE_CUSTOMER_KEY" // Terraform's S3 backend reads the same one.
+	encoded := strings.TrimSpace(os.Getenv(variable))
+	key, err := base64.StdEncoding.DecodeString(encoded)
+	if err != nil || len(key) == 0 {
+		return nil, fmt.Errorf("%w; if it is under an sse_customer_key, put that in %s", refusal, variable)
+	}
+	sum := md5.Sum(key) //nolint:gosec // see the import
+	input.SSECustomerAlgorithm = new("AES256")
+	input.SSECustomerKey = &encoded
+	input.SSECustomerKeyMD5 = new(base64.StdEncoding.EncodeToString(sum[:]))
+	return b.client.GetObject(ctx, input)
+}
+
+// statusOf returns the status with which the server has refused a request, or 0.
+func statusOf(err error) int {
+	if refusal, isRefusal := errors.AsType[*smithyhttp.ResponseError](err); isRefusal {
+		return refusal.HTTPStatusCode()
+	}
+	return 0
 }
 
 // Create implements [Tree].

@@ -50,6 +50,9 @@ func (f Folder) List(_ context.Context, prefix string) (files []File, _ error) {
 		file := File{Key: key}
 		// If the file cannot be looked at, Open will say what is wrong.
 		if info, err := os.Stat(f.Path(key)); err == nil {
+			if info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket|fs.ModeDevice) != 0 {
+				return nil // Reading one of these could wait for ever.
+			}
 			file.Modified = info.ModTime()
 		}
 		files = append(files, file)

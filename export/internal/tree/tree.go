@@ -5,7 +5,11 @@ package tree
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
+	"io/fs"
+	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,6 +36,19 @@ type File struct {
 	Modified time.Time
 	// Revision is set for a version that a bucket with versioning keeps.
 	Revision string
+}
+
+func (f File) String() string {
+	if f.Revision == "" {
+		return f.Key
+	}
+	return f.Key + "@" + f.Revision
+}
+
+// IsRefusal reports whether a tree has refused one file or listing, so that trying again would not help.
+func IsRefusal(err error) bool {
+	_, onDisk := errors.AsType[*fs.PathError](err)
+	return onDisk || slices.Contains([]int{http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound}, statusOf(err))
 }
 
 // Open returns the tree at a path, or at a file://, s3:// or postgres:// URL.
