@@ -41,7 +41,8 @@ func adoptCommand(p process) *cobra.Command {
 			"  a folder of Terraform states, or the s3:// URL of an S3 backend's bucket\n" +
 			"  HCP Terraform or Terraform Enterprise, or an organization there, with TFE_TOKEN or Terraform's login\n" +
 			"  GitLab, or a group or project there, with GITLAB_TOKEN\n" +
-			"The stacks go to the server in STATEKEEP_URL and STATEKEEP_TOKEN, or with --data or --database, to that store.",
+			"The stacks go to the server in STATEKEEP_URL and STATEKEEP_TOKEN, " +
+			"or with --data or --database, to that store.",
 		Example: "  statekeep adopt s3://pulumi-state --fence\n" +
 			"  statekeep adopt https://api.pulumi.com --stack 'acme/*/*' --config-dir infra\n" +
 			"  statekeep adopt https://tfe.example.com/app/acme --from tfe",

@@ -110,7 +110,8 @@ func nameOf(source stream.Stack) stack.Name { return source.Name }
 func checkAdoptable(found stream.Found, settings Settings) error {
 	if len(found.Stacks) == 0 {
 		const nothing = "there is nothing to adopt there: no Pulumi stack and no Terraform state"
-		return fault.NotFound.Errorf("%s", strings.Join(slices.Concat([]string{nothing}, found.Gaps, found.Notes), "; "))
+		reasons := slices.Concat([]string{nothing}, found.Gaps, found.Notes)
+		return fault.NotFound.Errorf("%s", strings.Join(reasons, "; "))
 	}
 	canBeLocked := func(source stream.Stack) bool { return source.Lock != nil }
 	if settings.LockSource && !slices.ContainsFunc(found.Stacks, canBeLocked) {

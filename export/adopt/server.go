@@ -90,7 +90,9 @@ func (d serverDestination) add(
 }
 
 // plan asks what is new, so that a repeated run spends none of the source's rate limit on the rest.
-func (d serverDestination) plan(ctx context.Context, source stream.Stack, h stream.History) (client.AdoptionPlan, error) {
+func (d serverDestination) plan(
+	ctx context.Context, source stream.Stack, h stream.History,
+) (client.AdoptionPlan, error) {
 	var header bytes.Buffer
 	if err := historyfile.WriteFrom(ctx, &header, source, h, "", len(h.Index)); err != nil {
 		return client.AdoptionPlan{}, err

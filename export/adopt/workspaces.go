@@ -65,8 +65,8 @@ func workspaceAdvice(stacks []stream.Stack, serverURL string) []string {
 	var notes []string
 	for _, source := range stacks {
 		if source.Workspace.IsHosted {
-			notes = append(notes, fmt.Sprintf("In each cloud or remote block, set hostname = %q and organization = %q. "+
-				"Leave its workspaces block as it is, and terraform.workspace stays as it was.",
+			notes = append(notes, fmt.Sprintf("In each cloud or remote block, set hostname = %q and "+
+				"organization = %q. Leave its workspaces block as it is, and terraform.workspace stays as it was.",
 				hostOf(serverURL), source.Name.Org))
 		}
 		if source.Workspace.Name != "" && !strings.HasPrefix(serverURL, "https://") {

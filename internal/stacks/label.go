@@ -53,8 +53,8 @@ func (s *Service) TagWorkspace(
 			return change.Change{}, err
 		}
 		if current.Head.Number > 0 {
-			return change.Change{}, fault.Conflict.Errorf("the workspace %s has a state already, and lacks the tags of "+
-				"this configuration: choose another name, or if that is its state, run `statekeep tag %s %s`",
+			return change.Change{}, fault.Conflict.Errorf("the workspace %s has a state already, and lacks the "+
+				"tags of this configuration: choose another name, or if that is its state, run `statekeep tag %s %s`",
 				name.Workspace(), name, lacking)
 		}
 		row := current.Clone()

@@ -130,7 +130,8 @@ func (s *Service) receive(incoming arrival) (*write, error) {
 	summary, content := states.DescribeTerraform(incoming.name, state)
 	return &write{
 		Service: s, arrival: incoming, isForced: upload.Forced, state: state, content: content,
-		facts: history.TerraformWrite{Summary: summary, LockID: incoming.lockID}, document: history.NewDocument(upload.State),
+		facts:    history.TerraformWrite{Summary: summary, LockID: incoming.lockID},
+		document: history.NewDocument(upload.State),
 	}, nil
 }
 

@@ -150,7 +150,8 @@ func (a adapter) delete(x *web.Exchange) error {
 		return fault.Invalid.Errorf(
 			"a DELETE with a body looks like an unlock, and here it would delete the stack: send it to …/lock")
 	}
-	return a.Stacks.DeleteTerraform(x.Context(), x.Caller, x.StackName(), stacks.Deletion{LockID: x.Query("ID"), Force: true})
+	deletion := stacks.Deletion{LockID: x.Query("ID"), Force: true}
+	return a.Stacks.DeleteTerraform(x.Context(), x.Caller, x.StackName(), deletion)
 }
 
 func (a adapter) lock(x *web.Exchange) error {

@@ -114,7 +114,8 @@ func (s source) open(ctx context.Context) (stream.History, error) {
 			"write that to Pulumi.%s.yaml before the next update", environment, s.name.Stack))
 	}
 	if imported := newest.Program.Environment[history.EnvironmentsKey]; imported != "" && imported != "[]" {
-		h.Notes = append(h.Notes, fmt.Sprintf("its last update took config from ESC, which stays there: %.200s", imported))
+		h.Notes = append(h.Notes,
+			fmt.Sprintf("its last update took config from ESC, which stays there: %.200s", imported))
 	}
 	for _, v := range versions {
 		h.Index = append(h.Index, stream.Mark{Key: v.Source.Key})

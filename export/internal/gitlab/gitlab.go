@@ -85,7 +85,9 @@ func (c *Client) projects(ctx context.Context) ([]*api.Project, error) {
 	inContext := api.WithContext(ctx)
 	page := api.ListOptions{PerPage: pageSize}
 	if c.scope == "" {
-		options := &api.ListProjectsOptions{ListOptions: page, Membership: new(true), Simple: new(true), OrderBy: new("id")}
+		options := &api.ListProjectsOptions{
+			ListOptions: page, Membership: new(true), Simple: new(true), OrderBy: new("id"),
+		}
 		return api.ScanAndCollect(func(next api.PaginationOptionFunc) ([]*api.Project, *api.Response, error) {
 			return c.api.Projects.ListProjects(options, next, inContext)
 		})

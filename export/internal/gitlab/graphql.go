@@ -88,7 +88,8 @@ func allPages[Node any](read func(arguments string) (connection[Node], error)) (
 
 func (c *Client) listStates(ctx context.Context, path string) ([]state, error) {
 	return allPages(func(arguments string) (connection[state], error) {
-		found, err := c.query(ctx, path, fmt.Sprintf(`terraformStates(%s) { %s nodes { name deletedAt } }`, arguments, pageFields))
+		selection := fmt.Sprintf(`terraformStates(%s) { %s nodes { name deletedAt } }`, arguments, pageFields)
+		found, err := c.query(ctx, path, selection)
 		return found.TerraformStates, err
 	})
 }

@@ -28,7 +28,8 @@ func (s source) open(ctx context.Context) (stream.History, error) {
 	case err != nil:
 		return stream.History{}, err
 	case !now.LockedAt.IsZero():
-		return stream.History{}, fault.Conflict.Errorf("it is locked there: wait, or if that run is dead, unlock it there")
+		return stream.History{}, fault.Conflict.Errorf(
+			"it is locked there: wait, or if that run is dead, unlock it there")
 	case now.LatestVersion == nil:
 		return stream.History{}, nil
 	}
@@ -68,7 +69,7 @@ func (s source) before(ctx context.Context, latest version) ([]version, error) {
 func guessBefore(latest version, h *stream.History) []version {
 	first := latest.Serial - min(latest.Serial, mostGuesses)
 	if first > 0 {
-		h.Gaps = append(h.Gaps, fmt.Sprintf("this GitLab cannot list versions, and no serial below %d was tried", first))
+		h.Gaps = append(h.Gaps, fmt.Sprintf("this GitLab cannot list versions, and no serial below %d was read", first))
 	}
 	if latest.Serial > 1 {
 		h.Notes = append(h.Notes, "this GitLab cannot list versions, so the earlier ones lack their times and authors")

@@ -64,7 +64,8 @@ var (
 
 func (c *Client) download(ctx context.Context, id string) (author string, state []byte, _ error) {
 	query := map[string][]string{"include": {"created_by"}}
-	request, err := c.api.NewRequestWithAdditionalQueryParams(http.MethodGet, "state-versions/"+url.PathEscape(id), nil, query)
+	route := "state-versions/" + url.PathEscape(id)
+	request, err := c.api.NewRequestWithAdditionalQueryParams(http.MethodGet, route, nil, query)
 	if err != nil {
 		return "", nil, err
 	}

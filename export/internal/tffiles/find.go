@@ -19,7 +19,7 @@ import (
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
-// Find returns a stack for each state. org, unless empty, is that of all. workspacePrefixes are those besides the usual.
+// Find returns a stack for each state. org, unless empty, is that of all. The usual workspace prefixes always count.
 func Find(ctx context.Context, files tree.Tree, org string, workspacePrefixes []string) (stream.Found, error) {
 	all, err := files.List(ctx, "")
 	if err != nil {

@@ -48,7 +48,8 @@ func (f File) String() string {
 // IsRefusal reports whether a tree has refused one file or listing, so that trying again would not help.
 func IsRefusal(err error) bool {
 	_, onDisk := errors.AsType[*fs.PathError](err)
-	return onDisk || slices.Contains([]int{http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound}, statusOf(err))
+	refusals := []int{http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound}
+	return onDisk || slices.Contains(refusals, statusOf(err))
 }
 
 // Open returns the tree at a path, or at a file://, s3:// or postgres:// URL.
