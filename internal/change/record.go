@@ -39,7 +39,8 @@ func (c *Committer) record(
 	if e.Update != nil {
 		changed.Updates = []journal.Edit{*e.Update}
 	}
-	if e.EndLock == Broken {
+	// Whoever deletes a stack names its lock, and need not be the run that holds that.
+	if e.EndLock == Broken || (e.EndLock == Released && e.after.Deleted()) {
 		changed.Broken = e.before.Lock
 	}
 

@@ -70,12 +70,16 @@ func asSeenByRun(caller auth.Caller, found lookup.Stack) lookup.Stack {
 }
 
 // ExportForReference is [Service.Export] of a Pulumi stack's current state, for a CLI that reads a StackReference that
-// way. Like [Service.Outputs], it refuses a caller who could not decrypt the outputs.
+// way. Like [Service.OutputsForPulumi], it refuses a caller who could not decrypt the outputs.
 func (s *Service) ExportForReference(
 	ctx context.Context, caller auth.Caller, name stack.Name, origin states.Origin,
 ) (history.Download, error) {
 	// No role would get such a CLI a Terraform stack's outputs, so that refusal comes first.
 	found, err := s.finder.Find(ctx, caller, audit.FindStack, lookup.Pulumi(name))
+	if errors.Is(err, lookup.ErrOtherTool) {
+		return nil, fault.Conflict.Errorf("stack %s holds Terraform state, which this CLI would export whole: "+
+			"reading its outputs takes a CLI newer than 3.259", name)
+	}
 	if err != nil {
 		return nil, err
 	}

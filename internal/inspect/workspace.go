@@ -6,7 +6,9 @@ import (
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/auth"
+	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/states"
 )
@@ -43,6 +45,25 @@ func (s *Service) Workspaces(ctx context.Context, caller auth.Caller, org string
 		}
 		filter.After = *page.Next
 	}
+}
+
+// CheckMayHaveNoWorkspace comes before an answer that no workspace has a prefix, on which a client would move nothing
+// and succeed. It fails if there may be some that the caller cannot see, or that a store in doubt has lost.
+func (s *Service) CheckMayHaveNoWorkspace(ctx context.Context, caller auth.Caller, org, prefix string) error {
+	pattern, err := stack.ParsePattern(stack.NameOfWorkspace(org, prefix+"*").String())
+	if err != nil {
+		return err
+	}
+	if !caller.CanWithin(audit.ViewStack, pattern) {
+		denial := caller.Deny(audit.ListStacks, stack.Name{}, "%s may read no stack of %s", caller.User, pattern)
+		return auth.LogDenial(ctx, s.db, denial)
+	}
+	doubt, err := registry.ReadDoubt(ctx, s.db)
+	if err != nil || !doubt.Touches(pattern) {
+		return err
+	}
+	return fault.Restricted.Errorf("This store is in doubt, and may have lost workspaces. "+
+		"If there were none, run `statekeep accept '%s'`.", pattern)
 }
 
 // TerraformHead returns the newest version of a Terraform stack, or fails with [ErrNoState].

@@ -53,7 +53,7 @@ var ErrOtherTool = errors.New("the stack is the other tool's")
 func errOtherTool(row stack.Row) error {
 	advice := "choose another name"
 	if row.Tool == stack.Terraform {
-		advice = "Pulumi can only read its outputs, and that takes a CLI newer than 3.259"
+		advice = "Pulumi can only read its outputs, so for a stack of Pulumi's, choose another name"
 	}
 	return fault.Conflict.Wrap(ErrOtherTool, "stack %s holds %s state, and a stack belongs to one tool: %s",
 		row.Name, row.Tool, advice)

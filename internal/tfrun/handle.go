@@ -26,10 +26,10 @@ type Handle struct {
 	Stack stack.Name
 	// Run is the ID of any lock that the run takes.
 	Run string
-	// Head and LastBroken are how the stack stood at the lookup. They tell a run that has lost its lock from one that
-	// never took any.
-	Head       int
-	LastBroken string
+	// Head and Epoch are how the stack stood at the lookup. They tell a run that has lost its lock from one that never
+	// took any.
+	Head  int
+	Epoch string
 }
 
 // scriptLock starts the ID of each lock that a script takes.
@@ -43,18 +43,22 @@ func (s *Service) Open(ctx context.Context, caller auth.Caller, name stack.Name)
 	if err != nil {
 		return lookup.Stack{}, Handle{}, err
 	}
-	lastBroken, err := s.lastBroken(ctx, found)
-	return found, Handle{Stack: name, Run: uuid.NewString(), Head: found.Head.Number, LastBroken: lastBroken}, err
+	epoch, err := s.epochOf(ctx, found)
+	return found, Handle{Stack: name, Run: uuid.NewString(), Head: found.Head.Number, Epoch: epoch}, err
 }
 
-// lastBroken returns a fingerprint of the stack's last broken lock. Two locks with one ID differ in their sealed notes.
-func (s *Service) lastBroken(ctx context.Context, of lookup.Stack) (string, error) {
+// epochOf returns a fingerprint that changes when a lock is taken from its holder, or the name goes to another stack.
+func (s *Service) epochOf(ctx context.Context, of lookup.Stack) (string, error) {
 	var broken *locks.Lock
-	if err := s.db.Run(ctx, locks.ReadingBroken(&broken, of.ID)); err != nil || broken == nil {
+	if err := s.db.Run(ctx, locks.ReadingBroken(&broken, of.ID)); err != nil {
 		return "", err
 	}
-	sum := sha256.Sum256(slices.Concat([]byte(broken.ID), broken.Note))
-	return hex.EncodeToString(sum[:8]), nil
+	hash := sha256.New()
+	hash.Write(of.ID[:])
+	if broken != nil {
+		hash.Write(broken.Note) // Two locks can have one ID, and never one sealed note.
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:8]), nil
 }
 
 // lockToTake returns the ID for a new lock. A script's is never the same twice, so that a second script has to wait.
@@ -65,32 +69,31 @@ func (h Handle) lockToTake() string {
 	return h.Run
 }
 
-// lockAmong returns the ID that the handle stands for, given the stack's lock. Scripts of one user share theirs.
-func (h Handle) lockAmong(held *locks.Lock) string {
-	switch {
-	case !h.isScripts():
+// lockID returns the ID of the lock that the handle's holder has, or would have. held is the stack's lock, or nil.
+func (h Handle) lockID(held *locks.Lock) string {
+	if !h.isScripts() {
 		return h.Run
-	case held != nil && strings.HasPrefix(held.ID, scriptLock):
-		return held.ID
 	}
-	return scriptLock + "none"
+	if held != nil && strings.HasPrefix(held.ID, scriptLock) {
+		return held.ID // The rules check that it is the same user's.
+	}
+	return scriptLock // No lock has this ID.
 }
 
-// lockToWriteUnder returns the lock that a write claims. That is empty only for a run that cannot have taken one.
-func (s *Service) lockToWriteUnder(ctx context.Context, h Handle, of lookup.Stack) (string, error) {
-	id := h.lockAmong(of.Lock)
-	if h.isScripts() || (of.Lock != nil && of.Lock.ID == id) {
-		return id, nil
+// mayHaveLocked is false only for a run with -lock=false. A script must always lock.
+func (s *Service) mayHaveLocked(ctx context.Context, h Handle, of lookup.Stack) (bool, error) {
+	if h.isScripts() || (of.Lock != nil && of.Lock.ID == h.Run) {
+		return true, nil
 	}
-	lastBroken, err := s.lastBroken(ctx, of)
-	if err != nil || lastBroken != h.LastBroken {
-		return id, err
+	epoch, err := s.epochOf(ctx, of)
+	if err != nil {
+		return false, err
+	}
+	if epoch != h.Epoch {
+		return true, nil
 	}
 	// A request that was delayed on its way can arrive after its run has unlocked.
 	since, err := history.Since(ctx, s.db, of.Keys, h.Head+1)
-	wasLocked := func(v history.Version) bool { return v.Terraform != nil && v.Terraform.LockID == id }
-	if err != nil || slices.ContainsFunc(since, wasLocked) {
-		return id, err
-	}
-	return "", nil
+	isUnderItsLock := func(v history.Version) bool { return v.Terraform != nil && v.Terraform.LockID == h.Run }
+	return slices.ContainsFunc(since, isUnderItsLock), err
 }

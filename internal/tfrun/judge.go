@@ -39,12 +39,19 @@ func intentOf(lock tfstate.LockInfo) guard.Intent {
 	return guard.Apply
 }
 
-// isPush reports whether the write shows by itself that it replaces the head. No run that had read the head would
-// change its lineage or lower its serial.
+// isPush reports whether the write shows by itself that it replaces the head. A run that has read the head keeps its
+// lineage and raises its serial, though after an interrupt it may repeat a serial of its own.
 func (w *write) isPush(recent []history.Version) bool {
 	head := writeAt(recent, w.latest.Head.Number)
-	isStrange := head != nil && (w.facts.Serial < head.Serial || !w.facts.SharesLineageWith(head.Summary))
-	return w.mayBePush && (w.isForced || isStrange)
+	switch {
+	case !w.mayBePush:
+		return false
+	case w.isForced || head == nil:
+		return w.isForced
+	case w.facts.Serial == head.Serial && w.lockID != head.LockID:
+		return true
+	}
+	return w.facts.Serial < head.Serial || !w.facts.SharesLineageWith(head.Summary)
 }
 
 // collides reports whether a write without a lock may not have seen the head, and would drop a resource of that.

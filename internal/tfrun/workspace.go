@@ -31,16 +31,19 @@ func (s *Service) LockWorkspace(ctx context.Context, caller auth.Caller, h Handl
 // WriteWorkspace is [Service.Write] for a run with a handle.
 func (s *Service) WriteWorkspace(ctx context.Context, caller auth.Caller, h Handle, body Body) error {
 	found, err := s.finder.Find(ctx, caller, audit.WriteState, lookup.Terraform(h.Stack))
-	incoming := arrival{caller: caller, name: h.Stack, lockID: h.lockAmong(nil), body: body, mayBePush: true}
+	incoming := arrival{caller: caller, name: h.Stack, lockID: h.lockID(found.Lock), body: body, mayBePush: true}
 	if errors.Is(err, fault.Gone) {
 		return s.writeToGone(ctx, incoming, found, err)
 	}
 	if err != nil {
 		return err
 	}
-	incoming.lockID, err = s.lockToWriteUnder(ctx, h, found)
+	mayHaveLocked, err := s.mayHaveLocked(ctx, h, found)
 	if err != nil {
 		return err
+	}
+	if !mayHaveLocked {
+		incoming.lockID = ""
 	}
 	w, err := s.receive(incoming)
 	if err != nil {
@@ -55,7 +58,7 @@ func (s *Service) UnlockWorkspace(ctx context.Context, caller auth.Caller, h Han
 	if err != nil {
 		return err
 	}
-	err = s.release(ctx, caller, found, h.lockAmong(found.Lock), change.Released)
+	err = s.release(ctx, caller, found, h.lockID(found.Lock), change.Released)
 	if _, isAnothers := errors.AsType[*lookup.LockedError](err); isAnothers && !h.isScripts() {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/go-tfe"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/server/servertest"
@@ -75,6 +76,31 @@ func TestARunThatLostItsLockNeverPassesForOneWithout(t *testing.T) {
 	})
 }
 
+func TestADeletionEndsALockForGood(t *testing.T) {
+	each(t, func(t *testing.T, s *servertest.Server) {
+		tf := s.WithPassword(servertest.Token)
+		lockAndDelete := func() servertest.Workspace {
+			run := newRun(s)
+			run.Lock().Is(http.StatusOK)
+			tf.Do(http.MethodDelete, address+"?ID="+s.History(name).Stack.Lock.ID, "").Is(http.StatusOK)
+			return run
+		}
+		first := newRun(s)
+		first.Lock().Is(http.StatusOK)
+		first.ForceUnlock().Is(http.StatusOK)
+
+		second := lockAndDelete()
+		s.Post(api+"/undelete", "{}").Is(http.StatusOK)
+		second.Write(state(2, 2)).Is(http.StatusConflict)
+
+		lockAndDelete()
+		s.Post(api+"/purge", "{}").Is(http.StatusOK)
+		s.Post(api, "").Is(http.StatusOK)
+		first.Write(state(2, 2)).Is(http.StatusConflict)
+		require.Empty(t, s.History(name).Versions)
+	})
+}
+
 func TestRunsWithoutALockTakeTurnsOrCollide(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server) {
 		unlocked, stale, plan := newRun(s), newRun(s), newRun(s)
@@ -126,7 +152,14 @@ func TestWhatAPersonMustEndRefusesALockWithItsReason(t *testing.T) {
 
 		s.Rollback(name, 2, false)
 		newRun(s).Current().Is(http.StatusOK)
-		newRun(s).Lock().Is(http.StatusOK)
+		pusher := newRun(s)
+		pusher.Lock().Is(http.StatusOK)
+		pusher.Push(stateIn("222222222222", 9, 3)).Is(http.StatusCreated)
+		pusher.Unlock().Is(http.StatusOK)
+		require.False(t, s.History(name).Stack.Held(), "a push is only flagged")
+		require.Len(t, s.Audit(audit.TripGuard), 2)
+		require.Len(t, s.Audit(audit.WriteState), 4)
+		require.Len(t, s.Audit(audit.Lock), 3)
 	})
 }
 
@@ -135,6 +168,8 @@ func TestOnlyAMaintainerPushesToAProtectedStack(t *testing.T) {
 		s.Do(http.MethodPut, api+"/protection", "").Is(http.StatusOK)
 		writer := s.Workspace(s.NewToken("writer", auth.Writer, name), name)
 		writer.Lock().Is(http.StatusOK)
+		writer.Write(state(1, 0)).Is(http.StatusForbidden) // `state push -force` of the version before, from cloud
+		writer.Write(state(5, 6)).Is(http.StatusCreated)
 		writer.Write(state(5, 2)).Is(http.StatusCreated)
 		writer.Push(state(6, 3)).Is(http.StatusForbidden, "force-unlock")
 		writer.Write(state(4, 4)).Is(http.StatusForbidden)

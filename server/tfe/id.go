@@ -44,10 +44,10 @@ func workspaceID(h tfrun.Handle) string {
 	if h.Run == "" {
 		return id
 	}
-	return fmt.Sprintf("%s.%s.%d.%s", id, h.Run, h.Head, h.LastBroken)
+	return fmt.Sprintf("%s.%s.%d.%s", id, h.Run, h.Head, h.Epoch)
 }
 
-var workspaceIDParts = regexp.MustCompile(`^([^.]+)(?:\.([0-9a-f-]{36})\.(\d{1,9})\.([0-9a-f]*))?$`)
+var workspaceIDParts = regexp.MustCompile(`^([^.]+)(?:\.([0-9a-f-]{36})\.(\d{1,9})\.([0-9a-f]+))?$`)
 
 func parseWorkspaceID(id string) (tfrun.Handle, error) {
 	parts := workspaceIDParts.FindStringSubmatch(id)
@@ -63,7 +63,7 @@ func parseWorkspaceID(id string) (tfrun.Handle, error) {
 		return tfrun.Handle{}, errForeignID(id)
 	}
 	head, _ := strconv.Atoi(parts[3]) // A script's ID has none.
-	return tfrun.Handle{Stack: name, Run: parts[2], Head: head, LastBroken: parts[4]}, nil
+	return tfrun.Handle{Stack: name, Run: parts[2], Head: head, Epoch: parts[4]}, nil
 }
 
 func withHandle(serve func(*web.Exchange, tfrun.Handle) error) func(*web.Exchange) error {

@@ -1,10 +1,12 @@
 package tfe
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/lookup"
 	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/tfrun"
 	"github.com/statekeep/statekeep/server/internal/web"
@@ -67,7 +69,26 @@ func (a adapter) list(x *web.Exchange) error {
 			matching = append(matching, describe(found, tfrun.Handle{Stack: found.Name}, wanted.nameOf(found.Name)))
 		}
 	}
+	if len(matching) == 0 && wanted.inName != "" {
+		return a.replyNoneWithPrefix(x, wanted.inName)
+	}
 	return replyList(x, matching)
+}
+
+// replyNoneWithPrefix cannot simply refuse Terraform, whose version 1.15 takes a failed list by prefix for an empty
+// one. So Terraform is shown one workspace, and meets the refusal when it reads that.
+func (a adapter) replyNoneWithPrefix(x *web.Exchange, prefix string) error {
+	err := a.Inspect.CheckMayHaveNoWorkspace(x.Context(), x.Caller, x.Var("org"), prefix)
+	isRefusal := errors.Is(err, fault.Forbidden) || errors.Is(err, fault.Restricted)
+	isTerraform := x.Request.Header.Get(programHeader) != "" && !strings.HasPrefix(x.Request.UserAgent(), "OpenTofu")
+	switch {
+	case err == nil:
+		return replyList[workspace](x, nil)
+	case isRefusal && isTerraform:
+		name := prefix + "cannot-be-listed"
+		return replyList(x, []workspace{describe(lookup.Stack{}, tfrun.Handle{Stack: stackOf(x, name)}, name)})
+	}
+	return err
 }
 
 type projectAttributes struct {

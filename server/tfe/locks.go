@@ -74,6 +74,10 @@ func inOwnWords(err error, name stack.Name) error {
 }
 
 func howToUnlock(name stack.Name) string {
+	if name.Project == stack.WorkspaceProject {
+		// Such a stack has two workspace names, and force-unlock takes only the one in the client's block.
+		return fmt.Sprintf("run `statekeep unlock %s`", name)
+	}
 	return fmt.Sprintf("run `force-unlock %s/%s` or `statekeep unlock %s`", name.Org, name.Workspace(), name)
 }
 

@@ -96,6 +96,16 @@ func TestAStoreInDoubtHasNoNewOrEmptyWorkspace(t *testing.T) {
 	run.Lock().Is(http.StatusLocked)
 }
 
+func TestAListThatMayLackWorkspacesIsNeverEmpty(t *testing.T) {
+	const byPrefix = org + "/workspaces?search[name]=network."
+	s := emptyServer(t)
+	s.AsCloudBackend(servertest.Token).Get(byPrefix).Is(http.StatusOK, `"data":[]`)
+	guest := s.AsCloudBackend(s.NewToken("guest", auth.Maintainer, "acme/other/*"))
+	guest.With("User-Agent", "OpenTofu/1.11.5").Get(byPrefix).Is(http.StatusForbidden)
+	guest.Get(byPrefix).Is(http.StatusOK, "network.cannot-be-listed")
+	guest.Get(org + "/workspaces/network.cannot-be-listed").Is(http.StatusForbidden)
+}
+
 func TestABadUploadLeavesTheLastState(t *testing.T) {
 	s := emptyServer(t, func(s *servertest.Server) { s.Config.MaxStateSize = 2000 })
 	s.Post(api, "").Is(http.StatusOK)

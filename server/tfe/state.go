@@ -78,10 +78,11 @@ func (a adapter) write(x *web.Exchange, h tfrun.Handle) error {
 	case err == nil:
 		return reply(x, http.StatusCreated, versionOf(x, h, sent.Serial))
 	case errors.Is(err, errSendInline), errors.Is(err, fault.Unavailable):
-		return err
+		return err // The client sends the request again.
+	case errors.Is(err, fault.Conflict), errors.Is(err, fault.Gone):
+		return err // The run holds no lock.
 	}
-	return advising(err, "A run does not unlock after a failed save: to end a dead run's lock here, %s.",
-		howToUnlock(h.Stack))
+	return advising(err, "A run does not unlock after a failed save: if this one took a lock, %s.", howToUnlock(h.Stack))
 }
 
 func (a adapter) readVersion(x *web.Exchange) (newVersion, error) {

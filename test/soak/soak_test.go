@@ -87,7 +87,7 @@ func soak(t *testing.T, on *rig) {
 func (r *round) missingEvents() []string {
 	events := []string{
 		"write done", "save done", "replace done", "save refused", "write refused", "roll back done", "cancel done",
-		"revoke done", "unknown", "keys rotate", "gc --grace 0s",
+		"release done", "revoke done", "unknown", "keys rotate", "gc --grace 0s",
 	}
 	if r.bucket != nil {
 		events = append(events, "Postgres crashes", "bucket stalls", "spells of dropped replies",

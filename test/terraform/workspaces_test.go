@@ -312,6 +312,8 @@ func TestWorkspacesMoveInAndOut(t *testing.T) {
 
 			m.Write("backend.tf", "terraform {\n backend \"local\" {}\n}")
 			require.Contains(t, m.holding(at, "mistyped").says("init", "-migrate-state", "-force-copy"), "not valid")
+			guest := m.holding(at, at.NewToken("guest", auth.Maintainer, "other/*"))
+			require.Contains(t, guest.says("init", "-migrate-state", "-force-copy"), "token:guest may")
 			m.Run("init", "-migrate-state", "-force-copy")
 			m.Run("workspace", "select", "prod")
 			m.requireNoChanges()
