@@ -103,6 +103,9 @@ func (a *adoption) check() (err error) {
 	if !slices.Contains([]adopt.Kind{"", adopt.Pulumi, adopt.TFE, adopt.GitLab}, a.from.Kind) {
 		return errors.New("--from must be pulumi, tfe or gitlab")
 	}
+	if slices.Contains(a.from.WorkspacePrefixes, "") {
+		return errors.New("an empty --workspace-prefix would fit every key: name those workspaces with --names")
+	}
 	if a.namesFile != "" {
 		a.from.Names, err = adopt.ReadNames(a.namesFile)
 		if err != nil {

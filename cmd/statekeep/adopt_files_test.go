@@ -50,8 +50,9 @@ func TestNoStateInAFolderIsLeftOutInSilence(t *testing.T) {
 			"new/unsound.tfstate":           `{"version":5,"serial":1,"lineage":"l"}`,
 			"new/cut":                       state(9)[:60],
 			"env:/a=b/odd.tfstate":          state(10),
-			"plan.json":                     `{"format_version":"1.0","terraform_version":"1.15.5"}`,
-			"main.tf":                       "terraform {}", "notes.backup": "no state",
+			"hollow/prod":                   "", "hollow/prod.backup": state(11),
+			"plan.json": `{"format_version":"1.0","terraform_version":"1.15.5"}`,
+			"main.tf":   "terraform {}", "notes.backup": "no state",
 			"team/.pulumi/stacks/a/b.json": checkpointOf("b", "x"),
 		})
 		require.NoError(t, os.Symlink(t.TempDir(), filepath.Join(files.path, "linked")))
@@ -65,11 +66,13 @@ func TestNoStateInAFolderIsLeftOutInSilence(t *testing.T) {
 		require.Equal(t, map[string]string{
 			"app/default": copied, "app/qa": copied, "billing/prod": copied, "web/state.json": copied,
 			"old/backend": copied, "old/v1": copied, "new/bare": copied, "db/default": "copied, 3 versions, 0 problems",
-			"new/unsound": "copied, 1 versions, 1 problems", "lone/default": failed, "new/cut": failed,
+			"new/unsound": "copied, 1 versions, 1 problems", "lone/default": failed, "new/cut": failed, "hollow/prod": failed,
 			"odd/a-b": "skipped, 0 versions, 1 problems",
 		}, got)
 		require.Contains(t, stacks["app/qa"].Backend, `prefix = "app."`)
-		require.Regexp(t, "linked.*team", strings.Join(report.Notes, " "))
+		require.Regexp(t, "linked.*team.*terraform.workspace", strings.Join(report.Notes, " "))
+		_, stacks = env.adopts(t, files.path)
+		require.Len(t, stacks["new/unsound"].Problems, 1, "on a repeat too")
 	})
 }
 
@@ -85,20 +88,51 @@ func TestAFileOfNames(t *testing.T) {
 	}
 	for text, cause := range map[string]string{
 		"": "names no stack", "a/b.tfstate net/b": "KEY: PROJECT/STACK", "a/b.tfstate: b": "not a stack name",
-		"a/b.tfstate: n/a\na/b.tfstate: n/b": "already defined",
+		"a/b.tfstate: {stack: n/b, worksapce: b}": "worksapce",
+		"a/b.tfstate: n/a\na/b.tfstate: n/b":      "already defined",
 	} {
 		env.fails(t, exitUsage, cause, append([]string{"adopt"}, with(text)...)...)
 	}
 	env.fails(t, exitFailed, "a/typo.tfstate", append([]string{"adopt"}, with("a/typo.tfstate: net/b")...)...)
 	require.Zero(t, s.Count("stacks"))
 
-	text := "# by key, and by place\r\na/b.tfstate: acme/net/one\r\n" + files.path + "/env:/a=b/c: net/odd\r\n"
+	text := "# by key, and by place\r\na/b.tfstate: {stack: acme/net/one, workspace: one}\r\n" + files.path + "/env:/a=b/c: net/odd\r\n"
 	report, stacks := env.adopts(t, with(utf16(t, text))...)
 	require.True(t, report.Complete())
 	require.ElementsMatch(t, []string{"acme/net/one", "a/b", "net/odd"}, slices.Collect(maps.Keys(stacks)))
+	require.Contains(t, stacks["acme/net/one"].Backend, `prefix = "net."`)
 	require.Contains(t, stacks["net/odd"].Notes[0], "terraform.workspace")
 	report, _ = env.adopts(t, with(text)...)
 	require.Equal(t, 3, report.Count(export.Unchanged))
+}
+
+func TestNoBlockListsTheWorkspacesOfTwoConfigurations(t *testing.T) {
+	t.Parallel()
+	state := exporttest.TerraformState
+	files := newFolder(t, map[string]string{
+		"shop/qa/terraform.tfstate": state(1), "billing/prod/terraform.tfstate": state(2),
+		"shop/qa/app.tfstate": state(3), "billing/prod/app.tfstate": state(4),
+		"eu/shop/prod/tofu.tfstate": state(5),
+	})
+	_, stacks := at(storetest.SQLite(t)).adopts(t, files.path, "--workspace-prefix", "shop", "--workspace-prefix", "billing/")
+	require.Contains(t, stacks["shop/qa"].Backend, `prefix = "shop."`)
+	require.Contains(t, stacks["billing/prod"].Backend, `prefix = "billing."`)
+	require.Equal(t, export.Skipped, stacks["app/qa"].Outcome)
+	require.Equal(t, export.Skipped, stacks["app/prod"].Outcome)
+	require.NotEmpty(t, stacks["eu-shop/prod"].Address)
+}
+
+func TestWhatIsOddAboutAPulumiStackIsReported(t *testing.T) {
+	t.Parallel()
+	_, stacks := at(storetest.SQLite(t)).adopts(t, newFolder(t, map[string]string{
+		".pulumi/stacks/shop/unsound.json": strings.Replace(checkpointOf("unsound", "x"), `"custom"`,
+			`"parent":"urn:pulumi:unsound::shop::t::absent","custom"`, 1),
+		".pulumi/stacks/shared.json":                      checkpointOf("shared", "x"),
+		".pulumi/history/shared/shared-1.checkpoint.json": strings.Replace(checkpointOf("shared", "y"), "::shop::", "::gcp::", 1),
+	}).path)
+	require.Equal(t, export.Copied, stacks["shop/unsound"].Outcome)
+	require.Len(t, stacks["shop/unsound"].Problems, 1)
+	require.Contains(t, stacks["shop/shared"].Notes[0], `"gcp"`)
 }
 
 func TestATokenAdoptsOnlyWhereItMayWrite(t *testing.T) {
@@ -152,13 +186,4 @@ func TestEveryLegalNameSurvivesEjectAndAdopt(t *testing.T) {
 		}
 		require.ElementsMatch(t, c.want, names)
 	}
-}
-
-func TestTaggingAStack(t *testing.T) {
-	t.Parallel()
-	env, s := populated(t, storetest.SQLite(t))
-	env.succeeds(t, "tag", dev, "layer=a=b", "plain", "--remove", "team")
-	require.Equal(t, map[string]string{"layer": "a=b", "plain": ""}, s.History(dev).Stack.Tags)
-	env.fails(t, exitUsage, "invalid tag name", "tag", dev, "two words=a")
-	env.fails(t, exitUsage, "KEY=VALUE", "tag", dev)
 }

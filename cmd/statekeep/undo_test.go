@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
 )
 
@@ -156,4 +157,13 @@ func TestTheCommandsTellOfAWrongAccount(t *testing.T) {
 	require.Contains(t, env.succeeds(t, "rollback", "net/prod", "--to", "1", "--only-missing"), "lacks 11 resources")
 	env.succeeds(t, "accept", "net/prod")
 	require.NotContains(t, env.succeeds(t, "stacks"), "flagged")
+}
+
+func TestTaggingAStack(t *testing.T) {
+	t.Parallel()
+	env, s := populated(t, storetest.SQLite(t))
+	env.succeeds(t, "tag", dev, "layer=a=b", "plain", "--remove", "team")
+	require.Equal(t, map[string]string{"layer": "a=b", "plain": ""}, s.History(dev).Stack.Tags)
+	env.fails(t, exitUsage, "invalid tag name", "tag", dev, "two words=a")
+	env.fails(t, exitUsage, "KEY=VALUE", "tag", dev)
 }

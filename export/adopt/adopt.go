@@ -48,6 +48,8 @@ type adoption struct {
 	into     destination
 	configs  stackconfig.Folder
 	earlier  earlierAdoptions
+	// all has the source's stacks, selected or not.
+	all []stream.Stack
 	// places has, for each name, where the stacks are that would get that name.
 	places map[stack.Name][]string
 }
@@ -72,7 +74,7 @@ func Run(ctx context.Context, options export.Options, open Destination, settings
 		return report, err
 	}
 
-	a := &adoption{Options: options, settings: settings, places: placesByName(selected)}
+	a := &adoption{Options: options, settings: settings, all: source.Stacks, places: placesByName(selected)}
 	a.configs, err = stackconfig.Scan(settings.ConfigDir, job.Names(source.Stacks, nameOf))
 	if err != nil {
 		return report, err
@@ -137,9 +139,10 @@ func (a *adoption) adoptStack(ctx context.Context, source stream.Stack, report *
 		return fault.Conflict.Errorf("these would all get the same name, so tell them apart with --names, or if "+
 			"they are Pulumi's, with --org and --stack: %s", strings.Join(places, ", "))
 	}
-	if !keepsWorkspace(source) && !a.settings.Names.has(source) {
-		return fault.Conflict.Errorf("no stack can have the name of its workspace %q, so terraform.workspace would "+
-			"change: choose a name with --names", source.Workspace.Name)
+	if !a.settings.Names.has(source) {
+		if err := checkWorkspace(source, a.all); err != nil {
+			return err
+		}
 	}
 	if !a.settings.LockSource || source.Lock == nil || a.DryRun {
 		return a.copyStack(ctx, source, report)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/url"
 	"strings"
@@ -57,6 +58,19 @@ type backend struct {
 }
 
 func openBackend(ctx context.Context, settings Settings) (backend, error) {
+	opened, err := findIn(ctx, settings)
+	isGuess := isServer(settings.Source) && settings.Kind == "" && kindOf(settings.Source) == Pulumi
+	if err != nil && isGuess {
+		return backend{}, fmt.Errorf("%w; if that server is not Pulumi's, add --from tfe or --from gitlab", err)
+	}
+	return opened, err
+}
+
+func isServer(source string) bool {
+	return strings.HasPrefix(source, "https://") || strings.HasPrefix(source, "http://")
+}
+
+func findIn(ctx context.Context, settings Settings) (backend, error) {
 	opened, err := openFinder(ctx, settings)
 	if err != nil {
 		return backend{}, err
@@ -70,7 +84,7 @@ func openBackend(ctx context.Context, settings Settings) (backend, error) {
 
 func openFinder(ctx context.Context, settings Settings) (finder, error) {
 	source := settings.Source
-	if !strings.HasPrefix(source, "https://") && !strings.HasPrefix(source, "http://") {
+	if !isServer(source) {
 		if settings.Kind != "" {
 			return nil, fault.Invalid.Errorf("--from is for a server, whose URL starts with https://")
 		}

@@ -97,7 +97,8 @@ func (e earlierAdoptions) checkNew(source stream.Stack, index []stream.Mark) err
 					adopted.Name)
 			}
 			return fault.Conflict.Errorf(
-				"it was adopted before, and is called %s here: give it one name on both sides, as with --names",
+				"it was adopted before, and is called %s here: give it one name on both sides, "+
+					"or if the name here is wrong, delete and purge that stack",
 				adopted.Name)
 		}
 	}

@@ -45,14 +45,20 @@ func (i *Importer) Import(ctx context.Context, caller auth.Caller, upload Upload
 	return *im.report, nil
 }
 
-// Adopt is [Importer.Import] for the command adopt, which sees to the config files by itself. It also reports whether
-// the stack's file can have secrets under a server's key.
-func (i *Importer) Adopt(ctx context.Context, caller auth.Caller, upload Upload) (export.StackReport, bool, error) {
+// An Arrival is what came of an upload from the command adopt.
+type Arrival struct {
+	Report export.StackReport
+	// MayUseService is set if the stack's config file can have secrets under a server's key.
+	MayUseService bool
+}
+
+// Adopt is [Importer.Import] for the command adopt, which sees to the config files by itself.
+func (i *Importer) Adopt(ctx context.Context, caller auth.Caller, upload Upload) (Arrival, error) {
 	im, err := i.run(ctx, caller, upload)
 	if err != nil {
-		return export.StackReport{}, false, err
+		return Arrival{}, err
 	}
-	return *im.report, im.mayUseService(), nil
+	return Arrival{Report: *im.report, MayUseService: im.mayUseService()}, nil
 }
 
 // A Plan says what a store wants of a history.

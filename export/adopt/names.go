@@ -1,7 +1,11 @@
 package adopt
 
 import (
+	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"slices"
@@ -15,8 +19,20 @@ import (
 	"github.com/statekeep/statekeep/internal/textfile"
 )
 
-// Names has stacks' names as a person wrote them, by the key or the place of each Terraform state.
-type Names map[string]string
+// Names has what a person has chosen for some Terraform states, by the key or the place of each.
+type Names map[string]Choice
+
+// A Choice is a stack's name, and the state's workspace where its key does not show that.
+type Choice struct {
+	Stack     string `yaml:"stack"`
+	Workspace string `yaml:"workspace"`
+}
+
+// UnmarshalText takes a name alone.
+func (c *Choice) UnmarshalText(name []byte) error {
+	c.Stack = string(name)
+	return nil
+}
 
 // ReadNames reads a YAML or JSON file.
 func ReadNames(path string) (Names, error) {
@@ -25,14 +41,16 @@ func ReadNames(path string) (Names, error) {
 		return nil, err
 	}
 	var names Names
-	if err := yaml.Unmarshal(textfile.Decode(text), &names); err != nil {
+	decoder := yaml.NewDecoder(bytes.NewReader(textfile.Decode(text)))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(&names); err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf(`%s must have lines of the form "KEY: PROJECT/STACK": %w`, path, err)
 	}
 	if len(names) == 0 {
 		return nil, fmt.Errorf(`%s names no stack: write lines of the form "KEY: PROJECT/STACK"`, path)
 	}
 	for _, key := range slices.Sorted(maps.Keys(names)) {
-		if _, err := stack.ParseName(names[key]); err != nil {
+		if _, err := stack.ParseName(names[key].Stack); err != nil {
 			return nil, fmt.Errorf("%s, for %q: %w", path, key, err)
 		}
 	}
@@ -60,7 +78,7 @@ func (n Names) apply(found []stream.Stack) error {
 			continue
 		}
 		delete(unused, key)
-		text := n[key]
+		text := n[key].Stack
 		if strings.Count(text, "/") == 1 {
 			text = source.Name.Org + "/" + text
 		}
@@ -69,6 +87,7 @@ func (n Names) apply(found []stream.Stack) error {
 			return err
 		}
 		found[i].Name = name
+		found[i].Workspace.Name = cmp.Or(n[key].Workspace, source.Workspace.Name)
 	}
 	if len(unused) > 0 {
 		return fault.Invalid.Errorf("--names has keys that no Terraform state at the source has: %q",

@@ -38,6 +38,8 @@ type stackImport struct {
 	batch  *history.Batch
 	// versions are the ones to add.
 	versions []history.Version
+	// lastProject is the one in the URNs of the last version that had any.
+	lastProject string
 	// resealed has the last version's new ciphertexts by the old, so that an unchanged secret is no change here either.
 	resealed map[string]string
 }
@@ -76,7 +78,8 @@ func (im *stackImport) addNewEntries(ctx context.Context, h stream.History) erro
 	}
 	if im.exists && len(im.versions) == 0 {
 		im.report.Outcome = export.Unchanged
-	} else if problem := im.head.State.Problem; problem != "" {
+	}
+	if problem := im.head.State.Problem; problem != "" && im.head.Source != nil {
 		im.report.Problemf("its current state was copied as it is, and its tool will refuse to load it: %s", problem)
 	}
 	return nil

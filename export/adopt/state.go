@@ -75,10 +75,21 @@ func (im *stackImport) describePulumi(
 	if home, named := state.Home(); named {
 		nameThen.Project = home.Project
 		nameThen.Stack = home.Stack
+		im.noteChangeOfProject(v, home.Project)
 	}
 	v.Terraform = nil
 	v.State = states.DescribeWith(nameThen, state, keyOwner)
 	return v, state.Text(), nil
+}
+
+// noteChangeOfProject speaks up where the source has no rename on record. In Pulumi's legacy layout, two projects can
+// have used one stack's name in turn.
+func (im *stackImport) noteChangeOfProject(v history.Version, project string) {
+	if im.lastProject != "" && im.lastProject != project && v.Kind != history.KindRename {
+		im.report.Notef("before %s it was in the project %q, and is served as if it had been renamed: "+
+			"if that was another program's stack, do not roll back past this version", v, im.lastProject)
+	}
+	im.lastProject = project
 }
 
 // nextSealer returns the sealer for one version. A secret that the version before had keeps its new ciphertext.

@@ -28,7 +28,7 @@ func NameOfPath(org string, parts []string, fallback string) Name {
 func TrimStateFile(parts []string) []string {
 	last := strings.TrimSuffix(parts[len(parts)-1], ".tfstate")
 	folders := slices.Clone(parts[:len(parts)-1])
-	if last == "terraform" {
+	if last == "terraform" || parts[len(parts)-1] == "tofu.tfstate" {
 		return folders
 	}
 	return append(folders, last)

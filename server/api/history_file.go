@@ -85,8 +85,8 @@ func (a adapter) importHistory(x *web.Exchange) error {
 func (a adapter) adopt(x *web.Exchange) error {
 	var adoption client.Adoption
 	err := a.receive(x, func(upload adopt.Upload) error {
-		report, mayUseService, err := a.Importer.Adopt(x.Context(), x.Caller, upload)
-		adoption = client.Adoption{Imported: importedOf(report, upload), MayUseService: mayUseService}
+		arrival, err := a.Importer.Adopt(x.Context(), x.Caller, upload)
+		adoption = client.Adoption{Imported: importedOf(arrival.Report, upload), MayUseService: arrival.MayUseService}
 		return err
 	})
 	if err != nil {

@@ -84,14 +84,17 @@ func TestInFromHCPTerraform(t *testing.T) {
 		thinned.Versions[2].Status = http.StatusNotFound
 		hollow := &standin.Workspace{Name: "hollow", Versions: versionsOf(1, 2)}
 		hollow.Versions[1].Status = http.StatusNoContent
+		proxied := &standin.Workspace{Name: "proxied", Versions: versionsOf(1, 2)}
+		proxied.Versions[0].State = "<html>Please sign in</html>"
 		busy := &standin.Workspace{Name: "busy", Versions: versionsOf(1), Locked: true}
-		hcp := standin.StartHCP(t, prod, thinned, hollow, busy,
+		hcp := standin.StartHCP(t, prod, thinned, hollow, proxied, busy,
 			&standin.Workspace{Name: "closed", Versions: versionsOf(1), Closed: true}, &standin.Workspace{Name: "unused"})
 		a := newAdopter(t, s)
 
 		require.Equal(t, map[string]export.Outcome{
 			"acme/default/net-prod": export.Copied, "acme/default/unused": export.Copied, "acme/default/busy": export.Skipped,
 			"acme/default/thinned": export.Failed, "acme/default/hollow": export.Failed, "acme/default/closed": export.Failed,
+			"acme/default/proxied": export.Failed,
 		}, outcomes(a.adopt(hcp.URL, "--from", "tfe")))
 		require.Equal(t, 2, s.Count("stacks"))
 		require.Equal(t, []string{"1 ci1 Jan 1", "2 ci2 Jan 2", "4 ci4 Jan 4", "7 ci7 Jan 7"}, told(s, "acme/default/net-prod"))

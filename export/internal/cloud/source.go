@@ -162,7 +162,7 @@ func (s source) read(
 	route = pathOf(s.name) + route
 	text, err := s.service.Get(ctx, route)
 	switch {
-	case hasStatus(err, http.StatusInternalServerError):
+	case hasStatus(err, http.StatusForbidden, http.StatusInternalServerError):
 		return entry, stream.Withheld(err)
 	case hasStatus(err, http.StatusNotFound, http.StatusGone):
 		entry.Problems = []string{err.Error()}

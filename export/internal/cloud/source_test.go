@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -52,6 +53,26 @@ func TestAServerThatAnswersInOtherWays(t *testing.T) {
 	require.Equal(t, "version 7 refresh failed ci m",
 		fmt.Sprint(v, " ", v.Kind, " ", v.Result, " ", v.Author, " ", v.Program.Message))
 	require.Equal(t, stream.Secrets{"c2VhbGVk": []byte("hush")}, entry.Secrets)
+}
+
+func TestAManagedEnvironmentIsAGapAndARefusedVersionIsWithheld(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.Contains(r.URL.Path, "/export") {
+			w.WriteHeader(http.StatusForbidden)
+		}
+		_, _ = w.Write([]byte(`{"stacks":[{"orgName":"a","projectName":"b","stackName":"c"}],
+			"updates":[{"version":2},{"version":1}],"managedEnvironment":"b/c"}`))
+	}))
+	defer server.Close()
+	client, err := cloud.New(server.URL, "token")
+	require.NoError(t, err)
+	found, err := client.Find(t.Context(), "")
+	require.NoError(t, err)
+	h, err := found.Stacks[0].Open(t.Context())
+	require.NoError(t, err)
+	require.Len(t, h.Gaps, 1)
+	_, err = h.Read(t.Context(), 0)
+	require.ErrorIs(t, err, stream.ErrWithheld)
 }
 
 func TestAFailureThatPassesIsNotTakenForDamage(t *testing.T) {

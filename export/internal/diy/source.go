@@ -55,7 +55,8 @@ func Stacks(ctx context.Context, files tree.Tree, org string) ([]stream.Stack, e
 	for _, stackPath := range orphans {
 		lost := source{files: files, path: stackPath}.named(org)
 		lost.Open = stream.Failing(fault.Invalid.Errorf("its state file %s%s.json is gone, and its history is not: "+
-			"copy the .json.bak beside it, or the last checkpoint in %s%[2]s, to that name",
+			"copy the .json.bak beside it, or the last checkpoint in %s%[2]s, to that name. "+
+			"Either can be behind the state that was lost, so check a preview before the next update",
 			stacksDir, stackPath, historyDir))
 		all = append(all, lost)
 	}

@@ -88,7 +88,7 @@ func (s source) read(ctx context.Context, v version, isGuess bool) (stream.Entry
 	text, status, err := s.client.download(ctx, s.project, s.name, v.Serial)
 	switch {
 	case err == nil:
-		return stream.TerraformEntry(entry.Version, where, text), nil
+		return stream.ServedState(entry.Version, where, text)
 	case isGuess && status == http.StatusNotFound:
 		return entry, nil
 	case remote.Withholds(status):

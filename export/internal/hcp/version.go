@@ -48,7 +48,7 @@ func (c *Client) read(ctx context.Context, listed *tfe.StateVersion) (stream.Ent
 	author, text, err := c.download(ctx, listed.ID)
 	entry.Version.Author = author
 	if err == nil {
-		return stream.TerraformEntry(entry.Version, where, text), nil
+		return stream.ServedState(entry.Version, where, text)
 	}
 	err = fmt.Errorf("%s: %w", where, withoutURL(err))
 	if remote.Withholds(status) || errors.Is(err, errOwnKey) || errors.Is(err, errNoDownload) {

@@ -34,12 +34,25 @@ func NewClient() *http.Client {
 
 	client := retryablehttp.NewClient()
 	client.HTTPClient.Transport = connections
+	client.HTTPClient.CheckRedirect = checkRedirect
 	client.Logger = nil
 	client.RetryMax = retries
 	client.RetryWaitMin = firstWait
 	client.CheckRetry = shouldRetry
 	client.ErrorHandler = retryablehttp.PassthroughErrorHandler
 	return &http.Client{Transport: transport{&retryablehttp.RoundTripper{Client: client}}}
+}
+
+// checkRedirect keeps GitLab's token from other hosts, as net/http does only for the standard headers.
+func checkRedirect(next *http.Request, earlier []*http.Request) error {
+	const mostRedirects = 10
+	if len(earlier) >= mostRedirects {
+		return errors.New("there were too many redirects")
+	}
+	if next.URL.Host != earlier[0].URL.Host {
+		next.Header.Del("Private-Token")
+	}
+	return nil
 }
 
 type transport struct{ retrying *retryablehttp.RoundTripper }

@@ -25,6 +25,8 @@ type Found struct {
 type Workspace struct {
 	// Name is empty where the source has no workspaces.
 	Name string
+	// Family is the same for all the workspaces of one configuration, where the source can tell.
+	Family string
 	// IsHosted is set where a cloud or remote block selects the workspace by that name.
 	IsHosted bool
 }
@@ -103,13 +105,13 @@ func (w withheld) Unwrap() []error { return []error{w.error, ErrWithheld} }
 // Withheld marks err with [ErrWithheld], and keeps its text.
 func Withheld(err error) error { return withheld{err} }
 
-// TerraformEntry returns the entry of a Terraform state. If text is no state, the entry has a problem that starts with
-// where.
-func TerraformEntry(version history.Version, where string, text []byte) Entry {
+// ServedState returns the entry of a Terraform state that a server has sent. Text that is no state may be a proxy's
+// page, and so counts as withheld.
+func ServedState(version history.Version, where string, text []byte) (Entry, error) {
 	if _, err := tfstate.Parse(text); err != nil {
-		return Entry{Version: version, Problems: []string{fmt.Sprintf("%s: %v", where, err)}}
+		return Entry{Version: version}, Withheld(fmt.Errorf("%s: %w", where, err))
 	}
-	return Entry{Version: version, State: text}
+	return Entry{Version: version, State: text}, nil
 }
 
 // TerraformWrite returns the version of a write that an author made at some time.

@@ -27,7 +27,7 @@ func Find(ctx context.Context, files tree.Tree, org string, workspacePrefixes []
 	}
 	s := &search{
 		namer: namer{org: org, root: filepath.ToSlash(files.String()), workspacePrefixes: workspacePrefixes},
-		files: files, keys: map[string]bool{}, copies: map[string][]tree.File{},
+		files: files, keys: map[string]bool{}, added: map[string]bool{}, copies: map[string][]tree.File{},
 	}
 	for _, file := range all {
 		s.keys[file.Key] = true
@@ -42,6 +42,11 @@ func Find(ctx context.Context, files tree.Tree, org string, workspacePrefixes []
 	}
 	s.markDefaultWorkspaces()
 	s.noteLikelyPrefixes()
+	isPlain := func(found stream.Stack) bool { return found.Workspace.Name == "" }
+	if slices.ContainsFunc(s.found.Stacks, isPlain) {
+		s.noteOnce(`At an http address, terraform.workspace is "default". If one of those states was another ` +
+			"workspace, say so with --workspace-prefix or --names, or a plan may replace what is named after that.")
+	}
 	return s.found, nil
 }
 
@@ -52,7 +57,9 @@ type search struct {
 	keys  map[string]bool
 	// copies has the files with earlier versions, by the key of their state.
 	copies map[string][]tree.File
-	found  stream.Found
+	// added has the keys of the stacks that have been found.
+	added map[string]bool
+	found stream.Found
 }
 
 func (s *search) isEjected(key string) bool {
@@ -60,41 +67,62 @@ func (s *search) isEjected(key string) bool {
 	return slices.ContainsFunc(s.copies[key], isInHistory)
 }
 
+// examine adds a file to the stacks, to the gaps or to the notes, unless it is surely no state.
 func (s *search) examine(ctx context.Context, file tree.File) error {
-	folder, inPulumi, isPulumis := strings.Cut("/"+file.Key, "/.pulumi/")
-	owner := ownerOf(file.Key)
-	switch {
-	case s.isEjected(file.Key):
+	if s.isEjected(file.Key) {
 		s.add(file.Key, s.nameOfEjected(file.Key), s.sourceOf(file).open)
 		return nil
-	case s.keys[owner], strings.Contains("/"+file.Key, "/.terraform/"):
-		return nil
-	case isPulumis:
-		if folder != "" && strings.HasPrefix(inPulumi, "stacks/") {
-			s.noteOnce("%s%s is a Pulumi backend, and needs a run of its own.", s.root, folder)
-		}
+	}
+	if s.added[ownerOf(file.Key)] || s.isToolsOwn(file.Key) {
 		return nil
 	}
-	isState, err := s.isState(ctx, file)
-	switch {
-	case errors.Is(err, syscall.EISDIR):
-		s.noteOnce("%s is a link to a folder, and was not followed.", file)
-		return nil
-	case errors.Is(err, fs.ErrNotExist):
-		return nil
-	case tree.IsRefusal(err):
-		s.found.Gaps = append(s.found.Gaps, fmt.Sprintf("%s may be a state, and cannot be read: %v", file, err))
-		return nil
-	case err != nil || !isState:
-		return err
-	case owner == "":
-		s.add(file.Key, s.nameOf(file.Key), s.sourceOf(file).open)
-	case !slices.ContainsFunc(s.found.Stacks, func(other stream.Stack) bool { return other.Key == owner }):
-		lone := fault.Invalid.Errorf("%s is gone, and %s is not: if the stack is still in use, copy its newest "+
-			"version to that name", owner, file)
-		s.add(owner, s.nameOf(owner), stream.Failing(lone))
+	holdsState, err := s.holdsState(ctx, file)
+	if err != nil {
+		return s.noteUnreadable(file, err)
+	}
+	if holdsState {
+		s.addStateIn(file)
 	}
 	return nil
+}
+
+// isToolsOwn reports whether a file is in a folder of Terraform's or Pulumi's own. It notes a Pulumi backend.
+func (s *search) isToolsOwn(key string) bool {
+	folder, inPulumi, isPulumis := strings.Cut("/"+key, "/.pulumi/")
+	if folder != "" && strings.HasPrefix(inPulumi, "stacks/") {
+		s.noteOnce("%s%s is a Pulumi backend, and needs a run of its own.", s.root, folder)
+	}
+	return isPulumis || strings.Contains("/"+key, "/.terraform/")
+}
+
+// noteUnreadable returns the error if it may pass.
+func (s *search) noteUnreadable(file tree.File, err error) error {
+	switch {
+	case errors.Is(err, syscall.EISDIR), errors.Is(err, fs.ErrNotExist):
+		s.noteOnce("%s is a link that leads to no file, and was not followed.", file)
+	case tree.IsRefusal(err):
+		s.found.Gaps = append(s.found.Gaps, fmt.Sprintf("%s may be a state, and cannot be read: %v", file, err))
+	default:
+		return err
+	}
+	return nil
+}
+
+// strayCopy matches the files that Terraform leaves after a failed save, and that people make by hand.
+var strayCopy = regexp.MustCompile(`(?:^|/)errored\.tfstate$|\.tfstate[-._~][^/]*$`)
+
+// addStateIn adds the stack of a file. A state sorts before its earlier copies, so a copy that gets here is alone.
+func (s *search) addStateIn(file tree.File) {
+	if owner := ownerOf(file.Key); owner != "" {
+		lone := fault.Invalid.Errorf("%s is gone or holds no state, and %s does: if the stack is still in use, copy "+
+			"its newest version to that name. That can be behind the state that was lost, so check a plan", owner, file)
+		s.add(owner, s.nameOf(owner), stream.Failing(lone))
+		return
+	}
+	s.add(file.Key, s.nameOf(file.Key), s.sourceOf(file).open)
+	if strayCopy.MatchString(file.Key) {
+		s.noteOnce("%s looks like a copy of a state beside it, and gets a stack of its own: use only one.", file)
+	}
 }
 
 func (s *search) sourceOf(file tree.File) source {
@@ -103,9 +131,10 @@ func (s *search) sourceOf(file tree.File) source {
 
 func (s *search) add(key string, name stack.Name, open func(context.Context) (stream.History, error)) {
 	found := stream.Stack{Name: name, Tool: stack.Terraform, Place: s.files.String() + "/" + key, Key: key, Open: open}
-	if !s.isEjected(key) {
-		found.Workspace.Name, _ = s.cutWorkspace(key)
+	if parsed := s.parse(key); parsed.workspace != "" && !s.isEjected(key) {
+		found.Workspace = stream.Workspace{Name: parsed.workspace, Family: parsed.customPrefix + " " + parsed.defaultKey}
 	}
+	s.added[key] = true
 	s.found.Stacks = append(s.found.Stacks, found)
 }
 
@@ -121,11 +150,10 @@ var (
 	lineageMember = regexp.MustCompile(`"lineage"\s*:`)
 )
 
-// isState looks into a file that has another ending, since most backends take any key.
-func (s *search) isState(ctx context.Context, file tree.File) (bool, error) {
+// holdsState looks into a file that has another ending, since most backends take any key.
+func (s *search) holdsState(ctx context.Context, file tree.File) (bool, error) {
 	const startSize = 4 << 10
-	_, defaultKey := s.cutWorkspace(file.Key)
-	if strings.HasSuffix(defaultKey, extension) {
+	if strings.HasSuffix(s.parse(file.Key).defaultKey, extension) {
 		return true, nil
 	}
 	start, err := tree.ReadStart(ctx, s.files, file, startSize)
@@ -150,8 +178,7 @@ func (s *search) markDefaultWorkspaces() {
 	defaults := map[string]bool{}
 	for _, found := range s.found.Stacks {
 		if found.Workspace.Name != "" {
-			_, key := s.cutWorkspace(found.Key)
-			defaults[key] = true
+			defaults[s.parse(found.Key).defaultKey] = true
 		}
 	}
 	for i, found := range s.found.Stacks {
@@ -167,7 +194,7 @@ func (s *search) noteLikelyPrefixes() {
 	for _, found := range s.found.Stacks {
 		parts := strings.Split(found.Key, "/")
 		for i := 2; i < len(parts) && found.Workspace.Name == ""; i++ {
-			if s.keys[strings.Join(parts[i:], "/")] {
+			if s.added[strings.Join(parts[i:], "/")] {
 				examples[strings.Join(parts[:i-1], "/")] = found.Key
 			}
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/statekeep/statekeep/export/internal/stream"
@@ -53,14 +52,14 @@ type namer struct {
 
 func (n namer) nameOf(key string) stack.Name {
 	org, fallback := cmp.Or(n.org, stack.DefaultOrg), path.Base(n.root)
-	workspace, rest := n.cutWorkspace(key)
-	if workspace == "" {
+	parsed := n.parse(key)
+	if parsed.workspace == "" {
 		return stack.NameOfPath(org, strings.Split(key, "/"), fallback)
 	}
-	project := cmp.Or(strings.Join(stack.TrimStateFile(strings.Split(rest, "/")), "-"), fallback)
+	project := strings.Join(stack.TrimStateFile(strings.Split(parsed.defaultKey, "/")), "-")
 	// No workspace name could reach a project with a dot.
-	project = strings.ReplaceAll(stack.Fitted(project), ".", "-")
-	return stack.Name{Org: org, Project: project, Stack: stack.Fitted(workspace)}
+	project = strings.ReplaceAll(stack.Fitted(cmp.Or(project, parsed.customPrefix, fallback)), ".", "-")
+	return stack.Name{Org: org, Project: project, Stack: stack.Fitted(parsed.workspace)}
 }
 
 // nameOfEjected reverses [LayoutOf].
@@ -76,21 +75,36 @@ func (n namer) nameOfEjected(key string) stack.Name {
 	}
 }
 
-// cutWorkspace returns the workspace that a key names, if any, and the key of the default workspace beside that.
-func (n namer) cutWorkspace(key string) (workspace, rest string) {
-	for _, prefix := range slices.Concat(n.workspacePrefixes, usualWorkspacePrefixes) {
-		before, after, hasPrefix := strings.Cut("/"+key, "/"+strings.Trim(prefix, "/")+"/")
-		workspace, after, hasRest := strings.Cut(after, "/")
-		if hasPrefix && hasRest {
-			return workspace, strings.TrimPrefix(before+"/"+after, "/")
+// A parsedKey is what a key says of workspaces.
+type parsedKey struct {
+	// workspace is empty for a key that names none.
+	workspace    string
+	customPrefix string
+	// defaultKey is that of the same configuration's default workspace.
+	defaultKey string
+}
+
+func (n namer) parse(key string) parsedKey {
+	for _, prefix := range n.workspacePrefixes {
+		prefix = strings.Trim(prefix, "/")
+		after, hasPrefix := strings.CutPrefix(key, prefix+"/")
+		if workspace, rest, hasRest := strings.Cut(after, "/"); hasPrefix && hasRest {
+			return parsedKey{workspace: workspace, customPrefix: prefix, defaultKey: rest}
+		}
+	}
+	// These names are unusual enough to count anywhere, as in a folder of many modules or copied buckets.
+	for _, prefix := range usualWorkspacePrefixes {
+		before, after, _ := strings.Cut("/"+key, "/"+prefix+"/")
+		if workspace, rest, hasRest := strings.Cut(after, "/"); hasRest {
+			return parsedKey{workspace: workspace, defaultKey: strings.TrimPrefix(before+"/"+rest, "/")}
 		}
 	}
 	folder, base := path.Split(key)
-	base, workspace, _ = strings.Cut(base, azureWorkspace)
+	base, workspace, _ := strings.Cut(base, azureWorkspace)
 	if base == "" || workspace == "" {
-		return "", key
+		return parsedKey{defaultKey: key}
 	}
-	return workspace, folder + base
+	return parsedKey{workspace: workspace, defaultKey: folder + base}
 }
 
 // LayoutOf returns the files of a stack, below the folder "terraform".

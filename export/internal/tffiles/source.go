@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/statekeep/statekeep/checkpoint/tfstate"
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/export/internal/tree"
 	"github.com/statekeep/statekeep/internal/fault"
@@ -77,12 +78,10 @@ func (s source) markOf(ctx context.Context, file tree.File) (stream.Mark, error)
 
 func (s source) read(ctx context.Context, file tree.File) (stream.Entry, error) {
 	version := stream.TerraformWrite("", file.Modified)
-	text, err := tree.ReadText(ctx, s.files, file)
-	if err == nil {
-		return stream.TerraformEntry(version, file.String(), text), nil
-	}
-	err = fmt.Errorf("%s: %w", file, err)
+	state, err := tree.Parse(ctx, s.files, file, tfstate.Parse)
 	switch {
+	case err == nil:
+		return stream.Entry{Version: version, State: state.Text()}, nil
 	case errors.Is(err, fault.Invalid):
 		return stream.Entry{Version: version, Problems: []string{err.Error()}}, nil
 	case tree.IsRefusal(err):
