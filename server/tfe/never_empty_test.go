@@ -11,6 +11,7 @@ import (
 
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
 )
@@ -104,6 +105,12 @@ func TestAListThatMayLackWorkspacesIsNeverEmpty(t *testing.T) {
 	guest.With("User-Agent", "OpenTofu/1.11.5").Get(byPrefix).Is(http.StatusForbidden)
 	guest.Get(byPrefix).Is(http.StatusOK, "network.cannot-be-listed")
 	guest.Get(org + "/workspaces/network.cannot-be-listed").Is(http.StatusForbidden)
+
+	s.Exec(`INSERT INTO doubt (singleton, cause, as_of, accepted) VALUES (1, $1, $2, 'null')`, stack.Recovered, time.Now())
+	admin := s.AsCloudBackend(servertest.Token)
+	admin.Get(byPrefix).Is(http.StatusOK, "network.cannot-be-listed")
+	admin.Get(org + "/workspaces/network.cannot-be-listed").Is(http.StatusPreconditionFailed)
+	admin.Post(org+"/workspaces", creation).Is(http.StatusPreconditionFailed)
 }
 
 func TestABadUploadLeavesTheLastState(t *testing.T) {

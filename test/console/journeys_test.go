@@ -1,7 +1,9 @@
 package console_test
 
 import (
+	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,6 +13,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/oauth2"
 
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/auth"
@@ -86,6 +89,22 @@ func TestABadRefreshIsUndoneByClicksWithoutScripts(t *testing.T) {
 	require.Equal(t, p.Cloud.IDs(), p.State().IDs())
 	require.Equal(t, things, p.Cloud.Creates())
 	require.Equal(t, "ana@example.com", s.Audit(audit.RollBack)[0].User)
+}
+
+// The browser holds the redirect after a form to the page's policy, which no other client does.
+func TestTerraformsLoginReachesTheWaitingProgram(t *testing.T) {
+	s := newServer(t)
+	program := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, "The program got a code: ", r.URL.Query().Has("code"))
+	}))
+	defer program.Close()
+	login := oauth2.Config{RedirectURL: program.URL + "/login", Endpoint: oauth2.Endpoint{AuthURL: s.URL + "/terraform-login"}}
+
+	b := newBrowser(t)
+	b.signIn(login.AuthCodeURL("state", oauth2.S256ChallengeOption(oauth2.GenerateVerifier())), servertest.Token)
+	b.sees("Go on only if you have just run terraform login")
+	b.click("Log in the CLI")
+	b.sees("The program got a code: true")
 }
 
 func TestTheBannersLineTurnsOnBrowserLoginAndPermalinks(t *testing.T) {

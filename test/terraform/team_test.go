@@ -2,6 +2,7 @@ package terraform_test
 
 import (
 	"fmt"
+	"net/http"
 	"testing"
 	"time"
 
@@ -34,6 +35,18 @@ output "things" { value = data.terraform_remote_state.net.outputs.things }`, fro
 		require.Contains(t, consumer.Fail("apply", "-auto-approve"), "invalid auth")
 		read(s.URL + address + "/outputs")
 		require.Contains(t, consumer.Run("apply", "-auto-approve"), "things = 2")
+	})
+}
+
+func TestCommandsThatOnlyReadWorkForAPlannerOnAFrozenStack(t *testing.T) {
+	each(t, func(t *testing.T, s *servertest.Server, m *module) {
+		m.apply()
+		s.Do(http.MethodPut, api+"/freeze", `{"reason":"moving out"}`).Is(http.StatusOK)
+		planner := m.as(s.NewToken("planner", auth.Planner, name))
+		require.Equal(t, "2\n", planner.answering("length(terraform_data.thing)").Run("console"))
+		planner.Write("backend.tf", "terraform {\n backend \"local\" {}\n}")
+		planner.Run("init", "-migrate-state", "-force-copy")
+		planner.requireNoChanges()
 	})
 }
 
