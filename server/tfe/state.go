@@ -82,7 +82,8 @@ func (a adapter) write(x *web.Exchange, h tfrun.Handle) error {
 	case errors.Is(err, fault.Conflict), errors.Is(err, fault.Gone):
 		return err // The run holds no lock.
 	}
-	return advising(err, "A run does not unlock after a failed save: if this one took a lock, %s.", howToUnlock(h.Stack))
+	return advising(err, "A run does not unlock after a failed save: if this one took a lock, %s.",
+		howToUnlock(h.Stack))
 }
 
 func (a adapter) readVersion(x *web.Exchange) (newVersion, error) {

@@ -1,7 +1,6 @@
 package remote_test
 
 import (
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"testing"
@@ -13,7 +12,9 @@ import (
 
 func TestGitLabsTokenFollowsNoRedirectToAnotherHost(t *testing.T) {
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, _ = io.WriteString(w, "token: "+r.Header.Get("Private-Token"))
+		if r.Header.Get("Private-Token") == "" {
+			w.WriteHeader(http.StatusNoContent)
+		}
 	}))
 	defer other.Close()
 	server := httptest.NewServer(http.RedirectHandler(other.URL, http.StatusFound))
@@ -25,7 +26,5 @@ func TestGitLabsTokenFollowsNoRedirectToAnotherHost(t *testing.T) {
 	response, err := remote.NewClient().Do(request)
 	require.NoError(t, err)
 	defer response.Body.Close()
-	received, err := io.ReadAll(response.Body)
-	require.NoError(t, err)
-	require.Equal(t, "token: ", string(received))
+	require.Equal(t, http.StatusNoContent, response.StatusCode)
 }

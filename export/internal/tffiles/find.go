@@ -132,7 +132,8 @@ func (s *search) sourceOf(file tree.File) source {
 func (s *search) add(key string, name stack.Name, open func(context.Context) (stream.History, error)) {
 	found := stream.Stack{Name: name, Tool: stack.Terraform, Place: s.files.String() + "/" + key, Key: key, Open: open}
 	if parsed := s.parse(key); parsed.workspace != "" && !s.isEjected(key) {
-		found.Workspace = stream.Workspace{Name: parsed.workspace, Family: parsed.customPrefix + " " + parsed.defaultKey}
+		found.Workspace.Name = parsed.workspace
+		found.Workspace.Family = parsed.customPrefix + " " + parsed.defaultKey
 	}
 	s.added[key] = true
 	s.found.Stacks = append(s.found.Stacks, found)
