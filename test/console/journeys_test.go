@@ -95,7 +95,9 @@ func TestABadRefreshIsUndoneByClicksWithoutScripts(t *testing.T) {
 func TestTerraformsLoginReachesTheWaitingProgram(t *testing.T) {
 	s := newServer(t)
 	program := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprint(w, "The program got a code: ", r.URL.Query().Has("code"))
+		if r.URL.Query().Has("code") {
+			fmt.Fprint(w, "The program got a code")
+		}
 	}))
 	defer program.Close()
 	login := oauth2.Config{RedirectURL: program.URL + "/login", Endpoint: oauth2.Endpoint{AuthURL: s.URL + "/terraform-login"}}
@@ -104,7 +106,7 @@ func TestTerraformsLoginReachesTheWaitingProgram(t *testing.T) {
 	b.signIn(login.AuthCodeURL("state", oauth2.S256ChallengeOption(oauth2.GenerateVerifier())), servertest.Token)
 	b.sees("Go on only if you have just run terraform login")
 	b.click("Log in the CLI")
-	b.sees("The program got a code: true")
+	b.sees("The program got a code")
 }
 
 func TestTheBannersLineTurnsOnBrowserLoginAndPermalinks(t *testing.T) {
