@@ -46,9 +46,12 @@ func checkWorkspace(source stream.Stack, all []stream.Stack) error {
 			"change: choose a name with --names", source.Workspace.Name)
 	}
 	family := source.Workspace.Family
+	if family == "" {
+		return nil
+	}
 	for _, other := range all {
 		sharesProject := other.Name.Org == source.Name.Org && other.Name.Project == source.Name.Project
-		if sharesProject && family != "" && other.Workspace.Family != "" && other.Workspace.Family != family {
+		if sharesProject && other.Workspace.Family != "" && other.Workspace.Family != family {
 			return fault.Conflict.Errorf("its backend block would also list %s, which is another configuration's: "+
 				"choose projects that differ with --names", other.Place)
 		}

@@ -4,6 +4,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // A Kind says what went wrong. It is an error itself, for use with [errors.Is].
@@ -60,6 +61,12 @@ func Within(err error, format string, args ...any) error {
 		return c.kind.Wrap(c.cause, "%s: %s", place, c.message)
 	}
 	return fmt.Errorf("%s: %w", place, err)
+}
+
+// Advise adds a sentence to err's message, and keeps its kind.
+func Advise(err error, format string, args ...any) error {
+	message := strings.TrimSuffix(Message(err), ".")
+	return KindOf(err).Wrap(err, "%s. %s", message, fmt.Sprintf(format, args...))
 }
 
 // KindOf returns the outermost kind in err, or Internal if it has none.

@@ -46,8 +46,10 @@ func (w *write) isPush(recent []history.Version) bool {
 	switch {
 	case !w.mayBePush:
 		return false
-	case w.isForced || head == nil:
-		return w.isForced
+	case w.isForced:
+		return true
+	case head == nil:
+		return false
 	case w.facts.Serial == head.Serial && w.lockID != head.LockID:
 		return true
 	}

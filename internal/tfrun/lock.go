@@ -59,15 +59,18 @@ func validateLock(info tfstate.LockInfo) error {
 
 // lockOp returns the kind of lock to take. A command that may only read gets a plan's, where it can have no other.
 func lockOp(ctx context.Context, caller auth.Caller, on lookup.Stack, info tfstate.LockInfo) change.Op {
-	mayWrite := caller.Can(audit.Lock, on.Name) && change.CheckRestrictions(ctx, change.LockToApply, on) == nil
 	switch {
-	case info.OnlyReads(), info.MayOnlyRead() && !mayWrite:
+	case info.OnlyReads(), info.MayOnlyRead() && !mayWrite(ctx, caller, on):
 		return change.LockToPlan
 	case info.Pushes():
 		return change.LockToPush
 	default:
 		return change.LockToApply
 	}
+}
+
+func mayWrite(ctx context.Context, caller auth.Caller, on lookup.Stack) bool {
+	return caller.Can(audit.Lock, on.Name) && change.CheckRestrictions(ctx, change.LockToApply, on) == nil
 }
 
 // Lock takes a stack's lock, and for a writer creates the stack if need be. The holder may ask again.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/catalog"
@@ -38,8 +37,7 @@ func (w *write) keepAside(ctx context.Context, refusal error) error {
 		return fault.Restricted.Errorf("%s This state is kept here as a refused write: `statekeep history %s` "+
 			"lists it, so that it can be imported in the other store.", fault.Message(refusal), w.request.Stack.Name)
 	}
-	return fault.KindOf(refusal).Wrap(refusal, "%s. This state is kept aside: `statekeep history %s` lists it.",
-		strings.TrimSuffix(fault.Message(refusal), "."), w.name)
+	return fault.Advise(refusal, "This state is kept aside: `statekeep history %s` lists it.", w.name)
 }
 
 // commitRefused keeps the state aside. checked lists the versions that are known to have no intact copy of the state.

@@ -18,15 +18,15 @@ import (
 	"github.com/statekeep/statekeep/locks"
 )
 
-// An Upload is a state as it arrives.
-type Upload struct {
+// A Payload is a state as it arrives.
+type Payload struct {
 	State []byte
 	// Forced is set if the client says that the state replaces the stack's, and does not follow from that.
 	Forced bool
 }
 
 // A Body reads the request. It is called only once the caller is known to be allowed to write.
-type Body func() (Upload, error)
+type Body func() (Payload, error)
 
 // Write makes a state the stack's next version, and creates the stack if need be. lockID is the lock that the writer
 // believes it holds, if any. A sound state that a rule refuses is kept aside: it may be the only trace of what that run
@@ -119,19 +119,19 @@ func (s *Service) receive(incoming arrival) (*write, error) {
 	if err := validateLockText("ID", incoming.lockID); err != nil {
 		return nil, err
 	}
-	upload, err := incoming.body()
+	payload, err := incoming.body()
 	if err != nil {
 		return nil, err
 	}
-	state, err := tfstate.Parse(upload.State)
+	state, err := tfstate.Parse(payload.State)
 	if err != nil {
 		return nil, err
 	}
 	summary, content := states.DescribeTerraform(incoming.name, state)
 	return &write{
-		Service: s, arrival: incoming, isForced: upload.Forced, state: state, content: content,
+		Service: s, arrival: incoming, isForced: payload.Forced, state: state, content: content,
 		facts:    history.TerraformWrite{Summary: summary, LockID: incoming.lockID},
-		document: history.NewDocument(upload.State),
+		document: history.NewDocument(payload.State),
 	}, nil
 }
 

@@ -137,9 +137,9 @@ func (a adapter) outputs(x *web.Exchange) error {
 // The handlers below succeed with a bare 200, the only status that the clients accept for every one of them.
 
 func (a adapter) write(x *web.Exchange) error {
-	body := func() (tfrun.Upload, error) {
+	body := func() (tfrun.Payload, error) {
 		state, err := checkedBody(x, a.StateLimit())
-		return tfrun.Upload{State: state}, err
+		return tfrun.Payload{State: state}, err
 	}
 	return a.Runs.Write(x.Context(), x.Caller, x.StackName(), x.Query("ID"), body)
 }

@@ -109,9 +109,3 @@ func fail(x *web.Exchange, status int, err error) {
 		Errors []failure `json:"errors"`
 	}{[]failure{{Status: fmt.Sprint(status), Title: title, Detail: detail}}}))
 }
-
-// advising adds a sentence to an error's message.
-func advising(err error, format string, args ...any) error {
-	message := strings.TrimSuffix(fault.Message(err), ".")
-	return fault.KindOf(err).Wrap(err, "%s. %s", message, fmt.Sprintf(format, args...))
-}

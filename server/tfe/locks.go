@@ -56,7 +56,7 @@ func (a adapter) explainLockRefusal(err error, name stack.Name) error {
 	case isHeld:
 		return statusError{inOwnWords(err, name), http.StatusLocked}
 	case errors.Is(err, fault.Restricted):
-		advice := advising(err, "A plan's lock looks like an apply's here, so to plan, run `plan -lock=false`.")
+		advice := fault.Advise(err, "A plan's lock looks like an apply's here, so to plan, run `plan -lock=false`.")
 		return statusError{advice, http.StatusLocked}
 	}
 	return err

@@ -70,9 +70,9 @@ var errSendInline = statusError{
 
 func (a adapter) write(x *web.Exchange, h tfrun.Handle) error {
 	var sent newVersion
-	err := a.Runs.WriteWorkspace(x.Context(), x.Caller, h, func() (_ tfrun.Upload, err error) {
+	err := a.Runs.WriteWorkspace(x.Context(), x.Caller, h, func() (_ tfrun.Payload, err error) {
 		sent, err = a.readVersion(x)
-		return tfrun.Upload{State: sent.State, Forced: sent.Force}, err
+		return tfrun.Payload{State: sent.State, Forced: sent.Force}, err
 	})
 	switch {
 	case err == nil:
@@ -82,7 +82,7 @@ func (a adapter) write(x *web.Exchange, h tfrun.Handle) error {
 	case errors.Is(err, fault.Conflict), errors.Is(err, fault.Gone):
 		return err // The run holds no lock.
 	}
-	return advising(err, "A run does not unlock after a failed save: if this one took a lock, %s.",
+	return fault.Advise(err, "A run does not unlock after a failed save: if this one took a lock, %s.",
 		howToUnlock(h.Stack))
 }
 

@@ -14,6 +14,17 @@ import (
 	"github.com/statekeep/statekeep/export/internal/stream"
 )
 
+func openFirstStack(t *testing.T, url string) stream.History {
+	t.Helper()
+	client, err := cloud.New(url, "token")
+	require.NoError(t, err)
+	found, err := client.Find(t.Context(), "")
+	require.NoError(t, err)
+	h, err := found.Stacks[0].Open(t.Context())
+	require.NoError(t, err)
+	return h
+}
+
 // Pulumi Cloud nests an update's details, which Statekeep does not. This server also ignores paging, has no
 // batches, and has no state under the number of its newest update.
 func TestAServerThatAnswersInOtherWays(t *testing.T) {
@@ -34,12 +45,7 @@ func TestAServerThatAnswersInOtherWays(t *testing.T) {
 		_, _ = w.Write([]byte(answers[r.URL.Path]))
 	}))
 	defer server.Close()
-	client, err := cloud.New(server.URL, "token")
-	require.NoError(t, err)
-	found, err := client.Find(t.Context(), "")
-	require.NoError(t, err)
-	h, err := found.Stacks[0].Open(t.Context())
-	require.NoError(t, err)
+	h := openFirstStack(t, server.URL)
 	require.Len(t, h.Index, 2)
 	require.Contains(t, h.Gaps[0], "ESC environment shop/dev")
 
@@ -64,14 +70,9 @@ func TestAManagedEnvironmentIsAGapAndARefusedVersionIsWithheld(t *testing.T) {
 			"updates":[{"version":2},{"version":1}],"managedEnvironment":"b/c"}`))
 	}))
 	defer server.Close()
-	client, err := cloud.New(server.URL, "token")
-	require.NoError(t, err)
-	found, err := client.Find(t.Context(), "")
-	require.NoError(t, err)
-	h, err := found.Stacks[0].Open(t.Context())
-	require.NoError(t, err)
+	h := openFirstStack(t, server.URL)
 	require.Len(t, h.Gaps, 1)
-	_, err = h.Read(t.Context(), 0)
+	_, err := h.Read(t.Context(), 0)
 	require.ErrorIs(t, err, stream.ErrWithheld)
 }
 

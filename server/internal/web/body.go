@@ -37,7 +37,7 @@ func (l Limit) Times(factor int64) Limit {
 	return l
 }
 
-// Check refuses a part of a body that is over the limit.
+// Check refuses a body, or a part of one, that is over the limit.
 func (l Limit) Check(part []byte) error {
 	if int64(len(part)) > l.bytes {
 		return l.exceeded()
@@ -175,8 +175,8 @@ func (x *Exchange) File(limit Limit) ([]byte, error) {
 		return nil, err
 	}
 	text := textfile.Decode(file)
-	if int64(len(text)) > limit.bytes { // UTF-16 can grow by half.
-		return nil, limit.exceeded()
+	if err := limit.Check(text); err != nil { // UTF-16 can grow by half.
+		return nil, err
 	}
 	return text, nil
 }
@@ -201,8 +201,8 @@ func readAtMost(source io.Reader, size int64, limit Limit) (content []byte, err 
 		_, err = buffer.ReadFrom(source)
 		content = buffer.Bytes()
 	}
-	if int64(len(content)) > limit.bytes {
-		return nil, limit.exceeded()
+	if err := limit.Check(content); err != nil {
+		return nil, err
 	}
 	return content, err
 }
