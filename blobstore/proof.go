@@ -39,12 +39,17 @@ func LookingFirst(store Store) Store { return lookingFirst{store} }
 type lookingFirst struct{ Store }
 
 func (l lookingFirst) Put(ctx context.Context, key string, body io.ReadSeeker) error {
-	exists, err := Exists(ctx, l.Store, key)
-	switch {
-	case err != nil:
+	if err := CheckAbsent(ctx, l.Store, key); err != nil {
 		return err
-	case exists:
-		return ErrExists
 	}
 	return l.Store.Put(ctx, key, body)
+}
+
+// CheckAbsent fails with [ErrExists] if there is an object.
+func CheckAbsent(ctx context.Context, store Store, key string) error {
+	exists, err := Exists(ctx, store, key)
+	if exists {
+		return ErrExists
+	}
+	return err
 }

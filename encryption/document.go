@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -127,22 +128,32 @@ func (r *revision) succeeds(earlier []byte) bool {
 
 // unwrap returns the root key, and the slot that gave it.
 func (d document) unwrap(ctx context.Context, provider Provider) (root []byte, slotURL string, _ error) {
-	var refusals, others []string
+	var refusals []string
 	for _, slot := range d.Slots {
 		if !mayOpen(provider.URL(), slot.URL) {
-			others = append(others, slot.URL)
 			continue
 		}
 		root, err := slot.unwrap(ctx, provider, d.Generation)
 		if err == nil {
 			return root, slot.URL, nil
 		}
+		if errors.Is(err, ErrVersionGone) {
+			return nil, "", fmt.Errorf("%w. Any other slot would do too, and the slots are %s", err, d.slotURLs())
+		}
 		refusals = append(refusals, err.Error())
 	}
 	if refusals == nil {
-		refusals = []string{"it has no slot; the slots are " + strings.Join(others, ", ")}
+		refusals = []string{"it has no slot; the slots are " + d.slotURLs()}
 	}
 	return nil, "", fmt.Errorf("the key %s does not open this store: %s", provider.URL(), strings.Join(refusals, "; "))
+}
+
+func (d document) slotURLs() string {
+	var urls []string
+	for _, slot := range d.Slots {
+		urls = append(urls, slot.URL)
+	}
+	return strings.Join(urls, ", ")
 }
 
 func (s Slot) unwrap(ctx context.Context, provider Provider, generation uint32) ([]byte, error) {

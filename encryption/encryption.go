@@ -12,6 +12,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
+	"fmt"
 	"time"
 )
 
@@ -27,6 +28,14 @@ type Provider interface {
 
 // ErrOffline is the error of a provider that can wrap, but whose means to unwrap are kept elsewhere.
 var ErrOffline = errors.New("an age recipient cannot open anything: that takes age:///IDENTITY-FILE")
+
+// ErrVersionGone is the error of [Provider.Unwrap] once the service has retired the key version that did the wrapping.
+var ErrVersionGone = errors.New("a key version is gone")
+
+// VersionGone returns an [ErrVersionGone] that names the version, and what would bring the version back.
+func VersionGone(version, remedy string, cause error) error {
+	return fmt.Errorf("%w: it takes %s, so %s (%w)", ErrVersionGone, version, remedy, cause)
+}
 
 // A Renewer is a provider whose login expires unless Renew is called every few seconds.
 type Renewer interface {

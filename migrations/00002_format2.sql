@@ -16,6 +16,9 @@ ALTER TABLE tokens ADD COLUMN suspended BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE trust_rules ADD COLUMN suspended BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE updates ADD COLUMN crossings TEXT NOT NULL DEFAULT 'null';
 
+-- A receiver's Retry-After holds for all of its deliveries.
+ALTER TABLE webhooks ADD COLUMN rests_until BIGINT;
+
 -- The stamp changes with every user, token, grant and trust rule.
 CREATE TABLE team (
     singleton INTEGER PRIMARY KEY CHECK (singleton = 1),

@@ -29,6 +29,7 @@ func Run(t *testing.T, store blobstore.Store) {
 		"failed upload": failedUpload,
 		"listing":       listing,
 		"racing puts":   racingPuts,
+		"large object":  largeObject,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, store) })
 	}
@@ -46,6 +47,17 @@ func roundTrip(t *testing.T, store blobstore.Store) {
 		_, err := store.Open(t.Context(), key)
 		require.ErrorIs(t, err, fault.Missing)
 	}
+}
+
+// largeObject has one that every cloud takes in parts.
+func largeObject(t *testing.T, store blobstore.Store) {
+	const key = "large/object"
+	content := make([]byte, 17<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
+	require.NoError(t, store.Put(t.Context(), key, bytes.NewReader(content)))
+	require.ErrorIs(t, store.Put(t.Context(), key, bytes.NewReader(content[1:])), blobstore.ErrExists)
+	require.True(t, bytes.Equal(content, storetest.ReadBlob(t, store, key)))
+	require.NoError(t, store.Delete(t.Context(), key))
 }
 
 func absentKey(t *testing.T, store blobstore.Store) {

@@ -36,9 +36,9 @@ func adoptCommand(p process) *cobra.Command {
 		Short: "Bring in another backend's stacks, with their histories",
 		Long: "Bring in every version of another backend's stacks. Run again, it brings only what is new. " +
 			"SOURCE is one of:\n" +
-			"  a Pulumi DIY backend, at a file://, s3:// or postgres:// URL\n" +
+			"  a Pulumi DIY backend, at a file://, s3://, gs://, azblob:// or postgres:// URL\n" +
 			"  Pulumi Cloud or a compatible server, with PULUMI_ACCESS_TOKEN or Pulumi's login there\n" +
-			"  a folder of Terraform states, or the s3:// URL of an S3 backend's bucket\n" +
+			"  a folder of Terraform states, or the s3://, gs:// or azblob:// URL of a backend's bucket\n" +
 			"  HCP Terraform or Terraform Enterprise, or an organization there, with TFE_TOKEN or Terraform's login\n" +
 			"  GitLab, or a group or project there, with GITLAB_TOKEN\n" +
 			"The stacks go to the server in STATEKEEP_URL and STATEKEEP_TOKEN, " +

@@ -12,7 +12,7 @@ import (
 	"github.com/statekeep/statekeep/internal/upkeep"
 )
 
-const backupFileHelp = "\n\nFILE is a path or an s3:// URL. " +
+const backupFileHelp = "\n\nFILE is a path, or an s3://, gs:// or azblob:// URL. " +
 	"A folder, or a prefix that ends in /, stands for its one store's newest backup."
 
 func backupCommand(p process) *cobra.Command {

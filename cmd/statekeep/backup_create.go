@@ -21,7 +21,7 @@ func backupCreateCommand(p process) *cobra.Command {
 		Long: "Write one sealed file with every stack and version, the keys, tokens, grants, trust, webhooks and " +
 			"the audit log.\n" +
 			"Any of the store's keys opens it.\n" +
-			"FILE is a path or an s3:// URL. Given a folder, or a prefix that ends in /, " +
+			"FILE is a path, or an s3://, gs:// or azblob:// URL. Given a folder, or a prefix that ends in /, " +
 			"it names the file by the time.",
 		Example: "  statekeep backup create before-upgrade.backup\n" +
 			"  statekeep backup create s3://backups/statekeep/ --keep 14",

@@ -58,7 +58,8 @@ func addMigrateFlags(cmd *cobra.Command, p process) *migrateFlags {
 		target := &m.settings.Target.Location
 		f.StringVar(&target.Data, "to-data", defaultDataFolder(p.getenv), "the target's data `DIR`")
 		f.StringVar(&target.Database, "to-database", "", "the target's postgres:// `URL`")
-		f.StringVar(&target.Blobs, "to-blobs", "", "the target's s3:// or file:// `URL`, or \"database\"")
+		f.StringVar(&target.Blobs, "to-blobs", "",
+			"the target's s3://, gs://, azblob:// or file:// `URL`, or \"database\"")
 		f.StringVar(&target.Key, "to-key", "", "the `URL` of the target's key, in place of all the source's")
 	})
 	m.job = addJobFlags(cmd, true)

@@ -53,10 +53,12 @@ func addStoreSettings(flags *pflag.FlagSet, getenv func(string) string) *store.L
 		f.StringVar(&location.Data, "data", defaultDataFolder(getenv),
 			"the `DIR` of the embedded catalog, blobs and key file")
 		f.StringVar(&location.Database, "database", "", "a postgres:// `URL`, in place of SQLite in --data")
-		f.StringVar(&location.Blobs, "blobs", "",
-			"an s3:// or file:// `URL` or \"database\", in place of --data (SQLite) or the database (Postgres)")
-		f.StringVar(&location.Key, "key", "",
-			"a file://, awskms://, gcpkms://, hashivault:// or age:// `URL`, in place of a key file made in --data")
+		f.IntVar(&location.Connections, "database-connections", 0,
+			"open at most `N` connections to Postgres; by default a third of its limit, from 5 to 16")
+		f.StringVar(&location.Blobs, "blobs", "", "an s3://, gs://, azblob:// or file:// `URL` or \"database\", "+
+			"in place of --data (SQLite) or the database (Postgres)")
+		f.StringVar(&location.Key, "key", "", "a file://, awskms://, gcpkms://, azurekeyvault://, hashivault:// or "+
+			"age:// `URL`, in place of a key file made in --data")
 	})
 	return &location
 }

@@ -30,13 +30,15 @@ func webhookAddCommand(p process) *cobra.Command {
 			"The events about a stack are update.finished, guard.tripped and lock.overdue. " +
 			"A webhook on all stacks also gets\n" +
 			"backup.failed, drill.failed and verify.failed." + patternHelp,
-		Example: "  statekeep webhook add alerts https://chat.example.com/hooks/… " +
+		Example: "  statekeep webhook add alerts https://chat.example.com/hooks/… --format mattermost " +
 			"--event guard.tripped,lock.overdue,backup.failed",
 		Args: cobra.ExactArgs(2),
 	}
 	var request client.WebhookRequest
 	cmd.Flags().Var((*patternFlag)(&request.On), "on", "the `PATTERN` of the stacks to hear of; by default, all")
 	cmd.Flags().StringSliceVar(&request.Events, "event", nil, "the `EVENTS` to hear of; by default, all")
+	cmd.Flags().StringVar(&request.Format, "format", "",
+		"the `FORMAT` of the body: slack, mattermost, google-chat or teams; by default, signed")
 	return asking(cmd, p, func(ctx context.Context, server *client.Client, args []string) (client.Webhook, error) {
 		request.Name = args[0]
 		request.URL = strings.TrimSpace(args[1])
@@ -59,7 +61,7 @@ func webhookListCommand(p process) *cobra.Command {
 	return asking(cmd, p, func(ctx context.Context, server *client.Client, _ []string) (client.WebhookList, error) {
 		return server.Webhooks(ctx)
 	}, func(w io.Writer, list client.WebhookList) {
-		rows := [][]string{{"NAME", "TARGET", "ON", "EVENTS", "DELIVERED", "WAITING", "STATUS"}}
+		rows := [][]string{{"NAME", "TARGET", "FORMAT", "ON", "EVENTS", "DELIVERED", "WAITING", "STATUS"}}
 		for _, h := range list.Webhooks {
 			status := "ok"
 			if h.Paused {
@@ -68,7 +70,7 @@ func webhookListCommand(p process) *cobra.Command {
 				status = "failing: " + h.LastError
 			}
 			rows = append(rows, []string{
-				h.Name, h.Target, h.On, strings.Join(h.Events, ","),
+				h.Name, h.Target, h.Format, h.On, strings.Join(h.Events, ","),
 				timeOrNever(h.DeliveredAt), strconv.Itoa(h.Waiting), status,
 			})
 		}

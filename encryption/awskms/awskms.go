@@ -3,17 +3,19 @@ package awskms
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/kms"
+	"github.com/aws/smithy-go"
 
+	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/awsurl"
 	"github.com/statekeep/statekeep/internal/fault"
 )
@@ -39,24 +41,20 @@ func Open(ctx context.Context, address string) (*Provider, error) {
 	if err != nil || p.key == "" {
 		return nil, fault.Invalid.Errorf("an AWS KMS URL looks like awskms://alias/NAME?region=R or awskms:///ARN")
 	}
-	settings, err := awsurl.Parse(query, func(name string) bool { return strings.HasPrefix(name, contextParameter) })
-	if err != nil {
-		return nil, err
-	}
 	for name := range query {
 		if field, isContext := strings.CutPrefix(name, contextParameter); isContext {
-			p.context[field] = query.Get(name)
+			p.context[field] = awsurl.Take(query, name)
 		}
 	}
-	if named, err := arn.Parse(p.key); err == nil {
-		settings.Region = cmp.Or(settings.Region, named.Region)
+	if named, err := arn.Parse(p.key); err == nil && query.Get("region") == "" {
+		query.Set("region", named.Region)
 	}
-	config, err := settings.Load(ctx)
+	config, err := awsurl.Load(ctx, query)
 	if err != nil {
 		return nil, err
 	}
-	p.client = kms.NewFromConfig(config, func(options *kms.Options) {
-		options.BaseEndpoint = settings.BaseEndpoint(options.BaseEndpoint)
+	p.client = kms.NewFromConfig(config.Config, func(options *kms.Options) {
+		options.BaseEndpoint = config.EndpointOr(options.BaseEndpoint)
 	})
 	return p, nil
 }
@@ -89,10 +87,20 @@ func (p *Provider) Unwrap(ctx context.Context, wrapped []byte, label string) ([]
 		CiphertextBlob:    ciphertext,
 		EncryptionContext: p.contextFor(label),
 	})
+	if isGone(err) {
+		return nil, encryption.VersionGone(string(keyARN), "enable that key, or cancel its deletion", err)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return answer.Plaintext, nil
+}
+
+// isGone reports whether a key is disabled, about to be deleted, or deleted. A key that stays keeps all its material.
+func isGone(err error) bool {
+	refusal, answered := errors.AsType[smithy.APIError](err)
+	codes := []string{"DisabledException", "KMSInvalidStateException", "NotFoundException"}
+	return answered && slices.Contains(codes, refusal.ErrorCode())
 }
 
 // nearest returns the replica of a multi-Region key in the client's own region, since KMS refuses another's ARN.

@@ -2,13 +2,16 @@ package awskms_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/encryption/awskms"
 	"github.com/statekeep/statekeep/internal/storetest"
 )
@@ -24,7 +27,7 @@ type request struct {
 // fakeKMS fails its first calls with the given codes. The test module runs moto, which enforces none of this.
 func fakeKMS(t *testing.T, failures ...string) (endpoint string, requests <-chan request) {
 	t.Helper()
-	storetest.UseAWSEnvironment(t)
+	storetest.UseCloudEnvironment(t)
 	seen := make(chan request, 10)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		received := request{region: r.Header.Get("Authorization")}
@@ -65,7 +68,7 @@ func TestThrottlingIsRetriedAndADisabledKeyIsNot(t *testing.T) {
 }
 
 func TestBadURLsAreExplained(t *testing.T) {
-	storetest.UseAWSEnvironment(t)
+	storetest.UseCloudEnvironment(t)
 	for url, want := range map[string]string{"awskms://": "looks like", "awskms://k?regoin=x": `"regoin"`,
 		"awskms://k": "no AWS region"} {
 		_, err := awskms.Open(t.Context(), url)
@@ -82,5 +85,20 @@ func TestAMultiRegionKeyOpensInTheRegionOfTheURL(t *testing.T) {
 		_, err = provider.Unwrap(t.Context(), []byte(wrapper+"\nx"), "label")
 		require.NoError(t, err)
 		require.Equal(t, want, (<-requests).KeyID)
+	}
+}
+
+func TestAKeyThatIsGoneIsNamed(t *testing.T) {
+	for code, isGone := range map[string]bool{
+		"DisabledException": true, "KMSInvalidStateException": true, "NotFoundException": true,
+		"AccessDeniedException": false,
+	} {
+		endpoint, _ := fakeKMS(t, code)
+		provider, err := awskms.Open(t.Context(), "awskms://alias/statekeep?"+endpoint)
+		require.NoError(t, err)
+		_, err = provider.Unwrap(t.Context(), []byte(keyARN+"\nx"), "label")
+		require.Error(t, err)
+		require.Equal(t, isGone, errors.Is(err, encryption.ErrVersionGone), code)
+		require.Equal(t, isGone, strings.Contains(err.Error(), keyARN), code)
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
+	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/fault"
 )
 
@@ -33,6 +34,7 @@ const (
 
 var (
 	keyName      = regexp.MustCompile(`^projects/[^/]+/locations/[^/]+/keyRings/[^/]+/cryptoKeys/[^/]+$`)
+	versionName  = regexp.MustCompile(`/cryptoKeyVersions/(\d+)`)
 	errInTransit = errors.New("the request or its answer was damaged on the way")
 	// ownRetries turns off the client's retries, which go on until the deadline and so hide the cause.
 	ownRetries = gax.WithRetry(func() gax.Retryer { return nil })
@@ -104,6 +106,9 @@ func (p *Provider) Unwrap(ctx context.Context, wrapped []byte, label string) ([]
 			Name: p.key, Ciphertext: wrapped, CiphertextCrc32C: checksum(wrapped),
 			AdditionalAuthenticatedData: data, AdditionalAuthenticatedDataCrc32C: checksum(data),
 		}, ownRetries)
+		if version := retiredVersionIn(err); version != "" {
+			return nil, encryption.VersionGone("version "+version, "restore and enable that version", err)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -112,6 +117,15 @@ func (p *Provider) Unwrap(ctx context.Context, wrapped []byte, label string) ([]
 		}
 		return answer.GetPlaintext(), nil
 	})
+}
+
+// retiredVersionIn returns the version that err says is disabled or destroyed, or else the empty string.
+func retiredVersionIn(err error) string {
+	named := versionName.FindStringSubmatch(status.Convert(err).Message())
+	if status.Code(err) != codes.FailedPrecondition || named == nil {
+		return ""
+	}
+	return named[1]
 }
 
 func retry(ctx context.Context, call func() ([]byte, error)) ([]byte, error) {

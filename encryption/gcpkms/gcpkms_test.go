@@ -30,6 +30,8 @@ const ring = "gcpkms://projects/p/locations/l/keyRings/r/cryptoKeys/"
 type fakeKMS struct {
 	kmspb.UnimplementedKeyManagementServiceServer
 	throttle, garble atomic.Int32
+	// rotations is the primary version, from 0, and those below destroyed are gone.
+	rotations, destroyed atomic.Int32
 }
 
 func checksum(data []byte) *wrapperspb.Int64Value {
@@ -56,8 +58,9 @@ func (f *fakeKMS) send(data []byte) ([]byte, *wrapperspb.Int64Value, error) {
 }
 
 func (f *fakeKMS) Encrypt(_ context.Context, r *kmspb.EncryptRequest) (*kmspb.EncryptResponse, error) {
+	version := []byte{byte(f.rotations.Load())} //nolint:gosec // a test rotates once
 	ciphertext, sum, err := f.send(cipherOf(r.GetName()).
-		Seal(nil, nil, r.GetPlaintext(), r.GetAdditionalAuthenticatedData()))
+		Seal(version, nil, r.GetPlaintext(), r.GetAdditionalAuthenticatedData()))
 	return &kmspb.EncryptResponse{
 		Name: r.GetName() + "/cryptoKeyVersions/1", Ciphertext: ciphertext, CiphertextCrc32C: sum,
 		VerifiedPlaintextCrc32C: r.GetPlaintextCrc32C().GetValue() == checksum(r.GetPlaintext()).
@@ -68,7 +71,15 @@ func (f *fakeKMS) Encrypt(_ context.Context, r *kmspb.EncryptRequest) (*kmspb.En
 }
 
 func (f *fakeKMS) Decrypt(_ context.Context, r *kmspb.DecryptRequest) (*kmspb.DecryptResponse, error) {
-	plaintext, err := cipherOf(r.GetName()).Open(nil, nil, r.GetCiphertext(), r.GetAdditionalAuthenticatedData())
+	if len(r.GetCiphertext()) == 0 {
+		return nil, status.Error(codes.InvalidArgument, "no ciphertext")
+	}
+	version, sealed := int32(r.GetCiphertext()[0]), r.GetCiphertext()[1:]
+	if version < f.destroyed.Load() {
+		return nil, status.Errorf(codes.FailedPrecondition,
+			"%s/cryptoKeyVersions/%d is not enabled, current state is: DESTROYED.", r.GetName(), version+1)
+	}
+	plaintext, err := cipherOf(r.GetName()).Open(nil, nil, sealed, r.GetAdditionalAuthenticatedData())
 	if err != nil || r.GetCiphertextCrc32C().GetValue() != checksum(r.GetCiphertext()).GetValue() {
 		return nil, status.Error(codes.InvalidArgument, "decryption failed")
 	}
@@ -96,6 +107,13 @@ func serve(t *testing.T) (*fakeKMS, encryption.Resolver) {
 func TestConformance(t *testing.T) {
 	_, open := serve(t)
 	keytest.Run(t, open, ring+"first", ring+"second?additional_authenticated_data=dGVhbQ")
+}
+
+func TestVersions(t *testing.T) {
+	fake, open := serve(t)
+	keytest.RunVersions(t, open, ring+"k", keytest.Versions{
+		Rotate: func() { fake.rotations.Add(1) }, RetireFirst: func() { fake.destroyed.Store(1) },
+	})
 }
 
 func TestThrottlingAndDamageOnTheWayAreRetried(t *testing.T) {

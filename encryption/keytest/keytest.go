@@ -64,3 +64,30 @@ func opensItsStore(t *testing.T, open encryption.Resolver, url, otherURL string)
 		require.Equal(t, opened.ID, storetest.Open(t, location, options).ID)
 	}
 }
+
+// Versions does in a key service what its operator would.
+type Versions struct{ Rotate, RetireFirst func() }
+
+// RunVersions tests a key that is at its first version. A backup keeps the ring that its store had, and so the version.
+func RunVersions(t *testing.T, open encryption.Resolver, url string, versions Versions) {
+	t.Helper()
+	options := store.Options{OpenKey: open}
+	location := storetest.SQLite(t)
+	location.Key = url
+	storetest.Open(t, location, options)
+	provider, err := open(t.Context(), url)
+	require.NoError(t, err)
+
+	versions.Rotate()
+	opened := storetest.Open(t, location, options)
+	inOldBackup := opened.Ring.Detached().Text()
+	_, err = opened.Upkeep.RotateKeys(t.Context(), upkeep.Operator{})
+	require.NoError(t, err)
+	_, err = encryption.OpenDetached(t.Context(), inOldBackup, provider)
+	require.NoError(t, err)
+
+	versions.RetireFirst()
+	storetest.Open(t, location, options)
+	_, err = encryption.OpenDetached(t.Context(), inOldBackup, provider)
+	require.ErrorIs(t, err, encryption.ErrVersionGone)
+}

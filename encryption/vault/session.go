@@ -32,6 +32,8 @@ type session struct {
 
 	mutex   sync.Mutex
 	renewAt time.Time
+	// unrenewed is why the last renewal failed. That holds until the next one.
+	unrenewed error
 }
 
 func newSession(getenv func(string) string) (*session, error) {
@@ -144,14 +146,14 @@ func (s *session) Renew(ctx context.Context, now time.Time) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.client.Token() == "" || now.Before(s.renewAt) {
-		return nil
+		return s.unrenewed
 	}
 	s.renewAt = now.Add(recheck)
 	err := s.renewToken(ctx, now)
-	if s.credentials != nil {
-		return nil // If the token runs out, the next use logs in again.
+	if s.credentials == nil { // With credentials, the next use logs in again.
+		s.unrenewed = oneLine(err)
 	}
-	return oneLine(err)
+	return s.unrenewed
 }
 
 func (s *session) renewToken(ctx context.Context, now time.Time) error {

@@ -11,6 +11,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/fault"
 )
 
@@ -57,6 +58,10 @@ func (p *Provider) Wrap(ctx context.Context, key []byte, label string) ([]byte, 
 // Unwrap implements encryption.Provider.
 func (p *Provider) Unwrap(ctx context.Context, wrapped []byte, label string) ([]byte, error) {
 	plaintext, err := p.transit(ctx, decrypt, string(wrapped), label)
+	if err != nil && strings.Contains(err.Error(), "too old") {
+		version, _, _ := strings.Cut(strings.TrimPrefix(string(wrapped), "vault:v"), ":")
+		return nil, encryption.VersionGone("version "+version, "lower min_decryption_version to that", err)
+	}
 	if err != nil {
 		return nil, err
 	}

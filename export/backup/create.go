@@ -35,7 +35,7 @@ type CreateReport struct {
 	Removed []string `json:"removed,omitempty"`
 }
 
-// Create writes a backup of a store that may be serving. address is a file, a folder or an s3:// URL. keep, unless 0,
+// Create writes a backup of a store that may be serving. address is a file, a folder or a bucket's URL. keep, unless 0,
 // is how many backups to leave in that folder; a backup that found damage removes none.
 func Create(
 	ctx context.Context, options export.Options, from *store.Store, address string, keep int,

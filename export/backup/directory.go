@@ -7,11 +7,13 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/statekeep/statekeep/blobstore/bucket"
 	"github.com/statekeep/statekeep/export/backup/internal/archive"
 	"github.com/statekeep/statekeep/export/internal/tree"
 	"github.com/statekeep/statekeep/internal/durable"
@@ -24,7 +26,7 @@ type directory struct{ files tree.Tree }
 
 // parseAddress returns the directory of an address and the file's name, which is empty if the address names no file.
 func parseAddress(ctx context.Context, address string) (dir directory, name string, _ error) {
-	if strings.HasPrefix(address, "s3://") {
+	if bucket.IsURL(address) {
 		return parseBucketAddress(ctx, address)
 	}
 	endsInSeparator := address != "" && os.IsPathSeparator(address[len(address)-1])
@@ -32,7 +34,7 @@ func parseAddress(ctx context.Context, address string) (dir directory, name stri
 		address = store.FilePath(address)
 	}
 	if address == "" {
-		return directory{}, "", fault.Invalid.Errorf("a backup is at a path, or at a file:// or s3:// URL")
+		return directory{}, "", fault.Invalid.Errorf("a backup is at a path, or at file://, %s", bucket.Schemes)
 	}
 	absolute, err := filepath.Abs(address)
 	if err != nil {
@@ -46,14 +48,14 @@ func parseAddress(ctx context.Context, address string) (dir directory, name stri
 
 func parseBucketAddress(ctx context.Context, address string) (dir directory, name string, _ error) {
 	prefix, query, _ := strings.Cut(address, "?")
-	if slash := strings.LastIndex(prefix, "/"); slash >= len("s3://") {
-		prefix, name = prefix[:slash], prefix[slash+1:]
+	if _, place, _ := strings.Cut(prefix, "://"); strings.Contains(place, "/") {
+		prefix, name = path.Split(prefix)
 	}
-	bucket, err := tree.OpenBucket(ctx, prefix+"?"+query)
+	files, err := tree.OpenBucket(ctx, prefix+"?"+query)
 	if err != nil {
 		return directory{}, "", err
 	}
-	return directory{bucket}, name, nil
+	return directory{files}, name, nil
 }
 
 func isFolder(name string) bool {

@@ -145,18 +145,59 @@ func TestAnActionThatNoRoleHasIsRefusedToAll(t *testing.T) {
 	require.False(t, auth.Caller{}.Can(audit.FindStack, shop))
 }
 
-func TestGroupsThatTheTokenLacksComeFromTheSamePersonsUserInfo(t *testing.T) {
+// overage is what Entra says of someone who is in more than 200 groups.
+var overage = identitytest.Claims{
+	"email":          "ana@example.com",
+	"_claim_names":   identitytest.Claims{"groups": "src1"},
+	"_claim_sources": identitytest.Claims{"src1": identitytest.Claims{"endpoint": "http://127.0.0.1:1/getMemberObjects"}},
+}
+
+func TestClaimsComeFromTheTokenAndTheUserInfoTogether(t *testing.T) {
+	type claims = identitytest.Claims
+	const ana = "ana@example.com"
+	network := []string{"network"}
 	s := servertest.New(t, storetest.SQLite(t))
 	issuer := identitytest.New(t, s.Clock.Offset)
 	s.Grant("group:network", auth.Writer, net.String())
-	for subject, granted := range map[string]bool{"ana": true, "someone else": false} {
-		issuer.SetUserInfo(identitytest.Claims{"sub": subject, "groups": []string{"network"}})
-		session, err := s.Store.Access.FinishSignOn(t.Context(),
-			visit(t, s, issuer, identitytest.Claims{"sub": "ana", "email": "ana@example.com"}), audit.Actor{})
-		require.Equal(t, granted, resume(t, s, session, err).Can(audit.WriteState, net), subject)
+	for name, c := range map[string]struct {
+		token, userInfo claims
+		// refusal is empty where Ana gets in, with her group's rights.
+		refusal fault.Kind
+	}{
+		"all in the user info":    {claims{}, claims{"email": ana, "email_verified": true, "groups": network}, ""},
+		"groups in the user info": {claims{"email": ana}, claims{"groups": network}, ""},
+		"an empty address":        {claims{"email": "", "groups": network}, claims{"email": ana}, ""},
+		"the token comes first":   {claims{"email": ana, "groups": network}, claims{"email": "b@example.com", "groups": nil}, ""},
+		"nothing to ask for":      {claims{"email": ana, "email_verified": true, "groups": network}, claims{"error": "down"}, ""},
+		"unverified at Okta":      {claims{"email": ana, "groups": network}, claims{"email_verified": false}, fault.Unauthenticated},
+		"the two disagree":        {claims{"email_verified": true}, claims{"email": ana, "email_verified": false}, fault.Unauthenticated},
+		"someone else's":          {claims{"email": ana}, claims{"sub": "b", "groups": network}, fault.Unauthenticated},
+		"groups unknown":          {claims{"email": ana, "email_verified": true}, claims{"error": "down"}, fault.Unavailable},
+		"verification unknown":    {claims{"email": ana, "groups": network}, claims{"error": "down"}, fault.Unavailable},
+		"Entra's overage":         {overage, claims{"error": "down"}, fault.Unauthenticated},
+		"Entra's short overage":   {claims{"email": ana, "hasgroups": true}, nil, fault.Unauthenticated},
+		"overage in user info":    {claims{"email": ana}, overage, fault.Unauthenticated},
+	} {
+		issuer.SetUserInfo(c.userInfo)
+		session, err := s.Store.Access.FinishSignOn(t.Context(), visit(t, s, issuer, c.token), audit.Actor{})
+		if c.refusal != "" {
+			require.ErrorIs(t, err, c.refusal, name)
+			continue
+		}
+		caller := resume(t, s, session, err)
+		require.Equal(t, ana, caller.User, name)
+		require.True(t, caller.Can(audit.WriteState, net), name)
 	}
-	issuer.SetUserInfo(identitytest.Claims{"error": "down"})
-	_, err := s.Store.Access.FinishSignOn(t.Context(),
-		visit(t, s, issuer, identitytest.Claims{"email": "ana@example.com"}), audit.Actor{})
-	require.ErrorIs(t, err, fault.Unavailable)
+}
+
+func TestAnOverageMattersOnlyWhereGroupsDo(t *testing.T) {
+	s := servertest.New(t, storetest.SQLite(t))
+	issuer := identitytest.New(t, s.Clock.Offset)
+	_, err := s.Store.Access.FinishSignOn(t.Context(), visit(t, s, issuer, overage), audit.Actor{})
+	require.Contains(t, fault.Message(err), "assigned to the application", "the remedy")
+
+	signOn := visit(t, s, issuer, overage)
+	signOn.Client.GroupsClaim = ""
+	session, err := s.Store.Access.FinishSignOn(t.Context(), signOn, audit.Actor{})
+	resume(t, s, session, err)
 }

@@ -21,11 +21,12 @@ type NewWebhook struct {
 	Name, URL string
 	Pattern   stack.Pattern
 	Events    []webhook.Type
+	Format    webhook.Format
 }
 
 // AddWebhook adds a hook, and returns the secret that its deliveries are signed with.
 func (s *Service) AddWebhook(ctx context.Context, caller auth.Caller, n NewWebhook) (webhook.Info, string, error) {
-	endpoint := webhook.NewEndpoint(n.URL)
+	endpoint := webhook.NewEndpoint(n.URL, n.Format)
 	decide := func(store change.CurrentStore) (change.StoreChange, error) {
 		if err := s.checkNewWebhook(ctx, store, n); err != nil {
 			return change.StoreChange{}, err
@@ -45,7 +46,8 @@ func (s *Service) AddWebhook(ctx context.Context, caller auth.Caller, n NewWebho
 	if err != nil {
 		return webhook.Info{}, "", err
 	}
-	return webhook.Info{Hook: result.Change.Webhooks.Saved[0], Target: endpoint.Target()}, endpoint.Secret, nil
+	info := webhook.Info{Hook: result.Change.Webhooks.Saved[0], Target: endpoint.Target(), Format: endpoint.Format}
+	return info, endpoint.Secret, nil
 }
 
 func (s *Service) checkNewWebhook(ctx context.Context, store change.CurrentStore, n NewWebhook) error {

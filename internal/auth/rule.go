@@ -51,7 +51,11 @@ func AllRules(ctx context.Context, q catalog.Querier) ([]Rule, error) {
 func (r Rule) MatchesClaims(claims identity.Claims) bool {
 	for name, wanted := range r.Claims {
 		pattern := regexp.MustCompile(`(?s)^` + strings.ReplaceAll(regexp.QuoteMeta(wanted), `\*`, `.*`) + `$`)
-		if !slices.ContainsFunc(claims.Values(name), pattern.MatchString) {
+		values := claims.Values(name)
+		if name == "sub" {
+			values = claims.Subjects()
+		}
+		if !slices.ContainsFunc(values, pattern.MatchString) {
 			return false
 		}
 	}

@@ -1,69 +1,84 @@
-// Package awsurl reads the query of an s3:// or awskms:// URL as Pulumi users write it.
+// Package awsurl reads the query of an s3:// or awskms:// URL as Pulumi users write it. The grammar is gocloud.dev's,
+// with the older spellings that Pulumi keeps.
 package awsurl
 
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"net/http"
+	"maps"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
-	"github.com/aws/aws-sdk-go-v2/config"
-	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
-	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
+	gocloud "gocloud.dev/aws"
 
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/stall"
 )
 
-// stallTimeout ends a call whose server has gone silent. The SDK would wait for ever.
-const stallTimeout = time.Minute
-
-// Settings are the parameters that every AWS service takes.
-type Settings struct {
-	Region, Profile, Role, Endpoint string
-	FIPS, DualStack                 bool
+// Config is the SDK's configuration, with credentials from its usual places.
+type Config struct {
+	aws.Config
+	// endpoint is kept apart, since it is only for the one service.
+	endpoint string
 }
 
-var shared = []string{
-	"region", "profile", "role", "endpoint", "awssdk", "disableSSL", "disable_https", "fips", "dualstack",
+// Load reads a query from which the service has taken its own parameters. It refuses any that it does not know: a
+// misspelt endpoint would otherwise send the request to AWS.
+func Load(ctx context.Context, query url.Values) (Config, error) {
+	plain, err := TakeFlag(query, "disableSSL", "disable_https")
+	if err != nil {
+		return Config{}, err
+	}
+	endpoint := withScheme(Take(query, "endpoint"), plain)
+
+	// With a role, the library forgets fips and dualstack, so the role's credentials are loaded apart.
+	config, err := load(ctx, withoutRole(query))
+	if err != nil {
+		return Config{}, err
+	}
+	if endpoint != "" {
+		config.Region = cmp.Or(config.Region, "us-east-1") // Other servers need a region only for the signature.
+	}
+	if config.Region == "" {
+		return Config{}, fault.Invalid.Errorf("no AWS region is set: add ?region=… to the URL, or set AWS_REGION")
+	}
+	if query.Get("role") != "" {
+		query.Set("region", config.Region)
+		assumed, err := load(ctx, query)
+		if err != nil {
+			return Config{}, err
+		}
+		config.Credentials = assumed.Credentials
+	}
+	config.Logger = logging.Nop{}
+	// The SDK's read timeout also runs during an upload, and would end a long one.
+	if client, isBuildable := config.HTTPClient.(*awshttp.BuildableClient); isBuildable {
+		config.HTTPClient = client.WithReadTimeout(0).WithTransportOptions(stall.ForOneHost).Freeze()
+	}
+	return Config{Config: config, endpoint: endpoint}, nil
 }
 
-// Parse reads the shared parameters. It refuses any other that isOwn does not claim: a misspelt endpoint would
-// otherwise send the request to AWS.
-func Parse(query url.Values, isOwn func(name string) bool) (Settings, error) {
-	for name := range query {
-		if !slices.Contains(shared, name) && !isOwn(name) {
-			return Settings{}, fault.Invalid.Errorf("unknown parameter %.50q", name)
+func load(ctx context.Context, query url.Values) (aws.Config, error) {
+	config, err := gocloud.V2ConfigFromURLParams(ctx, query)
+	if err != nil {
+		return config, fault.Invalid.Errorf("%.300v", err)
+	}
+	return config, nil
+}
+
+func withoutRole(query url.Values) url.Values {
+	rest := maps.Clone(query)
+	rest.Del("role")
+	if query.Get("role") != "" {
+		for _, name := range []string{"role_session_name", "role_external_id", "role_duration", "web_identity_token_file"} {
+			rest.Del(name)
 		}
 	}
-	plain, err := Flag(query, "disableSSL", "disable_https")
-	if err != nil {
-		return Settings{}, err
-	}
-	fips, err := Flag(query, "fips")
-	if err != nil {
-		return Settings{}, err
-	}
-	dualStack, err := Flag(query, "dualstack")
-	if err != nil {
-		return Settings{}, err
-	}
-	return Settings{
-		Region:    query.Get("region"),
-		Profile:   query.Get("profile"),
-		Role:      query.Get("role"),
-		Endpoint:  withScheme(query.Get("endpoint"), plain),
-		FIPS:      fips,
-		DualStack: dualStack,
-	}, nil
+	return rest
 }
 
 // withScheme lets disableSSL choose only where the endpoint has no scheme of its own.
@@ -80,63 +95,31 @@ func withScheme(endpoint string, plain bool) string {
 	}
 }
 
-// Flag reads a parameter that is true or false, under any of its spellings.
-func Flag(query url.Values, spellings ...string) (bool, error) {
-	for _, name := range spellings {
-		if query.Has(name) {
-			value, err := strconv.ParseBool(query.Get(name))
-			if err != nil {
-				return false, fault.Invalid.Errorf("%s must be true or false", name)
-			}
-			return value, nil
-		}
-	}
-	return false, nil
-}
-
-// Load returns the SDK's configuration, with credentials from its usual places. The endpoint is not in it, since it is
-// only for the one service.
-func (s Settings) Load(ctx context.Context) (aws.Config, error) {
-	options := []func(*config.LoadOptions) error{
-		config.WithRegion(s.Region),
-		config.WithSharedConfigProfile(s.Profile),
-		config.WithHTTPClient(awshttp.NewBuildableClient().WithReadTimeout(stallTimeout)),
-		config.WithLogger(logging.Nop{}),
-	}
-	if s.FIPS {
-		options = append(options, config.WithUseFIPSEndpoint(aws.FIPSEndpointStateEnabled))
-	}
-	if s.DualStack {
-		options = append(options, config.WithUseDualStackEndpoint(aws.DualStackEndpointStateEnabled))
-	}
-	loaded, err := config.LoadDefaultConfig(ctx, options...)
-	if err != nil {
-		return loaded, fmt.Errorf("loading the AWS configuration: %w", err)
-	}
-	// The SDK's read timeout suits only credentials: it also runs during an upload, and would end a long one.
-	if client, isOurs := loaded.HTTPClient.(*awshttp.BuildableClient); isOurs {
-		tune := func(transport *http.Transport) {
-			stall.Limit(transport, stallTimeout)
-			transport.MaxIdleConnsPerHost = transport.MaxIdleConns // All requests go to one host.
-		}
-		loaded.HTTPClient = client.WithReadTimeout(0).WithTransportOptions(tune).Freeze()
-	}
-	if s.Endpoint != "" {
-		loaded.Region = cmp.Or(loaded.Region, "us-east-1") // Other servers need a region only for the signature.
-	}
-	if loaded.Region == "" {
-		return loaded, fault.Invalid.Errorf("no AWS region is set: add ?region=… to the URL, or set AWS_REGION")
-	}
-	if s.Role != "" {
-		loaded.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(loaded), s.Role))
-	}
-	return loaded, nil
-}
-
-// BaseEndpoint returns the URL's endpoint for a service's options. If the URL has none, it returns otherwise.
-func (s Settings) BaseEndpoint(otherwise *string) *string {
-	if s.Endpoint == "" {
+// EndpointOr returns the URL's endpoint for a service's options. If the URL has none, it returns otherwise.
+func (c Config) EndpointOr(otherwise *string) *string {
+	if c.endpoint == "" {
 		return otherwise
 	}
-	return &s.Endpoint
+	return &c.endpoint
+}
+
+// Take removes a parameter from the query, and returns its value.
+func Take(query url.Values, name string) string {
+	value := query.Get(name)
+	query.Del(name)
+	return value
+}
+
+// TakeFlag is [Take] for a parameter that is true or false. The first of its spellings that is there decides.
+func TakeFlag(query url.Values, spellings ...string) (bool, error) {
+	var first string
+	for _, name := range spellings {
+		value := Take(query, name)
+		first = cmp.Or(first, value)
+	}
+	isSet, err := strconv.ParseBool(cmp.Or(first, "false"))
+	if err != nil {
+		return false, fault.Invalid.Errorf("%s must be true or false", strings.Join(spellings, " or "))
+	}
+	return isSet, nil
 }

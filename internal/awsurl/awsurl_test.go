@@ -11,12 +11,19 @@ import (
 	"github.com/statekeep/statekeep/internal/storetest"
 )
 
+func load(t *testing.T, query string) awsurl.Config {
+	t.Helper()
+	storetest.UseCloudEnvironment(t)
+	values, err := url.ParseQuery(query)
+	require.NoError(t, err)
+	config, err := awsurl.Load(t.Context(), values)
+	require.NoError(t, err)
+	return config
+}
+
 // A service that gets a client which it can still build on gives that its own dialer and read timeout.
 func TestServicesGetAFinishedClient(t *testing.T) {
-	storetest.UseAWSEnvironment(t)
-	config, err := awsurl.Settings{Region: "r"}.Load(t.Context())
-	require.NoError(t, err)
-	require.IsType(t, &http.Client{}, config.HTTPClient)
+	require.IsType(t, &http.Client{}, load(t, "region=r").HTTPClient)
 }
 
 func TestAnEndpointsOwnSchemeWins(t *testing.T) {
@@ -27,10 +34,6 @@ func TestAnEndpointsOwnSchemeWins(t *testing.T) {
 		"endpoint=https://h:1&disable_https=true": "https://h:1",
 		"endpoint=http://h:1&disableSSL=false":    "http://h:1",
 	} {
-		values, err := url.ParseQuery(query)
-		require.NoError(t, err)
-		settings, err := awsurl.Parse(values, nil)
-		require.NoError(t, err)
-		require.Equal(t, want, settings.Endpoint, query)
+		require.Equal(t, want, *load(t, query).EndpointOr(nil), query)
 	}
 }

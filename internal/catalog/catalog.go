@@ -68,6 +68,8 @@ type dialect struct {
 type Options struct {
 	// OnlyExisting fails with [ErrNoCatalog] where there is no schema, and does not make one.
 	OnlyExisting bool
+	// Connections bounds those to Postgres, and is at least [FewestConnections]. With 0, the database's limit decides.
+	Connections int
 	// ClockOffset is added to the database's clock. Tests use it to let leases expire.
 	ClockOffset func() time.Duration
 	// Intercept runs before each statement, and around each commit as "COMMIT" and "COMMITTED". Tests use it to

@@ -32,7 +32,10 @@ func classify(err error) error {
 			"the catalog is unavailable (its database does not exist: create it, or check its name)")
 	case hasPostgresCode(err, "28P01"), hasPostgresCode(err, "28000"):
 		return fault.Unavailable.Wrap(err,
-			"the catalog is unavailable (check the database's user, and the password in its URL or in PGPASSWORD)")
+			"the catalog is unavailable (check the database's user, and its password or certificate)")
+	case hasPostgresCode(err, codeNoSlot):
+		return fault.Transient.Wrap(err, "the catalog is unavailable (the database has no connection left: "+
+			"lower --database-connections on the servers, or raise its limit)")
 	case mayPass(err):
 		return fault.Transient.Wrap(err, "the catalog is unavailable")
 	default:
@@ -40,11 +43,12 @@ func classify(err error) error {
 	}
 }
 
+const codeNoSlot = "53300" // too many connections
+
 // passingCodes start the codes with which Postgres or a pooler reports an outage, and no mistake of ours.
 var passingCodes = []string{
 	"08",    // the connection failed
 	"57P0",  // the server is stopping or starting
-	"53300", // too many connections
 	"25006", // a standby
 	"25P03", // the transaction was idle for too long
 	"40",    // a deadlock, or a conflict with recovery

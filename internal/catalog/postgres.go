@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"slices"
 	"strconv"
@@ -15,13 +16,15 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
-
-	"github.com/statekeep/statekeep/internal/fault"
 )
 
 const (
-	mainConnections  = 13
-	spareConnections = 3
+	// FewestConnections is the spare ones and two more, since a snapshot or a migration holds one while others work.
+	FewestConnections    = spareConnections + 2
+	spareConnections     = 3
+	mostUsualConnections = 16
+	// The connections that a burst has opened must not keep a job or a person out.
+	longestIdle = 10 * time.Second
 	// A host that does not answer must leave time for the next one within a failover.
 	connectTimeout = 3 * time.Second
 	// A name can come to stand for another server while the first one still answers.
@@ -33,7 +36,11 @@ var postgresDialect = dialect{rowLock: " FOR NO KEY UPDATE", tableLock: "LOCK TA
 // postgres is the [engine] of a Postgres database.
 type postgres struct {
 	main, spare *pgxpool.Pool
-	config      *pgx.ConnConfig
+	url         string
+	// config is the URL as it was last read, with its files.
+	config atomic.Pointer[pgx.ConnConfig]
+	// isDirect is as in [survey].
+	isDirect bool
 	// forceSync is set where the server's default is not to wait for the disk.
 	forceSync bool
 	// view, unless empty, goes before each query, and shows an older schema as today's.
@@ -51,16 +58,25 @@ type postgres struct {
 
 // OpenPostgres opens the catalog at a postgres:// URL. [DB.Migrate] or [DB.ViewFormat1] must come next.
 func OpenPostgres(ctx context.Context, url string, options Options) (*DB, error) {
-	config, err := pgxpool.ParseConfig(url)
+	config, err := parseURL(url)
 	if err != nil {
-		// The parser's own message can quote the password.
-		return nil, fault.Invalid.Errorf("the database URL cannot be read; it should look like " +
-			"postgres://user:password@host:5432/database?sslmode=require, with special characters percent-encoded")
+		return nil, err
 	}
-	p := &postgres{config: config.ConnConfig, checked: map[*postgresSession]net.Conn{}}
-	p.configure(ctx, url)
+	p := &postgres{url: url, checked: map[*postgresSession]net.Conn{}}
+	p.configure(config.ConnConfig)
+	p.config.Store(config.ConnConfig)
+	found := takeSurvey(ctx, config.ConnConfig)
+	p.isDirect = found.isDirect
+	connections := found.usualConnections()
+	switch {
+	case options.Connections != 0:
+		connections = options.Connections
+	case strings.Contains(url, "pool_max_conns"):
+		connections = max(int(config.MaxConns), FewestConnections)
+	}
+	config.BeforeConnect = p.beforeConnect
 	config.AfterConnect = p.hosts.afterConnect
-	p.main, err = newPool(ctx, config, mainConnections)
+	p.main, err = newPool(ctx, config, connections-spareConnections)
 	if err != nil {
 		return nil, err
 	}
@@ -75,44 +91,15 @@ func OpenPostgres(ctx context.Context, url string, options Options) (*DB, error)
 	return db, nil
 }
 
-func (p *postgres) configure(ctx context.Context, url string) {
-	config := p.config
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = connectTimeout
-	}
-	if config.ValidateConnect == nil { // as without target_session_attrs
-		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
-	}
-	config.DialFunc = p.hosts.dialer(&net.Dialer{Timeout: config.ConnectTimeout, Control: limitSilence})
-	if !strings.Contains(url, "default_query_exec_mode") && !isDirect(ctx, config) {
-		// Named prepared statements would tie us to one session, which a transaction pooler does not give.
-		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
-	}
-}
-
-func newPool(ctx context.Context, config *pgxpool.Config, size int32) (*pgxpool.Pool, error) {
+func newPool(ctx context.Context, config *pgxpool.Config, size int) (*pgxpool.Pool, error) {
 	config = config.Copy()
-	config.MaxConns = size
+	config.MaxConns = int32(min(size, math.MaxInt32)) //nolint:gosec // It is bounded here.
+	config.MaxConnIdleTime = longestIdle
+	config.HealthCheckPeriod = longestIdle / 2
 	config.MaxConnLifetime = connectionLife
 	config.MaxConnLifetimeJitter = connectionLife / 10
 	config.PingTimeout = connectTimeout
 	return pgxpool.NewWithConfig(ctx, config)
-}
-
-// isDirect reports whether no pooler stands between us and the server. A pooler makes up the process ID that it
-// announces.
-//
-// The question pays: without named statements Postgres plans each one anew, and a journal batch over loopback takes
-// 4.4 ms instead of 1.9 ms.
-func isDirect(ctx context.Context, config *pgx.ConnConfig) bool {
-	connection, err := pgx.ConnectConfig(ctx, config)
-	if err != nil {
-		return false // The first real query will say why.
-	}
-	defer connection.Close(ctx)
-	var process int64
-	err = connection.QueryRow(ctx, "SELECT pg_backend_pid()", pgx.QueryExecModeSimpleProtocol).Scan(&process)
-	return err == nil && process == int64(connection.PgConn().PID())
 }
 
 func (db *DB) inspectPostgres(ctx context.Context) error {
@@ -144,7 +131,7 @@ func (db *DB) Addresses() []string {
 	if db.postgres == nil {
 		return nil
 	}
-	config := db.postgres.config
+	config := db.postgres.config.Load()
 	name := config.Database
 	if schema := config.RuntimeParams["search_path"]; schema != "" {
 		name += "/" + schema

@@ -63,7 +63,10 @@ func (h *hosts) avoid(connection *pgx.Conn) {
 func (h *hosts) acquire(ctx context.Context, pool *pgxpool.Pool) (connection *pgxpool.Conn, err error) {
 	for range 3 {
 		tried := h.choice.Load()
-		connection, err = pool.Acquire(ctx)
+		err = awaitSlot(ctx, func() (err error) {
+			connection, err = pool.Acquire(ctx)
+			return err
+		})
 		if !errors.Is(err, errPassedOver) {
 			break
 		}

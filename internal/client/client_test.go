@@ -90,3 +90,21 @@ func TestFollowingWaitsOutAnOutageButNotARefusal(t *testing.T) {
 	_, _, err = follow(t, 200, 503, 401)
 	require.True(t, isRefusal(err))
 }
+
+func TestAnEncryptedLoginIsNotTakenForNone(t *testing.T) {
+	env := map[string]string{"PULUMI_HOME": t.TempDir()}
+	getenv := func(name string) string { return env[name] }
+	require.NoError(t, os.WriteFile(credentialsPath(getenv), []byte(`{"$pulumiSecureStore": 1, "data": "AAAA"}`), 0o600))
+	_, err := FindLogin(getenv)
+	require.Equal(t, errEncryptedLogin(getenv, "STATEKEEP_URL and STATEKEEP_TOKEN"), err)
+	_, err = PulumiToken(getenv, "https://state.example")
+	require.Equal(t, errEncryptedLogin(getenv, "PULUMI_ACCESS_TOKEN"), err)
+
+	env["PULUMI_BACKEND_URL"] = "https://state.example"
+	_, err = FindLogin(getenv)
+	require.Equal(t, errEncryptedLogin(getenv, "STATEKEEP_TOKEN"), err)
+	env["PULUMI_ACCESS_TOKEN"] = "given"
+	login, err := FindLogin(getenv)
+	require.NoError(t, err)
+	require.Equal(t, "given", login.Token)
+}

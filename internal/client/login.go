@@ -26,6 +26,8 @@ type pulumiCredentials struct {
 	Accounts map[string]struct {
 		Token string `json:"accessToken"`
 	} `json:"accounts"`
+	// Envelope is not 0 in a file that is encrypted under a key in the system's store. Such a file has nothing else.
+	Envelope int `json:"$pulumiSecureStore"`
 }
 
 // FindLogin looks in STATEKEEP_URL and STATEKEEP_TOKEN, then in Pulumi's variables, then in Pulumi's current login.
@@ -51,6 +53,9 @@ func FindLogin(getenv func(string) string) (Login, error) {
 		login.URL = pulumi.URL
 		login.Source = pulumi.Source
 	}
+	if login.URL == "" && saved.Envelope != 0 {
+		return Login{}, errEncryptedLogin(getenv, "STATEKEEP_URL and STATEKEEP_TOKEN")
+	}
 	if login.URL == "" {
 		return Login{}, fmt.Errorf(
 			"no server is set, nor in %s: run `pulumi login`, or set STATEKEEP_URL and STATEKEEP_TOKEN",
@@ -61,7 +66,15 @@ func FindLogin(getenv func(string) string) (Login, error) {
 		login.Token = cmp.Or(login.Token, strings.TrimSpace(getenv("PULUMI_ACCESS_TOKEN")))
 	}
 	login.Token = cmp.Or(login.Token, saved.tokenFor(address))
+	if login.Token == "" && saved.Envelope != 0 {
+		return Login{}, errEncryptedLogin(getenv, "STATEKEEP_TOKEN")
+	}
 	return login, nil
+}
+
+func errEncryptedLogin(getenv func(string) string, variables string) error {
+	return fmt.Errorf("only Pulumi can read its login in %s, which is encrypted: set %s",
+		credentialsPath(getenv), variables)
 }
 
 // PulumiToken returns the token that the Pulumi CLI would send after a login at url.
@@ -72,6 +85,9 @@ func PulumiToken(getenv func(string) string, url string) (string, error) {
 	saved, err := readPulumiCredentials(getenv)
 	if err != nil {
 		return "", err
+	}
+	if saved.Envelope != 0 {
+		return "", errEncryptedLogin(getenv, "PULUMI_ACCESS_TOKEN")
 	}
 	token := saved.tokenFor(url)
 	if token == "" {

@@ -5,8 +5,6 @@ package identity
 import (
 	"context"
 	"errors"
-	"io"
-	"net/http"
 	"net/netip"
 	"net/url"
 	"sync"
@@ -17,34 +15,22 @@ import (
 	"github.com/statekeep/statekeep/internal/fault"
 )
 
-const (
-	// keysLastFor bounds how long a key that its issuer has withdrawn is still believed. A new key is fetched at once.
-	keysLastFor   = 5 * time.Minute
-	issuerTimeout = 10 * time.Second
-	largestAnswer = 1 << 20
-)
-
 // Issuers remembers the keys of the issuers that it has been asked about.
 type Issuers struct {
 	mutex sync.Mutex
-	known map[string]discovery
+	byURL map[string]*issuer
 }
 
-type discovery struct {
-	*oidc.Provider
-	keys *oidc.RemoteKeySet
-	at   time.Time
-}
-
-// watchedKeys keeps the error of a key set, of which the verifier passes on only the text.
-type watchedKeys struct {
-	oidc.KeySet
-	err error
-}
-
-func (w *watchedKeys) VerifySignature(ctx context.Context, token string) (payload []byte, _ error) {
-	payload, w.err = w.KeySet.VerifySignature(ctx, token)
-	return payload, w.err
+func (i *Issuers) at(url string) *issuer {
+	i.mutex.Lock()
+	defer i.mutex.Unlock()
+	if i.byURL == nil {
+		i.byURL = map[string]*issuer{}
+	}
+	if i.byURL[url] == nil {
+		i.byURL[url] = newIssuer(url)
+	}
+	return i.byURL[url]
 }
 
 var algorithms = []string{
@@ -56,11 +42,10 @@ var algorithms = []string{
 
 // Verify returns the claims of a token that issuer has signed, and that is good now. It does not check the audience.
 func (i *Issuers) Verify(ctx context.Context, issuer, token string, now time.Time) (Claims, error) {
-	provider, err := i.provider(ctx, issuer, now)
+	keys, err := i.at(issuer).keysFor(ctx, token, now)
 	if err != nil {
 		return Claims{}, err
 	}
-	keys := &watchedKeys{KeySet: provider.keys}
 	config := &oidc.Config{
 		SkipClientIDCheck:    true,
 		SupportedSigningAlgs: algorithms,
@@ -71,10 +56,7 @@ func (i *Issuers) Verify(ctx context.Context, issuer, token string, now time.Tim
 		expiry := expired.Expiry.UTC().Format(time.RFC3339)
 		return Claims{}, fault.Unauthenticated.Errorf("the OIDC token expired at %s", expiry)
 	}
-	switch {
-	case errors.Is(keys.err, errNoAnswer):
-		return Claims{}, fault.Unavailable.Wrap(err, "the keys of the issuer %s cannot be fetched", issuer)
-	case err != nil:
+	if err != nil {
 		return Claims{}, fault.Unauthenticated.Errorf("the OIDC token is not valid: %.200v", err)
 	}
 	claims := Claims{IDToken: verified}
@@ -82,41 +64,6 @@ func (i *Issuers) Verify(ctx context.Context, issuer, token string, now time.Tim
 		return Claims{}, err
 	}
 	return claims, nil
-}
-
-func (i *Issuers) provider(ctx context.Context, issuer string, now time.Time) (discovery, error) {
-	i.mutex.Lock()
-	found, known := i.known[issuer]
-	i.mutex.Unlock()
-	if known && now.Sub(found.at) < keysLastFor {
-		return found, nil
-	}
-	found, err := discover(ctx, issuer, now)
-	if err != nil {
-		return discovery{}, fault.Unavailable.Wrap(err,
-			"the issuer %s cannot be reached, or does not go by exactly that URL; the server's log has the cause",
-			issuer)
-	}
-	i.mutex.Lock()
-	defer i.mutex.Unlock()
-	if i.known == nil {
-		i.known = map[string]discovery{}
-	}
-	i.known[issuer] = found
-	return found, nil
-}
-
-func discover(ctx context.Context, issuer string, now time.Time) (discovery, error) {
-	ctx = oidc.ClientContext(ctx, issuerClient)
-	provider, err := oidc.NewProvider(ctx, issuer)
-	if err != nil {
-		return discovery{}, err
-	}
-	var described oidc.ProviderConfig
-	if err := provider.Claims(&described); err != nil {
-		return discovery{}, err
-	}
-	return discovery{Provider: provider, keys: oidc.NewRemoteKeySet(ctx, described.JWKSURL), at: now}, nil
 }
 
 // ValidateIssuer refuses a URL from which keys could not be fetched safely.
@@ -137,30 +84,4 @@ func isSecure(address *url.URL) bool {
 	ip, _ := netip.ParseAddr(address.Hostname())
 	isLocal := ip.IsLoopback() || address.Hostname() == "localhost"
 	return (address.Scheme == "https" && address.Hostname() != "") || (address.Scheme == "http" && isLocal)
-}
-
-var (
-	issuerClient = &http.Client{Timeout: issuerTimeout, Transport: issuerTransport{}}
-	errNoAnswer  = errors.New("the issuer gave no answer")
-)
-
-// issuerTransport marks an issuer's failures, which must not pass for a forged token.
-type issuerTransport struct{}
-
-func (issuerTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if !isSecure(request.URL) {
-		return nil, errors.Join(errNoAnswer, errors.New("it points at a URL without https"))
-	}
-	response, err := http.DefaultTransport.RoundTrip(request)
-	if err != nil {
-		return nil, errors.Join(errNoAnswer, err)
-	}
-	if request.Method == http.MethodGet && response.StatusCode >= http.StatusBadRequest {
-		return nil, errors.Join(errNoAnswer, errors.New(response.Status), response.Body.Close())
-	}
-	response.Body = struct {
-		io.Reader
-		io.Closer
-	}{io.LimitReader(response.Body, largestAnswer), response.Body}
-	return response, nil
 }

@@ -73,15 +73,17 @@ func (i *Issuers) Finish(
 		return Person{}, fault.Unauthenticated.Errorf(
 			"the identity provider's token is for another client, or another sign-in")
 	}
-	person, err := client.personOf(claims)
-	if err != nil {
+	account := account{client: client, token: claims}
+	if err := account.checkNoOverage(); err != nil {
 		return Person{}, err
 	}
-	if _, hasGroups := claims.all[client.GroupsClaim]; hasGroups || client.GroupsClaim == "" {
-		return person, nil
+	if account.isIncomplete() {
+		account.userInfo, err = i.askForUserInfo(ctx, client.Issuer, claims.Subject, tokens, now)
+		if err != nil {
+			return Person{}, err
+		}
 	}
-	person.Groups, err = i.askForGroups(ctx, client, claims.Subject, tokens, now)
-	return person, err
+	return account.person()
 }
 
 // check refuses an answer that is for another attempt, or is the provider's refusal.
@@ -109,42 +111,36 @@ func (a Attempt) redeem(ctx context.Context, config *oauth2.Config, code string)
 	return tokens, nil
 }
 
-// askForGroups is for providers that leave groups out of the ID token, as Okta does. A failure must not pass for no
-// groups, which would take the groups' rights from all of the person's tokens.
-func (i *Issuers) askForGroups(
-	ctx context.Context, client Client, subject string, tokens *oauth2.Token, now time.Time,
-) ([]string, error) {
-	provider, err := i.provider(ctx, client.Issuer, now)
-	if err != nil {
-		return nil, err
+// askForUserInfo must not let a failure pass for no claims: the address might be unverified, and without groups the
+// person's tokens would all lose the groups' rights.
+func (i *Issuers) askForUserInfo(
+	ctx context.Context, issuer, subject string, tokens *oauth2.Token, now time.Time,
+) (Claims, error) {
+	provider, err := i.at(issuer).provider(ctx, now)
+	if err != nil || provider.UserInfoEndpoint() == "" {
+		return Claims{}, err
 	}
-	if provider.UserInfoEndpoint() == "" {
-		return nil, nil
-	}
+	const unknown = "the identity provider did not give the claims that its ID token lacks: try again. " +
+		"The server's log has the cause"
 	info, err := provider.UserInfo(oidc.ClientContext(ctx, issuerClient), oauth2.StaticTokenSource(tokens))
 	if err != nil {
-		return nil, groupsUnknown(err)
+		return Claims{}, fault.Unavailable.Wrap(err, unknown)
 	}
 	if info.Subject != subject {
-		return nil, nil
+		return Claims{}, fault.Unauthenticated.Errorf("the identity provider's user info is about someone else")
 	}
 	var claims Claims
 	if err := info.Claims(&claims.all); err != nil {
-		return nil, groupsUnknown(err)
+		return Claims{}, fault.Unavailable.Wrap(err, unknown)
 	}
-	return claims.Values(client.GroupsClaim), nil
-}
-
-func groupsUnknown(cause error) error {
-	return fault.Unavailable.Wrap(cause, `the identity provider did not say which groups you are in: try again, `+
-		`or have the server run with --oidc-groups-claim="" if it needs none`)
+	return claims, nil
 }
 
 func (i *Issuers) config(ctx context.Context, client Client, callback string, now time.Time) (*oauth2.Config, error) {
 	if client.Issuer == "" {
 		return nil, fault.Invalid.Errorf("this server has no single sign-on: that takes --oidc-issuer")
 	}
-	provider, err := i.provider(ctx, client.Issuer, now)
+	provider, err := i.at(client.Issuer).provider(ctx, now)
 	if err != nil {
 		return nil, err
 	}
@@ -158,18 +154,4 @@ func (i *Issuers) config(ctx context.Context, client Client, callback string, no
 		config.Endpoint.AuthStyle = oauth2.AuthStyleInParams
 	}
 	return config, nil
-}
-
-func (c Client) personOf(claims Claims) (Person, error) {
-	names := claims.Values(c.UserClaim)
-	switch {
-	case len(names) != 1:
-		return Person{}, fault.Unauthenticated.Errorf(
-			"the identity provider's token has no claim %q to name you by: see --oidc-user-claim and --oidc-scopes",
-			c.UserClaim)
-	case c.UserClaim == "email" && claims.emailIsUnverified():
-		return Person{}, fault.Unauthenticated.Errorf(
-			"the identity provider has not verified the address %.200q", names[0])
-	}
-	return Person{Name: names[0], Groups: claims.Values(c.GroupsClaim)}, nil
 }

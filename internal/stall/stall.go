@@ -6,7 +6,25 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/hashicorp/go-cleanhttp"
 )
+
+// usual ends a call to a cloud whose server has gone silent. The SDKs would wait for ever.
+const usual = time.Minute
+
+// NewTransport returns a transport for [ForOneHost].
+func NewTransport() *http.Transport {
+	transport := cleanhttp.DefaultPooledTransport()
+	ForOneHost(transport)
+	return transport
+}
+
+// ForOneHost sets a transport up for a cloud's service: it gives up after a silent minute, and keeps many connections.
+func ForOneHost(transport *http.Transport) {
+	Limit(transport, usual)
+	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
+}
 
 // Limit makes the transport give up a connection that has neither sent nor received for that long.
 func Limit(transport *http.Transport, patience time.Duration) {

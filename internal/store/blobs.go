@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/statekeep/statekeep/blobstore"
-	"github.com/statekeep/statekeep/blobstore/s3"
+	"github.com/statekeep/statekeep/blobstore/bucket"
 )
 
 // openBlobs proves that a bucket's put is create-only, since all fencing rests on that. It changes nothing else.
@@ -16,7 +16,7 @@ func (s *Store) openBlobs(ctx context.Context) error {
 		return err
 	}
 	s.Blobs = s.wrap(opened)
-	bucket, isBucket := opened.(*s3.Store)
+	remote, isBucket := opened.(*bucket.Store)
 	if !isBucket || s.options.DryRun {
 		return nil
 	}
@@ -24,10 +24,10 @@ func (s *Store) openBlobs(ctx context.Context) error {
 	s.LacksCreateOnly = errors.Is(err, blobstore.ErrNotCreateOnly)
 	switch {
 	case s.LacksCreateOnly && (s.Location.embedded() || s.options.AsSource):
-		s.Blobs = s.wrap(blobstore.LookingFirst(bucket.Unconditional()))
+		s.Blobs = s.wrap(blobstore.LookingFirst(remote.Unconditional()))
 	case s.LacksCreateOnly:
-		return fmt.Errorf("%w (%s): it ignores or refuses If-None-Match, so nothing would stop an old primary from "+
-			"overwriting what a new one has written. Postgres needs a bucket that obeys the condition: "+
+		return fmt.Errorf("%w (%s): it ignores or refuses the condition, so nothing would stop an old primary from "+
+			"overwriting what a new one has written. Postgres needs a bucket that obeys it: "+
 			"`statekeep migrate` moves the store to one, and `statekeep backup create` still works",
 			blobstore.ErrNotCreateOnly, s.Location.shownBlobs())
 	case err != nil && !s.options.AsSource: // A backup needs no right to write.

@@ -14,6 +14,7 @@ import (
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/encryption/agekey"
 	"github.com/statekeep/statekeep/encryption/awskms"
+	"github.com/statekeep/statekeep/encryption/azurekeyvault"
 	"github.com/statekeep/statekeep/encryption/gcpkms"
 	"github.com/statekeep/statekeep/encryption/keyfile"
 	"github.com/statekeep/statekeep/encryption/vault"
@@ -21,7 +22,7 @@ import (
 	"github.com/statekeep/statekeep/internal/fault"
 )
 
-var keySchemes = []string{fileScheme, awskms.Scheme, gcpkms.Scheme, vault.Scheme, agekey.Scheme}
+var keySchemes = []string{fileScheme, awskms.Scheme, gcpkms.Scheme, azurekeyvault.Scheme, vault.Scheme, agekey.Scheme}
 
 // CheckKeyURL fails unless url names a key of a known kind.
 func CheckKeyURL(url string) error {
@@ -45,6 +46,8 @@ func OpenKey(ctx context.Context, url string) (encryption.Provider, error) {
 		return awskms.Open(ctx, url)
 	case gcpkms.Scheme:
 		return gcpkms.Open(ctx, url)
+	case azurekeyvault.Scheme:
+		return azurekeyvault.Open(url)
 	case vault.Scheme:
 		return vault.Open(url, os.Getenv)
 	case agekey.Scheme:

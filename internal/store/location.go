@@ -8,7 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/statekeep/statekeep/blobstore/s3"
+	"github.com/statekeep/statekeep/blobstore/bucket"
+	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
 )
 
@@ -16,14 +17,16 @@ import (
 type Location struct {
 	Data     string // the folder of the embedded catalog, blobs and key file
 	Database string // postgres://…
-	Blobs    string // s3://…, file://… or "database"
+	Blobs    string // a bucket's URL, file://… or "database"
 	Key      string // any URL that OpenKey takes
+
+	// Connections bounds those to Postgres. With 0, the database's own limit decides.
+	Connections int
 }
 
 const (
 	blobsInDatabase = "database"
 	fileScheme      = "file://"
-	s3Scheme        = "s3://"
 )
 
 // Validate says what is wrong with the location, without touching it.
@@ -37,17 +40,19 @@ func (l Location) Validate() error {
 	switch {
 	case !l.embedded() && !isPostgres:
 		return fault.Invalid.Errorf("--database must start with postgres://; leave it out to use SQLite in --data")
-	case l.blobsAreRemote() && !l.blobsInS3():
-		return fault.Invalid.Errorf(`--blobs must be s3://BUCKET, file://FOLDER or "database"`)
+	case l.Connections != 0 && l.Connections < catalog.FewestConnections:
+		return fault.Invalid.Errorf("--database-connections must be at least %d", catalog.FewestConnections)
+	case l.blobsAreRemote() && !bucket.IsURL(l.Blobs):
+		return fault.Invalid.Errorf(`--blobs must be "database", file://FOLDER, or a bucket at %s`, bucket.Schemes)
 	case l.Key == "" && (!l.embedded() || l.blobsAreRemote()):
-		return fault.Invalid.Errorf("a store in Postgres or S3 needs --key, since it outlives this machine. " +
+		return fault.Invalid.Errorf("a store in Postgres or a bucket needs --key, since it outlives this machine. " +
 			"If the store exists, give the key that it has. For a new one, name a key in KMS or Vault, or make one " +
 			"with `(umask 077; openssl rand -hex 32 > statekeep.key)`, keep a copy somewhere safe, and pass " +
 			"--key file://statekeep.key")
 	case l.Data == "" && l.embedded():
 		return fault.Invalid.Errorf("--data must name a folder for the store")
-	case l.blobsInS3():
-		_, err := s3.Parse(l.Blobs)
+	case l.blobsAreRemote():
+		_, err := bucket.Parse(l.Blobs)
 		return fault.Within(err, "--blobs")
 	}
 	return nil
@@ -99,13 +104,11 @@ func (l Location) KeyURL() string {
 	return cmp.Or(l.Key, fileScheme+filepath.Join(absolute(l.Data), "key"))
 }
 
-func (l Location) blobsInS3() bool { return strings.HasPrefix(l.Blobs, s3Scheme) }
-
 func (l Location) blobsInDatabase() bool {
 	return l.Blobs == blobsInDatabase || (l.Blobs == "" && !l.embedded())
 }
 
-// blobsAreRemote reports whether the blobs are in a service of their own, such as S3.
+// blobsAreRemote reports whether the blobs are in a bucket.
 func (l Location) blobsAreRemote() bool { return !l.blobsInDatabase() && l.blobFolder() == "" }
 
 func (l Location) embedded() bool { return l.Database == "" }

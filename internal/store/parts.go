@@ -8,9 +8,9 @@ import (
 	"os"
 
 	"github.com/statekeep/statekeep/blobstore"
+	"github.com/statekeep/statekeep/blobstore/bucket"
 	"github.com/statekeep/statekeep/blobstore/database"
 	"github.com/statekeep/statekeep/blobstore/disk"
-	"github.com/statekeep/statekeep/blobstore/s3"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/durable"
 	"github.com/statekeep/statekeep/internal/fault"
@@ -18,6 +18,7 @@ import (
 
 func (l Location) openCatalog(ctx context.Context, options Options) (*catalog.DB, error) {
 	options.Catalog.OnlyExisting = !options.Create && !options.Recover
+	options.Catalog.Connections = l.Connections
 	if !l.embedded() {
 		return catalog.OpenPostgres(ctx, l.Database, options.Catalog)
 	}
@@ -57,11 +58,7 @@ func (l Location) openBlobs(ctx context.Context, db *catalog.DB) (blobstore.Stor
 	case !l.blobsAreRemote():
 		return disk.New(l.blobFolder()), nil
 	}
-	address, err := s3.Parse(l.Blobs)
-	if err != nil {
-		return nil, err
-	}
-	return s3.New(ctx, address)
+	return bucket.Open(ctx, l.Blobs)
 }
 
 func exists(path string) bool {

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -151,17 +152,28 @@ func NewAgeKey(t testing.TB) (identityURL, recipientURL string) {
 	return "age://" + path, "age://" + identity.Recipient().String()
 }
 
-// AWSEnvironment has the credentials of every test server, and keeps the SDK from looking for others.
-var AWSEnvironment = []string{
+// The storage account of every stand-in for Azure.
+const (
+	AzureAccount = "testaccount"
+	AzureKey     = "dGVzdHNlY3JldA=="
+)
+
+// CloudEnvironment has the credentials of every test server, and keeps the SDKs from looking for others, or for a
+// metadata server.
+var CloudEnvironment = []string{
 	"AWS_ACCESS_KEY_ID=testkey", "AWS_SECRET_ACCESS_KEY=testsecret", "AWS_EC2_METADATA_DISABLED=true",
 	"AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull, "AWS_PROFILE=", "AWS_REGION=",
 	"AWS_DEFAULT_REGION=",
+	"GCE_METADATA_HOST=127.0.0.1:1", "GOOGLE_APPLICATION_CREDENTIALS=" + os.DevNull, "GOOGLE_CREDENTIALS=",
+	"GOOGLE_OAUTH_ACCESS_TOKEN=",
+	"AZURE_STORAGE_ACCOUNT=" + AzureAccount, "AZURE_STORAGE_KEY=" + AzureKey, "AZURE_STORAGE_SAS_TOKEN=",
+	"AZURE_STORAGE_CONNECTION_STRING=", "AZURE_TOKEN_CREDENTIALS=EnvironmentCredential",
 }
 
-// UseAWSEnvironment sets AWSEnvironment until the test ends.
-func UseAWSEnvironment(t *testing.T) {
+// UseCloudEnvironment sets CloudEnvironment, and then more settings, until the test ends.
+func UseCloudEnvironment(t *testing.T, more ...string) {
 	t.Helper()
-	for _, setting := range AWSEnvironment {
+	for _, setting := range slices.Concat(CloudEnvironment, more) {
 		name, value, _ := strings.Cut(setting, "=")
 		t.Setenv(name, value)
 	}

@@ -5,19 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/rs/zerolog"
-	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/catalog"
-	"github.com/statekeep/statekeep/internal/fault"
 )
 
 const (
@@ -79,8 +74,9 @@ func (s *Service) deliverNext(ctx context.Context, hook Hook) (more bool, _ erro
 	if err != nil {
 		return false, err
 	}
-	next, due, err := catalog.One(ctx, s.db, deliveryFields,
-		selectDeliveries+`AND due_at <= $2 ORDER BY due_at, id LIMIT 1`, hook.ID, now)
+	next, due, err := catalog.One(ctx, s.db, deliveryFields, selectDeliveries+`AND due_at <= $2
+		AND NOT EXISTS (SELECT 1 FROM webhooks WHERE id = $1 AND rests_until > $2)
+		ORDER BY due_at, id LIMIT 1`, hook.ID, now)
 	if !due {
 		return false, err
 	}
@@ -113,50 +109,6 @@ func (s *Service) claim(ctx context.Context, d Delivery, now time.Time) (bool, e
 		d.ID, d.Attempts, now.Add(wait))
 }
 
-// send returns an error that holds nothing of the URL's path, nor of the answer's body.
-func (s *Service) send(ctx context.Context, hook Hook, d Delivery) error {
-	endpoint, err := s.endpointOf(ctx, hook)
-	if err != nil {
-		return err
-	}
-	signer, err := standardwebhooks.NewWebhook(endpoint.Secret)
-	if err != nil {
-		return err
-	}
-	id := "msg_" + d.ID.String()
-	now := time.Now() // The receiver goes by the real time.
-	signature, err := signer.Sign(id, now, []byte(d.Body))
-	if err != nil {
-		return err
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint.URL, strings.NewReader(d.Body))
-	if err != nil {
-		return withoutURL(err)
-	}
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("User-Agent", "Statekeep")
-	request.Header.Set(standardwebhooks.HeaderWebhookID, id)
-	request.Header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
-	request.Header.Set(standardwebhooks.HeaderWebhookSignature, signature)
-	response, err := s.client.Do(request)
-	if err != nil {
-		return withoutURL(err)
-	}
-	defer response.Body.Close()
-	if response.StatusCode >= http.StatusMultipleChoices {
-		return fault.Unavailable.Errorf("the receiver answered %d %s",
-			response.StatusCode, http.StatusText(response.StatusCode))
-	}
-	return nil
-}
-
-func withoutURL(err error) error {
-	if failure, is := errors.AsType[*url.Error](err); is {
-		return failure.Err
-	}
-	return err
-}
-
 // noteAttempt stores how an attempt went, and ends a delivery that has arrived or is too old.
 func noteAttempt(ctx context.Context, tx *catalog.Tx, hook Hook, d Delivery, failure error) error {
 	const dropDelivery = `DELETE FROM webhook_deliveries WHERE id = $1`
@@ -168,8 +120,14 @@ func noteAttempt(ctx context.Context, tx *catalog.Tx, hook Hook, d Delivery, fai
 		return tx.Exec(ctx, dropDelivery, d.ID)
 	}
 	err := tx.Exec(ctx, `UPDATE webhooks SET last_error = $2 WHERE id = $1`, hook.ID, audit.Storable(failure.Error()))
-	if err != nil || tx.Now.Sub(d.CreatedAt) < giveUpAfter {
+	if err != nil {
 		return err
+	}
+	if err := noteRest(ctx, tx, hook, d, failure); err != nil {
+		return err
+	}
+	if tx.Now.Sub(d.CreatedAt) < giveUpAfter {
+		return nil
 	}
 	if err := tx.Exec(ctx, dropDelivery, d.ID); err != nil {
 		return err
@@ -178,6 +136,21 @@ func noteAttempt(ctx context.Context, tx *catalog.Tx, hook Hook, d Delivery, fai
 		Actor: audit.Actor{User: "operator:server"}, Action: audit.DropDelivery,
 		Detail: fmt.Sprintf("%s, an event of %s: %v", hook.Name, d.CreatedAt.Format(time.RFC3339), failure),
 	})
+}
+
+// noteRest keeps all deliveries from a receiver that has asked for a rest. One that was only turned away for coming too
+// soon is then the first again, so that a burst arrives in order.
+func noteRest(ctx context.Context, tx *catalog.Tx, hook Hook, d Delivery, failure error) error {
+	refused, isRefusal := errors.AsType[refusal](failure)
+	if !isRefusal || refused.rest == 0 {
+		return nil
+	}
+	err := tx.Exec(ctx, `UPDATE webhooks SET rests_until = $2 WHERE id = $1`, hook.ID, tx.Now.Add(refused.rest))
+	cameTooSoon := refused.status == http.StatusTooManyRequests || refused.status == http.StatusServiceUnavailable
+	if err != nil || !cameTooSoon {
+		return err
+	}
+	return tx.Exec(ctx, `UPDATE webhook_deliveries SET due_at = $2 WHERE id = $1`, d.ID, d.DueAt)
 }
 
 // OldestWaiting returns when the oldest event that should have been delivered was queued, or the zero time.

@@ -3,6 +3,7 @@
 package webhook
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/base64"
@@ -57,6 +58,8 @@ type Hook struct {
 type Endpoint struct {
 	URL    string `json:"url"`
 	Secret string `json:"secret"`
+	// Format is absent from what format 1 stored.
+	Format Format `json:"format,omitempty"`
 }
 
 const hookColumns = `id, name, pattern, events, endpoint, paused, created_by, created_at, delivered_at, last_error`
@@ -92,10 +95,10 @@ func (h Hook) label() encryption.Label {
 func (s *Service) CheckURL(url string) error { return s.targets.checkURL(url) }
 
 // NewEndpoint makes the secret that deliveries to a URL are signed with.
-func NewEndpoint(url string) Endpoint {
+func NewEndpoint(url string, format Format) Endpoint {
 	key := make([]byte, 32)
 	rand.Read(key)
-	return Endpoint{URL: url, Secret: "whsec_" + base64.StdEncoding.EncodeToString(key)}
+	return Endpoint{URL: url, Secret: "whsec_" + base64.StdEncoding.EncodeToString(key), Format: format}
 }
 
 // Target returns the URL without its path and credentials.
@@ -120,6 +123,7 @@ func (s *Service) endpointOf(ctx context.Context, h Hook) (Endpoint, error) {
 		return Endpoint{}, err
 	}
 	endpoint, err := pack.OpenJSON[Endpoint](s.ring.StoreKeys(), h.label(), h.Sealed)
+	endpoint.Format = cmp.Or(endpoint.Format, Signed)
 	return endpoint, fault.Within(err, "webhook %s", h.Name)
 }
 
@@ -128,6 +132,7 @@ type Info struct {
 	Hook
 	// Target is the URL without its path and credentials.
 	Target  string
+	Format  Format
 	Waiting int
 }
 
@@ -148,7 +153,7 @@ func (s *Service) List(ctx context.Context) ([]Info, error) {
 		if err != nil {
 			return nil, err
 		}
-		infos = append(infos, Info{Hook: hook, Target: endpoint.Target(), Waiting: waiting})
+		infos = append(infos, Info{Hook: hook, Target: endpoint.Target(), Format: endpoint.Format, Waiting: waiting})
 	}
 	return infos, nil
 }

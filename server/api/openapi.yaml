@@ -1050,13 +1050,15 @@ components:
         url: {type: string}
         "on": {type: string, description: "A pattern. Without it, all stacks"}
         events: {type: array, items: {type: string}, description: "Without it, all that the pattern can get"}
+        format: {type: string, description: "signed, which is the default, or slack, mattermost, google-chat or teams"}
     Webhook:
       type: object
-      required: [name, target, "on", events, paused, waiting]
+      required: [name, target, format, "on", events, paused, waiting]
       properties:
         name: {type: string}
         secret: {type: string, description: "Only in the answer that makes it"}
         target: {type: string, description: "The URL without its path"}
+        format: {type: string}
         "on": {type: string, description: "A pattern, or * for all stacks"}
         events: {type: array, items: {type: string}}
         paused: {type: boolean}

@@ -14,6 +14,7 @@ func webhookOf(h webhook.Info) client.Webhook {
 	return client.Webhook{
 		Name:        h.Name,
 		Target:      h.Target,
+		Format:      string(h.Format),
 		On:          h.Pattern.Shown(),
 		Events:      convert(h.Events, func(t webhook.Type) string { return string(t) }),
 		Paused:      h.Paused,
@@ -32,10 +33,15 @@ func (a adapter) addWebhook(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
+	format, err := webhook.ParseFormat(request.Format)
+	if err != nil {
+		return err
+	}
 	info, secret, err := a.Access.AddWebhook(x.Context(), x.Caller, access.NewWebhook{
 		Name:    request.Name,
 		URL:     request.URL,
 		Pattern: pattern,
+		Format:  format,
 		Events:  convert(request.Events, func(t string) webhook.Type { return webhook.Type(t) }),
 	})
 	if err != nil {

@@ -120,7 +120,7 @@ func cycle(b *testing.B, on backend, resources int) (seconds []float64) {
 	b.Helper()
 	// for the CLI's other addresses, which a DIY backend's URL does not fit
 	nowhere := "http://" + servertest.FreeAddress(b)
-	p, declared := pulumitest.NewProject(b, nowhere, storetest.AWSEnvironment...), program(resources)
+	p, declared := pulumitest.NewProject(b, nowhere, storetest.CloudEnvironment...), program(resources)
 	p.Env = append(p.Env, "PULUMI_BACKEND_URL="+on.url, "PULUMI_CONFIG_PASSPHRASE=")
 	p.Run("stack", "init", "dev")
 	for i, command := range []string{"up", "up", "refresh", "destroy"} {

@@ -13,12 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/credentials"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/aws-sdk-go-v2/service/s3/types"
-	"github.com/stretchr/testify/require"
-
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
@@ -137,7 +131,7 @@ func BenchmarkWriters(b *testing.B) {
 func BenchmarkAge(b *testing.B) {
 	const writes, stacks, writers = 10_000, 50, 10
 	bucket := newFarBucket(b)
-	turnOnVersioning(b, bucket.minio)
+	bucket.minio.TurnOnVersioning(b)
 	location := bucket.behind(storetest.Postgres(b))
 	server, client := serve(b, location)
 	newServer, newClient := serve(b, store.Location{
@@ -170,17 +164,4 @@ func BenchmarkAge(b *testing.B) {
 		report(b, "%s: %.1f s, or %.0f round trips, with %.1f requests in flight", command, seconds,
 			seconds/delay.Seconds(), time.Duration(bucket.waited.Load()).Seconds()/seconds)
 	}
-}
-
-func turnOnVersioning(b *testing.B, minio services.S3) {
-	b.Helper()
-	client := s3.New(s3.Options{
-		BaseEndpoint: aws.String("http://" + minio.Address), UsePathStyle: true, Region: "us-east-1",
-		Credentials: credentials.NewStaticCredentialsProvider("testkey", "testsecret", ""),
-	})
-	_, err := client.PutBucketVersioning(b.Context(), &s3.PutBucketVersioningInput{
-		Bucket:                  aws.String("state"),
-		VersioningConfiguration: &types.VersioningConfiguration{Status: types.BucketVersioningStatusEnabled},
-	})
-	require.NoError(b, err)
 }

@@ -35,7 +35,7 @@ func Settings(location store.Location) []string {
 	return append([]string{
 		"STATEKEEP_DATA=" + location.Data, "STATEKEEP_DATABASE=" + location.Database,
 		"STATEKEEP_BLOBS=" + location.Blobs, "STATEKEEP_KEY=" + location.Key,
-	}, storetest.AWSEnvironment...)
+	}, storetest.CloudEnvironment...)
 }
 
 // Prepare returns a server that is not running yet, on a store, with [servertest.Token] as the admin's.

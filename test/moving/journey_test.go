@@ -21,7 +21,7 @@ const nowhere = "http://127.0.0.1:1"
 
 func onDIY(t *testing.T, url string, env ...string) *pulumitest.Project {
 	t.Helper()
-	p := pulumitest.NewProject(t, nowhere, slices.Concat(storetest.AWSEnvironment, env, []string{passphrase})...)
+	p := pulumitest.NewProject(t, nowhere, slices.Concat(storetest.CloudEnvironment, env, []string{passphrase})...)
 	logIn(p, url)
 	return p
 }
@@ -64,26 +64,31 @@ func TestFromDIYThroughEveryStoreAndBack(t *testing.T) {
 
 func TestAdoptingOtherDIYBackends(t *testing.T) {
 	t.Parallel()
-	for name, place := range map[string]func(*testing.T) (url, setting string){
-		"s3": func(t *testing.T) (string, string) {
+	for name, place := range map[string]func(*testing.T) (url string, env []string){
+		"s3": func(t *testing.T) (string, []string) {
 			minio := services.StartMinIO(t, false)
-			return minio.URL(minio.Address, "team") + "&region=us-east-1", "PULUMI_DIY_BACKEND_GZIP=true"
+			return minio.URL(minio.Address, "a") + "&region=us-east-1&prefix=team-", []string{"PULUMI_DIY_BACKEND_GZIP=true"}
 		},
-		"postgres": func(t *testing.T) (string, string) {
+		"gs": func(t *testing.T) (string, []string) {
+			bucket := services.StartFakeGCS(t)
+			return bucket.URL("team"), append(bucket.Env(), "GOOGLE_OAUTH_ACCESS_TOKEN=any")
+		},
+		"azblob": func(t *testing.T) (string, []string) { return services.StartAzurite(t).URL("team"), nil },
+		"postgres": func(t *testing.T) (string, []string) {
 			address, err := url.Parse(storetest.Postgres(t).Database)
 			require.NoError(t, err)
 			address.RawQuery += "&table=own_name"
-			return address.String(), "PULUMI_DIY_BACKEND_ZSTD=true"
+			return address.String(), []string{"PULUMI_DIY_BACKEND_ZSTD=true"}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			diy, setting := place(t)
-			p, s := onDIY(t, diy, setting), servertest.New(t, storetest.SQLite(t))
+			diy, env := place(t)
+			p, s := onDIY(t, diy, env...), servertest.New(t, storetest.SQLite(t))
 			deploy(p)
-			statekeep(t, s.Location).Run("adopt", diy)
+			statekeep(t, s.Location, env...).Run("adopt", diy)
 			p.Run("state", "protect", "--all")
-			require.Contains(t, statekeep(t, s.Location).Run("adopt", diy, "--fence"), "Copied 1 version of 1 stack")
+			require.Contains(t, statekeep(t, s.Location, env...).Run("adopt", diy, "--fence"), "Copied 1 version of 1 stack")
 			require.Contains(t, p.Fail("refresh", "--skip-preview"), "has moved to")
 			want := historyOf(p)
 

@@ -69,5 +69,5 @@ func isolate() error {
 		}
 	}
 	os.Clearenv()
-	return storetest.Setenv(append(kept, storetest.AWSEnvironment...))
+	return storetest.Setenv(append(kept, storetest.CloudEnvironment...))
 }

@@ -63,7 +63,8 @@ func (b carelessBucket) list(ctx context.Context, w io.Writer, prefix string) er
 		if err != nil {
 			return err
 		}
-		contents += fmt.Sprintf("<Contents><Key>%s</Key><Size>%d</Size></Contents>", object.Key, object.Size)
+		contents += fmt.Sprintf("<Contents><Key>%s</Key><Size>%d</Size><LastModified>2026-01-01T00:00:00Z</LastModified></Contents>",
+			object.Key, object.Size)
 	}
 	_, err := io.WriteString(w, "<ListBucketResult>"+contents+"</ListBucketResult>")
 	return err

@@ -12,8 +12,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/server/servertest"
@@ -30,7 +34,7 @@ var minioSettings = []string{
 	"MINIO_ROOT_USER=testkey", "MINIO_ROOT_PASSWORD=testsecret",
 }
 
-// S3 is a MinIO with the bucket "state", for [storetest.AWSEnvironment].
+// S3 is a MinIO with the bucket "state", for [storetest.CloudEnvironment].
 type S3 struct {
 	Address string
 	// CAFile is set if it serves TLS.
@@ -40,6 +44,32 @@ type S3 struct {
 // URL returns the --blobs URL of a path in the bucket, reached at address.
 func (s S3) URL(address, path string) string {
 	return fmt.Sprintf("s3://state/%s?endpoint=%s&disableSSL=%t&s3ForcePathStyle=true", path, address, s.CAFile == "")
+}
+
+// client is for a MinIO without TLS.
+func (s S3) client() *s3.Client {
+	return s3.New(s3.Options{
+		BaseEndpoint: new("http://" + s.Address), UsePathStyle: true, Region: "us-east-1",
+		Credentials: credentials.NewStaticCredentialsProvider("testkey", "testsecret", ""),
+	})
+}
+
+// TurnOnVersioning has the bucket keep what is replaced or deleted.
+func (s S3) TurnOnVersioning(t testing.TB) {
+	t.Helper()
+	_, err := s.client().PutBucketVersioning(t.Context(), &s3.PutBucketVersioningInput{
+		Bucket:                  new(bucketName),
+		VersioningConfiguration: &types.VersioningConfiguration{Status: types.BucketVersioningStatusEnabled},
+	})
+	require.NoError(t, err)
+}
+
+// Put stores or replaces an object.
+func (s S3) Put(t testing.TB, key, content string) {
+	t.Helper()
+	_, err := s.client().PutObject(t.Context(),
+		&s3.PutObjectInput{Bucket: new(bucketName), Key: &key, Body: strings.NewReader(content)})
+	require.NoError(t, err)
 }
 
 // StartMinIO starts a MinIO for one test.
@@ -100,7 +130,7 @@ func StartSharedMinIO(ctx context.Context, folder string) (address string, stop 
 }
 
 // makeBucket relies on MinIO taking each folder in its data for a bucket.
-func makeBucket(data string) error { return os.MkdirAll(filepath.Join(data, "state"), 0o700) }
+func makeBucket(data string) error { return os.MkdirAll(filepath.Join(data, bucketName), 0o700) }
 
 func writeCertificate(t testing.TB, folder string, certificate tls.Certificate) string {
 	t.Helper()

@@ -36,6 +36,8 @@ type PostgresOptions struct {
 	NoSync bool
 	// Wrapper, unless empty, is a command that the server is given to.
 	Wrapper []string
+	// Settings go on the server's command line, after the usual ones.
+	Settings string
 }
 
 // StartPostgres starts an empty server in a temporary folder.
@@ -76,6 +78,7 @@ func preparePostgres(ctx context.Context, options PostgresOptions) (*Postgres, e
 	if options.NoSync {
 		p.settings += " -c fsync=off -c full_page_writes=off"
 	}
+	p.settings += " " + options.Settings
 	if err := p.writeLauncher(ctx, options.Wrapper); err != nil {
 		return nil, errors.Join(err, p.remove())
 	}
@@ -122,6 +125,23 @@ func (p *Postgres) launch(ctx context.Context, action ...string) error {
 // Crash stops the server without a checkpoint, and returns once it has recovered from its log.
 func (p *Postgres) Crash(ctx context.Context) error {
 	return p.launch(ctx, "restart", "-m", "immediate")
+}
+
+// Reconfigure writes files into the server's data folder, and restarts the server.
+func (p *Postgres) Reconfigure(ctx context.Context, files map[string]string) error {
+	for name, content := range files {
+		path := filepath.Join(p.scratch, "data", name)
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+			return err
+		}
+		if os.Geteuid() != 0 {
+			continue
+		}
+		if err := os.Chown(path, nobody, nobody); err != nil {
+			return err
+		}
+	}
+	return p.launch(ctx, "restart", "-m", "fast")
 }
 
 // Stop ends the server and removes its data.

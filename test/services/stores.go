@@ -10,7 +10,7 @@ import (
 )
 
 // PostgresWithBucket returns a place for a store of the kind that teams deploy. Without a Postgres, it skips.
-// A process that opens the store needs [storetest.AWSEnvironment].
+// A process that opens the store needs [storetest.CloudEnvironment].
 func PostgresWithBucket(t testing.TB) store.Location {
 	t.Helper()
 	location := storetest.Postgres(t)

@@ -77,14 +77,8 @@ func TestVaultWithAToken(t *testing.T) {
 
 	provider, err := env.open(t.Context(), "hashivault://first")
 	require.NoError(t, err)
-	wrapped, err := provider.Wrap(t.Context(), []byte("key"), "label")
+	_, err = provider.Wrap(t.Context(), []byte("key"), "label")
 	require.NoError(t, err)
-	root.Post("/v1/transit/keys/first/rotate", `{}`).Is(http.StatusOK)
-	_, err = provider.Unwrap(t.Context(), wrapped, "label")
-	require.NoError(t, err, "Vault's own rotation keeps old versions")
-	root.Post("/v1/transit/keys/first/config", `{"min_decryption_version":2}`).Is(http.StatusOK)
-	_, err = provider.Unwrap(t.Context(), wrapped, "label")
-	require.ErrorContains(t, err, "too old")
 
 	renewer, now := provider.(encryption.Renewer), time.Now()
 	require.NoError(t, renewer.Renew(t.Context(), now))
@@ -93,6 +87,41 @@ func TestVaultWithAToken(t *testing.T) {
 	root.Post("/v1/auth/token/revoke", `{"token":"`+token+`"}`).Is(http.StatusNoContent)
 	require.NoError(t, renewer.Renew(t.Context(), now.Add(29*time.Minute)), "not due, so Vault is not asked")
 	require.ErrorContains(t, renewer.Renew(t.Context(), now.Add(31*time.Minute)), "invalid token")
+	require.Error(t, renewer.Renew(t.Context(), now.Add(31*time.Minute+5*time.Second)), "the token is no better")
+}
+
+func TestABackupWhoseVersionInVaultIsGone(t *testing.T) {
+	t.Parallel()
+	root := services.StartVault(t)
+	versionsOf := func(key string) keytest.Versions {
+		return keytest.Versions{
+			Rotate: func() { root.Post("/v1/transit/keys/"+key+"/rotate", `{}`).Is(http.StatusOK) },
+			RetireFirst: func() {
+				root.Post("/v1/transit/keys/"+key+"/config", `{"min_decryption_version":2}`).Is(http.StatusOK)
+			},
+		}
+	}
+	env := vaultEnv{"VAULT_ADDR": root.URL, "VAULT_TOKEN": services.VaultToken}
+	keytest.RunVersions(t, env.open, "hashivault://second", versionsOf("second"))
+
+	location := storetest.SQLite(t)
+	location.Key = "hashivault://first"
+	servertest.New(t, location, func(s *servertest.Server) { s.OpenKey = env.open }).
+		WithPassword(servertest.Token).Post(address, state).Is(http.StatusOK)
+	program := statekeep(t, location, "VAULT_ADDR="+root.URL, "VAULT_TOKEN="+services.VaultToken)
+	identity, recipient := storetest.NewAgeKey(t)
+	program.Run("keys", "add", recipient)
+	old := filepath.Join(t.TempDir(), "old.backup")
+	program.Run("backup", "create", old)
+	versionsOf("first").Rotate()
+	program.Run("keys", "rotate")
+	versionsOf("first").RetireFirst()
+
+	said := program.Fail("backup", "verify", old)
+	for _, fact := range []string{encryption.ErrVersionGone.Error(), "version 1", "min_decryption_version", recipient} {
+		require.Contains(t, said, fact)
+	}
+	program.Run("backup", "verify", old, "--key", identity)
 }
 
 func TestVaultsRefusalsAreNamedAndATypoMakesNoKey(t *testing.T) {

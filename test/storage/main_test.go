@@ -1,4 +1,5 @@
-// Package storage_test runs Statekeep on real Postgres, PgBouncer, MinIO and Vault, and on moto for AWS KMS.
+// Package storage_test runs Statekeep on real Postgres, PgBouncer, Vault and an identity provider, and on stand-ins for
+// the clouds.
 package storage_test
 
 import (

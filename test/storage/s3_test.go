@@ -10,27 +10,18 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/blobstore/blobtest"
-	"github.com/statekeep/statekeep/blobstore/s3"
+	"github.com/statekeep/statekeep/blobstore/bucket"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
 	"github.com/statekeep/statekeep/test/services"
 )
 
-func openBucket(t *testing.T, url string) *s3.Store {
+func openBucket(t *testing.T, url string) *bucket.Store {
 	t.Helper()
-	address, err := s3.Parse(url)
+	opened, err := bucket.Open(t.Context(), url)
 	require.NoError(t, err)
-	bucket, err := s3.New(t.Context(), address)
-	require.NoError(t, err)
-	return bucket
-}
-
-func TestMinIOConforms(t *testing.T) {
-	t.Parallel()
-	minio := services.StartMinIO(t, false)
-	blobtest.Run(t, openBucket(t, minio.URL(minio.Address, "team/a")))
-	require.Empty(t, storetest.BlobKeys(t, openBucket(t, minio.URL(minio.Address, "team/ab")), ""))
+	return opened
 }
 
 func TestMotosS3Conforms(t *testing.T) {
@@ -45,10 +36,10 @@ func TestMotosS3Conforms(t *testing.T) {
 func TestALargeObjectOverTLS(t *testing.T) {
 	minio := services.StartMinIO(t, true)
 	t.Setenv("AWS_CA_BUNDLE", minio.CAFile)
-	bucket, content := openBucket(t, minio.URL(minio.Address, "")), make([]byte, 20<<20)
+	blobs, content := openBucket(t, minio.URL(minio.Address, "")), make([]byte, 20<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
-	require.NoError(t, bucket.Put(t.Context(), "large", bytes.NewReader(content)))
-	require.True(t, bytes.Equal(content, storetest.ReadBlob(t, bucket, "large")))
+	require.NoError(t, blobs.Put(t.Context(), "large", bytes.NewReader(content)))
+	require.True(t, bytes.Equal(content, storetest.ReadBlob(t, blobs, "large")))
 }
 
 func TestAStartOnTheWrongBucketSaysWhy(t *testing.T) {

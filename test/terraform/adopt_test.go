@@ -10,11 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/blobstore/s3"
 	"github.com/statekeep/statekeep/export"
 	"github.com/statekeep/statekeep/export/exporttest"
 	"github.com/statekeep/statekeep/internal/storetest"
@@ -27,21 +24,13 @@ import (
 func versionedBucket(t *testing.T) (url, endpoint string) {
 	t.Helper()
 	minio := services.StartMinIO(t, false)
-	address, err := s3.Parse(minio.URL(minio.Address, ""))
-	require.NoError(t, err)
-	bucket, err := s3.New(t.Context(), address)
-	require.NoError(t, err)
-	_, err = bucket.Client().PutBucketVersioning(t.Context(), &sdk.PutBucketVersioningInput{
-		Bucket:                  &address.Bucket,
-		VersioningConfiguration: &types.VersioningConfiguration{Status: types.BucketVersioningStatusEnabled},
-	})
-	require.NoError(t, err)
+	minio.TurnOnVersioning(t)
 	return minio.URL(minio.Address, ""), "http://" + minio.Address
 }
 
 // useS3 writes the block of an S3 backend, with more settings in it.
 func (m *module) useS3(endpoint, key, more string) {
-	m.Env = append(m.Env, storetest.AWSEnvironment...)
+	m.Env = append(m.Env, storetest.CloudEnvironment...)
 	m.Write("backend.tf", fmt.Sprintf(`terraform {
   backend "s3" {
     bucket                      = "state"
@@ -133,12 +122,12 @@ func TestEachAdoptedWorkspaceKeepsItsNameAndACleanPlan(t *testing.T) {
 
 func TestABucketThatWithholdsVersionsStillGivesItsCurrentStates(t *testing.T) {
 	t.Parallel()
-	bucketURL, endpoint := versionedBucket(t)
-	put := putter(t, bucketURL)
+	minio := services.StartMinIO(t, false)
+	minio.TurnOnVersioning(t)
 	for serial := range 3 {
-		put(&sdk.PutObjectInput{Key: new("net/prod.tfstate"), Body: strings.NewReader(exporttest.TerraformState(serial + 1))})
+		minio.Put(t, "net/prod.tfstate", exporttest.TerraformState(serial+1))
 	}
-	put(&sdk.PutObjectInput{Key: new("logs/1"), Body: strings.NewReader("a log")})
+	minio.Put(t, "logs/1", "a log")
 
 	for title, c := range map[string]struct {
 		// refuses is the part of a URL that the bucket answers with status.
@@ -161,9 +150,9 @@ func TestABucketThatWithholdsVersionsStillGivesItsCurrentStates(t *testing.T) {
 					w.WriteHeader(c.status)
 					return ""
 				}
-				return endpoint
+				return "http://" + minio.Address
 			})
-			source := strings.Replace(bucketURL, strings.TrimPrefix(endpoint, "http://"), strings.TrimPrefix(proxy, "http://"), 1)
+			source := minio.URL(proxy, "")
 			a := newAdopter(t, s)
 			report := a.adopt(source)
 			require.Equal(t, map[string]export.Outcome{"organization/net/prod": c.outcome}, outcomes(report))
@@ -193,18 +182,4 @@ func TestAStateUnderACustomersKey(t *testing.T) {
 	a.Env = append(a.Env, "AWS_SSE_CUSTOMER_KEY="+encoded)
 	require.True(t, a.adopt(bucket).Complete())
 	require.Equal(t, 2, s.History(name).Stack.Resources)
-}
-
-// putter returns a function that puts an object in a bucket.
-func putter(t *testing.T, url string) func(*sdk.PutObjectInput) {
-	t.Helper()
-	address, err := s3.Parse(url)
-	require.NoError(t, err)
-	bucket, err := s3.New(t.Context(), address)
-	require.NoError(t, err)
-	return func(object *sdk.PutObjectInput) {
-		object.Bucket = &address.Bucket
-		_, err := bucket.Client().PutObject(t.Context(), object)
-		require.NoError(t, err)
-	}
 }

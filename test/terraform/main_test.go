@@ -17,7 +17,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if err := storetest.Setenv(storetest.AWSEnvironment); err != nil {
+	if err := storetest.Setenv(storetest.CloudEnvironment); err != nil {
 		panic(err)
 	}
 	m.Run()

@@ -120,7 +120,7 @@ func TestANewWorkspaceIsNeverAnotherConfigurationsState(t *testing.T) {
 // statekeepFor returns the statekeep command of someone who has only the server's URL and a token.
 func statekeepFor(t *testing.T, s *servertest.Server, token string) *binarytest.Program {
 	t.Helper()
-	env := append([]string{"STATEKEEP_URL=" + s.URL, "STATEKEEP_TOKEN=" + token, "HOME=" + t.TempDir()}, storetest.AWSEnvironment...)
+	env := append([]string{"STATEKEEP_URL=" + s.URL, "STATEKEEP_TOKEN=" + token, "HOME=" + t.TempDir()}, storetest.CloudEnvironment...)
 	return &binarytest.Program{T: t, Path: tools.RequireStatekeep(t), Env: env}
 }
 

@@ -18,13 +18,17 @@ import (
 // ErrUnavailable says that a program is neither installed nor installable on this machine.
 var ErrUnavailable = errors.New("no recent one is on PATH, and this machine cannot install it")
 
-// A Tool is a program that conda-forge or Debian has.
+// A Tool is a program that conda-forge, Debian, npm or a Go module has.
 type Tool struct {
 	Command, Package string
 	// Version is the one to install from conda-forge, and Oldest the first that will do from PATH.
 	Version, Oldest string
 	// DebianPath, if set, is the program's place in Debian's package.
 	DebianPath string
+	// Script, if set, is what Node runs once the project in npm/PACKAGE is installed.
+	Script string
+	// GoPackage, if set, is built at the version that this module pins.
+	GoPackage string
 }
 
 // The programs that the tests need, apart from the Pulumi CLI.
@@ -40,8 +44,15 @@ var (
 	PgBouncer  = Tool{Command: "pgbouncer", Package: "pgbouncer", Version: "deb", DebianPath: "usr/sbin/pgbouncer"}
 	Promtool   = Tool{Command: "promtool", Package: "prometheus", Version: "deb", DebianPath: "usr/bin/promtool"}
 	Chromium   = Tool{Command: "chromium", Package: "chromium", Version: "deb", DebianPath: "usr/lib/chromium/chromium"}
+	Node       = Tool{Command: "node", Package: "nodejs", Version: "22.22.3", Oldest: "22.0"}
+	Azurite    = Tool{Command: "azurite-blob", Package: "azurite", Version: "3.37.0", Script: "node_modules/azurite/dist/src/blob/main.js"}
+	OIDC       = Tool{Command: "oidc-provider", Package: "oidc-provider", Version: "9.16.1", Script: "main.mjs"}
+	FakeGCS    = Tool{Command: "fake-gcs-server", Package: "fake-gcs-server", Version: "1.56.1", GoPackage: "github.com/fsouza/fake-gcs-server"}
 
-	All = []Tool{Chromium, Postgres, Terraform, Tofu, Terragrunt, MinIO, Vault, Moto, PgBouncer, Promtool, AWSProvider, RandomProvider}
+	All = []Tool{
+		Chromium, Postgres, Terraform, Tofu, Terragrunt, MinIO, Vault, Moto, PgBouncer, Promtool, AWSProvider, RandomProvider,
+		Azurite, OIDC, FakeGCS,
+	}
 )
 
 // The programs that only `make ship` needs.
@@ -65,6 +76,10 @@ var installing sync.Mutex
 func (t Tool) Path(ctx context.Context) (string, error) {
 	installing.Lock()
 	defer installing.Unlock()
+	return t.find(ctx)
+}
+
+func (t Tool) find(ctx context.Context) (string, error) {
 	if path, err := exec.LookPath(t.Command); err == nil && t.isRecent(ctx, path) {
 		return filepath.EvalSymlinks(path)
 	}
@@ -78,17 +93,27 @@ func (t Tool) Path(ctx context.Context) (string, error) {
 		return path, nil
 	}
 	fmt.Fprintf(os.Stderr, "installing %s (%s)\n", t.Package, t.Version)
-	install := t.installFromConda
-	if t.DebianPath != "" {
-		install = t.installFromDebian
-	}
 	if err := os.RemoveAll(prefix); err != nil {
 		return "", err
 	}
-	if err := install(ctx, prefix); err != nil {
+	if err := t.install(ctx, prefix); err != nil {
 		return "", err
 	}
 	return path, os.WriteFile(mark, nil, 0o600)
+}
+
+func (t Tool) install(ctx context.Context, prefix string) error {
+	switch {
+	case t.DebianPath != "":
+		return t.installFromDebian(ctx, prefix)
+	case t.Script != "":
+		return t.installFromNPM(ctx, prefix)
+	case t.GoPackage != "":
+		_, err := Output(ctx, "", "go", "build", "-ldflags=-w", "-o", filepath.Join(prefix, "bin", t.Command), t.GoPackage)
+		return err
+	default:
+		return t.installFromConda(ctx, prefix)
+	}
 }
 
 func (t Tool) installFromConda(ctx context.Context, prefix string) error {

@@ -25,8 +25,12 @@ func Find(ctx context.Context, files tree.Tree, org string, workspacePrefixes []
 	if err != nil {
 		return stream.Found{}, err
 	}
+	remote, inBucket := files.(*tree.Bucket)
 	s := &search{
-		namer: namer{org: org, root: filepath.ToSlash(files.String()), workspacePrefixes: workspacePrefixes},
+		namer: namer{
+			org: org, root: filepath.ToSlash(files.String()), workspacePrefixes: workspacePrefixes,
+			inGoogle: inBucket && remote.IsGoogle(),
+		},
 		files: files, keys: map[string]bool{}, added: map[string]bool{}, copies: map[string][]tree.File{},
 	}
 	for _, file := range all {

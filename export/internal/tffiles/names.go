@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/statekeep/statekeep/export/internal/stream"
@@ -23,6 +24,9 @@ const (
 
 // usualWorkspacePrefixes are the folders in which the S3 backend and the local one keep their workspaces.
 var usualWorkspacePrefixes = []string{"env:", "terraform.tfstate.d"}
+
+// namesOfNoWorkspace are that of the default workspace, and those of local states that were copied into a bucket.
+var namesOfNoWorkspace = []string{"default", "terraform", "tofu"}
 
 var (
 	// earlierCopy matches the file of a version before the current one, and has the state's own key in its group. It is
@@ -48,6 +52,8 @@ type namer struct {
 	// root is where the keys start. It names what a key is too short to name.
 	root              string
 	workspacePrefixes []string
+	// inGoogle is set for a bucket of Google's, whose backend names each file after its workspace.
+	inGoogle bool
 }
 
 func (n namer) nameOf(key string) stack.Name {
@@ -57,6 +63,10 @@ func (n namer) nameOf(key string) stack.Name {
 		return stack.NameOfPath(org, strings.Split(key, "/"), fallback)
 	}
 	project := strings.Join(stack.TrimStateFile(strings.Split(parsed.defaultKey, "/")), "-")
+	if parsed.isGoogles {
+		folder, _ := path.Split(key)
+		project = strings.ReplaceAll(strings.Trim(folder, "/"), "/", "-")
+	}
 	// No workspace name could reach a project with a dot.
 	project = strings.ReplaceAll(stack.Fitted(cmp.Or(project, parsed.customPrefix, fallback)), ".", "-")
 	return stack.Name{Org: org, Project: project, Stack: stack.Fitted(parsed.workspace)}
@@ -82,6 +92,8 @@ type parsedKey struct {
 	customPrefix string
 	// defaultKey is that of the same configuration's default workspace.
 	defaultKey string
+	// isGoogles is set for a key whose file name is its workspace.
+	isGoogles bool
 }
 
 func (n namer) parse(key string) parsedKey {
@@ -100,7 +112,11 @@ func (n namer) parse(key string) parsedKey {
 		}
 	}
 	folder, base := path.Split(key)
-	base, workspace, _ := strings.Cut(base, azureWorkspace)
+	workspace, isState := strings.CutSuffix(base, extension)
+	if n.inGoogle && isState && !slices.Contains(namesOfNoWorkspace, workspace) {
+		return parsedKey{workspace: workspace, defaultKey: folder + "default" + extension, isGoogles: true}
+	}
+	base, workspace, _ = strings.Cut(base, azureWorkspace)
 	if base == "" || workspace == "" {
 		return parsedKey{defaultKey: key}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/statekeep/statekeep/blobstore/bucket"
 	"github.com/statekeep/statekeep/checkpoint/tfstate"
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/export/internal/tree"
@@ -26,8 +27,16 @@ type source struct {
 }
 
 func (s source) checkUnlocked() error {
+	if s.file.Leased {
+		return fault.Conflict.Errorf("it is locked there by a lease: wait, or if that run is dead, unlock it there")
+	}
 	folder, base := path.Split(s.file.Key)
-	for _, lockFile := range []string{s.file.Key + ".tflock", folder + "." + base + ".lock.info"} {
+	lockFiles := []string{
+		s.file.Key + ".tflock",                                // of the S3 backend
+		strings.TrimSuffix(s.file.Key, extension) + ".tflock", // of Google's
+		folder + "." + base + ".lock.info",                    // of the local one
+	}
+	for _, lockFile := range lockFiles {
 		if s.keys[lockFile] {
 			return fault.Conflict.Errorf(
 				"it is locked there by %s: wait, or if that run is dead, unlock it there", lockFile)
@@ -43,7 +52,7 @@ func (s source) open(ctx context.Context) (stream.History, error) {
 	var h stream.History
 	revisions, err := s.earlierRevisions(ctx)
 	switch {
-	case errors.Is(err, tree.ErrNoRevisions):
+	case errors.Is(err, bucket.ErrNoVersions):
 		h.Notes = []string{fmt.Sprintf("it comes without earlier versions: %v", err)}
 	case tree.IsRefusal(err):
 		h.Gaps = []string{fmt.Sprintf("it comes without earlier versions, which a later run can add only once the "+
@@ -92,12 +101,11 @@ func (s source) read(ctx context.Context, file tree.File) (stream.Entry, error) 
 
 // earlierRevisions leaves out the current one, which can be read without the right to read versions.
 func (s source) earlierRevisions(ctx context.Context) ([]tree.File, error) {
-	bucket, inBucket := s.files.(*tree.Bucket)
+	files, inBucket := s.files.(*tree.Bucket)
 	if !inBucket {
 		return nil, nil
 	}
-	revisions, err := bucket.Revisions(ctx, s.file.Key)
-	return revisions[:max(0, len(revisions)-1)], err
+	return files.EarlierRevisions(ctx, s.file.Key)
 }
 
 // copiesByAge returns an ejected history in the order of its numbers, and then Terraform's backups by their times.

@@ -2,132 +2,108 @@ package tree
 
 import (
 	"context"
-	"crypto/md5" //nolint:gosec // S3's check of a key that is sent along
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
-	"os"
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
-	smithyhttp "github.com/aws/smithy-go/transport/http"
-
 	"github.com/statekeep/statekeep/blobstore"
-	"github.com/statekeep/statekeep/blobstore/s3"
+	"github.com/statekeep/statekeep/blobstore/bucket"
 	"github.com/statekeep/statekeep/internal/fault"
 )
 
-// A Bucket is a [Tree] in S3.
+// A Bucket is a [Tree] in a cloud.
 type Bucket struct {
-	address s3.Address
-	client  *sdk.Client
-	blobs   *s3.Store
+	bucket.Address
+	objects *bucket.Store
 }
 
-// OpenBucket takes an s3:// URL. It does not contact the server.
+// OpenBucket does not contact the server.
 func OpenBucket(ctx context.Context, url string) (*Bucket, error) {
-	address, err := s3.Parse(url)
+	address, err := bucket.Parse(url)
 	if err != nil {
 		return nil, err
 	}
-	blobs, err := s3.New(ctx, address)
+	return bucketAt(ctx, address)
+}
+
+func bucketAt(ctx context.Context, address bucket.Address) (*Bucket, error) {
+	objects, err := address.Open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &Bucket{address, blobs.Client(), blobs}, nil
+	return &Bucket{address, objects}, nil
+}
+
+// openForeignBucket reads the URL as Pulumi does where that finds a Pulumi backend, and otherwise as [OpenBucket] does.
+func openForeignBucket(ctx context.Context, url string) (*Bucket, error) {
+	ours, err := OpenBucket(ctx, url)
+	if err != nil || ours.AsPulumiReadsIt() == ours.Address {
+		return ours, err
+	}
+	pulumis, err := bucketAt(ctx, ours.AsPulumiReadsIt())
+	if err != nil {
+		return nil, err
+	}
+	for _, err := range pulumis.objects.List(ctx, ".pulumi/") {
+		if bucket.IsRefusal(err) {
+			break // The right to list may be for the folder alone.
+		}
+		return pulumis, err
+	}
+	return ours, nil
 }
 
 // List implements [Tree].
 func (b *Bucket) List(ctx context.Context, prefix string) (files []File, _ error) {
-	for entry, err := range b.blobs.Entries(ctx, prefix) {
+	for entry, err := range b.objects.Entries(ctx, prefix) {
 		if err != nil {
 			return nil, fault.Within(err, "listing %s", b)
 		}
-		files = append(files, File{Key: entry.Key, Modified: entry.Modified})
+		files = append(files, File{Key: entry.Key, Modified: entry.Modified, Leased: entry.Leased})
 	}
 	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Key, b.Key) })
 	return files, nil
 }
 
-// ErrNoRevisions is the error of [Bucket.Revisions] on a server that keeps none.
-var ErrNoRevisions = errors.New("the bucket's server cannot list the versions of an object")
-
-func explainListing(err error) error {
-	if statusOf(err) == http.StatusNotImplemented {
-		return ErrNoRevisions
+// EarlierRevisions returns what the bucket keeps of a key before its current content, oldest first.
+func (b *Bucket) EarlierRevisions(ctx context.Context, key string) (files []File, _ error) {
+	versions, err := b.objects.EarlierVersions(ctx, key)
+	for _, version := range versions {
+		files = append(files, File{Key: key, Modified: version.Modified, Revision: version.ID})
 	}
-	return fmt.Errorf("listing the object's versions, which takes s3:ListBucketVersions: %w", err)
-}
-
-// Revisions returns all that the bucket keeps of a key, oldest first.
-func (b *Bucket) Revisions(ctx context.Context, key string) (files []File, _ error) {
-	input := &sdk.ListObjectVersionsInput{Bucket: &b.address.Bucket, Prefix: new(b.address.Prefix + key)}
-	pages := sdk.NewListObjectVersionsPaginator(b.client, input)
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, explainListing(err)
-		}
-		for _, version := range page.Versions {
-			if aws.ToString(version.Key) == b.address.Prefix+key {
-				files = append(files, File{key, aws.ToTime(version.LastModified), aws.ToString(version.VersionId)})
-			}
-		}
-	}
-	slices.Reverse(files)
-	return files, nil
+	return files, asRefusal(fault.Within(err, "listing the object's versions"))
 }
 
 // Open implements [Tree].
 func (b *Bucket) Open(ctx context.Context, file File) (io.ReadCloser, error) {
-	input := &sdk.GetObjectInput{Bucket: &b.address.Bucket, Key: new(b.address.Prefix + file.Key)}
-	if file.Revision != "" {
-		input.VersionId = &file.Revision
+	object, err := b.objects.OpenVersion(ctx, file.Key, file.Revision)
+	if errors.Is(err, fault.Missing) {
+		return nil, refusal(fmt.Sprintf("there is no %s in %s", file, b))
 	}
-	object, err := b.client.GetObject(ctx, input)
-	if statusOf(err) == http.StatusBadRequest {
-		object, err = b.getWithCustomerKey(ctx, input, err)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return object.Body, nil
+	return object, asRefusal(err)
 }
 
-// getWithCustomerKey is for an object that was refused without a key. A bucket can hold objects with and without one,
-// and refuses a key for the latter.
-func (b *Bucket) getWithCustomerKey(
-	ctx context.Context, input *sdk.GetObjectInput, refusal error,
-) (*sdk.GetObjectOutput, error) {
-	const variable = "AWS_SSE_CUSTOMER_KEY" // Terraform's S3 backend reads the same one.
-	encoded := strings.TrimSpace(os.Getenv(variable))
-	key, err := base64.StdEncoding.DecodeString(encoded)
-	if err != nil || len(key) == 0 {
-		return nil, fmt.Errorf("%w; if it is under an sse_customer_key, put that in %s", refusal, variable)
+// A refusal is about one file. As a [fault.Unavailable], it would end the whole job.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+func asRefusal(err error) error {
+	if !bucket.IsRefusal(err) {
+		return err
 	}
-	sum := md5.Sum(key) //nolint:gosec // see the import
-	input.SSECustomerAlgorithm = new("AES256")
-	input.SSECustomerKey = &encoded
-	input.SSECustomerKeyMD5 = new(base64.StdEncoding.EncodeToString(sum[:]))
-	return b.client.GetObject(ctx, input)
+	return refusal(err.Error())
 }
 
-// statusOf returns the status with which the server has refused a request, or 0.
-func statusOf(err error) int {
-	if refusal, isRefusal := errors.AsType[*smithyhttp.ResponseError](err); isRefusal {
-		return refusal.HTTPStatusCode()
-	}
-	return 0
-}
-
-// Create implements [Tree].
+// Create implements [Tree]. It looks first, and so needs no create-only put: nothing is fenced by these files.
 func (b *Bucket) Create(ctx context.Context, key string, content *io.SectionReader) error {
-	err := b.blobs.PutLarge(ctx, key, content)
+	err := blobstore.LookingFirst(b.objects).Put(ctx, key, content)
+	if errors.Is(err, blobstore.ErrNotCreateOnly) {
+		err = b.objects.Unconditional().Put(ctx, key, io.NewSectionReader(content, 0, content.Size()))
+	}
 	if errors.Is(err, blobstore.ErrExists) {
 		return fs.ErrExist
 	}
@@ -135,11 +111,7 @@ func (b *Bucket) Create(ctx context.Context, key string, content *io.SectionRead
 }
 
 // Delete implements [Tree].
-func (b *Bucket) Delete(ctx context.Context, key string) error { return b.blobs.Delete(ctx, key) }
-
-func (b *Bucket) String() string {
-	return strings.TrimSuffix("s3://"+b.address.Bucket+"/"+b.address.Prefix, "/")
-}
+func (b *Bucket) Delete(ctx context.Context, key string) error { return b.objects.Delete(ctx, key) }
 
 // Close implements [Tree].
 func (*Bucket) Close() error { return nil }

@@ -8,11 +8,10 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"net/http"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/statekeep/statekeep/blobstore/bucket"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/store"
 )
@@ -36,6 +35,8 @@ type File struct {
 	Modified time.Time
 	// Revision is set for a version that a bucket with versioning keeps.
 	Revision string
+	// Leased is set for a file that someone has locked in Azure.
+	Leased bool
 }
 
 func (f File) String() string {
@@ -48,11 +49,11 @@ func (f File) String() string {
 // IsRefusal reports whether a tree has refused one file or listing, so that trying again would not help.
 func IsRefusal(err error) bool {
 	_, onDisk := errors.AsType[*fs.PathError](err)
-	refusals := []int{http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound}
-	return onDisk || slices.Contains(refusals, statusOf(err))
+	_, inBucket := errors.AsType[refusal](err)
+	return onDisk || inBucket
 }
 
-// Open returns the tree at a path, or at a file://, s3:// or postgres:// URL.
+// Open returns the tree at a path, in a bucket, or at a file:// or postgres:// URL.
 func Open(ctx context.Context, address string) (Tree, error) {
 	scheme, _, isURL := strings.Cut(address, "://")
 	switch {
@@ -61,8 +62,8 @@ func Open(ctx context.Context, address string) (Tree, error) {
 	case scheme == "file":
 		address, _, _ = strings.Cut(address, "?") // The query has only Pulumi's options for writing.
 		return openFolder(store.FilePath(address))
-	case scheme == "s3":
-		return OpenBucket(ctx, address)
+	case bucket.IsURL(address):
+		return openForeignBucket(ctx, address)
 	case scheme == "postgres" || scheme == "postgresql":
 		return openTable(ctx, address)
 	default:

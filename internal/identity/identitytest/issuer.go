@@ -24,7 +24,10 @@ import (
 // Audience is that of a token which names no other, and the ID of the one client.
 const Audience = "statekeep"
 
-const clientSecret = "client-secret"
+const (
+	clientSecret = "client-secret"
+	usualSubject = "job"
+)
 
 // Claims are a token's JSON.
 type Claims = map[string]any
@@ -42,6 +45,8 @@ type Issuer struct {
 	codes    map[string]url.Values
 	userInfo Claims
 	keysDown bool
+	allDown  bool
+	fetches  int
 }
 
 // New starts a provider whose clock is ahead by offset.
@@ -56,7 +61,18 @@ func New(t testing.TB, offset func() time.Duration) *Issuer {
 		"/token":                            i.redeem,
 		"/userinfo":                         i.describePerson,
 	} {
-		routes.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) { i.locked(func() { serve(w, r) }) })
+		routes.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
+			i.mutex.Lock()
+			defer i.mutex.Unlock()
+			if r.Method == http.MethodGet {
+				i.fetches++
+			}
+			if i.allDown {
+				w.WriteHeader(http.StatusBadGateway)
+				return
+			}
+			serve(w, r)
+		})
 	}
 	server := httptest.NewServer(routes)
 	t.Cleanup(server.Close)
@@ -92,6 +108,15 @@ func (i *Issuer) RollKeys(keepOld bool) {
 // FailKeys says whether fetching the keys fails.
 func (i *Issuer) FailKeys(fail bool) { i.locked(func() { i.keysDown = fail }) }
 
+// FailAll says whether every request fails.
+func (i *Issuer) FailAll(fail bool) { i.locked(func() { i.allDown = fail }) }
+
+// Fetches counts the GET requests so far.
+func (i *Issuer) Fetches() (count int) {
+	i.locked(func() { count = i.fetches })
+	return count
+}
+
 // SignInAs sets who the next browser belongs to.
 func (i *Issuer) SignInAs(person Claims) { i.locked(func() { i.person = person }) }
 
@@ -110,7 +135,7 @@ func (i *Issuer) sign(claims Claims) string {
 	all := Claims{
 		"iss":        i.URL,
 		"aud":        Audience,
-		"sub":        "job",
+		"sub":        usualSubject,
 		"repository": "acme/shop",
 		"jti":        rand.Text(),
 		"iat":        now.Unix(),
@@ -150,7 +175,12 @@ func (i *Issuer) describePerson(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(http.StatusBadGateway)
 		return
 	}
-	reply(w, http.StatusOK, i.userInfo)
+	info := Claims{"sub": usualSubject}
+	if subject, isSet := i.person["sub"]; isSet {
+		info["sub"] = subject
+	}
+	maps.Copy(info, i.userInfo)
+	reply(w, http.StatusOK, info)
 }
 
 func (i *Issuer) publishKeys(w http.ResponseWriter, _ *http.Request) {

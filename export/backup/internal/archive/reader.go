@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -44,6 +45,9 @@ func Open(ctx context.Context, file *io.SectionReader, key encryption.Provider) 
 		return nil, damaged("its key ring")
 	}
 	r.ring, err = encryption.OpenDetached(ctx, ring, key)
+	if errors.Is(err, encryption.ErrVersionGone) {
+		return nil, fmt.Errorf("this backup needs the key as it was when the store last changed its keys: %w", err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf(
 			"wrong key for this backup, which has only the slots that its store had at the time: %w", err)

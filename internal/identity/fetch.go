@@ -1,0 +1,102 @@
+package identity
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+	"github.com/go-jose/go-jose/v4"
+)
+
+const (
+	issuerTimeout = 10 * time.Second
+	largestAnswer = 1 << 20
+)
+
+// published is what an issuer tells everyone.
+type published struct {
+	provider *oidc.Provider
+	keys     *oidc.StaticKeySet
+}
+
+func (p published) hasSigned(ctx context.Context, token string) bool {
+	_, err := p.keys.VerifySignature(ctx, token)
+	return err == nil
+}
+
+// fetchPublished makes do with the last description, unless that is nil, if only the description is down.
+func fetchPublished(ctx context.Context, issuer string, last *oidc.Provider) (published, error) {
+	provider, err := oidc.NewProvider(oidc.ClientContext(ctx, issuerClient), issuer)
+	if err != nil && last == nil {
+		return published{}, err
+	}
+	if err != nil {
+		provider = last
+	}
+	var described oidc.ProviderConfig
+	if err := provider.Claims(&described); err != nil {
+		return published{}, err
+	}
+	keys, err := fetchKeys(ctx, described.JWKSURL)
+	if err != nil {
+		return published{}, fmt.Errorf("fetching the keys: %w", err)
+	}
+	return published{provider: provider, keys: keys}, nil
+}
+
+// fetchKeys leaves out the keys that are of an unknown kind, or not for signatures.
+func fetchKeys(ctx context.Context, url string) (*oidc.StaticKeySet, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Cache-Control", "no-cache")
+	response, err := issuerClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	var set struct{ Keys []json.RawMessage }
+	if err := json.NewDecoder(response.Body).Decode(&set); err != nil {
+		return nil, err
+	}
+	if set.Keys == nil {
+		return nil, errors.New("the answer is no key set")
+	}
+	keys := &oidc.StaticKeySet{}
+	for _, text := range set.Keys {
+		var key jose.JSONWebKey
+		if key.UnmarshalJSON(text) == nil && key.IsPublic() && key.Use != "enc" {
+			keys.PublicKeys = append(keys.PublicKeys, key.Key)
+		}
+	}
+	return keys, nil
+}
+
+var issuerClient = &http.Client{Timeout: issuerTimeout, Transport: issuerTransport{}}
+
+// issuerTransport holds every request to https, those after a redirect too, and bounds the answers.
+type issuerTransport struct{}
+
+func (issuerTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if !isSecure(request.URL) {
+		return nil, errors.New("the issuer points at a URL without https")
+	}
+	response, err := http.DefaultTransport.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	if request.Method == http.MethodGet && response.StatusCode >= http.StatusBadRequest {
+		return nil, errors.Join(errors.New(response.Status), response.Body.Close())
+	}
+	response.Body = struct {
+		io.Reader
+		io.Closer
+	}{io.LimitReader(response.Body, largestAnswer), response.Body}
+	return response, nil
+}
