@@ -5,7 +5,8 @@ RUN go mod download
 COPY . .
 ARG TARGETOS TARGETARCH VERSION
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
-    go build -trimpath -ldflags "-s -w -X main.release=$VERSION" -o /out/statekeep ./cmd/statekeep && mkdir /out/empty
+    go build -trimpath -tags disable_grpc_modules -ldflags "-s -w -X main.release=$VERSION" \
+    -o /out/statekeep ./cmd/statekeep && mkdir /out/empty
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/

@@ -26,7 +26,8 @@ for platform in "$@"; do
 	name=statekeep-$version-$GOOS-$GOARCH
 	echo "$name"
 	mkdir "$work/$name"
-	go build -trimpath -ldflags "-s -w -X main.release=$version" -o "$work/$name/" ./cmd/statekeep
+	# The tag leaves out 14 MB that Google's client needs only for storage over gRPC.
+	go build -trimpath -tags disable_grpc_modules -ldflags "-s -w -X main.release=$version" -o "$work/$name/" ./cmd/statekeep
 	licenses >"$work/$name/THIRD-PARTY-LICENSES"
 	# Only what git tracks, so that nobody's .env or key goes along.
 	git ls-files README.md CHANGELOG.md LICENSE docs deploy server/api/openapi.yaml ':!deploy/dist.sh' | tar -cf - -T - | tar -xf - -C "$work/$name"

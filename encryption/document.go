@@ -129,23 +129,39 @@ func (r *revision) succeeds(earlier []byte) bool {
 // unwrap returns the root key, and the slot that gave it.
 func (d document) unwrap(ctx context.Context, provider Provider) (root []byte, slotURL string, _ error) {
 	var refusals []string
-	for _, slot := range d.Slots {
-		if !mayOpen(provider.URL(), slot.URL) {
-			continue
-		}
+	var gone error
+	for _, slot := range d.slotsFor(provider.URL()) {
 		root, err := slot.unwrap(ctx, provider, d.Generation)
 		if err == nil {
 			return root, slot.URL, nil
 		}
-		if errors.Is(err, ErrVersionGone) {
-			return nil, "", fmt.Errorf("%w. Any other slot would do too, and the slots are %s", err, d.slotURLs())
+		// A later slot is likely another key's, of which this provider's answer says nothing.
+		if refusals == nil && errors.Is(err, ErrVersionGone) {
+			gone = err
 		}
 		refusals = append(refusals, err.Error())
+	}
+	if gone != nil {
+		return nil, "", fmt.Errorf("%w. Any other slot would do too, and the slots are %s", gone, d.slotURLs())
 	}
 	if refusals == nil {
 		refusals = []string{"it has no slot; the slots are " + d.slotURLs()}
 	}
 	return nil, "", fmt.Errorf("the key %s does not open this store: %s", provider.URL(), strings.Join(refusals, "; "))
+}
+
+// slotsFor returns the slots that a key may open, the one with its very URL first.
+func (d document) slotsFor(keyURL string) []Slot {
+	var exact, similar []Slot
+	for _, slot := range d.Slots {
+		switch {
+		case slot.URL == keyURL:
+			exact = append(exact, slot)
+		case mayOpen(keyURL, slot.URL):
+			similar = append(similar, slot)
+		}
+	}
+	return append(exact, similar...)
 }
 
 func (d document) slotURLs() string {

@@ -188,8 +188,11 @@ func TestARuleMustSayWhoseJobsItMeans(t *testing.T) {
 			require.ErrorContains(t, add(issuer, claims), "would match anyone", "%s %s", issuer, claims)
 		}
 	}
+	for _, missesNewerRepositories := range []string{"sub=repo:acme/*", "sub=repo:acme/shop-*:ref:refs/heads/main"} {
+		require.ErrorContains(t, add(github, missesNewerRepositories), "repository=OWNER/*")
+	}
 	for issuer, rules := range map[string][]string{
-		github: {"repository=acme/shop ref=*", "repository=acme/*", "repository_owner_id=17", "sub=repo:acme/shop:*"},
+		github: {"repository=acme/shop ref=*", "repository=acme/*", "repository_owner_id=17", "sub=repo:acme/shop:*", "sub=repo:acme@17/*"},
 		gitlab: {"project_path=acme/infra/*", "namespace_id=3"},
 		own:    {"team=platform", "sub=system:serviceaccount:ci:*"},
 	} {

@@ -114,7 +114,7 @@ func TestRetryAfterHoldsEveryDeliveryAndKeepsTheirOrder(t *testing.T) {
 		}{
 			{http.StatusTooManyRequests, func() string { return "20" }, 20 * time.Second},
 			{http.StatusTooManyRequests, func() string { return "" }, 30 * time.Second},
-			{http.StatusServiceUnavailable, func() string { return time.Now().Add(2 * time.Hour).UTC().Format(http.TimeFormat) }, 2 * time.Hour},
+			{http.StatusTooManyRequests, func() string { return time.Now().Add(2 * time.Hour).UTC().Format(http.TimeFormat) }, 2 * time.Hour},
 			{http.StatusTooManyRequests, func() string { return "4000000000" }, 24 * time.Hour},
 		} {
 			failBackup(t, s, "first")
@@ -130,4 +130,19 @@ func TestRetryAfterHoldsEveryDeliveryAndKeepsTheirOrder(t *testing.T) {
 			require.Regexp(t, "^[^\n]*first.*\n.*second.*\n.*third[^\n]*$", strings.Join(tool.received(), "\n"))
 		}
 	})
+}
+
+func TestAnEventThatIsRefusedWithARestDoesNotBlockTheOthers(t *testing.T) {
+	s := newServer(t)
+	tool := newChatTool(t, s, "slack")
+	failBackup(t, s, "refused")
+	failBackup(t, s, "next")
+	tool.answers(http.StatusServiceUnavailable, "3600")
+	require.Len(t, tool.received(), 1)
+	s.Clock.Advance(59 * time.Minute)
+	require.Empty(t, tool.received())
+
+	_, err := s.API().ResumeWebhook(t.Context(), "slack")
+	require.NoError(t, err)
+	require.Contains(t, tool.received()[0], "next")
 }

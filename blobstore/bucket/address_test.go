@@ -85,7 +85,7 @@ func TestAURLThatCannotWorkIsRefusedWithItsCause(t *testing.T) {
 	}
 }
 
-func TestAConnectionStringDoesNotOverruleTheURLsAccount(t *testing.T) {
+func TestOneAccountsCredentialsDoNotOverruleTheURLsAccount(t *testing.T) {
 	isolate(t)
 	t.Setenv("AZURE_STORAGE_CONNECTION_STRING",
 		"DefaultEndpointsProtocol=https;AccountName=data;AccountKey=a2V5;EndpointSuffix=core.windows.net")
@@ -95,5 +95,10 @@ func TestAConnectionStringDoesNotOverruleTheURLsAccount(t *testing.T) {
 		require.True(t, strings.HasPrefix(store.cloud.(azure).client.URL(), "https://data.blob.core.windows.net/b"))
 	}
 	_, err := Open(t.Context(), "azblob://b?storage_account=backups")
+	require.ErrorIs(t, err, fault.Invalid)
+
+	t.Setenv("AZURE_STORAGE_ACCOUNT", "data")
+	t.Setenv("AZURE_STORAGE_KEY", "a2V5")
+	_, err = Open(t.Context(), "azblob://b?storage_account=backups")
 	require.ErrorIs(t, err, fault.Invalid)
 }

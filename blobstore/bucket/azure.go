@@ -29,6 +29,11 @@ import (
 // snapshotMark starts the ID of a version that is a snapshot. Terraform takes those where it is asked to.
 const snapshotMark = "snapshot "
 
+const oneAccount = "To reach several accounts, use an identity in Entra instead"
+
+// errBadSignature takes the place of the parser's error, which would quote the signature.
+var errBadSignature = errors.New("the SAS token or the connection string has a character that no URL may have")
+
 // azure is the [cloud] of Azure Blob Storage.
 type azure struct {
 	client  *container.Client
@@ -40,9 +45,14 @@ func openAzure(ctx context.Context, name string, query url.Values) (*blob.Bucket
 		MakeClient:        newAzureClient,
 		ServiceURLOptions: *azureblob.NewDefaultServiceURLOptions(),
 	}
+	// Azure's tools print the token with a question mark, and a mounted secret often ends in a line feed.
+	opener.ServiceURLOptions.SASToken = strings.TrimPrefix(setting("AZURE_STORAGE_SAS_TOKEN"), "?")
 	account := query.Get("storage_account")
 	if account == "" && opener.ServiceURLOptions.AccountName == "" {
 		return nil, nil, errors.New("no account is named: add ?storage_account=NAME, or set AZURE_STORAGE_ACCOUNT")
+	}
+	if keyOwner := setting("AZURE_STORAGE_ACCOUNT"); hasAccountKey() && account != "" && account != keyOwner {
+		return nil, nil, fmt.Errorf("AZURE_STORAGE_KEY is for the account %s. %s", keyOwner, oneAccount)
 	}
 	objects, err := opener.OpenBucketURL(ctx, &url.URL{Scheme: azureblob.Scheme, Host: name, RawQuery: query.Encode()})
 	if err != nil {
@@ -50,10 +60,19 @@ func openAzure(ctx context.Context, name string, query url.Values) (*blob.Bucket
 	}
 	var client *container.Client
 	objects.As(&client)
+	if _, err := url.Parse(client.URL()); err != nil {
+		return nil, nil, errBadSignature
+	}
 	if account != "" && !isInAccount(client, account) {
-		return nil, nil, fmt.Errorf("the connection string in the environment is for another account than %s", account)
+		return nil, nil, fmt.Errorf("the connection string is for another account than %s. %s", account, oneAccount)
 	}
 	return objects, azure{client: client, objects: objects}, nil
+}
+
+func setting(variable string) string { return strings.TrimSpace(os.Getenv(variable)) }
+
+func hasAccountKey() bool {
+	return setting("AZURE_STORAGE_ACCOUNT") != "" && setting("AZURE_STORAGE_KEY") != ""
 }
 
 // isInAccount keeps a backup that was meant for another account from landing beside the data.
@@ -66,22 +85,24 @@ func isInAccount(client *container.Client, account string) bool {
 func newAzureClient(service azureblob.ServiceURL, name azureblob.ContainerName) (*container.Client, error) {
 	address, err := url.JoinPath(string(service), string(name))
 	if err != nil {
-		return nil, err
+		return nil, errBadSignature
 	}
 	options := &container.ClientOptions{ClientOptions: policy.ClientOptions{
 		Transport: discreet{stall.NewTransport()},
-		Retry:     policy.RetryOptions{MaxRetries: attempts - 1, RetryDelay: longestPause / 4, MaxRetryDelay: longestPause},
+		Retry: policy.RetryOptions{
+			MaxRetries: attempts - 1, RetryDelay: longestPause / 4, MaxRetryDelay: longestPause,
+		},
 	}}
-	account, key := os.Getenv("AZURE_STORAGE_ACCOUNT"), os.Getenv("AZURE_STORAGE_KEY")
-	connection := cmp.Or(os.Getenv("AZURE_STORAGE_CONNECTION_STRING"), os.Getenv("AZURE_STORAGEBLOB_CONNECTIONSTRING"))
+	connection := cmp.Or(setting("AZURE_STORAGE_CONNECTION_STRING"), setting("AZURE_STORAGEBLOB_CONNECTIONSTRING"))
 	switch {
-	case account != "" && key != "":
-		credential, err := container.NewSharedKeyCredential(account, key)
+	case hasAccountKey():
+		credential, err := container.NewSharedKeyCredential(
+			setting("AZURE_STORAGE_ACCOUNT"), setting("AZURE_STORAGE_KEY"))
 		if err != nil {
 			return nil, fmt.Errorf("AZURE_STORAGE_KEY: %w", err)
 		}
 		return container.NewClientWithSharedKeyCredential(address, credential, options)
-	case os.Getenv("AZURE_STORAGE_SAS_TOKEN") != "": // The token is in the address.
+	case setting("AZURE_STORAGE_SAS_TOKEN") != "": // The token is in the address.
 		return container.NewClientWithNoCredential(address, options)
 	case connection != "":
 		return container.NewClientFromConnectionString(connection, string(name), options)

@@ -6,11 +6,13 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/blobstore"
@@ -142,7 +144,7 @@ func TestTheUsualMistakesGetAHint(t *testing.T) {
 	})
 	overTLS := s3
 	overTLS.url = "s3://b?endpoint=HOST"
-	require.Contains(t, fault.Message(read(t, overTLS.fake(t, nil))), "disableSSL=true")
+	require.Contains(t, fault.Message(read(t, overTLS.fake(t, nil))), "endpoint=http://")
 }
 
 func TestMissingCredentialsAreNoOutage(t *testing.T) {
@@ -269,6 +271,23 @@ func TestNoErrorShowsAnAzureSignature(t *testing.T) {
 		require.ErrorIs(t, err, fault.Unavailable)
 		require.NotContains(t, err.Error(), "hunter2")
 	}
+	for _, broken := range []string{
+		"AZURE_STORAGE_SAS_TOKEN=sv=1\n&sig=hunter2",
+		"AZURE_STORAGE_CONNECTION_STRING=BlobEndpoint=https://a.example;SharedAccessSignature=sv=1\n&sig=hunter2",
+	} {
+		storetest.UseCloudEnvironment(t, "AZURE_STORAGE_KEY=", broken)
+		_, err := bucket.Open(t.Context(), "azblob://b")
+		require.ErrorIs(t, err, fault.Invalid)
+		require.NotContains(t, err.Error(), "hunter2")
+	}
+}
+
+func TestASignatureAsPeopleSaveItIsSentClean(t *testing.T) {
+	store := azure.fake(t, func(w http.ResponseWriter, r *http.Request) {
+		assert.Equal(t, url.Values{"sv": {"1"}, "sig": {"s"}}, r.URL.Query())
+		azure.refuse(w, http.StatusNotFound, azure.noKey)
+	}, "AZURE_STORAGE_KEY=", "AZURE_STORAGE_SAS_TOKEN=?sv=1&sig=s\r\n")
+	require.ErrorIs(t, read(t, store), fault.Missing)
 }
 
 // azureListing answers as an account with versioning and a hierarchical namespace would. Azurite has neither.

@@ -35,21 +35,22 @@ type google struct {
 }
 
 func openGoogle(ctx context.Context, name string, query url.Values) (*blob.Bucket, cloud, error) {
-	for _, parameter := range []string{"grpc", "zonal", "universe_domain"} {
-		if query.Has(parameter) {
-			return nil, nil, fmt.Errorf("the parameter %s is not supported", parameter)
-		}
-	}
-	transport := stall.NewTransport()
-	ctx = context.WithoutCancel(ctx) // The credentials keep their context, to be refreshed with.
-	authorized, err := gcp.NewHTTPClient(transport, tokensOnFirstUse(ctx, transport))
+	isAnonymous, err := strconv.ParseBool(cmp.Or(query.Get("anonymous"), "false"))
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, errors.New("anonymous must be true or false")
+	}
+	query.Del("anonymous")
+	for parameter := range query { // The library's others replace the transport, or only sign URLs.
+		return nil, nil, fmt.Errorf("unknown query parameter %.50q", parameter)
+	}
+	ctx = context.WithoutCancel(ctx) // The credentials keep their context, to be refreshed with.
+	var transport http.RoundTripper = stall.NewTransport()
+	if !isAnonymous {
+		transport = &oauth2.Transport{Base: transport, Source: tokensOnFirstUse(ctx, transport)}
 	}
 	// Only the JSON API tells a missing object from a missing bucket.
-	options := gcsblob.Options{ClientOptions: []option.ClientOption{storage.WithJSONReads()}}
-	opener := gcsblob.URLOpener{Client: authorized, Options: options}
-	objects, err := opener.OpenBucketURL(ctx, &url.URL{Scheme: gcsblob.Scheme, Host: name, RawQuery: query.Encode()})
+	options := &gcsblob.Options{ClientOptions: []option.ClientOption{storage.WithJSONReads()}}
+	objects, err := gcsblob.OpenBucket(ctx, &gcp.HTTPClient{Client: http.Client{Transport: transport}}, name, options)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -122,9 +122,10 @@ func (a amazon) earlierVersions(ctx context.Context, key string) ([]Version, err
 			return nil, err
 		}
 		for _, v := range page.Versions {
-			if aws.ToString(v.Key) == key && !aws.ToBool(v.IsLatest) {
-				versions = append(versions, Version{ID: aws.ToString(v.VersionId), Modified: aws.ToTime(v.LastModified)})
+			if aws.ToString(v.Key) != key || aws.ToBool(v.IsLatest) {
+				continue
 			}
+			versions = append(versions, Version{ID: aws.ToString(v.VersionId), Modified: aws.ToTime(v.LastModified)})
 		}
 	}
 	slices.Reverse(versions)
@@ -134,7 +135,7 @@ func (a amazon) earlierVersions(ctx context.Context, key string) ([]Version, err
 func (amazon) refusalIn(err error) *refusal {
 	switch {
 	case errors.Is(err, http.ErrSchemeMismatch):
-		return &refusal{remedy: "its server speaks plain HTTP: add disableSSL=true to the URL", cause: err}
+		return &refusal{remedy: "its server speaks plain HTTP: write endpoint=http://HOST:PORT in the URL", cause: err}
 	case strings.Contains(err.Error(), "get credentials"): // The SDK has no type for this error.
 		const remedy = "there are no credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a profile or role"
 		return &refusal{remedy: remedy, cause: err}

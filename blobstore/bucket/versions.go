@@ -55,7 +55,7 @@ type download struct {
 
 func (d download) Read(into []byte) (int, error) {
 	n, err := d.ReadCloser.Read(into)
-	if err == io.EOF { //nolint:errorlint // An answer that broke off wraps the same error.
+	if err == io.EOF {
 		return n, err
 	}
 	return n, d.store.unavailable(err)

@@ -66,6 +66,10 @@ func serve(ctx context.Context, p process, settings *serveSettings) error {
 		fmt.Fprintln(p.stderr, "Warning: this bucket has no create-only put. Never run two copies of the catalog "+
 			"on it: if both write at the same instant, one's change is lost.")
 	}
+	if opened.CrowdsDatabase() {
+		fmt.Fprintln(p.stderr, "Warning: two servers with this --database-connections would fill the database. "+
+			"While they are busy, a backup would not get in.")
+	}
 	if err := warnOfMoves(ctx, p, opened); err != nil {
 		return err
 	}

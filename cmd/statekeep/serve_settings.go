@@ -103,6 +103,8 @@ func (s *serveSettings) defineSignOn(f *pflag.FlagSet) {
 	f.StringVar(&client.UserClaim, "oidc-user-claim", "email",
 		"the `CLAIM` that names a person; people must not be able to change it")
 	f.StringVar(&client.GroupsClaim, "oidc-groups-claim", "groups", "the `CLAIM` that lists a person's groups")
+	f.BoolVar(&client.NoUserInfo, "oidc-no-user-info", false,
+		"take claims from the ID token alone, for a provider that gives no user info")
 }
 
 func (s *serveSettings) validate() error {

@@ -26,7 +26,8 @@ func webhookAddCommand(p process) *cobra.Command {
 		Use:   "add NAME URL",
 		Short: "Add a webhook",
 		Long: "Add a webhook. " +
-			"The secret that signs its deliveries is printed alone on standard output, and only this once.\n\n" +
+			"In the default format, the secret that signs its deliveries is printed alone on standard output, " +
+			"and only this once.\n\n" +
 			"The events about a stack are update.finished, guard.tripped and lock.overdue. " +
 			"A webhook on all stacks also gets\n" +
 			"backup.failed, drill.failed and verify.failed." + patternHelp,
@@ -44,9 +45,11 @@ func webhookAddCommand(p process) *cobra.Command {
 		request.URL = strings.TrimSpace(args[1])
 		return server.AddWebhook(ctx, request)
 	}, func(w io.Writer, hook client.Webhook) {
-		fmt.Fprintf(p.stderr, "The webhook %s gets %s. Its signing secret is shown only this once.\n",
-			hook.Name, strings.Join(hook.Events, ", "))
-		fmt.Fprintln(w, hook.Secret)
+		fmt.Fprintf(p.stderr, "The webhook %s gets %s.\n", hook.Name, strings.Join(hook.Events, ", "))
+		if request.Format == "" || request.Format == "signed" { // No chat tool checks a signature.
+			fmt.Fprintln(p.stderr, "Its signing secret is shown only this once.")
+			fmt.Fprintln(w, hook.Secret)
+		}
 	})
 }
 

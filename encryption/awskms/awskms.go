@@ -87,7 +87,7 @@ func (p *Provider) Unwrap(ctx context.Context, wrapped []byte, label string) ([]
 		CiphertextBlob:    ciphertext,
 		EncryptionContext: p.contextFor(label),
 	})
-	if isGone(err) {
+	if isGone(err) && p.isInRegion(p.nearest(string(keyARN))) {
 		return nil, encryption.VersionGone(string(keyARN), "enable that key, or cancel its deletion", err)
 	}
 	if err != nil {
@@ -101,6 +101,12 @@ func isGone(err error) bool {
 	refusal, answered := errors.AsType[smithy.APIError](err)
 	codes := []string{"DisabledException", "KMSInvalidStateException", "NotFoundException"}
 	return answered && slices.Contains(codes, refusal.ErrorCode())
+}
+
+// isInRegion tells a key that is gone from one in another region, which KMS does not find either.
+func (p *Provider) isInRegion(keyARN string) bool {
+	key, err := arn.Parse(keyARN)
+	return err == nil && key.Region == p.client.Options().Region
 }
 
 // nearest returns the replica of a multi-Region key in the client's own region, since KMS refuses another's ARN.

@@ -94,11 +94,20 @@ func TestAKeyThatIsGoneIsNamed(t *testing.T) {
 		"AccessDeniedException": false,
 	} {
 		endpoint, _ := fakeKMS(t, code)
-		provider, err := awskms.Open(t.Context(), "awskms://alias/statekeep?"+endpoint)
+		provider, err := awskms.Open(t.Context(), "awskms://alias/statekeep?region=eu-west-1&"+endpoint)
 		require.NoError(t, err)
 		_, err = provider.Unwrap(t.Context(), []byte(keyARN+"\nx"), "label")
 		require.Error(t, err)
 		require.Equal(t, isGone, errors.Is(err, encryption.ErrVersionGone), code)
 		require.Equal(t, isGone, strings.Contains(err.Error(), keyARN), code)
 	}
+}
+
+func TestAKeyInAnotherRegionIsNotGone(t *testing.T) {
+	endpoint, _ := fakeKMS(t, "NotFoundException")
+	provider, err := awskms.Open(t.Context(), "awskms://alias/statekeep?region=us-east-1&"+endpoint)
+	require.NoError(t, err)
+	_, err = provider.Unwrap(t.Context(), []byte(keyARN+"\nx"), "label")
+	require.Error(t, err)
+	require.NotErrorIs(t, err, encryption.ErrVersionGone)
 }

@@ -166,6 +166,8 @@ func TestClaimsComeFromTheTokenAndTheUserInfoTogether(t *testing.T) {
 	}{
 		"all in the user info":    {claims{}, claims{"email": ana, "email_verified": true, "groups": network}, ""},
 		"groups in the user info": {claims{"email": ana}, claims{"groups": network}, ""},
+		"a null":                  {claims{"email": ana}, claims{"email_verified": nil, "groups": network}, ""},
+		"listed after all":        {overage, claims{"groups": network}, ""},
 		"an empty address":        {claims{"email": "", "groups": network}, claims{"email": ana}, ""},
 		"the token comes first":   {claims{"email": ana, "groups": network}, claims{"email": "b@example.com", "groups": nil}, ""},
 		"nothing to ask for":      {claims{"email": ana, "email_verified": true, "groups": network}, claims{"error": "down"}, ""},
@@ -200,4 +202,14 @@ func TestAnOverageMattersOnlyWhereGroupsDo(t *testing.T) {
 	signOn.Client.GroupsClaim = ""
 	session, err := s.Store.Access.FinishSignOn(t.Context(), signOn, audit.Actor{})
 	resume(t, s, session, err)
+}
+
+func TestAProviderWithoutUserInfoNeedsTheSetting(t *testing.T) {
+	s := servertest.New(t, storetest.SQLite(t))
+	issuer := identitytest.New(t, s.Clock.Offset)
+	issuer.SetUserInfo(identitytest.Claims{"error": "never"})
+	signOn := visit(t, s, issuer, identitytest.Claims{"email": "ana@example.com"})
+	signOn.Client.NoUserInfo = true
+	session, err := s.Store.Access.FinishSignOn(t.Context(), signOn, audit.Actor{})
+	require.Equal(t, "ana@example.com", resume(t, s, session, err).User)
 }

@@ -51,11 +51,7 @@ func AllRules(ctx context.Context, q catalog.Querier) ([]Rule, error) {
 func (r Rule) MatchesClaims(claims identity.Claims) bool {
 	for name, wanted := range r.Claims {
 		pattern := regexp.MustCompile(`(?s)^` + strings.ReplaceAll(regexp.QuoteMeta(wanted), `\*`, `.*`) + `$`)
-		values := claims.Values(name)
-		if name == "sub" {
-			values = claims.Subjects()
-		}
-		if !slices.ContainsFunc(values, pattern.MatchString) {
+		if !slices.ContainsFunc(claims.Values(name), pattern.MatchString) {
 			return false
 		}
 	}
@@ -82,12 +78,26 @@ func (r Rule) Validate() error {
 				"the claim %.70q needs a name and a value, each one line of at most %d characters", name, LongestLine)
 		}
 	}
+	if r.issuerHost() == github && olderRepositories.MatchString(r.Claims["sub"]) {
+		return fault.Invalid.Errorf("this sub would miss every newer repository, for which GitHub writes " +
+			"repo:OWNER@ID/NAME@ID: use the claim repository=OWNER/* or repository_owner_id instead")
+	}
 	return r.checkNamesAnOwner()
+}
+
+const github = "token.actions.githubusercontent.com"
+
+// olderRepositories matches a sub for several of an owner's repositories, in the form without IDs.
+var olderRepositories = regexp.MustCompile(`^repo:[^@/]+/[^:]*\*`)
+
+func (r Rule) issuerHost() string {
+	issuer, _ := url.Parse(r.Issuer) // ValidateIssuer has parsed it before.
+	return strings.ToLower(issuer.Hostname())
 }
 
 // ownerClaims has, for issuers at which anyone can open an account, the claims that a stranger cannot choose.
 var ownerClaims = map[string][]string{
-	"token.actions.githubusercontent.com": {
+	github: {
 		"repository", "repository_id", "repository_owner", "repository_owner_id", "workflow_ref", "enterprise",
 		"enterprise_id", "sub",
 	},
@@ -106,7 +116,7 @@ var ownerClaims = map[string][]string{
 
 // ownersSubject is how a sub must start where a repository's owner can choose which claims it is made of.
 var ownersSubject = map[string]*regexp.Regexp{
-	"token.actions.githubusercontent.com": regexp.MustCompile(
+	github: regexp.MustCompile(
 		`^(repo|repository|repository_id|repository_owner|repository_owner_id):`),
 	"gitlab.com": regexp.MustCompile(`^(project_path|project_id):`),
 }
@@ -124,8 +134,7 @@ var wholeOwner = regexp.MustCompile(`^([^*]+$|[^*]*[^*/:]/|[^*:]+:[^*:]+:)`)
 
 // checkNamesAnOwner refuses a rule that a stranger's job could meet. The audience is no help: any job can ask for any.
 func (r Rule) checkNamesAnOwner() error {
-	issuer, _ := url.Parse(r.Issuer) // ValidateIssuer has parsed it before.
-	host := strings.ToLower(issuer.Hostname())
+	host := r.issuerHost()
 	known := ownerClaims[host]
 	for name, value := range r.Claims {
 		counts := slices.Contains(known, name) || (known == nil && !slices.Contains(anyonesClaims, name))
@@ -142,7 +151,7 @@ func (r Rule) checkNamesAnOwner() error {
 	}
 	return fault.Invalid.Errorf("this rule would match anyone who has a job at %s: add a claim that says "+
 		"whose it is, such as %s. A * in it may only follow the whole owner, as in acme/*",
-		issuer.Host, strings.Join(known, ", "))
+		host, strings.Join(known, ", "))
 }
 
 // ClaimsText returns the claims as one line.

@@ -34,8 +34,11 @@ func Load(ctx context.Context, query url.Values) (Config, error) {
 		return Config{}, err
 	}
 	endpoint := withScheme(Take(query, "endpoint"), plain)
+	if query.Get("role") == "" {
+		query.Del("role") // The library refuses an empty one.
+	}
 
-	// With a role, the library forgets fips and dualstack, so the role's credentials are loaded apart.
+	// With a role, the library forgets fips and dualstack, so the credentials are loaded apart.
 	config, err := load(ctx, withoutRole(query))
 	if err != nil {
 		return Config{}, err
@@ -46,19 +49,20 @@ func Load(ctx context.Context, query url.Values) (Config, error) {
 	if config.Region == "" {
 		return Config{}, fault.Invalid.Errorf("no AWS region is set: add ?region=… to the URL, or set AWS_REGION")
 	}
-	if query.Get("role") != "" {
+	if !aws.IsCredentialsProvider(config.Credentials, aws.AnonymousCredentials{}) || query.Has("role") {
 		query.Set("region", config.Region)
-		assumed, err := load(ctx, query)
+		config.Credentials, err = newCredentials(ctx, query)
 		if err != nil {
 			return Config{}, err
 		}
-		config.Credentials = assumed.Credentials
 	}
 	config.Logger = logging.Nop{}
-	// The SDK's read timeout also runs during an upload, and would end a long one.
-	if client, isBuildable := config.HTTPClient.(*awshttp.BuildableClient); isBuildable {
-		config.HTTPClient = client.WithReadTimeout(0).WithTransportOptions(stall.ForOneHost).Freeze()
+	client, hasCertificates := config.HTTPClient.(*awshttp.BuildableClient)
+	if !hasCertificates {
+		client = awshttp.NewBuildableClient()
 	}
+	// The SDK's read timeout also runs during an upload, and would end a long one.
+	config.HTTPClient = client.WithReadTimeout(0).WithTransportOptions(stall.ForOneHost).Freeze()
 	return Config{Config: config, endpoint: endpoint}, nil
 }
 
@@ -72,12 +76,9 @@ func load(ctx context.Context, query url.Values) (aws.Config, error) {
 
 func withoutRole(query url.Values) url.Values {
 	rest := maps.Clone(query)
-	rest.Del("role")
-	if query.Get("role") != "" {
-		for _, name := range []string{"role_session_name", "role_external_id", "role_duration", "web_identity_token_file"} {
-			rest.Del(name)
-		}
-	}
+	maps.DeleteFunc(rest, func(name string, _ []string) bool {
+		return strings.HasPrefix(name, "role") || name == "web_identity_token_file"
+	})
 	return rest
 }
 

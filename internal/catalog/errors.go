@@ -30,7 +30,7 @@ func classify(err error) error {
 	case hasPostgresCode(err, "3D000"):
 		return fault.Unavailable.Wrap(err,
 			"the catalog is unavailable (its database does not exist: create it, or check its name)")
-	case hasPostgresCode(err, "28P01"), hasPostgresCode(err, "28000"):
+	case isSignInRefused(err):
 		return fault.Unavailable.Wrap(err,
 			"the catalog is unavailable (check the database's user, and its password or certificate)")
 	case hasPostgresCode(err, codeNoSlot):
@@ -100,6 +100,10 @@ func isSQLiteReadOnly(err error) bool { return sqliteCode(err)&0xff == sqlitelib
 func hasPostgresCode(err error, code string) bool {
 	failure, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && failure.Code == code
+}
+
+func isSignInRefused(err error) bool {
+	return hasPostgresCode(err, "28P01") || hasPostgresCode(err, "28000")
 }
 
 func isPostgresDuplicate(err error) bool { return hasPostgresCode(err, "23505") }

@@ -39,8 +39,7 @@ type postgres struct {
 	url         string
 	// config is the URL as it was last read, with its files.
 	config atomic.Pointer[pgx.ConnConfig]
-	// isDirect is as in [survey].
-	isDirect bool
+	survey survey
 	// forceSync is set where the server's default is not to wait for the disk.
 	forceSync bool
 	// view, unless empty, goes before each query, and shows an older schema as today's.
@@ -65,9 +64,8 @@ func OpenPostgres(ctx context.Context, url string, options Options) (*DB, error)
 	p := &postgres{url: url, checked: map[*postgresSession]net.Conn{}}
 	p.configure(config.ConnConfig)
 	p.config.Store(config.ConnConfig)
-	found := takeSurvey(ctx, config.ConnConfig)
-	p.isDirect = found.isDirect
-	connections := found.usualConnections()
+	p.survey = takeSurvey(ctx, config.ConnConfig)
+	connections := p.survey.usualConnections()
 	switch {
 	case options.Connections != 0:
 		connections = options.Connections

@@ -33,8 +33,8 @@ func parseURL(url string) (*pgxpool.Config, error) {
 	}
 	if err != nil {
 		// The parser's own message can quote the password.
-		return nil, fault.Invalid.Errorf("the database URL, or a certificate that it names, cannot be read; it should " +
-			"look like postgres://user:password@host:5432/database?sslmode=require, " +
+		return nil, fault.Invalid.Errorf("the database URL, one of its parameters or a certificate that it names " +
+			"cannot be read; it should look like postgres://user:password@host:5432/database?sslmode=require, " +
 			"with special characters percent-encoded")
 	}
 	file := config.ConnConfig.RuntimeParams[passwordFileParameter]
@@ -47,6 +47,9 @@ func parseURL(url string) (*pgxpool.Config, error) {
 		return nil, fault.Invalid.Errorf("the database's password cannot be read: %v", err)
 	}
 	config.ConnConfig.Password = strings.TrimSpace(string(textfile.Decode(password)))
+	if config.ConnConfig.Password == "" {
+		return nil, fault.Invalid.Errorf("the database's password file %s is empty", file)
+	}
 	return config, nil
 }
 
@@ -61,6 +64,19 @@ func (p *postgres) beforeConnect(_ context.Context, config *pgx.ConnConfig) erro
 	return nil
 }
 
+// explainRefusal lets requests wait where credentials that have worked come from a file, which may be just behind a
+// rotation. Any other wrong password stays wrong.
+func (p *postgres) explainRefusal(err error) error {
+	namesFile := func(parameter string) bool { return strings.Contains(p.url, parameter+"=") }
+	isFromFile := namesFile(passwordFileParameter) || namesFile("passfile") || namesFile("sslcert") ||
+		os.Getenv("PGPASSFILE") != "" || os.Getenv("PGSSLCERT") != ""
+	hasWorked := p.survey.slots > 0
+	if !isSignInRefused(err) || !isFromFile || !hasWorked {
+		return err
+	}
+	return fault.Transient.Wrap(err, "the catalog is unavailable (it no longer takes the credentials in their file)")
+}
+
 func (p *postgres) configure(config *pgx.ConnConfig) {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectTimeout
@@ -69,7 +85,7 @@ func (p *postgres) configure(config *pgx.ConnConfig) {
 		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
 	}
 	config.DialFunc = p.hosts.dialer(&net.Dialer{Timeout: config.ConnectTimeout, Control: limitSilence})
-	if !p.isDirect && !strings.Contains(p.url, "default_query_exec_mode") {
+	if !p.survey.isDirect && !strings.Contains(p.url, "default_query_exec_mode") {
 		// Named prepared statements would tie us to one session, which a transaction pooler does not give.
 		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
@@ -134,4 +150,12 @@ func (s survey) usualConnections() int {
 		return mostUsualConnections
 	}
 	return min(max(s.slots/sharers, FewestConnections), mostUsualConnections)
+}
+
+// Slots returns how many connections Postgres allows this user, or 0 if that is not known.
+func (db *DB) Slots() int {
+	if db.postgres == nil {
+		return 0
+	}
+	return db.postgres.survey.slots
 }

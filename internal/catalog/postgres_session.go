@@ -68,7 +68,7 @@ func (s *postgresSession) run(ctx context.Context, steps []Step, commit bool) er
 func (s *postgresSession) begin(ctx context.Context, steps []Step) (err error) {
 	s.connection, err = s.engine.hosts.acquire(ctx, s.pool)
 	if err != nil {
-		return err
+		return s.engine.explainRefusal(err)
 	}
 	first := NewStatement(readClock)
 	if s.engine.guardOf(ctx) != nil {

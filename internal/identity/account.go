@@ -77,7 +77,8 @@ func (a account) checkNoOverage() error {
 		return nil
 	}
 	return fault.Unauthenticated.Errorf("you are in more groups than the identity provider will list. In Entra, " +
-		"have an admin change this application's groups claim to the groups that are assigned to the application")
+		"have an admin change this application's groups claim to the groups that are assigned to the application. " +
+		`If no grant is for a group, the server can run with --oidc-groups-claim="" instead`)
 }
 
 func (a account) pointsToGroups(claims Claims) bool {

@@ -3,8 +3,6 @@ package identity
 import (
 	"encoding/base64"
 	"encoding/json"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/coreos/go-oidc/v3/oidc"
@@ -34,23 +32,6 @@ func (c Claims) Values(name string) (values []string) {
 	}
 	return values
 }
-
-// Subjects returns the claim sub. For a newer repository, GitHub writes repo:acme@1/shop@2:…, and then the form without
-// the IDs comes too, since a rule that names a repository means that one however old it is.
-func (c Claims) Subjects() []string {
-	subjects := c.Values("sub")
-	parts := subjectWithIDs.FindStringSubmatch(c.Subject)
-	if parts == nil {
-		return subjects
-	}
-	repository, rest := parts[1]+"/"+parts[2], parts[3]
-	if !slices.Contains(c.Values("repository"), repository) {
-		return subjects
-	}
-	return append(subjects, "repo:"+repository+rest)
-}
-
-var subjectWithIDs = regexp.MustCompile(`(?s)^repo:([^@/:]+)@\d+/([^@/:]+)@\d+(:.*)?$`)
 
 // Unverified is what a JWT says before anyone has checked it.
 type Unverified struct {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
@@ -22,11 +23,22 @@ const (
 type published struct {
 	provider *oidc.Provider
 	keys     *oidc.StaticKeySet
+	keyIDs   []string
 }
 
 func (p published) hasSigned(ctx context.Context, token string) bool {
 	_, err := p.keys.VerifySignature(ctx, token)
 	return err == nil
+}
+
+// lacksKeyOf reports whether a token is signed in a way that we take, and names a key that is not known.
+func (p published) lacksKeyOf(token string) bool {
+	accepted := make([]jose.SignatureAlgorithm, len(algorithms))
+	for i, name := range algorithms {
+		accepted[i] = jose.SignatureAlgorithm(name)
+	}
+	signed, err := jose.ParseSignedCompact(token, accepted)
+	return err == nil && !slices.Contains(p.keyIDs, signed.Signatures[0].Header.KeyID)
 }
 
 // fetchPublished makes do with the last description, unless that is nil, if only the description is down.
@@ -46,11 +58,16 @@ func fetchPublished(ctx context.Context, issuer string, last *oidc.Provider) (pu
 	if err != nil {
 		return published{}, fmt.Errorf("fetching the keys: %w", err)
 	}
-	return published{provider: provider, keys: keys}, nil
+	fetched := published{provider: provider, keys: &oidc.StaticKeySet{}}
+	for _, key := range keys {
+		fetched.keys.PublicKeys = append(fetched.keys.PublicKeys, key.Key)
+		fetched.keyIDs = append(fetched.keyIDs, key.KeyID)
+	}
+	return fetched, nil
 }
 
 // fetchKeys leaves out the keys that are of an unknown kind, or not for signatures.
-func fetchKeys(ctx context.Context, url string) (*oidc.StaticKeySet, error) {
+func fetchKeys(ctx context.Context, url string) ([]jose.JSONWebKey, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return nil, err
@@ -68,11 +85,11 @@ func fetchKeys(ctx context.Context, url string) (*oidc.StaticKeySet, error) {
 	if set.Keys == nil {
 		return nil, errors.New("the answer is no key set")
 	}
-	keys := &oidc.StaticKeySet{}
+	var keys []jose.JSONWebKey
 	for _, text := range set.Keys {
 		var key jose.JSONWebKey
 		if key.UnmarshalJSON(text) == nil && key.IsPublic() && key.Use != "enc" {
-			keys.PublicKeys = append(keys.PublicKeys, key.Key)
+			keys = append(keys, key)
 		}
 	}
 	return keys, nil

@@ -63,8 +63,8 @@ func (i *issuer) keysFor(ctx context.Context, token string, now time.Time) (oidc
 		return known.keys, nil
 	}
 	known = i.refresh(ctx, now)
-	if known.failure != nil && !known.hasSigned(ctx, token) {
-		return nil, fault.Unavailable.Wrap(known.failure, "the keys of the issuer %s cannot be fetched", i.url)
+	if known.failure != nil && known.lacksKeyOf(token) {
+		return nil, fault.Unavailable.Wrap(known.failure, "the keys of the issuer %s cannot be fetched now", i.url)
 	}
 	return known.keys, nil
 }
@@ -81,8 +81,8 @@ func (i *issuer) current(ctx context.Context, now time.Time) (knowledge, error) 
 	}
 	known = i.refresh(ctx, now)
 	if now.Sub(known.at) >= keysOutlast {
-		return knowledge{}, fault.Unavailable.Wrap(known.failure,
-			"the issuer %s cannot be reached, or does not go by exactly that URL; the server's log has the cause", i.url)
+		return knowledge{}, fault.Unavailable.Wrap(known.failure, "the issuer %s cannot be reached, "+
+			"or does not go by exactly that URL; the server's log has the cause", i.url)
 	}
 	return known, nil
 }
@@ -93,20 +93,25 @@ func (i *issuer) knowledge() knowledge {
 	return i.known
 }
 
-// refresh waits for a fetch, if the ration allows one or one is under way.
+var errRationSpent = errors.New("too many tokens with unknown keys have come")
+
+// refresh waits for a fetch. If it cannot, the result has that as its failure.
 func (i *issuer) refresh(ctx context.Context, now time.Time) knowledge {
 	fetching := i.startFetch(ctx, now)
 	if fetching == nil {
-		return i.knowledge()
+		return i.knowledge().failing(errRationSpent)
 	}
 	select {
 	case <-fetching:
 		return i.knowledge()
 	case <-ctx.Done():
-		known := i.knowledge()
-		known.failure = errors.Join(known.failure, ctx.Err())
-		return known
+		return i.knowledge().failing(ctx.Err())
 	}
+}
+
+func (k knowledge) failing(err error) knowledge {
+	k.failure = errors.Join(k.failure, err)
+	return k
 }
 
 func (i *issuer) startFetch(ctx context.Context, now time.Time) <-chan struct{} {

@@ -69,20 +69,8 @@ func TestUnknownKeysCannotMakeUsFetchForEachRequest(t *testing.T) {
 
 		v.FailAll(false)
 		v.RollKeys(true)
+		require.ErrorIs(t, v.verify(v.Token(nil)), fault.Unavailable, "a key that was not looked up is no forgery")
 		v.ahead = 11 * time.Second
 		require.NoError(t, v.verify(v.Token(nil)), "a new key is taken up after a few seconds even so")
-	}
-}
-
-func TestASubjectWithGitHubsIDsAlsoGoesByItsNames(t *testing.T) {
-	v := newVerifier(t)
-	for subject, want := range map[string][]string{
-		"repo:acme@1/shop@2:ref:a@3": {"repo:acme@1/shop@2:ref:a@3", "repo:acme/shop:ref:a@3"},
-		"repo:acme/shop:ref:main":    {"repo:acme/shop:ref:main"},
-		"repo:other@1/shop@2:ref:a":  {"repo:other@1/shop@2:ref:a"},
-	} {
-		claims, err := v.issuers.Verify(t.Context(), v.URL, v.Token(identitytest.Claims{"sub": subject}), time.Now())
-		require.NoError(t, err)
-		require.Equal(t, want, claims.Subjects())
 	}
 }

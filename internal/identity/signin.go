@@ -23,6 +23,8 @@ type Client struct {
 	// Scopes are asked for besides openid.
 	Scopes                 []string
 	UserClaim, GroupsClaim string
+	// NoUserInfo is for a provider that has all claims in the ID token, and refuses to give user info.
+	NoUserInfo bool
 }
 
 // An Attempt is what a browser keeps while its person is at the provider. So any server can finish the sign-in.
@@ -74,16 +76,17 @@ func (i *Issuers) Finish(
 			"the identity provider's token is for another client, or another sign-in")
 	}
 	account := account{client: client, token: claims}
-	if err := account.checkNoOverage(); err != nil {
-		return Person{}, err
+	if client.NoUserInfo || !account.isIncomplete() {
+		return account.person()
 	}
-	if account.isIncomplete() {
-		account.userInfo, err = i.askForUserInfo(ctx, client.Issuer, claims.Subject, tokens, now)
-		if err != nil {
-			return Person{}, err
-		}
+	account.userInfo, err = i.at(client.Issuer).askForUserInfo(ctx, claims.Subject, tokens, now)
+	if err == nil {
+		return account.person()
 	}
-	return account.person()
+	if overage := account.checkNoOverage(); overage != nil {
+		return Person{}, overage // Trying again would not help this person.
+	}
+	return Person{}, err
 }
 
 // check refuses an answer that is for another attempt, or is the provider's refusal.
@@ -109,31 +112,6 @@ func (a Attempt) redeem(ctx context.Context, config *oauth2.Config, code string)
 		return nil, fault.Unavailable.Wrap(err, "the identity provider gave no token; the server's log has the cause")
 	}
 	return tokens, nil
-}
-
-// askForUserInfo must not let a failure pass for no claims: the address might be unverified, and without groups the
-// person's tokens would all lose the groups' rights.
-func (i *Issuers) askForUserInfo(
-	ctx context.Context, issuer, subject string, tokens *oauth2.Token, now time.Time,
-) (Claims, error) {
-	provider, err := i.at(issuer).provider(ctx, now)
-	if err != nil || provider.UserInfoEndpoint() == "" {
-		return Claims{}, err
-	}
-	const unknown = "the identity provider did not give the claims that its ID token lacks: try again. " +
-		"The server's log has the cause"
-	info, err := provider.UserInfo(oidc.ClientContext(ctx, issuerClient), oauth2.StaticTokenSource(tokens))
-	if err != nil {
-		return Claims{}, fault.Unavailable.Wrap(err, unknown)
-	}
-	if info.Subject != subject {
-		return Claims{}, fault.Unauthenticated.Errorf("the identity provider's user info is about someone else")
-	}
-	var claims Claims
-	if err := info.Claims(&claims.all); err != nil {
-		return Claims{}, fault.Unavailable.Wrap(err, unknown)
-	}
-	return claims, nil
 }
 
 func (i *Issuers) config(ctx context.Context, client Client, callback string, now time.Time) (*oauth2.Config, error) {

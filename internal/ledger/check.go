@@ -13,8 +13,9 @@ import (
 )
 
 // ErrStale says that the blobs hold a commit which the catalog does not.
-var ErrStale = fault.Unavailable.Errorf("the catalog is older than the blobs: it was restored from a backup, or is " +
-	"a copy of one that is in use. Nothing is served until `statekeep recover` has brought it up to date")
+var ErrStale = fault.Unavailable.Errorf("the catalog is older than the blobs: it was restored from a backup, is " +
+	"a copy of one that is in use, or has failed over to an address that no server had in its URL. " +
+	"Nothing is served until `statekeep recover` has brought it up to date")
 
 // ErrBlobsBehind says that the blobs lack the last segment that they took. Whatever is written to these blobs may be
 // hidden when the real ones come back.

@@ -161,6 +161,12 @@ func (s *Store) OnlyKeyBesideData() bool {
 	return len(s.Ring.List().Slots) == 1 && s.Location.KeyBesideData()
 }
 
+// CrowdsDatabase reports whether two servers with this one's setting would leave a job no room in Postgres.
+func (s *Store) CrowdsDatabase() bool {
+	connections, slots := s.Location.Connections, s.Catalog.Slots()
+	return connections > 0 && slots > 0 && 2*connections+catalog.FewestConnections > slots
+}
+
 // Close closes the store.
 func (s *Store) Close() (err error) {
 	s.mutex.Lock()

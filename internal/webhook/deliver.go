@@ -139,15 +139,15 @@ func noteAttempt(ctx context.Context, tx *catalog.Tx, hook Hook, d Delivery, fai
 }
 
 // noteRest keeps all deliveries from a receiver that has asked for a rest. One that was only turned away for coming too
-// soon is then the first again, so that a burst arrives in order.
+// soon is then the first again, so that a burst arrives in order. Any other may be at fault itself, and must not
+// stand in the way of the rest.
 func noteRest(ctx context.Context, tx *catalog.Tx, hook Hook, d Delivery, failure error) error {
 	refused, isRefusal := errors.AsType[refusal](failure)
 	if !isRefusal || refused.rest == 0 {
 		return nil
 	}
 	err := tx.Exec(ctx, `UPDATE webhooks SET rests_until = $2 WHERE id = $1`, hook.ID, tx.Now.Add(refused.rest))
-	cameTooSoon := refused.status == http.StatusTooManyRequests || refused.status == http.StatusServiceUnavailable
-	if err != nil || !cameTooSoon {
+	if err != nil || refused.status != http.StatusTooManyRequests {
 		return err
 	}
 	return tx.Exec(ctx, `UPDATE webhook_deliveries SET due_at = $2 WHERE id = $1`, d.ID, d.DueAt)

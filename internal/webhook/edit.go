@@ -23,7 +23,7 @@ func (e Edit) Apply(ctx context.Context, tx *catalog.ChangeTx) error {
 	for _, h := range e.Saved {
 		add(`DELETE FROM webhooks WHERE name = $1 AND id <> $2`, h.Name, h.ID) // The ledger may have lost its removal.
 		add(`INSERT INTO webhooks (`+hookColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
-			ON CONFLICT (id) DO UPDATE SET paused = $6`,
+			ON CONFLICT (id) DO UPDATE SET paused = $6, rests_until = NULL`,
 			h.ID, h.Name, h.Pattern, catalog.JSON(&h.Events), h.Sealed, h.Paused, h.CreatedBy, h.CreatedAt,
 			h.DeliveredAt, h.LastError)
 	}

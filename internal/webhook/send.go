@@ -26,10 +26,14 @@ type refusal struct {
 
 func (r refusal) Error() string {
 	text := fmt.Sprintf("the receiver answered %d %s", r.status, http.StatusText(r.status))
-	if r.status == http.StatusBadRequest && r.format == Signed {
+	switch {
+	case r.rest > 0:
+		return fmt.Sprintf("%s, and gets nothing for %s", text, r.rest.Round(time.Second))
+	case r.status == http.StatusBadRequest && r.format == Signed:
 		return text + " (if it is a chat tool, add the webhook again with --format)"
+	default:
+		return text
 	}
-	return text
 }
 
 // send returns an error that holds nothing of the URL's path, nor of the answer's body.

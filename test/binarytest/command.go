@@ -149,4 +149,10 @@ func (p *Process) Stdout() string {
 	return p.stdout.String()
 }
 
+// Stderr returns the standard error, once the process has ended.
+func (p *Process) Stderr() string {
+	<-p.ended
+	return p.stderr.String()
+}
+
 func (p *Process) output() string { return p.stdout.String() + p.stderr.String() }

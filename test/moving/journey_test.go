@@ -73,7 +73,9 @@ func TestAdoptingOtherDIYBackends(t *testing.T) {
 			bucket := services.StartFakeGCS(t)
 			return bucket.URL("team"), append(bucket.Env(), "GOOGLE_OAUTH_ACCESS_TOKEN=any")
 		},
-		"azblob": func(t *testing.T) (string, []string) { return services.StartAzurite(t).URL("team"), nil },
+		"azblob": func(t *testing.T) (string, []string) {
+			return services.StartAzurite(t).URL("team"), services.AzureSAS(t)
+		},
 		"postgres": func(t *testing.T) (string, []string) {
 			address, err := url.Parse(storetest.Postgres(t).Database)
 			require.NoError(t, err)

@@ -19,6 +19,7 @@ import (
 	"github.com/statekeep/statekeep/encryption/vault"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
+	"github.com/statekeep/statekeep/internal/upkeep"
 	"github.com/statekeep/statekeep/server/servertest"
 	"github.com/statekeep/statekeep/test/binarytest"
 	"github.com/statekeep/statekeep/test/pulumitest"
@@ -122,6 +123,24 @@ func TestABackupWhoseVersionInVaultIsGone(t *testing.T) {
 		require.Contains(t, said, fact)
 	}
 	program.Run("backup", "verify", old, "--key", identity)
+}
+
+func TestAKeyOpensItsOwnSlotBesideOneWithTheSameName(t *testing.T) {
+	t.Parallel()
+	root := services.StartVault(t)
+	root.Post("/v1/sys/mounts/other", `{"type":"transit"}`).Is(http.StatusNoContent)
+	root.Post("/v1/other/keys/first", `{}`).Is(http.StatusOK)
+	root.Post("/v1/other/keys/first/rotate", `{}`).Is(http.StatusOK)
+	root.Post("/v1/other/keys/first/config", `{"min_decryption_version":2}`).Is(http.StatusOK)
+	options := store.Options{OpenKey: vaultEnv{"VAULT_ADDR": root.URL, "VAULT_TOKEN": services.VaultToken}.open}
+	location := store.Location{Data: t.TempDir(), Key: "hashivault://first"}
+	first := storetest.Open(t, location, options)
+	_, err := first.Upkeep.AddKey(t.Context(), upkeep.Operator{}, "hashivault://first?engine=other")
+	require.NoError(t, err)
+	for _, key := range []string{"hashivault://first?engine=other", "hashivault://first?engine=/other/"} {
+		location.Key = key
+		require.Equal(t, first.ID, storetest.Open(t, location, options).ID)
+	}
 }
 
 func TestVaultsRefusalsAreNamedAndATypoMakesNoKey(t *testing.T) {

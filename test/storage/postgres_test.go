@@ -6,7 +6,10 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -92,6 +95,14 @@ func TestARotatedPasswordIsTakenUp(t *testing.T) {
 		rotate("after")
 		write(t, server, "acme/"+parameter+"/a", 2).Is(http.StatusOK)
 		server.Kill()
+
+		opened := storetest.Open(t, location, store.Options{})
+		p.run("ALTER ROLE app PASSWORD 'not in the file yet'")
+		opened.Catalog.Reconnect()
+		_, err := opened.Catalog.Now(t.Context())
+		require.ErrorIs(t, err, fault.Transient, "requests wait for the file")
+		_, err = store.Open(t.Context(), location, store.Options{})
+		require.Equal(t, fault.Unavailable, fault.KindOf(err), "a password that has never worked is a mistake")
 	}
 
 	_, err := store.Open(t.Context(), p.location("password_file=/no/such/file"), store.Options{})
@@ -137,8 +148,9 @@ func TestFortyWritersOnTwoReplicasOfASmallDatabase(t *testing.T) {
 	for name, c := range map[string]struct {
 		setting string
 		// most is how many connections the two replicas may have between them.
-		most int
-	}{"by default": {"", 14}, "with the fewest": {"5", 10}, "with too many": {"25", 22}} {
+		most       int
+		leavesRoom bool
+	}{"by default": {"", 14, true}, "with the fewest": {"5", 10, true}, "with too many": {"25", 22, false}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := startManagedPostgres(t, "-c max_connections=25")
@@ -150,25 +162,30 @@ func TestFortyWritersOnTwoReplicasOfASmallDatabase(t *testing.T) {
 				binarytest.NewServer(t, pulumitest.Statekeep, location, env...),
 				binarytest.NewServer(t, pulumitest.Statekeep, location, env...),
 			}
-			var writers sync.WaitGroup
-			writeRounds := func(from, to int) {
-				for i := range 40 {
-					writers.Go(func() {
-						for serial := from; serial <= to; serial++ {
-							answer := write(t, replicas[i%2], fmt.Sprint("acme/net/s", i), serial)
-							assert.Equal(t, http.StatusOK, answer.Status, answer.Body)
+			var writers, firstRounds sync.WaitGroup
+			var isOver atomic.Bool
+			for i := range 40 {
+				firstRounds.Add(1)
+				writers.Go(func() {
+					for serial := 1; !isOver.Load(); serial++ {
+						answer := write(t, replicas[i%2], fmt.Sprint("acme/net/s", i), serial)
+						assert.Equal(t, http.StatusOK, answer.Status, answer.Body)
+						if serial == 3 {
+							firstRounds.Done()
 						}
-					})
-				}
+					}
+				})
 			}
-			writeRounds(1, 3)
+			firstRounds.Wait()
+			assert.LessOrEqual(t, p.connections(), c.most)
+			if c.leavesRoom {
+				assert.NoError(t, statekeep(t, location, env...).Start("backup", "create", t.TempDir()).Wait())
+			}
+			isOver.Store(true)
 			writers.Wait()
-			require.LessOrEqual(t, p.connections(), c.most)
-
-			writeRounds(4, 6)
-			backup := statekeep(t, location, env...).Start("backup", "create", t.TempDir())
-			writers.Wait()
-			backup.Succeeds()
+			replicas[0].Signal(syscall.SIGTERM)
+			require.NoError(t, replicas[0].Wait())
+			require.Equal(t, !c.leavesRoom, strings.Contains(replicas[0].Stderr(), "--database-connections"), "a warning")
 		})
 	}
 }

@@ -16,9 +16,9 @@ import (
 	"github.com/statekeep/statekeep/test/services"
 )
 
-func serialsOf(s *servertest.Server, stack string) (serials []int) {
+func serialsOf(s *servertest.Server, stack string) (serials []uint64) {
 	for _, v := range slices.Backward(s.History(stack).Versions) {
-		serials = append(serials, int(v.Terraform.Serial))
+		serials = append(serials, v.Terraform.Serial)
 	}
 	return serials
 }
@@ -49,6 +49,8 @@ func TestInFromGooglesBackend(t *testing.T) {
 		apply.Succeeds()
 		m.apply()
 
+		require.Equal(t, map[string]export.Outcome{"organization/net/default": export.Copied, "organization/net/qa": export.Copied},
+			outcomes(a.adopt(bucket.URL("eu/net"), "--dry-run")), "with the backend's own prefix")
 		report := a.adopt(bucket.URL(""), "--public-url", "https://"+at.host)
 		require.True(t, report.Complete())
 		serials := serialsOf(at.Server, "organization/eu-net/qa")
@@ -70,13 +72,13 @@ func TestInFromAzureWithSnapshotsAndALease(t *testing.T) {
 	bucket, s := services.StartAzurite(t), servertest.New(t, storetest.SQLite(t))
 	container := bucket.Container(t)
 	object := container.NewBlockBlobClient("net/prod.tfstate")
+	_, err := object.UploadBuffer(t.Context(), nil, nil)
+	require.NoError(t, err)
 	for serial := 1; serial <= 3; serial++ {
-		_, err := object.UploadBuffer(t.Context(), []byte(exporttest.TerraformState(serial)), nil)
+		_, err = object.CreateSnapshot(t.Context(), nil)
 		require.NoError(t, err)
-		if serial < 3 {
-			_, err = object.CreateSnapshot(t.Context(), nil)
-			require.NoError(t, err)
-		}
+		_, err = object.UploadBuffer(t.Context(), []byte(exporttest.TerraformState(serial)), nil)
+		require.NoError(t, err)
 	}
 	lock, err := lease.NewBlobClient(object, nil)
 	require.NoError(t, err)
@@ -89,5 +91,5 @@ func TestInFromAzureWithSnapshotsAndALease(t *testing.T) {
 	_, err = lock.ReleaseLease(t.Context(), nil)
 	require.NoError(t, err)
 	require.True(t, a.adopt(bucket.URL("")).Complete())
-	require.Equal(t, []int{1, 2, 3}, serialsOf(s, stack))
+	require.Equal(t, []uint64{1, 2, 3}, serialsOf(s, stack))
 }

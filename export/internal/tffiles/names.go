@@ -59,6 +59,9 @@ type namer struct {
 func (n namer) nameOf(key string) stack.Name {
 	org, fallback := cmp.Or(n.org, stack.DefaultOrg), path.Base(n.root)
 	parsed := n.parse(key)
+	if n.inGoogle && key == "default"+extension {
+		return stack.NameOfPath(org, []string{fallback, "default"}, fallback) // It belongs with the files beside it.
+	}
 	if parsed.workspace == "" {
 		return stack.NameOfPath(org, strings.Split(key, "/"), fallback)
 	}

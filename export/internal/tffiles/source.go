@@ -67,6 +67,9 @@ func (s source) open(ctx context.Context) (stream.History, error) {
 		if err != nil {
 			return stream.History{}, fmt.Errorf("%s: %w", file, err)
 		}
+		if file.Revision != "" && mark == markOfNothing {
+			continue // Azure's backend starts each state as an empty object, to have something to lease.
+		}
 		if len(h.Index) == 0 || h.Index[len(h.Index)-1] != mark {
 			h.Index = append(h.Index, mark)
 			distinct = append(distinct, file)
@@ -75,6 +78,8 @@ func (s source) open(ctx context.Context) (stream.History, error) {
 	h.Read = func(ctx context.Context, i int) (stream.Entry, error) { return s.read(ctx, distinct[i]) }
 	return h, nil
 }
+
+var markOfNothing = stream.Mark{Key: string(pack.DigestOf(nil))}
 
 // markOf takes a key from the content, so that a copy of the files elsewhere is known for the same.
 func (s source) markOf(ctx context.Context, file tree.File) (stream.Mark, error) {
