@@ -26,6 +26,7 @@ var exceptions = []string{
 	"internal/auth.NoteUse",            // It notes when a token was last used.
 	"internal/webhook.claim",           // It keeps other servers from sending the same delivery.
 	"internal/webhook.noteAttempt",     // It notes how a delivery went.
+	"internal/webhook.noteRest",        // It notes how long a receiver wants to hear nothing.
 	"internal/journal.LoseAllIfBroken", // It is a failpoint.
 }
 

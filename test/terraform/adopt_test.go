@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -30,7 +31,7 @@ func versionedBucket(t *testing.T) (url, endpoint string) {
 
 // useS3 writes the block of an S3 backend, with more settings in it.
 func (m *module) useS3(endpoint, key, more string) {
-	m.Env = append(m.Env, storetest.CloudEnvironment...)
+	m.Env = slices.Concat(storetest.CloudEnvironment, m.Env)
 	m.Write("backend.tf", fmt.Sprintf(`terraform {
   backend "s3" {
     bucket                      = "state"
