@@ -68,31 +68,39 @@ func fetchPublished(ctx context.Context, issuer string, last *oidc.Provider) (pu
 
 // fetchKeys leaves out the keys that are of an unknown kind, or not for signatures.
 func fetchKeys(ctx context.Context, url string) ([]jose.JSONWebKey, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	text, err := get(ctx, url, func(request *http.Request) { request.Header.Set("Cache-Control", "no-cache") })
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Cache-Control", "no-cache")
-	response, err := issuerClient.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
 	var set struct{ Keys []json.RawMessage }
-	if err := json.NewDecoder(response.Body).Decode(&set); err != nil {
+	if err := json.Unmarshal(text, &set); err != nil {
 		return nil, err
 	}
 	if set.Keys == nil {
 		return nil, errors.New("the answer is no key set")
 	}
 	var keys []jose.JSONWebKey
-	for _, text := range set.Keys {
+	for _, member := range set.Keys {
 		var key jose.JSONWebKey
-		if key.UnmarshalJSON(text) == nil && key.IsPublic() && key.Use != "enc" {
+		if key.UnmarshalJSON(member) == nil && key.IsPublic() && key.Use != "enc" {
 			keys = append(keys, key)
 		}
 	}
 	return keys, nil
+}
+
+func get(ctx context.Context, url string, addHeader func(*http.Request)) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return nil, err
+	}
+	addHeader(request)
+	response, err := issuerClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	return io.ReadAll(response.Body)
 }
 
 var issuerClient = &http.Client{Timeout: issuerTimeout, Transport: issuerTransport{}}

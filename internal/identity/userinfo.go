@@ -3,8 +3,6 @@ package identity
 import (
 	"context"
 	"encoding/json"
-	"io"
-	"net/http"
 	"slices"
 	"time"
 
@@ -36,17 +34,7 @@ func (i *issuer) askForUserInfo(
 
 // fetchUserInfo takes JSON or a signed JWT. The library's own call fails on a null in email_verified.
 func (p published) fetchUserInfo(ctx context.Context, tokens *oauth2.Token) (Claims, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.provider.UserInfoEndpoint(), nil)
-	if err != nil {
-		return Claims{}, err
-	}
-	tokens.SetAuthHeader(request)
-	response, err := issuerClient.Do(request)
-	if err != nil {
-		return Claims{}, err
-	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
+	text, err := get(ctx, p.provider.UserInfoEndpoint(), tokens.SetAuthHeader)
 	if err != nil {
 		return Claims{}, err
 	}
