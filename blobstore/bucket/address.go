@@ -3,6 +3,7 @@ package bucket
 import (
 	"context"
 	"net/url"
+	"os"
 	"strings"
 
 	"gocloud.dev/blob"
@@ -94,3 +95,6 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	}
 	return address.Open(ctx)
 }
+
+// setting reads a variable without the line feed that a mounted secret often ends in.
+func setting(variable string) string { return strings.TrimSpace(os.Getenv(variable)) }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 
@@ -45,7 +44,7 @@ func openAzure(ctx context.Context, name string, query url.Values) (*blob.Bucket
 		MakeClient:        newAzureClient,
 		ServiceURLOptions: *azureblob.NewDefaultServiceURLOptions(),
 	}
-	// Azure's tools print the token with a question mark, and a mounted secret often ends in a line feed.
+	// Azure's tools print the token with a question mark.
 	opener.ServiceURLOptions.SASToken = strings.TrimPrefix(setting("AZURE_STORAGE_SAS_TOKEN"), "?")
 	account := query.Get("storage_account")
 	if account == "" && opener.ServiceURLOptions.AccountName == "" {
@@ -68,8 +67,6 @@ func openAzure(ctx context.Context, name string, query url.Values) (*blob.Bucket
 	}
 	return objects, azure{client: client, objects: objects}, nil
 }
-
-func setting(variable string) string { return strings.TrimSpace(os.Getenv(variable)) }
 
 func hasAccountKey() bool {
 	return setting("AZURE_STORAGE_ACCOUNT") != "" && setting("AZURE_STORAGE_KEY") != ""

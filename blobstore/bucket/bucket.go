@@ -114,23 +114,18 @@ func bufferSize(size int64) int {
 }
 
 func (s *Store) explainPut(ctx context.Context, key string, err error) error {
-	if err == nil {
-		return nil
-	}
-	refused := refusalOf(s.cloud, err)
-	switch {
-	case refused == nil:
-	case refused.meaning == keyTaken:
+	switch meaning := s.meaningOf(err); {
+	case meaning == keyTaken:
 		return blobstore.ErrExists
-	case refused.meaning == perhapsKeyTaken:
-		listed, err := s.isListed(ctx, key)
-		if err != nil {
-			return err
+	case meaning == perhapsKeyTaken:
+		listed, listingErr := s.isListed(ctx, key)
+		if listingErr != nil {
+			return listingErr
 		}
 		if listed {
 			return blobstore.ErrExists
 		}
-	case refused.status == http.StatusNotImplemented && !s.unconditional:
+	case hasStatus(s.cloud, err, http.StatusNotImplemented) && !s.unconditional:
 		return errors.Join(s.unavailable(err), blobstore.ErrNotCreateOnly)
 	}
 	return s.unavailable(err)

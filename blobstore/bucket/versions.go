@@ -6,8 +6,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/statekeep/statekeep/blobstore"
@@ -70,7 +68,7 @@ func readUnderCustomerKey(
 	if !hasStatus(c, err, http.StatusBadRequest) {
 		return body, err
 	}
-	key, unreadable := base64.StdEncoding.DecodeString(strings.TrimSpace(os.Getenv(variable)))
+	key, unreadable := base64.StdEncoding.DecodeString(setting(variable))
 	if unreadable != nil || len(key) == 0 {
 		refused := c.refusalIn(err)
 		refused.remedy = "if the object is under a key of your own, put that in " + variable + ", in base64"
