@@ -117,7 +117,7 @@ type discreet struct{ http.RoundTripper }
 
 func (d discreet) Do(request *http.Request) (*http.Response, error) { return d.RoundTrip(request) }
 
-func (azure) beforeWrite(func(any) bool) error { return nil }
+func (azure) beforeWrite(func(any) bool, int64) error { return nil }
 
 func (a azure) read(ctx context.Context, key, version string) (io.ReadCloser, error) {
 	if version == "" {

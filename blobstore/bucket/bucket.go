@@ -45,7 +45,7 @@ type cloud interface {
 	// earlierVersions returns the versions of an object before its current one, oldest first.
 	earlierVersions(ctx context.Context, key string) ([]Version, error)
 	// beforeWrite is for [blob.WriterOptions].
-	beforeWrite(as func(any) bool) error
+	beforeWrite(as func(any) bool, partSize int64) error
 	// refusalIn returns what the server has said in err, or nil if no answer came. The library's own error codes
 	// would not do: they take a missing bucket, an unknown host and even a 403 for a missing object.
 	refusalIn(err error) *refusal
@@ -69,13 +69,14 @@ func (s *Store) Put(ctx context.Context, key string, body io.ReadSeeker) error {
 			return err
 		}
 	}
+	partSize := max(smallestPart, size/mostParts+1)
 	options := &blob.WriterOptions{
 		ContentType:    "application/octet-stream",
 		ContentMD5:     sum,
 		IfNotExist:     !s.unconditional,
-		BufferSize:     bufferSize(size),
+		BufferSize:     int(min(size+1, partSize)), // A small object needs none of the megabytes that SDKs set aside.
 		MaxConcurrency: partsInFlight,
-		BeforeWrite:    s.cloud.beforeWrite,
+		BeforeWrite:    func(as func(any) bool) error { return s.cloud.beforeWrite(as, partSize) },
 	}
 	err = s.paced(ctx, func() error {
 		if _, err := body.Seek(0, io.SeekStart); err != nil {
@@ -105,12 +106,6 @@ func (s *Store) paced(ctx context.Context, write func() error) error {
 	case <-ctx.Done():
 		return err
 	}
-}
-
-// bufferSize sends a small object in one request, without the megabytes that an SDK would set aside for it.
-func bufferSize(size int64) int {
-	part := max(smallestPart, size/mostParts+1)
-	return int(min(size+1, part))
 }
 
 func (s *Store) explainPut(ctx context.Context, key string, err error) error {

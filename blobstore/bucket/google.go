@@ -100,7 +100,7 @@ func findGoogleTokens(ctx context.Context) (oauth2.TokenSource, error) {
 }
 
 // beforeWrite counts an upload's failures in a row. The SDK ignores its own limit there, and would try for ever.
-func (google) beforeWrite(as func(any) bool) error {
+func (google) beforeWrite(as func(any) bool, _ int64) error {
 	failures := 0
 	shouldRetry := func(err error) bool {
 		if err == nil {

@@ -79,11 +79,12 @@ func suitEveryServer(options *s3.Options) {
 }
 
 // beforeWrite replaces the library's uploader, which leaves the parts of an interrupted upload behind.
-func (a amazon) beforeWrite(as func(any) bool) error {
+func (a amazon) beforeWrite(as func(any) bool, partSize int64) error {
 	var uploader *transfermanager.Client
 	as(&uploader)
 	*uploader = *transfermanager.New(a.client, func(options *transfermanager.Options) {
 		options.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+		options.PartSizeBytes = partSize
 		options.Concurrency = partsInFlight
 		options.FailTimeout = abortTimeout
 	})
