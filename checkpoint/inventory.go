@@ -66,6 +66,8 @@ type Resource struct {
 	// IsOldCopy marks a resource that awaits deletion, and shares the address of its successor.
 	IsOldCopy bool
 
+	// Reference is zero unless the resource reads another stack's outputs.
+	Reference Reference
 	// Values depend only on their Text and on Provider, so a comparison skips them where both are equal.
 	Values
 	// Spellings, unless nil, returns one random value in each form in which the resource has it.

@@ -34,22 +34,6 @@ func (v View) Outputs() (outputs []Output) {
 	return outputs
 }
 
-// Search returns the resources that have text in their ID, name or type, or at the end of their address. Case does not
-// matter.
-func (v View) Search(text string) (found []Node) {
-	text = strings.ToLower(text)
-	has := func(field string) bool { return strings.Contains(strings.ToLower(field), text) }
-	for _, r := range v.inventory.Resources {
-		address := strings.ToLower(r.Address)
-		endsAddress := strings.HasSuffix(address, text) || strings.Contains(address, text+"[")
-		// The label keeps a search from confirming a guess at a secret ID.
-		if has(r.Name) || has(r.Type) || endsAddress || (has(r.ID) && has(v.secrets().label(r).ID)) {
-			found = append(found, Node{Label: v.secrets().label(r), Name: r.Name})
-		}
-	}
-	return found
-}
-
 // A Node is one line of a state's tree. A parent that is no resource, such as a Terraform module, has only a Name.
 type Node struct {
 	Label

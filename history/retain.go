@@ -11,17 +11,6 @@ import (
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
-// Retention says which versions to keep: those that either rule names. The zero value keeps all.
-type Retention struct {
-	// Versions is how many of a stack's newest to keep.
-	Versions int
-	// For is the age up to which to keep a version. Only this rule ever lets go of a refused write or a deleted stack.
-	For time.Duration
-}
-
-// Outlives reports whether something from that time is too old to keep.
-func (r Retention) Outlives(at, now time.Time) bool { return r.For > 0 && now.Sub(at) > r.For }
-
 // An Outdated is a version or refused write that retention does not keep.
 type Outdated struct {
 	ID      uuid.UUID
@@ -30,10 +19,12 @@ type Outdated struct {
 	endedAt time.Time
 }
 
-// Outdated returns what a stack would lose, the oldest first. Its head and its pinned versions are never among them,
+// FindOutdated returns what a stack would lose, the oldest first. Its head and its pinned versions are never among them,
 // and neither is the version that a run has locked, which the guard may yet pin.
-func (r Retention) Outdated(ctx context.Context, q catalog.Querier, row stack.Row, now time.Time) ([]Outdated, error) {
-	if r == (Retention{}) {
+func FindOutdated(
+	ctx context.Context, q catalog.Querier, row stack.Row, retentions stack.Retentions, now time.Time,
+) ([]Outdated, error) {
+	if retentions.KeepAll() {
 		return nil, nil
 	}
 	fields := func(o *Outdated) []any { return []any{&o.ID, &o.Number, &o.Refused, &o.endedAt} }
@@ -41,10 +32,13 @@ func (r Retention) Outdated(ctx context.Context, q catalog.Querier, row stack.Ro
 		SELECT id, COALESCE(number, 0), number IS NULL, ended_at FROM versions
 		WHERE stack_id = $1 AND NOT EXISTS (SELECT 1 FROM locks WHERE locks.stack_id = $1 AND base = number)
 		ORDER BY number NULLS LAST`, row.ID)
-	return slices.DeleteFunc(all, func(v Outdated) bool { return r.keeps(v, row, now) }), err
+	for _, retention := range retentions {
+		all = slices.DeleteFunc(all, func(v Outdated) bool { return v.isKeptBy(retention, row, now) })
+	}
+	return all, err
 }
 
-func (r Retention) keeps(v Outdated, row stack.Row, now time.Time) bool {
+func (v Outdated) isKeptBy(r stack.Retention, row stack.Row, now time.Time) bool {
 	isOld := r.Outlives(v.endedAt, now)
 	if v.Refused {
 		return !isOld || row.Collision != nil

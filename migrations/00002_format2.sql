@@ -84,14 +84,33 @@ CREATE TABLE addresses (
     address TEXT PRIMARY KEY
 );
 
-CREATE TABLE guard_rules (
-    pattern    TEXT PRIMARY KEY,
-    mode       TEXT   NOT NULL,
+CREATE TABLE standing_rules (
+    kind       TEXT   NOT NULL,
+    pattern    TEXT   NOT NULL,
+    setting    TEXT   NOT NULL,
     created_by TEXT   NOT NULL,
-    created_at BIGINT NOT NULL
+    created_at BIGINT NOT NULL,
+    PRIMARY KEY (kind, pattern)
 );
 
 -- The addresses of Terraform stacks that were purged while they had resources.
 CREATE TABLE tombstones (
     name TEXT PRIMARY KEY
+);
+
+-- A rename leaves the old name on earlier entries, and an entry can be about a name that no stack has.
+CREATE INDEX audit_entries_by_stack ON audit_entries (stack_id, at, id) WHERE stack_id IS NOT NULL;
+CREATE INDEX audit_entries_by_stack_name ON audit_entries (stack_name, at, id);
+
+CREATE TABLE duties (
+    name       TEXT PRIMARY KEY,
+    holder     TEXT,
+    renewed_at BIGINT NOT NULL
+);
+
+CREATE TABLE schedules (
+    name         TEXT PRIMARY KEY,
+    every        BIGINT NOT NULL, -- in nanoseconds
+    since        BIGINT NOT NULL,
+    announced_at BIGINT NOT NULL
 );

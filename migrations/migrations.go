@@ -25,7 +25,7 @@ const Format1View = `WITH
 	trust_rules AS (SELECT *, FALSE AS suspended FROM trust_rules),
 	updates AS NOT MATERIALIZED (SELECT *, 'null' AS crossings FROM updates),
 	doubt AS (SELECT '' AS cause, 0 AS as_of, '' AS accepted WHERE FALSE),
-	guard_rules AS (SELECT '' AS pattern, '' AS mode, '' AS created_by, 0 AS created_at WHERE FALSE),
+	standing_rules AS (SELECT '' AS kind, '' AS pattern, '' AS setting, '' AS created_by, 0 AS created_at WHERE FALSE),
 	tombstones AS (SELECT '' AS name WHERE FALSE),
 	team AS (SELECT NULL AS stamp),
 	commits AS (SELECT '' AS id, '' AS stack_id, 0 AS segment WHERE FALSE),

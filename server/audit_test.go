@@ -32,7 +32,7 @@ func TestARefusalNamesItsActorTokenAddressAndRequest(t *testing.T) {
 	entry := s.Audit(audit.Deny)[0]
 	require.Equal(t, client.AuditEntry{
 		ID: entry.ID, At: entry.At, Action: "access.deny", User: "token:ci", Token: "ci",
-		Address: "127.0.0.1", RequestID: request, Stack: dev, Detail: "stack.delete",
+		Address: "127.0.0.1", RequestID: request, Stack: dev, Detail: "stack.delete-empty",
 	}, entry)
 }
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/upkeep"
 	"github.com/statekeep/statekeep/server/servertest"
 )
@@ -109,7 +109,7 @@ func TestAStackThatLendsItsKeyIsNotPurged(t *testing.T) {
 	s.Do(http.MethodDelete, devPath, "").Is(http.StatusNoContent)
 	s.Clock.Advance(time.Hour)
 	report, err := s.Store.Upkeep.Collect(t.Context(), upkeep.Operator{},
-		upkeep.Collection{Retention: history.Retention{For: time.Minute}})
+		upkeep.Collection{Retention: stack.Retention{For: time.Minute}})
 	require.NoError(t, err)
 	require.Equal(t, []string{dev}, report.KeptStacks)
 	s.Post(stacksAPI+dev+"/purge", `{}`).Fails(http.StatusConflict, mine)

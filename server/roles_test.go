@@ -159,7 +159,7 @@ func TestListingsAndTheirCursorsShowOnlyWhatMayBeRead(t *testing.T) {
 	for _, project := range []string{"hidden", "shop"} {
 		createStack(s.Client, "acme/"+project+"/dev")
 		tf.Post("/tf/acme/"+project+"/deleted", tfWith(1, 1)).Is(http.StatusOK)
-		tf.Do(http.MethodDelete, "/tf/acme/"+project+"/deleted", "").Is(http.StatusOK)
+		tf.Do(http.MethodDelete, "/tf/acme/"+project+"/deleted?force=true", "").Is(http.StatusOK)
 		tf.Post("/tf/acme/"+project+"/locked", tfWith(1, 1)).Is(http.StatusOK)
 		tf.Do("LOCK", "/tf/acme/"+project+"/locked", applyLock).Is(http.StatusOK)
 	}

@@ -27,7 +27,7 @@ func newRouter(s *store.Store, backend *web.Backend, ready *readiness) *mux.Rout
 	router.Handle("/readyz", plain(ready.serve)).Methods(http.MethodGet, http.MethodHead)
 
 	api.Mount(router, backend, api.UseCases{
-		Access: s.Access, Inspect: s.Inspect, Stacks: s.Stacks, Undo: s.Undo,
+		Access: s.Access, Inspect: s.Inspect, Stacks: s.Stacks, Undo: s.Undo, Upkeep: s.Upkeep,
 		Importer: adopt.NewImporter(s), Exporter: eject.NewExporter(s),
 	})
 	pulumi.Mount(router, backend, pulumi.UseCases{

@@ -32,6 +32,8 @@ type need struct {
 	query, body string
 	// readersGet, unless 0, is the refusal for a role that is too low and may read the state.
 	readersGet int
+	// onlyFinds marks a route of the role outputs that gives nothing of a state.
+	onlyFinds bool
 }
 
 const (
@@ -67,7 +69,7 @@ var needs = map[string]need{
 	"GET " + client.Root + "/locks":       {role: anyToken},
 	"GET " + client.Root + "/search":      {role: anyToken, query: "text=a"},
 
-	"GET " + pulumiStack:              {role: auth.Outputs},
+	"GET " + pulumiStack:              {role: auth.Outputs, onlyFinds: true},
 	"GET " + pulumiStack + "/outputs": {role: auth.Outputs},
 	"POST " + pulumiStack + "/decrypt/{notice:log-decryption|log-batch-decryption}": {role: auth.Outputs},
 	"GET " + tfState + "/outputs":  {role: auth.Outputs},
@@ -75,16 +77,16 @@ var needs = map[string]need{
 
 	"GET " + pulumiStack + "/export":           {role: auth.Reader},
 	"GET " + pulumiStack + "/export/{version}": {role: auth.Reader},
-	"GET " + pulumiStack + "/updates":          {role: auth.Reader},
+	"GET " + pulumiStack + "/updates":          {role: auth.Viewer},
 	"GET " + pulumiStack + "/updates/latest":   {role: auth.Reader},
-	"GET " + pulumiUpdate:                      {role: auth.Reader},
+	"GET " + pulumiUpdate:                      {role: auth.Viewer},
 	"GET " + pulumiUpdate + "/events":          {role: auth.Reader},
-	"GET " + apiStack:                          {role: auth.Reader},
-	"GET " + apiStack + "/versions":            {role: auth.Reader},
-	"GET " + apiStack + "/diff":                {role: auth.Reader, query: "from=1"},
-	"GET " + apiStack + "/blame":               {role: auth.Reader, query: "resource=a"},
+	"GET " + apiStack:                          {role: auth.Viewer},
+	"GET " + apiStack + "/versions":            {role: auth.Viewer},
+	"GET " + apiStack + "/diff":                {role: auth.Viewer, query: "from=1"},
+	"GET " + apiStack + "/blame":               {role: auth.Viewer, query: "resource=a"},
 	"GET " + apiStack + "/state":               {role: auth.Reader},
-	"GET " + apiStack + "/rollback":            {role: auth.Reader, query: "to=1"},
+	"GET " + apiStack + "/rollback":            {role: auth.Viewer, query: "to=1"},
 	"GET " + tfState:                           {role: auth.Reader},
 	"HEAD " + tfState:                          {role: auth.Reader},
 
@@ -115,13 +117,13 @@ var needs = map[string]need{
 	"LOCK " + tfState:                  {role: auth.Writer, body: applyLock},
 	"POST " + tfState + "/lock":        {role: auth.Writer, body: applyLock},
 
-	"DELETE " + pulumiStack:                  {role: auth.Maintainer},
-	"DELETE " + tfState:                      {role: auth.Maintainer},
+	"DELETE " + pulumiStack:                  {role: auth.Writer},
+	"DELETE " + tfState:                      {role: auth.Writer},
 	"POST " + apiStack + "/rollback":         {role: auth.Maintainer, body: `{"to":1,"head":"` + someID + `"}`},
 	"POST " + apiStack:                       {role: auth.Writer},
-	"GET " + client.Root + "/guard":          {role: anyToken},
-	"PUT " + client.Root + "/guard":          {role: auth.Maintainer, body: `{"on":"acme/shop/*","mode":"off"}`},
-	"DELETE " + client.Root + "/guard":       {role: auth.Maintainer, query: "on=acme/shop/*"},
+	"GET " + client.Root + "/rules":          {role: anyToken},
+	"PUT " + client.Root + "/rules":          {role: auth.Maintainer, body: `{"kind":"guard","on":"acme/shop/*","mode":"off"}`},
+	"DELETE " + client.Root + "/rules":       {role: auth.Maintainer, query: "kind=guard&on=acme/shop/*"},
 	"POST " + apiStack + "/accept":           {role: auth.Maintainer},
 	"PUT " + apiStack + "/freeze":            {role: auth.Maintainer, body: `{"reason":"a"}`},
 	"DELETE " + apiStack + "/freeze":         {role: auth.Maintainer},
@@ -156,6 +158,14 @@ var needs = map[string]need{
 	"DELETE " + client.Root + "/webhooks/{name}/pause": {role: auth.Admin},
 	"POST " + client.Root + "/webhooks/{name}/test":    {role: auth.Admin},
 
+	"GET " + apiStack + "/dependents":               {role: auth.Viewer},
+	"GET " + apiStack + "/impact":                   {role: auth.Viewer},
+	"GET " + apiStack + "/lock":                     {role: auth.Viewer},
+	"POST " + apiStack + "/rename":                  {role: auth.Writer, body: `{"to":"acme/shop/renamed"}`},
+	"DELETE " + apiStack:                            {role: auth.Writer},
+	"POST " + client.Root + "/retention/plan":       {role: auth.Admin, body: `{"on":"acme/shop/*"}`},
+	"POST " + client.Root + "/tokens/{name}/rotate": {role: auth.Admin, body: `{}`},
+
 	"GET " + client.Root + "/adoptions":   {role: anyToken},
 	"POST " + apiStack + "/adoption/plan": {role: auth.Writer},
 	"POST " + apiStack + "/adoption":      {role: auth.Writer},
@@ -167,10 +177,10 @@ var needs = map[string]need{
 	"GET " + tfeOrg + "/entitlement-set":                {role: anyToken},
 	"GET " + tfeOrg + "/projects":                       {role: anyToken, query: "filter[names]=a"},
 	"GET " + tfeOrg + "/workspaces":                     {role: anyToken},
-	"GET " + tfeNamed:                                   {role: auth.Outputs},
-	"PATCH " + tfeByID:                                  {role: auth.Outputs, body: `{}`},
-	"GET " + tfeByID + "/tag-bindings":                  {role: auth.Outputs},
-	"GET " + tfeByID + "/current-state-version":         {role: auth.Outputs},
+	"GET " + tfeNamed:                                   {role: auth.Outputs, onlyFinds: true},
+	"PATCH " + tfeByID:                                  {role: auth.Outputs, onlyFinds: true, body: `{}`},
+	"GET " + tfeByID + "/tag-bindings":                  {role: auth.Outputs, onlyFinds: true},
+	"GET " + tfeByID + "/current-state-version":         {role: auth.Outputs, onlyFinds: true},
 	"GET " + tfeByID + "/current-state":                 {role: auth.Outputs},
 	"GET " + tfeByID + "/current-state-version-outputs": {role: auth.Outputs},
 	"GET " + tfeAPI + "/state-version-outputs/{output}": {role: auth.Outputs},
@@ -181,8 +191,8 @@ var needs = map[string]need{
 	"POST " + tfeByID + "/relationships/tags":           {role: auth.Writer, body: `{}`},
 	"POST " + tfeByID + "/actions/lock":                 {role: auth.Writer, readersGet: http.StatusLocked},
 	"POST " + tfeByID + "/state-versions":               {role: auth.Writer, body: `{}`},
-	"POST " + tfeNamed + "/actions/safe-delete":         {role: auth.Maintainer},
-	"DELETE " + tfeNamed:                                {role: auth.Maintainer},
+	"POST " + tfeNamed + "/actions/safe-delete":         {role: auth.Writer},
+	"DELETE " + tfeNamed:                                {role: auth.Writer},
 
 	"POST " + pulumiUpdate + "/renew_lease":     {role: itsLease},
 	"PATCH " + pulumiUpdate + "/journalentries": {role: itsLease, body: `{"entries":[]}`},
@@ -193,7 +203,7 @@ var needs = map[string]need{
 
 const someID = "11111111-1111-1111-1111-111111111111"
 
-var roles = []auth.Role{auth.Outputs, auth.Reader, auth.Planner, auth.Writer, auth.Maintainer, auth.Admin}
+var roles = []auth.Role{auth.Outputs, auth.Viewer, auth.Reader, auth.Planner, auth.Writer, auth.Maintainer, auth.Admin}
 
 func routes(t *testing.T) (all []string) {
 	t.Helper()
@@ -320,9 +330,10 @@ func (w *walk) try(route string, n need) {
 		refused(as(w.elsewhere), "a maintainer of other stacks", http.StatusForbidden, true)
 	}
 	for i, role := range roles {
-		if i < slices.Index(roles, n.role) {
+		// The role outputs stands apart, and a viewer has no more of it than finding a stack.
+		if i < slices.Index(roles, n.role) || (role == auth.Viewer && n.role == auth.Outputs && !n.onlyFinds) {
 			want := http.StatusForbidden
-			if n.readersGet != 0 && role != auth.Outputs {
+			if n.readersGet != 0 && role != auth.Outputs && role != auth.Viewer {
 				want = n.readersGet
 			}
 			refused(as(w.tokens[role]), string(role), want, true)

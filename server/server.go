@@ -19,6 +19,7 @@ import (
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/identity"
 	"github.com/statekeep/statekeep/internal/store"
+	"github.com/statekeep/statekeep/internal/upkeep"
 	"github.com/statekeep/statekeep/server/internal/metrics"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
@@ -60,6 +61,8 @@ type Config struct {
 	// TendEvery is how often to call [store.Store.Tend]. With 0 no chore is done.
 	TendEvery  time.Duration
 	NoWebhooks bool
+	// Collection has the grace period with which retention is applied, and the retention of the audit log.
+	Collection upkeep.Collection
 	// Metrics, unless nil, is where Prometheus scrapes.
 	Metrics net.Listener
 	Log     zerolog.Logger

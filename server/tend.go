@@ -17,7 +17,9 @@ const (
 	dropSpentEvery = time.Hour
 	// A snapshot of a large store takes as long as it takes.
 	snapshotTimeout = time.Hour
-	leaveTimeout    = 3 * time.Second
+	// This only ends a backup, a drill or a collection that hangs.
+	longChoreTimeout = 24 * time.Hour
+	leaveTimeout     = 3 * time.Second
 )
 
 // enter tells the store that this process serves, and starts its chores. Neither failure to enter nor to leave stops a
@@ -62,6 +64,7 @@ func tend(ctx context.Context, store *store.Store, config Config) {
 	start("watermark", time.Second, store.Ledger.PutWatermark)
 	startFor(snapshotTimeout, "snapshot", config.TendEvery, store.Ledger.SnapshotIfDue)
 	start("tokens", dropSpentEvery, store.Access.DropSpent)
+	startFor(longChoreTimeout, "retention", config.TendEvery, store.Upkeep.NewRetainer(config.Collection).Tend)
 	if !config.NoWebhooks {
 		start("webhooks", min(config.TendEvery, time.Second), store.Notify)
 	}

@@ -58,6 +58,9 @@ func (decrypt Decrypter) resourceOf(r *resource) checkpoint.Resource {
 		}
 		described.Place = checkpoint.PlaceOf(described.ARN, described.ID, region)
 	}
+	if r.Fields.Type == "pulumi:pulumi:StackReference" {
+		described.Reference.Stack = r.Fields.ID
+	}
 	if r.Fields.Type == "random:index/randomId:RandomId" {
 		described.Spellings = func() checkpoint.Spellings { return spellingsOf(r) }
 		described.Secrets = func() []rawjson.Value { return append(decrypt.secretsIn(r.Text), secretSpellings(r)...) }

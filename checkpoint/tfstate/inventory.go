@@ -34,6 +34,7 @@ func resourceOf(b *block, i *instance) checkpoint.Resource {
 		Parent:    b.Fields.Module,
 		Provider:  providerName(b.Fields.Provider),
 		ARN:       names.arn(),
+		Reference: referenceOf(b, i),
 		IsOldCopy: i.Fields.Deposed.Unquoted() != "",
 		Values: checkpoint.Values{
 			Text:       i.Text,

@@ -20,7 +20,7 @@ func auditCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit [PATTERN]",
 		Short: "Show who did what",
-		Long: "Show the newest entries of the audit log, the oldest first. " +
+		Long: "Show the newest entries of the audit log, the oldest first. A stack's entries follow it across renames.\n" +
 			"With --follow and --json, each is one line of JSON.\n" +
 			"A TIME is a date, a time such as 2026-01-31T08:00:00Z, or how long ago, such as 36h or 7d.",
 		Example: "  statekeep audit 'shop/*' --action secret --since 7d\n  statekeep audit --action access --follow",
@@ -30,7 +30,7 @@ func auditCommand(p process) *cobra.Command {
 	flags.StringVar(&query.User, "user", "", "only this user's, by `NAME`")
 	flags.StringVar(&query.Token, "token", "", "only this token's, by `NAME`")
 	flags.StringVar(&query.Action, "action", "",
-		"only this `ACTION`, such as state.read, or all of a kind, such as state")
+		"only this `ACTION`, such as state.read, or all of a kind, such as state or delete")
 	flags.Var((*moment)(&query.Since), "since", "only from this `TIME` on")
 	flags.Var((*moment)(&query.Until), "until", "only before this `TIME`")
 	limit := flags.Uint32("limit", 100, "how many entries to show, or 0 for all")

@@ -49,7 +49,7 @@ func fromServer(p process, ask offerFunc) cobra.CompletionFunc {
 
 func completeStack(p process, deleted bool) cobra.CompletionFunc {
 	return fromServer(p, func(ctx context.Context, server *client.Client, _ []string) (names []cobra.Completion) {
-		list, _ := server.Stacks(ctx, "", deleted)
+		list, _ := server.Stacks(ctx, client.StackQuery{Deleted: deleted})
 		for _, s := range list.Stacks {
 			if short, inDefault := strings.CutPrefix(s.Name, stack.DefaultOrg+"/"); inDefault {
 				names = append(names, short)

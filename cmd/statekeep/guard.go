@@ -2,8 +2,7 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -14,14 +13,6 @@ import (
 func guardCommand(p process) *cobra.Command {
 	return withSubcommands(&cobra.Command{Use: "guard", Short: "Set, list or unset the guard's standing rules"},
 		guardSetCommand(p), guardListCommand(p), guardUnsetCommand(p))
-}
-
-func firstIsPattern(_ *cobra.Command, args []string) error {
-	_, err := stack.ParsePattern(args[0])
-	if args[0] == "" {
-		return fmt.Errorf("the pattern is empty: write %q for all stacks", "*")
-	}
-	return err
 }
 
 func guardSetCommand(p process) *cobra.Command {
@@ -36,11 +27,9 @@ func guardSetCommand(p process) *cobra.Command {
 		Args: cobra.MatchAll(cobra.ExactArgs(2), firstIsPattern,
 			func(_ *cobra.Command, args []string) error { return mode.Set(args[1]) }),
 	}
-	return asking(cmd, p, func(ctx context.Context, server *client.Client, args []string) (client.GuardRule, error) {
-		return server.SetGuardRule(ctx, client.GuardRule{On: args[0], Mode: string(mode)})
-	}, func(w io.Writer, rule client.GuardRule) {
-		fmt.Fprintf(w, "The guard's mode on %s is %s.\n", rule.On, rule.Mode)
-	})
+	return asking(cmd, p, func(ctx context.Context, server *client.Client, args []string) (ruleReport, error) {
+		return changeRule(ctx, server, client.Rule{Kind: string(stack.GuardRule), On: args[0], Mode: string(mode)}, false)
+	}, writeRuleChange)
 }
 
 func guardUnsetCommand(p process) *cobra.Command {
@@ -51,31 +40,24 @@ func guardUnsetCommand(p process) *cobra.Command {
 		Example: "  statekeep guard unset 'shop/pr-*'",
 		Args:    cobra.MatchAll(cobra.ExactArgs(1), firstIsPattern),
 	}
-	return asking(cmd, p, func(ctx context.Context, server *client.Client, args []string) (client.GuardRule, error) {
-		return server.UnsetGuardRule(ctx, client.UnsetGuardRuleParams{On: args[0]})
-	}, func(w io.Writer, rule client.GuardRule) {
-		fmt.Fprintf(w, "The guard has no rule on %s now.\n", rule.On)
-	})
+	return asking(cmd, p, func(ctx context.Context, server *client.Client, args []string) (ruleReport, error) {
+		return changeRule(ctx, server, client.Rule{Kind: string(stack.GuardRule), On: args[0]}, true)
+	}, writeRuleChange)
 }
 
 func guardListCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "list",
 		Short:   "List the guard's standing rules",
-		Long:    "List the guard's standing rules that bear on stacks which you may read.",
+		Long:    "List the guard's standing rules that bear on stacks which you may see.",
 		Example: "  statekeep guard list",
 		Args:    cobra.NoArgs,
 	}
-	return asking(cmd, p, func(ctx context.Context, server *client.Client, _ []string) (client.GuardRuleList, error) {
-		return server.GuardRules(ctx)
-	}, func(w io.Writer, list client.GuardRuleList) {
-		rows := [][]string{{"ON", "MODE", "BY", "SINCE"}}
-		for _, rule := range list.Rules {
-			rows = append(rows, []string{rule.On, rule.Mode, rule.CreatedBy, timeText(rule.CreatedAt)})
-		}
-		writeTableOr(w, rows, "The guard has no rules.")
-		fmt.Fprintf(w, "\nWhere no rule matches, its mode is %s.\n", list.Default)
-	})
+	return asking(cmd, p, func(ctx context.Context, server *client.Client, _ []string) (client.RuleList, error) {
+		list, err := server.Rules(ctx)
+		list.Rules = slices.DeleteFunc(list.Rules, func(r client.Rule) bool { return r.Kind != string(stack.GuardRule) })
+		return list, err
+	}, writeRules)
 }
 
 // A guardMode is a flag's value.

@@ -79,6 +79,9 @@ func run(ctx context.Context, p process) (exitStatus int) {
 	if err == nil {
 		return 0
 	}
+	if cmd.HasSubCommands() && cmd.Flags().NArg() > 0 {
+		err = refuseUnknownCommand(cmd, cmd.Flags().Args()) // The flags of a mistyped command are unknown too.
+	}
 	fmt.Fprintln(p.stderr, "statekeep:", printable(err.Error(), "\n"))
 	if _, misused := errors.AsType[usageError](err); misused || !flagsAreValid {
 		if cmd.HasParent() && !cmd.HasSubCommands() {

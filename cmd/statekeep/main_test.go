@@ -129,7 +129,7 @@ func TestWrongUsageIsStatus2(t *testing.T) {
 	for phrase, args := range map[string][]string{
 		"unknown command":       {"sevre"},
 		"say list, add":         {"keys"},
-		"run `statekeep drill`": {"backup", "drill"},
+		"mean `statekeep drill`": {"backup", "drill"},
 		"rollback STACK --to N": {"rollback", "a/b", "1"},
 		"not a URL":             {"health", "--listen=http://127.0.0.1:1"},
 		"--to-key: a key's":     {"migrate", "--to-key=vault://k"},

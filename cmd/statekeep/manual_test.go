@@ -23,14 +23,6 @@ func newRoot() *cobra.Command {
 	return rootCommand(process{getenv: func(string) string { return "" }, stdout: io.Discard, stderr: io.Discard})
 }
 
-func everyCommand(cmd *cobra.Command) []*cobra.Command {
-	all := []*cobra.Command{cmd}
-	for _, child := range cmd.Commands() {
-		all = append(all, everyCommand(child)...)
-	}
-	return all
-}
-
 // readFiles returns the files of the checkout whose paths match, by those paths.
 func readFiles(t *testing.T, paths string) map[string]string {
 	t.Helper()

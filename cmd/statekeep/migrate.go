@@ -65,7 +65,7 @@ func addMigrateFlags(cmd *cobra.Command, p process) *migrateFlags {
 	m.job = addJobFlags(cmd, true)
 	f.StringVar(&m.settings.URL, "to-url", "",
 		"the `URL` where the target will be served, which refused writers are told")
-	f.Var((*period)(&m.settings.Wait), "wait", "how long to wait for running updates")
+	f.Var((*periodFlag)(&m.settings.Wait), "wait", "how long to wait for running updates")
 	f.BoolVar(&m.settings.AcceptLoss, "accept-loss", false, "go on without what is damaged")
 	f.BoolVar(&m.undo, "undo", false, "make the source take writes again, and the target refuse them")
 	f.BoolVar(&m.targetLost, "target-lost", false, "with --undo, do not look at the target: it is gone for good")

@@ -210,7 +210,7 @@ func TestRulesAndTombstonesGoAlongWithAMigrationAndABackup(t *testing.T) {
 	for _, name := range []string{"organization/net/purged", "organization/net/kept"} {
 		exporttest.Apply(s.Client, name, 1).Is(http.StatusOK)
 	}
-	s.WithPassword(servertest.Token).Do(http.MethodDelete, "/tf/organization/net/purged", "").Is(http.StatusOK)
+	s.WithPassword(servertest.Token).Do(http.MethodDelete, "/tf/organization/net/purged?force=true", "").Is(http.StatusOK)
 	env.succeeds(t, "purge", "net/purged", "--yes")
 
 	file, restored, migrated := filepath.Join(t.TempDir(), "backup"), t.TempDir(), t.TempDir()
@@ -220,7 +220,7 @@ func TestRulesAndTombstonesGoAlongWithAMigrationAndABackup(t *testing.T) {
 	for _, data := range []string{restored, migrated} {
 		copied := servertest.New(t, store.Location{Data: data})
 		copied.WithPassword(servertest.Token).Get("/tf/organization/net/purged").Is(http.StatusGone)
-		rules, err := copied.API().GuardRules(t.Context())
+		rules, err := copied.API().Rules(t.Context())
 		require.NoError(t, err)
 		require.Len(t, rules.Rules, 1)
 	}

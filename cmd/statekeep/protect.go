@@ -8,25 +8,38 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 func protectCommand(p process) *cobra.Command {
-	return setProtectedCommand(p, "protect",
-		"Refuse to delete a stack, even with --force", "is protected from deletion", true)
+	return setProtectedCommand(p, "protect", "Refuse to delete a stack, even with --force", true)
 }
 
 func unprotectCommand(p process) *cobra.Command {
-	return setProtectedCommand(p, "unprotect", "Let a protected stack be deleted again", "is not protected", false)
+	return setProtectedCommand(p, "unprotect", "Let a protected stack be deleted again", false)
 }
 
-func setProtectedCommand(p process, verb, summary, outcome string, protected bool) *cobra.Command {
+func setProtectedCommand(p process, verb, summary string, protects bool) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     verb + " STACK",
+		Use:     verb + " PATTERN",
 		Short:   summary,
 		Long:    summary + ".",
-		Example: "  statekeep " + verb + " shop/prod",
+		Example: "  statekeep " + verb + " shop/prod\n  statekeep " + verb + " '*/*/prod'",
 	}
-	return askingAbout(cmd, p, func(ctx context.Context, server *client.Client, stack string) (client.Stack, error) {
-		return server.SetProtected(ctx, stack, protected)
-	}, func(w io.Writer, stack client.Stack) { fmt.Fprintf(w, "%s %s.\n", stack.Name, outcome) })
+	return restricting(cmd, p, restriction{
+		rule: &client.Rule{Kind: string(stack.ProtectRule)}, removes: !protects,
+		onOne: func(ctx context.Context, server *client.Client, name string) (client.Stack, error) {
+			return server.SetProtected(ctx, name, protects)
+		},
+		write: func(w io.Writer, s client.Stack) {
+			switch {
+			case protects:
+				fmt.Fprintf(w, "%s is protected from deletion.\n", s.Name)
+			case s.Protected:
+				fmt.Fprintf(w, "%s is still protected by a standing rule: see `statekeep rules`.\n", s.Name)
+			default:
+				fmt.Fprintf(w, "%s is not protected.\n", s.Name)
+			}
+		},
+	})
 }

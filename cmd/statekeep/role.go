@@ -13,11 +13,12 @@ import (
 const roleHelp = `
 
 Each ROLE includes those above it:
-  reader      states, history and diffs; not Pulumi's secrets, but Terraform's, which are in the state
+  viewer      stacks, history, and diffs with their secrets masked
+  reader      whole states; not Pulumi's secrets, but Terraform's, which are in the state
   planner     decrypting, previews and plans
-  writer      creating, updating, importing and renaming; ending its own runs
+  writer      creating, updating, importing and renaming; removing an empty stack; ending its own runs
   maintainer  rollback, accept, freeze, pin, protect, delete and purge; ending others' runs
-  admin       tokens, grants, trust, webhooks and audit
+  admin       tokens, grants, trust, webhooks, retention and audit
 Apart from these, outputs gives only a stack's outputs, secret ones too.`
 
 // roleFlag is a flag such as writer.

@@ -18,11 +18,6 @@ type rollbackReport struct {
 	Result *client.Committed   `json:"result,omitempty"`
 }
 
-type rollbackFlags struct {
-	onlyMissing, dryRun, yes bool
-	reason                   string
-}
-
 func rollbackCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rollback STACK --to N",
@@ -33,50 +28,38 @@ func rollbackCommand(p process) *cobra.Command {
 		Example: "  statekeep rollback shop/prod --to 41 --reason 'refreshed in the wrong account'\n" +
 			"  statekeep rollback shop/prod --to 41 --only-missing --dry-run",
 	}
-	var flags rollbackFlags
 	to := addVersion(cmd, p, "to", "go back to version `N`")
-	report := addReport(cmd, p)
+	asking := addConfirmation(cmd, p)
 	cobra.CheckErr(cmd.MarkFlagRequired("to"))
-	cmd.Flags().BoolVar(&flags.onlyMissing, "only-missing", false,
+	onlyMissing := cmd.Flags().Bool("only-missing", false,
 		"put back only the resources that are missing, and leave later work alone")
-	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "show what would change, and stop")
-	cmd.Flags().BoolVar(&flags.yes, "yes", false, "do not ask")
-	cmd.Flags().StringVar(&flags.reason, "reason", "", "the `TEXT` to keep with the new version")
-	cmd.PreRunE = func(*cobra.Command, []string) error { return asUsage(stack.ValidateReason(flags.reason)) }
+	reason := cmd.Flags().String("reason", "", "the `TEXT` to keep with the new version")
+	cmd.PreRunE = func(*cobra.Command, []string) error { return asUsage(stack.ValidateReason(*reason)) }
+
 	return onStack(cmd, p, func(ctx context.Context, server *client.Client, stack string) error {
-		plan, err := server.PlanRollback(ctx, stack, *to, flags.onlyMissing)
+		plan, err := server.PlanRollback(ctx, stack, *to, *onlyMissing)
 		if err != nil {
 			return err
 		}
-		if flags.dryRun || (plan.Needless && plan.Stack.Lock == nil) {
-			return show(report, rollbackReport{Plan: plan}, func(w io.Writer) { writePlan(w, plan) })
+		isLocked := plan.Stack.Lock != nil
+		asText := func(w io.Writer) { writePlan(w, plan) }
+		if asking.dryRun || (plan.Needless && !isLocked) {
+			return show(asking.report, rollbackReport{Plan: plan}, asText)
 		}
-		if !report.asJSON {
-			writePlan(p.stdout, plan)
-		} else if !flags.yes {
-			writePlan(p.stderr, plan)
-		}
-		if err := flags.confirm(p, plan); err != nil {
+		if err := asking.confirm(!isLocked, "Roll back?", asText); err != nil {
 			return err
 		}
-		result, err := server.Rollback(ctx, plan, flags.reason)
+		if isLocked {
+			return fmt.Errorf("the stack is locked, so nothing was rolled back: "+
+				"wait, or if that run is dead, run `statekeep unlock %s`", plan.Stack.Name)
+		}
+		result, err := server.Rollback(ctx, plan, *reason)
 		if err != nil {
 			return err
 		}
 		done := rollbackReport{Plan: plan, Result: &result}
-		return show(report, done, func(w io.Writer) { writeCommitted(w, "\nRolled back.", result) })
+		return show(asking.report, done, func(w io.Writer) { writeCommitted(w, "\nRolled back.", result) })
 	})
-}
-
-func (f rollbackFlags) confirm(p process, plan client.RollbackPlan) error {
-	switch {
-	case plan.Stack.Lock != nil:
-		return fmt.Errorf("the stack is locked, so nothing was rolled back: "+
-			"wait, or if that run is dead, run `statekeep unlock %s`", plan.Stack.Name)
-	case f.yes:
-		return nil
-	}
-	return confirm(p, "\nRoll back?", "yes")
 }
 
 func writePlan(w io.Writer, plan client.RollbackPlan) {

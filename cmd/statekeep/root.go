@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
@@ -17,6 +16,8 @@ func rootCommand(p process) *cobra.Command {
 		Version:       thisBuild().Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		Args:          refuseUnknownCommand,
+		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	root.SetOut(p.stdout)
 	root.SetErr(p.stderr)
@@ -26,13 +27,14 @@ func rootCommand(p process) *cobra.Command {
 	addGroup(root, "Commands that move whole histories:",
 		backupCommand(p), drillCommand(p), migrateCommand(p), adoptCommand(p), ejectCommand(p))
 	addGroup(root, "Commands that look at a server's stacks:",
-		stacksCommand(p), locksCommand(p), historyCommand(p), diffCommand(p),
-		blameCommand(p), searchCommand(p), exportCommand(p))
+		stacksCommand(p), locksCommand(p), waitCommand(p), historyCommand(p), diffCommand(p),
+		blameCommand(p), searchCommand(p), dependentsCommand(p), exportCommand(p))
 	addGroup(root, "Commands that change a server's stacks:",
-		rollbackCommand(p), importCommand(p), acceptCommand(p), guardCommand(p),
-		freezeCommand(p), unfreezeCommand(p), unlockCommand(p),
-		pinCommand(p), unpinCommand(p), createCommand(p), tagCommand(p),
-		protectCommand(p), unprotectCommand(p), undeleteCommand(p), purgeCommand(p))
+		createCommand(p), renameCommand(p), tagCommand(p), rmCommand(p), undeleteCommand(p), purgeCommand(p),
+		rollbackCommand(p), importCommand(p), acceptCommand(p), unlockCommand(p), pinCommand(p), unpinCommand(p))
+	addGroup(root, "Commands that restrict a stack, or keep a standing rule:",
+		rulesCommand(p), freezeCommand(p), unfreezeCommand(p), protectCommand(p), unprotectCommand(p),
+		guardCommand(p), retainCommand(p), requireCreateCommand(p))
 	addGroup(root, "Commands that administer a server:",
 		tokenCommand(p), grantCommand(p), trustCommand(p), webhookCommand(p), auditCommand(p))
 	root.AddCommand(healthCommand(p), versionCommand(p))
@@ -78,12 +80,8 @@ func withSubcommands(cmd *cobra.Command, subcommands ...*cobra.Command) *cobra.C
 		names = append(names, subcommand.Name())
 	}
 	cmd.Example = cmp.Or(cmd.Example, subcommands[0].Example)
-	cmd.Args = cobra.ArbitraryArgs
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		other, _, err := cmd.Root().Find(args)
-		if len(args) > 0 && err == nil {
-			return usageError{fmt.Errorf("%q is a command of its own: run `%s`", args[0], other.CommandPath())}
-		}
+	cmd.Args = refuseUnknownCommand
+	cmd.RunE = func(*cobra.Command, []string) error {
 		return usageError{errors.New("say " + english.WordSeries(names, "or"))}
 	}
 	cmd.AddCommand(subcommands...)

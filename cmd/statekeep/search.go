@@ -17,8 +17,9 @@ func searchCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "search TEXT",
 		Short: "Find the stacks that hold a resource",
-		Long: "Find the resources that have TEXT in their ID, name or type, in the current state of every stack. " +
-			"Case does not matter.\n" +
+		Long: "Find the resources that have TEXT in their ID, name, type or module, or in a value such as an ARN or a " +
+			"tag,\nin the current state of every stack. KEY=VALUE finds a tag or attribute by both. " +
+			"Case does not matter, and secrets are not searched.\n" +
 			"It opens each state, so --stack makes it quicker." + patternHelp,
 		Example:           "  statekeep search i-0abc123\n  statekeep search aws_s3_bucket --stack '*/*/prod'",
 		Args:              cobra.ExactArgs(1),
@@ -47,16 +48,24 @@ func searchCommand(p process) *cobra.Command {
 }
 
 func writeFound(w io.Writer, found client.Found) {
-	rows := [][]string{{"STACK", "RESOURCE", "TYPE", "ID"}}
+	rows := [][]string{{"STACK", "RESOURCE", "TYPE", "ID", "VALUE"}}
 	for _, match := range found.Matches {
+		value := "-"
+		if match.Path != "" {
+			value = match.Path + " = " + match.Value
+		}
 		rows = append(rows, []string{
-			match.Stack, withCopy(match.Address, match.OldCopy), match.Type, cmp.Or(match.ID, "-"),
+			match.Stack, withCopy(match.Address, match.OldCopy), match.Type, cmp.Or(match.ID, "-"), value,
 		})
 	}
 	writeTableOr(w, rows, fmt.Sprintf("Nothing matches in %s.", count(found.Searched, "stack")))
-	var skipped []string
-	for _, s := range found.Skipped {
-		skipped = append(skipped, s.Stack+": "+s.Reason)
+	writeSkipped(w, "\nThese stacks could not be searched:", found.Skipped)
+}
+
+func writeSkipped(w io.Writer, title string, skipped []client.Skipped) {
+	var lines []string
+	for _, s := range skipped {
+		lines = append(lines, s.Stack+": "+s.Reason)
 	}
-	writeList(w, "\nThese stacks could not be searched:", skipped)
+	writeList(w, title, lines)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/statekeep/statekeep/internal/identity"
 	"github.com/statekeep/statekeep/internal/ledger"
 	"github.com/statekeep/statekeep/internal/store"
+	"github.com/statekeep/statekeep/internal/upkeep"
 	"github.com/statekeep/statekeep/server"
 )
 
@@ -46,6 +47,7 @@ func addServeSettings(flags *pflag.FlagSet, getenv func(string) string) *serveSe
 			MaxStateSize:   server.DefaultMaxStateSize,
 			MaxStateMemory: server.DefaultMaxStateMemory,
 			Patience:       server.DefaultPatience,
+			Collection:     upkeep.Collection{Grace: upkeep.DefaultGrace},
 			SignOn:         identity.Client{Secret: strings.TrimSpace(getenv(clientSecretVariable))},
 		},
 	}
@@ -70,7 +72,7 @@ func (s *serveSettings) defineServing(f *pflag.FlagSet) {
 		"the largest state or journal batch to accept in a request, after decompression")
 	f.Var((*byteSize)(&s.config.MaxStateMemory), "max-state-memory",
 		"the memory that requests with large states may take together; more of them wait")
-	f.Var((*period)(&s.config.Patience), "patience",
+	f.Var((*periodFlag)(&s.config.Patience), "patience",
 		"how long a request waits for a database or bucket that is away; 0 refuses at once")
 	f.Var((*networks)(&s.options.WebhookTargets), "webhook-allow",
 		"the private or link-local `NETWORKS` that webhooks may reach")
@@ -80,9 +82,10 @@ func (s *serveSettings) defineServing(f *pflag.FlagSet) {
 
 func (s *serveSettings) definePolicy(f *pflag.FlagSet) {
 	policy := &s.options.Policy
-	f.Var((*period)(&policy.TerraformLockLimit), "terraform-lock-limit",
+	f.Var((*periodFlag)(&policy.TerraformLockLimit), "terraform-lock-limit",
 		"the age at which another client may take a Terraform lock; by default, never")
-	f.Var((*period)(&policy.LockOverdue), "lock-overdue", "the age at which a lock counts as held for too long")
+	f.Var((*periodFlag)(&policy.LockOverdue), "lock-overdue", "the age at which a lock counts as held for too long")
+	defineCollection(f, &s.config.Collection)
 	limits := &policy.Guard
 	f.Var((*guardMode)(&limits.Mode), "guard",
 		"the `MODE` of the guard where no standing rule matches: hold, flag or off")

@@ -11,24 +11,63 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/inspect"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 func stacksCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "stacks [PATTERN]",
-		Short:   "List the stacks of both tools",
-		Long:    "List the stacks of both tools, and say which are held, frozen, locked or protected.",
-		Example: "  statekeep stacks\n  statekeep stacks 'shop/*' --deleted",
+		Use:   "stacks [PATTERN]",
+		Short: "List the stacks of both tools",
+		Long:  "List the stacks of both tools, and say which are held, frozen, locked or protected.",
+		Example: "  statekeep stacks --status held,frozen --tag team=payments\n" +
+			"  statekeep stacks 'shop/pr-*' --status empty --older-than 14d --names",
 	}
-	deleted := cmd.Flags().Bool("deleted", false, "list deleted stacks instead, with their IDs")
+	var query client.StackQuery
+	var olderThan, newerThan periodFlag
+	flags := cmd.Flags()
+	flags.BoolVar(&query.Deleted, "deleted", false, "list deleted stacks instead, with their IDs")
+	flags.Var((*toolFlag)(&query.Tool), "tool", "only the stacks of this `TOOL`: pulumi or terraform")
+	flags.StringArrayVar(&query.Tag, "tag", nil, "only those with the tag `KEY[=VALUE]`; given again, with each")
+	flags.StringSliceVar(&query.Status, "status", nil,
+		"only those with any of these `STATUSES`: held, flagged, in-doubt, frozen, locked, protected, empty")
+	flags.Var(&olderThan, "older-than", "only those whose newest version is older than this")
+	flags.Var(&newerThan, "newer-than", "only those whose newest version is newer than this")
+	onlyNames := flags.Bool("names", false, "print only the names")
 	report := addReport(cmd, p)
+	cmd.MarkFlagsMutuallyExclusive("names", "json")
+	cmd.PreRunE = func(*cobra.Command, []string) error { return asUsage(checkStackQuery(query)) }
+
 	return onPattern(cmd, p, func(ctx context.Context, server *client.Client, pattern string) error {
-		list, err := server.Stacks(ctx, pattern, *deleted)
+		query.Pattern = pattern
+		query.OlderThan = olderThan.seconds()
+		query.NewerThan = newerThan.seconds()
+		list, err := server.Stacks(ctx, query)
 		if err != nil {
 			return err
 		}
-		return show(report, list, func(w io.Writer) { writeStacks(w, list) })
+		write := writeStacks
+		if *onlyNames {
+			write = writeStackNames
+		}
+		return show(report, list, func(w io.Writer) { write(w, list) })
 	})
+}
+
+func checkStackQuery(query client.StackQuery) error {
+	for _, status := range query.Status {
+		if err := inspect.Status(status).Validate(); err != nil {
+			return err
+		}
+	}
+	_, err := stack.ParseTags(query.Tag)
+	return err
+}
+
+func writeStackNames(w io.Writer, list client.StackList) {
+	for _, s := range list.Stacks {
+		fmt.Fprintln(w, s.Name)
+	}
 }
 
 func writeStacks(w io.Writer, list client.StackList) {
@@ -92,8 +131,12 @@ func writeObstacles(w io.Writer, s client.Stack) {
 		fmt.Fprintf(w, "\nLocked: %s.\n", describeLock(*s.Lock))
 	}
 	if f := s.Freeze; f != nil {
+		frozen := s.Name
+		if f.Rule != "" {
+			frozen = "'" + f.Rule + "'"
+		}
 		fmt.Fprintf(w, "\nFrozen by %s since %s: %s\n`statekeep unfreeze %s` ends that.\n",
-			printable(f.User, ""), timeText(f.Since), printable(f.Reason, ""), s.Name)
+			printable(f.User, ""), timeText(f.Since), printable(f.Reason, ""), frozen)
 	}
 	writeAlarms(w, s)
 	if s.Doubt != nil {

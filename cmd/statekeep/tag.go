@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,17 +20,14 @@ func tagCommand(p process) *cobra.Command {
 		Long:    "Set or remove a stack's tags, and keep its others. A KEY alone is a tag without a value.",
 		Example: "  statekeep tag network/prod team=platform networking --remove draft",
 	}
-	edit := client.TagEdit{Set: stack.Tags{}}
+	var edit client.TagEdit
 	cmd.Flags().StringArrayVar(&edit.Remove, "remove", nil, "remove the tag `KEY`")
-	cmd.Args = cobra.MatchAll(cobra.MinimumNArgs(1), func(_ *cobra.Command, args []string) error {
-		for _, pair := range args[1:] {
-			key, value, _ := strings.Cut(pair, "=")
-			edit.Set[key] = value
-		}
-		if len(edit.Set) == 0 && len(edit.Remove) == 0 {
+	cmd.Args = cobra.MatchAll(cobra.MinimumNArgs(1), func(_ *cobra.Command, args []string) (err error) {
+		if len(args) == 1 && len(edit.Remove) == 0 {
 			return errors.New("give a KEY=VALUE to set, or --remove KEY")
 		}
-		return stack.Tags(edit.Set).Validate()
+		edit.Set, err = stack.ParseTags(args[1:])
+		return err
 	})
 	return askingAbout(cmd, p, func(ctx context.Context, server *client.Client, name string) (client.Stack, error) {
 		return server.EditTags(ctx, name, edit)

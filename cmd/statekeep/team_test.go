@@ -63,7 +63,7 @@ func TestTeamCommandsRefuseWrongUsage(t *testing.T) {
 	env, _ := remote(t)
 	trust := "trust add a --issuer https://gitlab.com --audience a --role reader --on a/b"
 	for phrase, line := range map[string]string{
-		"say create, list, revoke or resume": "token",
+		"say create, list, rotate, revoke or resume": "token",
 		"is not a role":                      "token create a --role owner --on a/b",
 		`"on" not set`:                       "token create a --role reader",
 		"is not a pattern":                   "token create a --role reader --on a",

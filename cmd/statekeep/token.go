@@ -11,12 +11,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/client"
 )
 
 func tokenCommand(p process) *cobra.Command {
-	return withSubcommands(&cobra.Command{Use: "token", Short: "Create, list, revoke or resume tokens"},
-		tokenCreateCommand(p), tokenListCommand(p), tokenRevokeCommand(p), tokenResumeCommand(p))
+	return withSubcommands(&cobra.Command{Use: "token", Short: "Create, list, rotate, revoke or resume tokens"},
+		tokenCreateCommand(p), tokenListCommand(p), tokenRotateCommand(p), tokenRevokeCommand(p), tokenResumeCommand(p))
 }
 
 func tokenCreateCommand(p process) *cobra.Command {
@@ -29,26 +30,56 @@ func tokenCreateCommand(p process) *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	granted := addRole(cmd)
-	lifetime := new(period)
-	cmd.Flags().Var(lifetime, "expires", "how long it lasts; by default, until it is revoked")
-	seconds := func() float64 { return time.Duration(*lifetime).Seconds() }
-	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		if cmd.Flags().Changed("expires") && (seconds() < 1 || seconds() > math.MaxUint32) {
-			return usageError{errors.New("--expires must be from a second to 136 years; " +
-				"leave it out for a token that does not expire")}
-		}
-		return nil
-	}
+	expiresIn := addExpiry(cmd, "how long it lasts; by default, until it is revoked")
 	return asking(cmd, p, func(ctx context.Context, server *client.Client, args []string) (client.Token, error) {
 		return server.CreateToken(ctx, client.TokenRequest{
 			Name:      args[0],
 			Role:      string(granted.role),
 			On:        string(granted.on),
-			ExpiresIn: uint32(seconds()),
+			ExpiresIn: expiresIn(),
 		})
 	}, func(w io.Writer, token client.Token) {
 		fmt.Fprintf(p.stderr, "The token %s is %s. Expires: %s. It is shown only this once.\n",
 			token.Name, rolesText(token.Grants), expiryText(token))
+		fmt.Fprintln(w, token.Secret)
+	})
+}
+
+// addExpiry adds the flag --expires, and returns the function that gives its seconds.
+func addExpiry(cmd *cobra.Command, usage string) func() uint32 {
+	lifetime := new(periodFlag)
+	cmd.Flags().Var(lifetime, "expires", usage)
+	seconds := func() float64 { return time.Duration(*lifetime).Seconds() }
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Flags().Changed("expires") && (seconds() < 1 || seconds() > math.MaxUint32) {
+			return usageError{errors.New("--expires must be from a second to 136 years, or left out")}
+		}
+		return nil
+	}
+	return func() uint32 { return uint32(seconds()) }
+}
+
+func tokenRotateCommand(p process) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "rotate NAME",
+		Short: "Give a token a new secret",
+		Long: "Give a token a new secret, under the same name and grants. It is printed alone on standard output, and " +
+			"only this once.\nThe old secret gets a name of its own, and expires after the overlap. " +
+			"If it has leaked, revoke it by that name.",
+		Example: "  statekeep token rotate shop-ci --overlap 2d",
+		Args:    cobra.ExactArgs(1),
+	}
+	overlap := periodFlag(access.DefaultOverlap)
+	cmd.Flags().Var(&overlap, "overlap", "how long the old secret still works")
+	expiresIn := addExpiry(cmd, "how long the new secret lasts; by default, as long as the old one was to")
+	return asking(cmd, p, func(ctx context.Context, server *client.Client, args []string) (client.Rotated, error) {
+		seconds := uint32(min(time.Duration(overlap).Seconds(), math.MaxUint32))
+		return server.RotateToken(ctx, args[0], client.RotateRequest{Overlap: &seconds, ExpiresIn: expiresIn()})
+	}, func(w io.Writer, rotated client.Rotated) {
+		token, former := rotated.Token, rotated.Former
+		fmt.Fprintf(p.stderr, "The token %s has a new secret, which is shown only this once. Expires: %s.\n"+
+			"The old secret is now the token %s. Expires: %s.\n",
+			token.Name, expiryText(token), former.Name, expiryText(former))
 		fmt.Fprintln(w, token.Secret)
 	})
 }

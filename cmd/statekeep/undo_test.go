@@ -143,7 +143,7 @@ func TestTheCommandsTellOfAWrongAccount(t *testing.T) {
 	t.Parallel()
 	env, s := remote(t)
 	env.succeeds(t, "guard", "set", "net/*", "warn")
-	require.Regexp(t, `organization/net/\* +flag`, env.succeeds(t, "guard", "list"))
+	require.Regexp(t, `organization/net/\* +guard +flag`, env.succeeds(t, "guard", "list"))
 	env.succeeds(t, "create", "net/prod")
 	for _, which := range []string{"before", "after"} {
 		state, err := os.ReadFile("../../checkpoint/testdata/wrong-account-apply." + which + ".tfstate")

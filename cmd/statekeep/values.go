@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/statekeep/statekeep/internal/period"
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
@@ -31,49 +32,24 @@ func (s *byteSize) Set(text string) error {
 	return nil
 }
 
-// period is a flag such as 90d or 36h.
-type period time.Duration
+// periodFlag is a flag such as 90d or 36h.
+type periodFlag time.Duration
 
-const day = 24 * time.Hour
+func (p *periodFlag) Type() string { return "duration" }
 
-func (p *period) Type() string { return "duration" }
+func (p *periodFlag) String() string { return period.Format(time.Duration(*p)) }
 
-func (p *period) String() string {
-	d := time.Duration(*p)
-	switch {
-	case d == 0:
-		return "0"
-	case d%day == 0:
-		return fmt.Sprintf("%dd", d/day)
-	case d%time.Hour == 0:
-		return fmt.Sprintf("%dh", d/time.Hour)
-	case d%time.Minute == 0:
-		return fmt.Sprintf("%dm", d/time.Minute)
-	default:
-		return d.String()
-	}
-}
-
-func (p *period) Set(text string) error {
-	duration, err := parsePeriod(text)
+func (p *periodFlag) Set(text string) error {
+	duration, err := period.Parse(text)
 	if err != nil || duration < 0 {
 		return fmt.Errorf("%q is not a duration such as 90d or 36h", text)
 	}
-	*p = period(duration)
+	*p = periodFlag(duration)
 	return nil
 }
 
-func parsePeriod(text string) (time.Duration, error) {
-	number, inDays := strings.CutSuffix(text, "d")
-	if !inDays {
-		return time.ParseDuration(text)
-	}
-	days, err := strconv.ParseUint(number, 10, 16)
-	if err != nil {
-		return 0, err
-	}
-	return time.Duration(days) * day, nil
-}
+// seconds rounds up, since the API takes 0 for no limit.
+func (p *periodFlag) seconds() int { return int(math.Ceil(time.Duration(*p).Seconds())) }
 
 // moment is a flag such as 2026-01-31, 2026-01-31T08:00:00Z, or 36h for that long ago.
 type moment time.Time
@@ -83,7 +59,7 @@ func (m *moment) Type() string { return "time" }
 func (m *moment) String() string { return strings.TrimPrefix(timeText(time.Time(*m)), "-") }
 
 func (m *moment) Set(text string) error {
-	var ago period
+	var ago periodFlag
 	if ago.Set(text) == nil {
 		*m = moment(time.Now().Add(-time.Duration(ago)))
 		return nil
@@ -165,4 +141,16 @@ func (f *versionFlag) Set(text string) error {
 	}
 	*f = versionFlag(number)
 	return nil
+}
+
+// toolFlag is pulumi or terraform.
+type toolFlag stack.Tool
+
+func (f *toolFlag) String() string { return string(*f) }
+
+func (f *toolFlag) Type() string { return "tool" }
+
+func (f *toolFlag) Set(text string) error {
+	*f = toolFlag(text)
+	return stack.Tool(text).Validate()
 }

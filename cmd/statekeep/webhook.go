@@ -28,8 +28,8 @@ func webhookAddCommand(p process) *cobra.Command {
 		Long: "Add a webhook. " +
 			"In the default format, the secret that signs its deliveries is printed alone on standard output, " +
 			"and only this once.\n\n" +
-			"The events about a stack are update.finished, guard.tripped and lock.overdue. " +
-			"A webhook on all stacks also gets\n" +
+			"The events about a stack are update.finished, guard.tripped, lock.overdue, stack.renamed, " +
+			"stack.rolled-back,\nstack.deleted, stack.undeleted and stack.purged. A webhook on all stacks also gets\n" +
 			"backup.failed, drill.failed and verify.failed." + patternHelp,
 		Example: "  statekeep webhook add alerts https://chat.example.com/hooks/… --format mattermost " +
 			"--event guard.tripped,lock.overdue,backup.failed",

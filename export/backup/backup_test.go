@@ -13,7 +13,7 @@ import (
 	"github.com/statekeep/statekeep/export"
 	"github.com/statekeep/statekeep/export/backup"
 	"github.com/statekeep/statekeep/export/exporttest"
-	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/internal/upkeep"
@@ -79,7 +79,7 @@ func TestABackupWhileTheStoreChanges(t *testing.T) {
 				_, err := other.Store.Upkeep.RotateKeys(t.Context(), upkeep.Operator{})
 				require.NoError(t, err)
 				exporttest.Apply(other.Client, net, 4).Is(http.StatusOK)
-				collection := upkeep.Collection{Retention: history.Retention{Versions: 1}}
+				collection := upkeep.Collection{Retention: stack.Retention{Versions: 1}}
 				_, err = other.Store.Upkeep.Collect(t.Context(), upkeep.Operator{}, collection)
 				require.NoError(t, err)
 			})

@@ -3,11 +3,15 @@ package access
 import (
 	"context"
 	"iter"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/auth"
+	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
@@ -20,11 +24,16 @@ type AuditFilter struct {
 }
 
 // AuditLog yields the entries about the stacks that the caller is admin of. An admin of all also gets those about none.
-// Reading is not audited, or following the log would feed it.
+// A stack's entries from before a rename count under its present name too. Reading is not audited, or following the
+// log would feed it.
 func (s *Service) AuditLog(
 	ctx context.Context, caller auth.Caller, filter AuditFilter,
 ) (iter.Seq2[audit.Entry, error], error) {
 	if err := s.admit(ctx, caller.CheckSomewhere(audit.ReadAudit)); err != nil {
+		return nil, err
+	}
+	names, err := s.presentNames(ctx, caller, &filter)
+	if err != nil {
 		return nil, err
 	}
 	return func(yield func(audit.Entry, error) bool) {
@@ -34,7 +43,7 @@ func (s *Service) AuditLog(
 				return
 			}
 			for _, entry := range page {
-				if filter.shows(caller, entry) && !yield(entry, nil) {
+				if filter.shows(caller, entry, names) && !yield(entry, nil) {
 					return
 				}
 			}
@@ -42,13 +51,47 @@ func (s *Service) AuditLog(
 	}, nil
 }
 
-func (f AuditFilter) shows(caller auth.Caller, entry audit.Entry) bool {
+// presentNames returns the names of the stacks that the filter may need, by their IDs. For one name, it also narrows
+// the filter's query to that stack.
+func (s *Service) presentNames(
+	ctx context.Context, caller auth.Caller, filter *AuditFilter,
+) (map[uuid.UUID]stack.Name, error) {
+	if name, isOne := filter.Pattern.Name(); isOne {
+		row, exists, err := registry.ByName(ctx, s.db, name)
+		if err != nil {
+			return nil, err
+		}
+		filter.Stack = audit.Subject{Name: name.String(), ID: row.ID}
+		if !exists {
+			filter.Stack.ID, err = audit.LastCalled(ctx, s.db, name)
+		}
+		return map[uuid.UUID]stack.Name{row.ID: row.Name}, err
+	}
+	if filter.Pattern.All() && filter.Org == "" && caller.CanOn(audit.ReadAudit, stack.Pattern{}) {
+		return nil, nil
+	}
+	rows, err := registry.All(ctx, s.db)
+	names := make(map[uuid.UUID]stack.Name, len(rows))
+	for _, row := range rows {
+		names[row.ID] = row.Name
+	}
+	return names, err
+}
+
+func (f AuditFilter) shows(caller auth.Caller, entry audit.Entry, presentNames map[uuid.UUID]stack.Name) bool {
 	parts := strings.Split(entry.StackName, "/")
 	if len(parts) != 3 {
 		return f.Pattern.All() && caller.CanOn(audit.ReadAudit, stack.Pattern{})
 	}
-	name := stack.Name{Org: parts[0], Project: parts[1], Stack: parts[2]}
-	return f.Pattern.Matches(name) && (f.Org == "" || f.Org == name.Org) && caller.Can(audit.ReadAudit, name)
+	names := []stack.Name{{Org: parts[0], Project: parts[1], Stack: parts[2]}}
+	if present, exists := presentNames[entry.StackID]; exists && entry.StackID != uuid.Nil {
+		names = append(names, present)
+	}
+	isWanted := func(name stack.Name) bool {
+		isSelected := f.Stack != audit.Subject{} || f.Pattern.Matches(name)
+		return isSelected && (f.Org == "" || f.Org == name.Org) && caller.Can(audit.ReadAudit, name)
+	}
+	return slices.ContainsFunc(names, isWanted)
 }
 
 // An AuditPage is part of the audit log.

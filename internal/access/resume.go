@@ -125,6 +125,7 @@ func (r *resumption) resume(token auth.Token) {
 func (r *resumption) cameOfResumed(token auth.Token) bool {
 	isParent := func(other auth.Token) bool { return other.ID == token.Parent }
 	isResumedRule := func(subject auth.Subject) bool { return slices.Contains(r.resumed, string(subject)) }
-	return (token.Kind == auth.Session && slices.ContainsFunc(r.edit.ChangedTokens, isParent)) ||
+	isDerived := token.Kind == auth.Session || token.Kind == auth.Former
+	return (isDerived && slices.ContainsFunc(r.edit.ChangedTokens, isParent)) ||
 		(token.Kind == auth.Job && slices.ContainsFunc(token.Subjects, isResumedRule))
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/change"
-	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
@@ -38,19 +37,9 @@ func findRevocable(ctx context.Context, store change.CurrentStore, name string) 
 	if err := checkManagesTokens(caller, audit.RevokeToken); err != nil {
 		return auth.Token{}, err
 	}
-	if err := auth.ValidateName("token", name); err != nil {
-		return auth.Token{}, err
-	}
-	if name == auth.EnvironmentToken {
-		return auth.Token{}, fault.Invalid.Errorf(
-			"that token is not stored: unset STATEKEEP_ADMIN_TOKEN on each server, and restart it")
-	}
-	token, found, err := auth.TokenByName(ctx, store.Catalog, name)
+	token, err := findStored(ctx, store.Catalog, name)
 	if err != nil {
 		return token, err
-	}
-	if !found {
-		return token, fault.NotFound.Errorf("there is no token called %s: `statekeep token list` has the names", name)
 	}
 	grants, err := token.Grants(ctx, store.Catalog)
 	if err != nil {

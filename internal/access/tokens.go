@@ -74,9 +74,26 @@ func checkTokenNameFree(ctx context.Context, q catalog.Querier, name string) err
 	}
 	_, taken, err := auth.TokenByName(ctx, q, name)
 	if taken {
-		return fault.Conflict.Errorf("there is a token called %s already: revoke it, or choose another name", name)
+		return fault.Conflict.Errorf(
+			"there is a token called %s already: rotate or revoke it, or choose another name", name)
 	}
 	return err
+}
+
+// findStored returns the token of that name which is not revoked.
+func findStored(ctx context.Context, q catalog.Querier, name string) (auth.Token, error) {
+	if err := auth.ValidateName("token", name); err != nil {
+		return auth.Token{}, err
+	}
+	if name == auth.EnvironmentToken {
+		return auth.Token{}, fault.Invalid.Errorf(
+			"that token is not stored: unset STATEKEEP_ADMIN_TOKEN on each server, and restart it")
+	}
+	token, found, err := auth.TokenByName(ctx, q, name)
+	if err == nil && !found {
+		return token, fault.NotFound.Errorf("there is no token called %s: `statekeep token list` has the names", name)
+	}
+	return token, err
 }
 
 // Tokens returns the tokens that the caller may revoke. Jobs and sessions are left out once they are good for nothing.

@@ -13,6 +13,8 @@ const (
 	ListStacks     Action = "stack.list"
 	FindStack      Action = "stack.find" // as the Pulumi CLI does before anything else
 	ViewStack      Action = "stack.view"
+	ListDependents Action = "stack.dependents"
+	ViewState      Action = "state.view" // masked
 	ReadHistory    Action = "history.read"
 	ReadEvents     Action = "events.read"
 	ReadState      Action = "state.read"
@@ -32,6 +34,7 @@ const (
 	PinVersion      Action = "version.pin"
 	RenameStack     Action = "stack.rename"
 	DeleteStack     Action = "stack.delete"
+	DeleteEmpty     Action = "stack.delete-empty"
 	UndeleteStack   Action = "stack.undelete"
 	PurgeStack      Action = "stack.purge"
 	ImportState     Action = "state.import"
@@ -55,9 +58,10 @@ const (
 	LiftHold  Action = "guard.lift"
 	Accept    Action = "guard.accept"
 
-	SetGuardRule    Action = "guard.set"
-	ListGuardRules  Action = "guard.list"
-	RemoveGuardRule Action = "guard.unset"
+	SetRule         Action = "rule.set"
+	ListRules       Action = "rule.list"
+	RemoveRule      Action = "rule.remove"
+	ChooseRetention Action = "rule.choose-retention"
 )
 
 // The life of a Pulumi update.
@@ -108,6 +112,7 @@ const (
 const (
 	CreateToken   Action = "token.create"
 	ListTokens    Action = "token.list"
+	RotateToken   Action = "token.rotate"
 	RevokeToken   Action = "token.revoke"
 	ResumeToken   Action = "token.resume"
 	AddGrant      Action = "grant.add"
@@ -126,12 +131,15 @@ const (
 	ReadAudit     Action = "audit.read"
 )
 
-// changesNothing has the actions that are audited without a change.
-var changesNothing = []Action{
-	ViewUser, ListStacks, FindStack, ViewStack, ReadHistory, ReadEvents, ReadState, CompareStates, SearchStates,
-	ReadOutputs, Encrypt, Decrypt, DecryptOutputs, ShowSecrets, ExportHistory, BackUp, Drill, Verify, ListKeys,
-	ListGuardRules, FailSignIn, Deny, DropDelivery,
+// reads has the actions whose entries can be given a retention.
+var reads = []Action{
+	ViewUser, ListStacks, FindStack, ViewStack, ListDependents, ViewState, ReadHistory, ReadEvents, ReadState,
+	CompareStates, SearchStates, ReadOutputs, Encrypt, Decrypt, DecryptOutputs, ShowSecrets, ExportHistory, ListKeys,
+	ListRules,
 }
+
+// changesNothing has the actions that are audited without a change.
+var changesNothing = slices.Concat(reads, []Action{BackUp, Drill, Verify, FailSignIn, Deny, DropDelivery})
 
 // IsChange reports whether the ledger keeps the entries of the action.
 func (a Action) IsChange() bool { return !slices.Contains(changesNothing, a) }

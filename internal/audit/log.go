@@ -22,6 +22,9 @@ type Actor struct {
 	Reason string `json:"-"`
 }
 
+// Server is the actor of what a server does by itself.
+var Server = Actor{User: "operator:server"}
+
 // Entry is one line of the log. It is not sealed, so Detail must hold nothing from a state or its config. Its JSON is
 // stored format, in backups.
 type Entry struct {

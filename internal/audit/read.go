@@ -12,12 +12,15 @@ import (
 
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // A Query selects entries. What is left zero selects all.
 type Query struct {
 	User, Token string
-	// Action is a whole one, or the part before its dot.
+	// Stack, unless zero, selects the entries that have its name, and those of the stack with its ID under any name.
+	Stack Subject
+	// Action is a whole one, or the part before or after its dot.
 	Action string
 	// Since is the first time to include, and Until the first to leave out.
 	Since, Until time.Time
@@ -25,6 +28,20 @@ type Query struct {
 	OnlyChanges  bool
 	// After is the last entry that the reader has.
 	After Cursor
+}
+
+// A Subject is a stack that entries are about.
+type Subject struct {
+	Name string
+	ID   uuid.UUID
+}
+
+// LastCalled returns the ID of the stack that last had an entry under a name, or the nil ID.
+func LastCalled(ctx context.Context, q catalog.Querier, name stack.Name) (uuid.UUID, error) {
+	id, _, err := catalog.Value[uuid.UUID](ctx, q, `
+		SELECT stack_id FROM audit_entries WHERE stack_name = $1 AND stack_id IS NOT NULL
+		ORDER BY at DESC, id DESC LIMIT 1`, name.String())
+	return id, err
 }
 
 // A Cursor is an entry's place in the log.
@@ -56,7 +73,7 @@ func ParseCursor(text string) (Cursor, error) {
 }
 
 func (q Query) statement(limit int) (statement string, args []any) {
-	statement = `SELECT ` + columns + ` FROM audit_entries WHERE 1 = 1`
+	conditions := `1 = 1`
 	where := func(applies bool, condition string, values ...any) {
 		if !applies {
 			return
@@ -65,7 +82,7 @@ func (q Query) statement(limit int) (statement string, args []any) {
 			args = append(args, value)
 			condition = strings.Replace(condition, "?", "$"+strconv.Itoa(len(args)), 1)
 		}
-		statement += " AND " + condition
+		conditions += " AND " + condition
 	}
 	beyond, order := `(at, id) > (?, ?)`, `at, id`
 	if q.NewestFirst {
@@ -74,14 +91,24 @@ func (q Query) statement(limit int) (statement string, args []any) {
 	action := Storable(q.Action)
 	where(q.User != "", `user_name = ?`, Storable(q.User))
 	where(q.Token != "", `token_name = ?`, Storable(q.Token))
-	where(q.Action != "", `(action = ? OR substr(action, 1, ?) = ?)`, action, len(action)+1, action+".")
+	where(q.Action != "", `(action = ? OR substr(action, 1, ?) = ? OR substr(action, length(action) - ?) = ?)`,
+		action, len(action)+1, action+".", len(action), "."+action)
 	for _, other := range changesNothing {
 		where(q.OnlyChanges, `action <> ?`, other)
 	}
 	where(!q.Since.IsZero(), `at >= ?`, q.Since)
 	where(!q.Until.IsZero(), `at < ?`, q.Until)
 	where(q.After != Cursor{}, beyond, q.After.micros, q.After.id.String())
-	return fmt.Sprintf("%s ORDER BY %s LIMIT %d", statement, order, limit), args
+	ending := fmt.Sprintf(" ORDER BY %s LIMIT %d", order, limit)
+	selecting := `SELECT ` + columns + ` FROM audit_entries WHERE ` + conditions
+	if q.Stack == (Subject{}) {
+		return selecting + ending, args
+	}
+	// Each half follows its own index, where an OR would sort all of the stack's entries.
+	byName := fmt.Sprintf("%s AND stack_name = $%d%s", selecting, len(args)+1, ending)
+	byID := fmt.Sprintf("%s AND stack_id = $%d%s", selecting, len(args)+2, ending)
+	statement = `SELECT * FROM (` + byName + `) AS by_name UNION SELECT * FROM (` + byID + `) AS by_id` + ending
+	return statement, append(args, q.Stack.Name, q.Stack.ID)
 }
 
 // Pages yields the entries that a query selects.

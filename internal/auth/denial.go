@@ -8,6 +8,7 @@ import (
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
@@ -49,10 +50,7 @@ func (c Caller) CheckSignedIn(action audit.Action) error {
 
 // Deny returns the error that denies the caller an action. name may be zero.
 func (c Caller) Deny(action audit.Action, name stack.Name, format string, args ...any) error {
-	cause := &denial{entry: audit.Entry{Actor: c.Actor, Action: audit.Deny, Detail: string(action)}}
-	if name != (stack.Name{}) {
-		cause.entry.StackName = name.String()
-	}
+	cause := &denial{entry: audit.Entry{Actor: c.Actor, Action: audit.Deny, Detail: string(action)}, name: name}
 	if c.expired {
 		return fault.Unauthenticated.Wrap(cause,
 			"the token %s expired at %s, and is now good only for finishing with the locks that it took",
@@ -67,6 +65,7 @@ func (c Caller) Deny(action audit.Action, name stack.Name, format string, args .
 // A denial is the cause of an error from [Caller.Deny]. It carries the entry for the audit log.
 type denial struct {
 	entry  audit.Entry
+	name   stack.Name
 	logged bool
 }
 
@@ -79,11 +78,25 @@ func LogDenial(ctx context.Context, db *catalog.DB, err error) error {
 	if !isDenial || denied.logged {
 		return err
 	}
-	if err := audit.WriteAlone(context.WithoutCancel(ctx), db, denied.entry); err != nil {
+	if err := denied.log(context.WithoutCancel(ctx), db); err != nil {
 		return err
 	}
 	denied.logged = true
 	return err
+}
+
+// log adds the stack's ID, by which the entry follows a rename.
+func (d *denial) log(ctx context.Context, db *catalog.DB) error {
+	entry := d.entry
+	if d.name != (stack.Name{}) {
+		row, _, err := registry.ByName(ctx, db, d.name)
+		if err != nil {
+			return err
+		}
+		entry.StackID = row.ID
+		entry.StackName = d.name.String()
+	}
+	return audit.WriteAlone(ctx, db, entry)
 }
 
 // Authorize refuses, and logs the denial, unless the caller may take the action on the stack of that name.

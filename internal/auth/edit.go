@@ -13,7 +13,7 @@ import (
 // An Edit is what a change does to users, tokens, grants and trust rules. Removals come before additions. Its JSON is
 // stored format.
 type Edit struct {
-	// ChangedTokens get their new subjects, their suspension, and their time of revocation.
+	// ChangedTokens get their new names, kinds, subjects and parents, their suspension, and their times of ending.
 	ChangedTokens []Token     `json:"changedTokens,omitempty"`
 	DroppedTokens []uuid.UUID `json:"droppedTokens,omitempty"`
 	// ClearedSubjects lose all their grants.
@@ -42,6 +42,27 @@ func (e *Edit) Revoke(ctx context.Context, q catalog.Querier, token Token, now t
 		if err := e.Revoke(ctx, q, dependant, now); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// Retire adds the change of a machine token into the former secret of its successor. That secret, and the tokens that
+// were made with it, end at a time or with the successor.
+func (e *Edit) Retire(ctx context.Context, q catalog.Querier, token Token, successor uuid.UUID, end time.Time) error {
+	dependants, err := token.dependants(ctx, q)
+	if err != nil {
+		return err
+	}
+	token.Kind = Former
+	token.Parent = successor
+	for _, retired := range append([]Token{token}, dependants...) {
+		switch {
+		case retired.Kind == Former && retired.ID != token.ID:
+			retired.Parent = successor // The secret of an earlier rotation keeps its own overlap.
+		case !retired.Expired(end):
+			retired.ExpiresAt = end
+		}
+		e.ChangedTokens = append(e.ChangedTokens, retired)
 	}
 	return nil
 }
@@ -90,8 +111,9 @@ func (e *Edit) Apply(ctx context.Context, tx *catalog.ChangeTx) error {
 	add := func(text string, args ...any) { statements = append(statements, catalog.NewStatement(text, args...)) }
 	for _, t := range e.ChangedTokens {
 		// No edit takes a revocation back.
-		add(`UPDATE tokens SET subjects = $2, suspended = $3, revoked_at = COALESCE(revoked_at, $4) WHERE id = $1`,
-			t.ID, catalog.JSON(&t.Subjects), t.Suspended, t.RevokedAt)
+		add(`UPDATE tokens SET name = $2, kind = $3, subjects = $4, parent_id = $5, suspended = $6, expires_at = $7,
+			revoked_at = COALESCE(revoked_at, $8) WHERE id = $1`,
+			t.ID, t.Name, t.Kind, catalog.JSON(&t.Subjects), t.Parent, t.Suspended, t.ExpiresAt, t.RevokedAt)
 	}
 	for _, id := range e.DroppedTokens {
 		add(`DELETE FROM tokens WHERE id = $1`, id)

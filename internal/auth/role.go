@@ -10,9 +10,10 @@ import (
 // A Role is a set of actions. Its text is stored format.
 type Role string
 
-// From Reader to Admin, each includes the one before. Outputs stands apart, and is included from Planner on.
+// From Viewer to Admin, each includes the one before. Outputs stands apart, and is included from Planner on.
 const (
 	Outputs    Role = "outputs"
+	Viewer     Role = "viewer"
 	Reader     Role = "reader"
 	Planner    Role = "planner"
 	Writer     Role = "writer"
@@ -20,32 +21,34 @@ const (
 	Admin      Role = "admin"
 )
 
-var ladder = []Role{Reader, Planner, Writer, Maintainer, Admin}
+var ladder = []Role{Viewer, Reader, Planner, Writer, Maintainer, Admin}
 
 // adds has every action that a token can be allowed. One that is not here is refused to all.
 var adds = map[Role][]audit.Action{
 	Outputs: {audit.FindStack, audit.ReadOutputs, audit.DecryptOutputs, audit.ShowSecrets},
-	Reader: {
-		audit.FindStack, audit.ReadOutputs, audit.ShowSecrets, audit.ViewStack, audit.ReadState, audit.ReadHistory,
-		audit.ReadEvents, audit.CompareStates, audit.SearchStates, audit.ExportHistory,
+	Viewer: {
+		audit.FindStack, audit.ViewStack, audit.ViewState, audit.ReadHistory, audit.ReadEvents, audit.CompareStates,
+		audit.SearchStates, audit.ListDependents,
 	},
+	Reader: {audit.ReadState, audit.ReadOutputs, audit.ShowSecrets, audit.ExportHistory},
 	Planner: {
 		audit.Encrypt, audit.Decrypt, audit.DecryptOutputs, audit.CreateUpdate, audit.StartPreview, audit.LockToPlan,
 		audit.Unlock,
 	},
 	Writer: {
 		audit.CreateStack, audit.TagStack, audit.RenameStack, audit.StartUpdate, audit.CancelUpdate,
-		audit.ImportState, audit.ImportHistory, audit.Lock, audit.WriteState, audit.BreakOwnLock,
+		audit.ImportState, audit.ImportHistory, audit.Lock, audit.WriteState, audit.BreakOwnLock, audit.DeleteEmpty,
 	},
 	Maintainer: {
 		audit.RollBack, audit.Accept, audit.Freeze, audit.Unfreeze, audit.PinVersion, audit.Protect,
 		audit.DeleteStack, audit.UndeleteStack, audit.PurgeStack, audit.BreakLock, audit.ImportProtected,
-		audit.AcceptNames, audit.SetGuardRule, audit.RemoveGuardRule,
+		audit.AcceptNames, audit.SetRule, audit.RemoveRule,
 	},
 	Admin: {
 		audit.CreateToken, audit.ListTokens, audit.RevokeToken, audit.AddGrant, audit.ListGrants, audit.RemoveGrant,
 		audit.AddTrust, audit.ListTrust, audit.RemoveTrust, audit.ReadAudit, audit.AddWebhook, audit.ListWebhooks,
 		audit.RemoveWebhook, audit.PauseWebhook, audit.ResumeWebhook, audit.TestWebhook, audit.ResumeToken,
+		audit.RotateToken, audit.ChooseRetention,
 	},
 }
 
@@ -59,7 +62,7 @@ var toFinish = []audit.Action{
 func (r Role) Validate() error {
 	if adds[r] == nil {
 		return fault.Invalid.Errorf(
-			"%.50q is not a role: choose reader, planner, writer, maintainer, admin or outputs", string(r))
+			"%.50q is not a role: choose viewer, reader, planner, writer, maintainer, admin or outputs", string(r))
 	}
 	return nil
 }

@@ -35,6 +35,7 @@ type Kind string
 // The kinds of token.
 const (
 	Machine  Kind = "machine"  // made by an admin, with grants of its own
+	Former   Kind = "former"   // a machine token's secret from before a rotation
 	Job      Kind = "job"      // for a CI job that a trust rule matched
 	Personal Kind = "personal" // acts as whoever made it
 	Session  Kind = "session"  // a browser's sign-in
@@ -67,7 +68,7 @@ type Token struct {
 
 // lastsAt reports whether the token is good at a time, and is neither a job's nor a session's.
 func (t Token) lastsAt(now time.Time) bool {
-	return t.RevokedAt.IsZero() && !t.Expired(now) && (t.Kind == Machine || t.Kind == Personal)
+	return t.RevokedAt.IsZero() && !t.Expired(now) && (t.Kind == Machine || t.Kind == Former || t.Kind == Personal)
 }
 
 // Expired reports whether the token's time is up.
@@ -153,10 +154,10 @@ func NoteUse(ctx context.Context, db *catalog.DB, token uuid.UUID) error {
 	return db.Exec(ctx, `UPDATE tokens SET last_used_at = $2 WHERE id = $1`, token, catalog.TxTime{})
 }
 
-// SpentTokens returns the jobs, sessions and codes that had expired at a time, and hold no lock.
+// SpentTokens returns the jobs, sessions, codes and former secrets that had expired at a time, and hold no lock.
 func SpentTokens(ctx context.Context, q catalog.Querier, at time.Time) (map[uuid.UUID]bool, error) {
 	expired, err := catalog.Values[uuid.UUID](ctx, q,
-		`SELECT id FROM tokens WHERE kind IN ($1, $2, $3) AND expires_at <= $4`, Job, Session, Code, at)
+		`SELECT id FROM tokens WHERE kind IN ($1, $2, $3, $4) AND expires_at <= $5`, Job, Session, Code, Former, at)
 	if err != nil {
 		return nil, err
 	}

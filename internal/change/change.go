@@ -40,6 +40,8 @@ type Request struct {
 // Current is a stack while its row is locked. Nothing in it changes before the commit ends.
 type Current struct {
 	lookup.Stack
+	// Caller has the grants of this moment, where the operation checks them.
+	Caller auth.Caller
 	// Update is the one that the request names, or nil.
 	Update *journal.Update
 	Now    time.Time

@@ -92,7 +92,8 @@ func (c *Committer) transact(ctx context.Context, a *attempt, decide Decision, r
 	tx, err := c.begin(ctx, a, c.ledger.ViewingStack(&a.read.view, id),
 		registry.Locking(c.db, &found.Row, a.Stack.ID),
 		locks.Reading(&found.Lock, id),
-		encryption.ReadingKeys(&found.Keys, id))
+		encryption.ReadingKeys(&found.Keys, id),
+		registry.ReadingStandingRules(&a.read.standingRules))
 	if err != nil {
 		return err
 	}
@@ -108,6 +109,7 @@ func (c *Committer) transact(ctx context.Context, a *attempt, decide Decision, r
 	if err := a.enforce(ctx, a.beforeDeciding()); err != nil {
 		return err
 	}
+	a.current.Caller = a.By
 	a.change, err = decide(a.current)
 	if err != nil {
 		return err
@@ -143,6 +145,7 @@ func (c *Committer) transact(ctx context.Context, a *attempt, decide Decision, r
 // takeStack makes what was found under the row's lock the current stack. It returns that, or nil for a new stack.
 func (a *attempt) takeStack(ctx context.Context, tx *catalog.ChangeTx, found record.Stack) (*record.Stack, error) {
 	a.current = Current{Stack: a.Stack, Now: tx.Now, Catalog: tx}
+	a.current.Rules = a.read.standingRules
 	switch exists := found.Row.ID != uuid.Nil; {
 	case exists && a.rules.lock == newStack:
 		return nil, fault.Conflict.Errorf("stack %s is in this store already", found.Row.Name)

@@ -55,6 +55,7 @@ func (a *attempt) derive(ctx context.Context) (*effects, error) {
 		return nil, err
 	}
 	e.reportVersion()
+	e.reportLife()
 	if e.Action != noAction {
 		e.log(e.Action, e.detail())
 	}
@@ -211,5 +212,23 @@ func (e *effects) endTerraformRun(ctx context.Context, q catalog.Querier, lock *
 func (e *effects) reportVersion() {
 	if e.Next != nil && e.Next.Number > 0 && e.after.Lock == nil {
 		e.events = append(e.events, finishedEvent(e.after.Name, *e.Next))
+	}
+}
+
+// reportLife reports what a person has done to the stack as a whole.
+func (e *effects) reportLife() {
+	user := e.actor.User
+	switch {
+	case e.Purge:
+		e.events = append(e.events, lifeEvent(webhook.StackPurged, e.after.Row, user, "purged"))
+	case e.after.Deleted() && !e.before.Deleted():
+		e.events = append(e.events, lifeEvent(webhook.StackDeleted, e.after.Row, user, "deleted"))
+	case e.before.Deleted() && !e.after.Deleted():
+		e.events = append(e.events, lifeEvent(webhook.StackUndeleted, e.after.Row, user, "undeleted"))
+	case e.Next != nil && e.Next.Kind == history.KindRollback && e.Next.Source == nil:
+		e.events = append(e.events, lifeEvent(webhook.StackRolledBack, e.after.Row, user, "rolled back"))
+	}
+	if e.after.Name != e.before.Name {
+		e.events = append(e.events, renamedEvent(e.before.Name, e.after.Name, user))
 	}
 }

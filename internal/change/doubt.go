@@ -103,5 +103,5 @@ func doubtFailover(ctx context.Context, m mending) error {
 	if err != nil {
 		return err
 	}
-	return raiseDoubt(ctx, m.ChangeTx, byServer, stack.Doubt{Cause: stack.FailedOver, AsOf: cmp.Or(asOf, m.Now)})
+	return raiseDoubt(ctx, m.ChangeTx, audit.Server, stack.Doubt{Cause: stack.FailedOver, AsOf: cmp.Or(asOf, m.Now)})
 }

@@ -21,6 +21,26 @@ func finishedEvent(name stack.Name, v history.Version) webhook.Event {
 	}
 }
 
+func lifeEvent(kind webhook.Type, row stack.Row, user, verb string) webhook.Event {
+	data := webhook.Data{Version: row.Head.Number, User: user}
+	text := fmt.Sprintf("%s was %s by %s. Version %d", webhook.Quote(row.Name.String()), verb, webhook.Quote(user),
+		row.Head.Number)
+	if !row.Head.Encrypted {
+		data.Resources = &row.Head.Resources
+		text += fmt.Sprintf(", resources: %d", row.Head.Resources)
+	}
+	return webhook.Event{Type: kind, Data: data, Text: text + "."}
+}
+
+func renamedEvent(from, to stack.Name, user string) webhook.Event {
+	return webhook.Event{
+		Type: webhook.StackRenamed,
+		Data: webhook.Data{User: user, From: from.String(), To: to.String()},
+		Text: fmt.Sprintf("%s was renamed to %s by %s.",
+			webhook.Quote(from.String()), webhook.Quote(to.String()), webhook.Quote(user)),
+	}.AlsoAbout(from)
+}
+
 func trippedEvent(row stack.Row, v history.Version) webhook.Event {
 	trip, held := v.Trip, row.Hold != nil
 	rollback := fmt.Sprintf("statekeep rollback %s --to %d", row.Name, trip.Pinned)

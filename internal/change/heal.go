@@ -19,8 +19,6 @@ import (
 // The changes in this file put back a catalog's mark. They make no record and meet no rule: what they write was decided
 // before. Each needs a context from [catalog.Unchecked].
 
-var byServer = audit.Actor{User: "operator:server"}
-
 // errOtherDatabase is for a URL with several hosts, or a pooler, which can lead each connection somewhere else.
 var errOtherDatabase = fault.Transient.Errorf("the database has changed again while it was being checked")
 
@@ -118,7 +116,7 @@ func (c *Committer) Heal(ctx context.Context, found catalog.Mark, tail *ledger.T
 		// No server could give a heartbeat, so each gets its full time again.
 		Store: &record.Store{Roster: servers},
 		Audit: []audit.Entry{audit.Entry{
-			Actor: byServer, Action: audit.Heal,
+			Actor: audit.Server, Action: audit.Heal,
 			Detail: fmt.Sprintf("takeover %d, lacked records: %t", crossing.Takeover, lacked),
 		}.MadeAt(m.Now)},
 	}

@@ -2,6 +2,7 @@ package change
 
 import (
 	"context"
+	"time"
 
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/audit"
@@ -9,6 +10,9 @@ import (
 	"github.com/statekeep/statekeep/internal/failpoint"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/journal"
+	"github.com/statekeep/statekeep/internal/ledger"
+	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/locks"
 )
 
@@ -165,12 +169,36 @@ func (a *attempt) checkLapsed() error {
 	if !a.current.LockIsSilent(a.current.Now) {
 		return a.errLocked()
 	}
-	// The holder could send no heartbeat during an outage, and may wait for minutes before it tries again.
-	if a.policy.InOutage() || a.current.Now.Sub(a.read.view.ResumedAt) < locks.LeaseTime {
+	if a.policy.sparesLeases(a.current.Now, a.read.view.Position) {
 		return fault.Conflict.Errorf("%s But no lease is taken within %s of an outage or a start of the servers.",
 			fault.Message(a.errLocked()), locks.LeaseTime)
 	}
 	return nil
+}
+
+// sparesLeases is true around an outage. A holder could send no heartbeat then, and may wait for minutes before it
+// tries again.
+func (p Policy) sparesLeases(now time.Time, at ledger.Position) bool {
+	return p.InOutage() || now.Sub(at.ResumedAt) < locks.LeaseTime
+}
+
+// MayTakeLock reports whether a stack has no lock, or one that the next run would take from its holder.
+func (c *Committer) MayTakeLock(ctx context.Context, on lookup.Stack) (bool, error) {
+	if on.Lock == nil {
+		return true, nil
+	}
+	now, err := c.db.Now(ctx)
+	if err != nil {
+		return false, err
+	}
+	if on.Tool == stack.Terraform {
+		return on.Lock.Takeable(now, c.policy.TerraformLockLimit), nil
+	}
+	at, err := ledger.ReadPosition(ctx, c.db)
+	if err != nil {
+		return false, err
+	}
+	return on.LockIsSilent(now) && !c.policy.sparesLeases(now, at), nil
 }
 
 func (a *attempt) checkFolding() error {

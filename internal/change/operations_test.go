@@ -56,6 +56,7 @@ var clientOperations = map[change.Op]operation{
 	change.CreateStack: {"writer", func(s *scene) run {
 		return post(s.user, "/api/stacks/acme/"+s.project, `{"stackName":"dev"}`)
 	}},
+	change.DeclareStack: {"writer", func(s *scene) run { return post(s.user, s.api(), "") }},
 	change.RenameStack: {"writer", func(s *scene) run {
 		return post(s.withPulumi().user, s.pulumi()+"/rename", `{"newName":"prod"}`)
 	}},
@@ -64,7 +65,7 @@ var clientOperations = map[change.Op]operation{
 	}},
 	change.DeleteTerraform: {"maintainer", func(s *scene) run {
 		s.withLock().writeUnderLock()
-		return send(s.userTerraform(), http.MethodDelete, s.address()+"?ID="+s.lock, "")
+		return send(s.userTerraform(), http.MethodDelete, s.address()+"?force=true&ID="+s.lock, "")
 	}},
 	change.UndeleteStack: {"maintainer", func(s *scene) run {
 		return post(s.withDeleted().user, s.api()+"/undelete", `{"as":"acme/`+s.project+`/prod"}`)
@@ -187,6 +188,10 @@ var clientOperations = map[change.Op]operation{
 	}},
 
 	change.CreateToken: {"admin", func(s *scene) run { return post(s.user, tokens, s.tokenRequest()) }},
+	change.RotateToken: {"admin", func(s *scene) run {
+		s.admin.NewToken(s.project+"-ci", "reader", s.pattern())
+		return post(s.user, client.Root+"/tokens/"+s.project+"-ci/rotate", `{}`)
+	}},
 	change.RevokeToken: {"admin", func(s *scene) run {
 		s.admin.Post(tokens, s.tokenRequest()).Is(http.StatusOK)
 		return send(s.user, http.MethodDelete, tokens+"/other-"+s.project, "")
@@ -201,12 +206,12 @@ var clientOperations = map[change.Op]operation{
 		s.t.Cleanup(func() { s.exec(`DELETE FROM doubt`) })
 		return post(s.user, client.Root+"/names/accept?pattern="+s.pattern(), "")
 	}},
-	change.SetGuardRule: {"maintainer", func(s *scene) run {
-		return send(s.user, http.MethodPut, client.Root+"/guard", `{"on":"`+s.pattern()+`","mode":"off"}`)
+	change.SetRule: {"maintainer", func(s *scene) run {
+		return send(s.user, http.MethodPut, client.Root+"/rules", `{"kind":"guard","on":"`+s.pattern()+`","mode":"off"}`)
 	}},
-	change.RemoveGuardRule: {"maintainer", func(s *scene) run {
-		s.admin.Do(http.MethodPut, client.Root+"/guard", `{"on":"`+s.pattern()+`","mode":"off"}`).Is(http.StatusOK)
-		return send(s.user, http.MethodDelete, client.Root+"/guard?on="+s.pattern(), "")
+	change.RemoveRule: {"maintainer", func(s *scene) run {
+		s.admin.Do(http.MethodPut, client.Root+"/rules", `{"kind":"guard","on":"`+s.pattern()+`","mode":"off"}`).Is(http.StatusOK)
+		return send(s.user, http.MethodDelete, client.Root+"/rules?kind=guard&on="+s.pattern(), "")
 	}},
 	change.AddGrant: {"admin", func(s *scene) run { return post(s.user, grants, s.grantRequest()) }},
 	change.RemoveGrant: {"admin", func(s *scene) run {

@@ -11,10 +11,10 @@ import (
 	"github.com/statekeep/statekeep/export"
 	"github.com/statekeep/statekeep/export/backup"
 	"github.com/statekeep/statekeep/export/migrate"
-	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/outcome"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/internal/upkeep"
@@ -31,7 +31,7 @@ var operatorOperations = map[change.Op]operation{
 	change.Collect: {operator, func(s *scene) run {
 		s.withTerraform()
 		return func() answer {
-			newestOnly := upkeep.Collection{Retention: history.Retention{Versions: 1}}
+			newestOnly := upkeep.Collection{Retention: stack.Retention{Versions: 1}}
 			report, err := s.store.Upkeep.Collect(s.t.Context(), upkeep.Operator{}, newestOnly)
 			return resultOf(err).onlyIf(len(report.Stacks) == 1)
 		}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -25,6 +23,7 @@ const (
 	RuleName    Rule = "name"    // the stack was not renamed, deleted or undeleted since it was authorised
 	RuleMoved   Rule = "moved"   // no migration has taken the stack to another store
 	RuleVacant  Rule = "vacant"  // a name that the change gives out is no other store's
+	RuleCreate  Rule = "create"  // no standing rule keeps the new stack's name for the command create
 	RuleFreeze  Rule = "freeze"  // the stack is not frozen
 	RuleHold    Rule = "hold"    // the stack is not held
 	RuleProtect Rule = "protect" // the stack is not protected
@@ -104,6 +103,7 @@ func (a *attempt) afterDeciding() []check {
 	return []check{
 		{RuleCaller, a.rules.caller, a.checkCallerOnNewName},
 		{RuleVacant, a.rules.vacant, a.checkVacant},
+		{RuleCreate, a.rules.create, a.checkMayAppear},
 		{RuleGuard, a.rules.guard, a.checkJudged},
 	}
 }
@@ -198,7 +198,7 @@ func (a *attempt) checkVacant(ctx context.Context) error {
 		// The stack comes back held, so its name stays in doubt.
 		return registry.CheckOwnName(ctx, a.current.Catalog, a.change.Row.Name)
 	}
-	isEmptyTerraform := a.Op == CreateStack && a.change.Row.Tool == stack.Terraform
+	isEmptyTerraform := a.rules.action == audit.CreateStack && a.change.Row.Tool == stack.Terraform
 	if isEmptyTerraform && !a.change.Revives {
 		if err := registry.CheckNoTombstone(ctx, a.current.Catalog, a.change.Row.Name); err != nil {
 			return err
@@ -207,15 +207,11 @@ func (a *attempt) checkVacant(ctx context.Context) error {
 	return registry.CheckVacant(ctx, a.current.Catalog, a.change.Row.Name)
 }
 
-func (a *attempt) checkNotFrozen(context.Context) error {
-	freeze := a.current.Freeze
-	if freeze == nil {
-		return nil
-	}
-	reason := strings.TrimSuffix(a.current.FreezeReason(), ".")
-	return fault.Restricted.Errorf("Stack %s was frozen by %s at %s: %s. `statekeep unfreeze %[1]s` ends that.",
-		a.current.Name, freeze.User, freeze.Since.Format(time.RFC3339), reason)
+func (a *attempt) checkMayAppear(context.Context) error {
+	return a.current.Rules.CheckMayAppear(a.current.Name)
 }
+
+func (a *attempt) checkNotFrozen(context.Context) error { return a.current.CheckNotFrozen() }
 
 func (a *attempt) checkNotHeld(context.Context) error {
 	if !a.current.Held() {
@@ -224,17 +220,11 @@ func (a *attempt) checkNotHeld(context.Context) error {
 	return fault.Restricted.Errorf("%s", a.current.ExplainHolds())
 }
 
-func (a *attempt) checkNotProtected(context.Context) error {
-	if !a.current.Protected {
-		return nil
-	}
-	return fault.Restricted.Errorf("Stack %s is protected from deletion. `statekeep unprotect %[1]s` ends that.",
-		a.current.Name)
-}
+func (a *attempt) checkNotProtected(context.Context) error { return a.current.CheckNotProtected() }
 
 // checkMayReplace also covers a rename, after which the old name could lead to an empty stack.
 func (a *attempt) checkMayReplace(context.Context) error {
-	if !a.current.Protected {
+	if !a.current.IsProtected() {
 		return nil
 	}
 	return fault.Within(a.By.Check(audit.ImportProtected, a.current.Name), "the stack is protected")

@@ -15,6 +15,7 @@ import (
 	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/ledger"
+	"github.com/statekeep/statekeep/internal/storetest"
 )
 
 // expected says what becomes of each operation under each of the conditions, in their order. It is written from the
@@ -41,72 +42,75 @@ var expected = map[change.Op]string{
 	//                       | | | | | | | | protected
 	//                       | | | | | | | | | moved
 	//                       | | | | | | | | | | foreign
-	change.CreateStack:     "n n n . . . . . . n n a",
-	change.RenameStack:     "n n n n n y n y n n n af",
-	change.DeletePulumi:    "n n n n n y n n n n y a",
-	change.DeleteTerraform: "n n n n n . n n n n y af",
-	change.UndeleteStack:   "n n n n . . y y y n n a",
-	change.PurgeStack:      "n n n n . . y y y n y a",
-	change.TagStack:        "n n n n y y y y y n y a",
-	change.PinVersion:      "n n n n y y y y y n y a",
-	change.Freeze:          "n n n n y y y y y n y a",
-	change.Unfreeze:        "n n n n y y y y y n y a",
-	change.Protect:         "n n n n y y y y . n y a",
-	change.Accept:          "n n n n y y y y y n y a",
-	change.ImportState:     "n n n n n y n y n n y afg",
-	change.RollBack:        "n n n n n n y y y n y afg",
-	change.AdoptStack:      "n n n . . . . . . n n a",
-	change.AdoptVersions:   "n n n n n n n y n n y afg",
-	change.CreateUpdate:    "n n n n y y y y y y y a",
-	change.StartPreview:    "n n n n y y y y y y y a",
-	change.StartRefresh:    "n n n n n y n y y n y a",
-	change.StartDeploy:     "n n n n n y n n y n y a",
-	change.DrawTicket:      "y n y . n . y y y y y -",
-	change.SaveCheckpoint:  "n n y . n . y y y y y -",
-	change.CompleteUpdate:  "n n y . n . y y y y y af",
-	change.CancelUpdate:    "n n n . y . y y y y y a",
-	change.ExpireUpdate:    "n n n . n . y y y y y af",
-	change.AbandonUpdate:   "n y y . . . y y y y y a",
-	change.FoldUpdate:      "n y y . . . y y y n y afg",
-	change.FoldPreview:     "n y y y y y y y y y y -",
-	change.LockToPlan:      "n n n n n y y y y y y a",
-	change.LockToApply:     "n n n n n y n n y n y a",
-	change.LockToPush:      "n n n n n y n n n n y a",
-	change.WriteState:      "n n y k k . y y y k y a",
-	change.PushState:       "n n y k k . y y k k y a",
-	unlockedWrite:          "n n n k k y k k k k y afg",
-	change.KeepRefused:     "n n n k k k k k k k k a",
-	change.Unlock:          "n n y n n . y y y y y af",
-	change.BreakLock:       "n n n n y . y y y y y a",
-	change.ReportLock:      "n . . . . . y y y y y -",
-	change.Collect:         "n . . y y y y y y n y a",
-	change.RotateKey:       "n . . y y y y y y n y a",
-	change.CopyStack:       "n . . . . . . . . n y a",
-	change.RestoreStack:    "n . . . . . . . . n n a",
+	//                       | | | | | | | | | | | only by create
+	change.CreateStack:     "n n n . . . . . . n n n a",
+	change.DeclareStack:    "n n n . . . . . . n n y a",
+	change.RenameStack:     "n n n n n y n y n n n y af",
+	change.DeletePulumi:    "n n n n n y n n n n y . a",
+	change.DeleteTerraform: "n n n n n . n n n n y . af",
+	change.UndeleteStack:   "n n n n . . y y y n n y a",
+	change.PurgeStack:      "n n n n . . y y y n y . a",
+	change.TagStack:        "n n n n y y y y y n y . a",
+	change.PinVersion:      "n n n n y y y y y n y . a",
+	change.Freeze:          "n n n n y y y y y n y . a",
+	change.Unfreeze:        "n n n n y y y y y n y . a",
+	change.Protect:         "n n n n y y y y . n y . a",
+	change.Accept:          "n n n n y y y y y n y . a",
+	change.ImportState:     "n n n n n y n y n n y . afg",
+	change.RollBack:        "n n n n n n y y y n y . afg",
+	change.AdoptStack:      "n n n . . . . . . n n n a",
+	change.AdoptVersions:   "n n n n n n n y n n y . afg",
+	change.CreateUpdate:    "n n n n y y y y y y y . a",
+	change.StartPreview:    "n n n n y y y y y y y . a",
+	change.StartRefresh:    "n n n n n y n y y n y . a",
+	change.StartDeploy:     "n n n n n y n n y n y y a",
+	change.DrawTicket:      "y n y . n . y y y y y . -",
+	change.SaveCheckpoint:  "n n y . n . y y y y y . -",
+	change.CompleteUpdate:  "n n y . n . y y y y y . af",
+	change.CancelUpdate:    "n n n . y . y y y y y . a",
+	change.ExpireUpdate:    "n n n . n . y y y y y . af",
+	change.AbandonUpdate:   "n y y . . . y y y y y . a",
+	change.FoldUpdate:      "n y y . . . y y y n y . afg",
+	change.FoldPreview:     "n y y y y y y y y y y . -",
+	change.LockToPlan:      "n n n n n y y y y y y . a",
+	change.LockToApply:     "n n n n n y n n y n y . a",
+	change.LockToPush:      "n n n n n y n n n n y . a",
+	change.WriteState:      "n n y k k . y y y k y y a",
+	change.PushState:       "n n y k k . y y k k y . a",
+	unlockedWrite:          "n n n k k y k k k k y . afg",
+	change.KeepRefused:     "n n n k k k k k k k k . a",
+	change.Unlock:          "n n y n n . y y y y y . af",
+	change.BreakLock:       "n n n n y . y y y y y . a",
+	change.ReportLock:      "n . . . . . y y y y y . -",
+	change.Collect:         "n . . y y y y y y n y . a",
+	change.RotateKey:       "n . . y y y y y y n y . a",
+	change.CopyStack:       "n . . . . . . . . n y y a",
+	change.RestoreStack:    "n . . . . . . . . n n y a",
 
-	change.CreateToken:     "n n n . . . . . . y y a",
-	change.RevokeToken:     "w n n . . . . . . w w a",
-	change.ResumeTokens:    "n n n . . . . . . y y a",
-	change.AddGrant:        "n n n . . . . . . y y a",
-	change.RemoveGrant:     "w n n . . . . . . w w a",
-	change.AddTrust:        "n n n . . . . . . y y a",
-	change.RemoveTrust:     "w n n . . . . . . w w a",
-	change.AddWebhook:      "n n n . . . . . . y y a",
-	change.RemoveWebhook:   "w n n . . . . . . w w a",
-	change.PauseWebhook:    "w n n . . . . . . w w a",
-	change.ResumeWebhook:   "n n n . . . . . . y y a",
-	change.TestWebhook:     "n n n . . . . . . y y a",
-	change.SignIn:          "y n y . . . . . . y y a",
-	change.SignOut:         "y n y . . . . . . y y a",
-	change.DropSpent:       "n . . . . . . . . y y -",
-	change.SaveOutcome:     "y . . . . . . . . y y a",
-	change.ChangeKeys:      "y . . . . . . . . y y a",
-	change.ChangeRoster:    "n . . . . . . . . y y -",
-	change.AcceptNames:     "n n n . . . . . . y y a",
-	change.SetGuardRule:    "n n n . . . . . . y y a",
-	change.RemoveGuardRule: "n n n . . . . . . y y a",
-	change.MarkMoved:       "n . . . . . . . . y y a",
-	change.MarkTransfer:    "n . . . . . . . . y y a",
+	change.CreateToken:   "n n n . . . . . . y y . a",
+	change.RotateToken:   "n n n . . . . . . y y . a",
+	change.RevokeToken:   "w n n . . . . . . w w . a",
+	change.ResumeTokens:  "n n n . . . . . . y y . a",
+	change.AddGrant:      "n n n . . . . . . y y . a",
+	change.RemoveGrant:   "w n n . . . . . . w w . a",
+	change.AddTrust:      "n n n . . . . . . y y . a",
+	change.RemoveTrust:   "w n n . . . . . . w w . a",
+	change.AddWebhook:    "n n n . . . . . . y y . a",
+	change.RemoveWebhook: "w n n . . . . . . w w . a",
+	change.PauseWebhook:  "w n n . . . . . . w w . a",
+	change.ResumeWebhook: "n n n . . . . . . y y . a",
+	change.TestWebhook:   "n n n . . . . . . y y . a",
+	change.SignIn:        "y n y . . . . . . y y . a",
+	change.SignOut:       "y n y . . . . . . y y . a",
+	change.DropSpent:     "n . . . . . . . . y y . -",
+	change.SaveOutcome:   "y . . . . . . . . y y . a",
+	change.ChangeKeys:    "y . . . . . . . . y y . a",
+	change.ChangeRoster:  "n . . . . . . . . y y . -",
+	change.AcceptNames:   "n n n . . . . . . y y . a",
+	change.SetRule:       "n n n . . . . . . y y . a",
+	change.RemoveRule:    "n n n . . . . . . y y . a",
+	change.MarkMoved:     "n . . . . . . . . y y . a",
+	change.MarkTransfer:  "n . . . . . . . . y y . a",
 }
 
 // A condition is something that can happen between a use case's look at the store and its commit.
@@ -127,6 +131,7 @@ var conditions = []condition{
 	{"protected", func(s *scene) { s.restrict(`{"protected":true}`) }},
 	{"moved", (*scene).move},
 	{"foreign", (*scene).giveNamesAway},
+	{"only by create", settingRule("require-create", `{}`)},
 }
 
 func TestEachOperationHasItsRules(t *testing.T) {
@@ -152,6 +157,28 @@ func TestEachOperationUnderEachRule(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+// settingRule returns the condition of a standing rule on the scene's project.
+func settingRule(kind, setting string) func(*scene) {
+	return func(s *scene) {
+		s.exec(`INSERT INTO standing_rules VALUES ($1, $2, $3, 'ops', 1)`, kind, s.pattern(), setting)
+	}
+}
+
+func TestAStandingRuleStopsWhatTheStacksOwnRestrictionWould(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, storetest.SQLiteWithLedger(t))
+	for _, c := range []condition{
+		{"frozen", settingRule("freeze", `{"reason":"a release"}`)}, {"protected", settingRule("protect", `{}`)},
+	} {
+		column := slices.IndexFunc(conditions, func(own condition) bool { return own.name == c.name })
+		for _, op := range slices.Sorted(maps.Keys(expected)) {
+			if want := strings.Fields(expected[op])[column]; want != "." {
+				t.Run(c.name+"/"+string(op), func(t *testing.T) { require.Equal(t, want, w.outcome(t, op, c)) })
+			}
+		}
 	}
 }
 
@@ -262,7 +289,7 @@ func (s *scene) rename() {
 		return
 	}
 	if !s.deleted {
-		s.adminTerraform().Do(http.MethodDelete, s.address()+"?ID="+s.lock, "").Is(http.StatusOK)
+		s.adminTerraform().Do(http.MethodDelete, s.address()+"?force=true&ID="+s.lock, "").Is(http.StatusOK)
 	}
 	s.admin.Post(s.api()+"/undelete", `{"as":"acme/other-`+s.project+`/dev"}`).Is(http.StatusOK)
 }

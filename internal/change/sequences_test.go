@@ -25,7 +25,7 @@ func TestEveryFormerAddressOfATerraformStackIsGone(t *testing.T) {
 		var former []string
 		for _, next := range []string{"b", "c", "d"} {
 			former = append(former, s.address())
-			s.adminTerraform().Do(http.MethodDelete, s.address(), "").Is(http.StatusOK)
+			s.adminTerraform().Do(http.MethodDelete, s.address()+"?force=true", "").Is(http.StatusOK)
 			name := "acme/" + s.project + "/" + next
 			s.admin.Post(s.api()+"/undelete", `{"as":"`+name+`"}`).Is(http.StatusOK)
 			s.name = name
@@ -101,7 +101,7 @@ func TestRecoverHoldsTheStacksWhoseRunsItCutsOff(t *testing.T) {
 func TestADeleteThatEndsAnotherUsersLockIsAuditedAsABreak(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		s := w.newScene(t, "writer").withLock()
-		s.adminTerraform().Do(http.MethodDelete, s.address()+"?ID="+s.lock, "").Is(http.StatusOK)
+		s.adminTerraform().Do(http.MethodDelete, s.address()+"?force=true&ID="+s.lock, "").Is(http.StatusOK)
 		require.Len(t, s.admin.Audit("lock.break"), 1)
 		require.Len(t, s.admin.Audit("stack.delete"), 1)
 	})

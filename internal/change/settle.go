@@ -15,6 +15,7 @@ import (
 	"github.com/statekeep/statekeep/internal/patience"
 	"github.com/statekeep/statekeep/internal/record"
 	"github.com/statekeep/statekeep/internal/registry"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // A reading is what every transaction reads in its first round trip, once it has its lock.
@@ -22,6 +23,8 @@ type reading struct {
 	view  ledger.View
 	stamp auth.Stamp
 	moves []registry.Move
+	// standingRules are read only for a change to a stack.
+	standingRules stack.StandingRules
 	// isCommitted is set if an earlier transaction of the attempt went through after all.
 	isCommitted bool
 }

@@ -42,8 +42,8 @@ type StoreChange struct {
 	Webhooks webhook.Edit
 	Roster   roster.Edit
 
-	GuardRules registry.GuardRuleEdit
-	Tombstones registry.TombstoneEdit
+	StandingRules registry.StandingRuleEdit
+	Tombstones    registry.TombstoneEdit
 
 	AddedMoves, RemovedMoves []registry.Move
 	Transfer                 *registry.Transfer
@@ -146,7 +146,7 @@ func (a *attempt) decideOnStore(ctx context.Context, tx *catalog.ChangeTx, decid
 func (s StoreChange) record(ctx context.Context, tx *catalog.ChangeTx, by audit.Actor) (record.Record, error) {
 	r := record.Record{Deliveries: s.Deliveries, Store: &record.Store{
 		Accounts: s.Accounts, Webhooks: s.Webhooks, Roster: s.Roster,
-		GuardRules: s.GuardRules, Tombstones: s.Tombstones,
+		StandingRules: s.StandingRules, Tombstones: s.Tombstones,
 		AddedMoves: s.AddedMoves, RemovedMoves: s.RemovedMoves, Transfer: s.Transfer, Doubt: s.Doubt,
 	}}
 	if s.Action != noAction {

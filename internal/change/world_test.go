@@ -191,7 +191,7 @@ func (s *scene) withTerraform() *scene {
 }
 
 func (s *scene) withDeleted() *scene {
-	s.withTerraform().adminTerraform().Do(http.MethodDelete, s.address(), "").Is(http.StatusOK)
+	s.withTerraform().adminTerraform().Do(http.MethodDelete, s.address()+"?force=true", "").Is(http.StatusOK)
 	s.deleted = true
 	return s
 }
@@ -287,7 +287,7 @@ func (s *scene) durable() []string {
 		UNION ALL SELECT target || pattern FROM moves
 		UNION ALL SELECT origin || only_patterns FROM filling
 		UNION ALL SELECT accepted FROM doubt
-		UNION ALL SELECT pattern || mode FROM guard_rules
+		UNION ALL SELECT kind || pattern || setting FROM standing_rules
 		UNION ALL SELECT name FROM tombstones
 		UNION ALL SELECT id FROM servers
 		UNION ALL SELECT CAST(revision AS TEXT) FROM key_ring

@@ -16,7 +16,7 @@ func (c *Client) Accept(ctx context.Context, name string, doubtOnly bool) (Accep
 // needs a look at its own stack. The result has the stacks that were accepted, and those that are still held
 // or flagged.
 func (c *Client) AcceptDoubted(ctx context.Context, pattern string) ([]Accepted, error) {
-	list, err := c.Stacks(ctx, pattern, false)
+	list, err := c.Stacks(ctx, StackQuery{Pattern: pattern})
 	if err != nil {
 		return nil, err
 	}

@@ -2,10 +2,12 @@ package client
 
 import "context"
 
-// Stacks returns all stacks that match a pattern, or all deleted ones.
-func (c *Client) Stacks(ctx context.Context, pattern string, deleted bool) (StackList, error) {
+// StackQuery selects stacks. What is left zero selects all that are not deleted.
+type StackQuery = ListStacksParams
+
+// Stacks returns all stacks that a query selects.
+func (c *Client) Stacks(ctx context.Context, params StackQuery) (StackList, error) {
 	all := StackList{Stacks: []Stack{}}
-	params := ListStacksParams{Pattern: pattern, Deleted: deleted}
 	for {
 		page, err := c.ListStacks(ctx, params)
 		if err != nil {

@@ -49,8 +49,8 @@ func New(policy Policy, db *catalog.DB, states *states.Reader) *Guard {
 func (g *Guard) DefaultMode() stack.GuardMode { return g.policy.Mode }
 
 func (g *Guard) modeOf(ctx context.Context, name stack.Name) (stack.GuardMode, error) {
-	rules, err := registry.GuardRules(ctx, g.db)
-	return stack.GuardModeOf(name, rules, g.policy.Mode), err
+	rules, err := registry.StandingRules(ctx, g.db)
+	return rules.GuardMode(name, g.policy.Mode), err
 }
 
 // Judge compares a state with the stack's head, and with the good version of any alarm.
@@ -64,7 +64,7 @@ func (g *Guard) JudgeRun(ctx context.Context, of lookup.Stack, run Run, next che
 	if err != nil {
 		return Verdict{}, err
 	}
-	w := g.policy.weigh(run, before, next, of.Protected)
+	w := g.policy.weigh(run, before, next, of.IsProtected())
 	lifts, err := g.endsAlarm(ctx, of, run.Intent, next)
 	if err != nil {
 		return Verdict{}, err

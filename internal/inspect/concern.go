@@ -47,6 +47,7 @@ type evidence struct {
 	locks          map[uuid.UUID]*locks.Lock
 	endings        map[uuid.UUID]history.Ending
 	stuck, refused []uuid.UUID
+	rules          stack.StandingRules
 }
 
 func readEvidence(ctx context.Context, q catalog.Querier, now time.Time, lockOverdue time.Duration) (evidence, error) {
@@ -66,6 +67,10 @@ func readEvidence(ctx context.Context, q catalog.Querier, now time.Time, lockOve
 	if err != nil {
 		return e, err
 	}
+	e.rules, err = registry.StandingRules(ctx, q)
+	if err != nil {
+		return e, err
+	}
 	e.refused, err = history.RefusedSinceHead(ctx, q)
 	return e, err
 }
@@ -76,6 +81,11 @@ func (e evidence) suspects(ctx context.Context, q catalog.Querier) ([]stack.Row,
 	if err != nil {
 		return nil, err
 	}
+	frozen, err := registry.Under(ctx, q, e.rules.OfKind(stack.FreezeRule))
+	if err != nil {
+		return nil, err
+	}
+	suspects = append(suspects, frozen...)
 	others := slices.Concat(e.stuck, e.refused)
 	for id, lock := range e.locks {
 		if e.isOverdue(lock) || lock.Takeable(e.now, locks.LeaseTime) {
@@ -98,8 +108,8 @@ func (e evidence) isOverdue(lock *locks.Lock) bool {
 	return lock != nil && e.now.Sub(lock.TakenAt) >= e.lockOverdue
 }
 
-func (e evidence) withLock(row stack.Row) lookup.Stack {
-	return lookup.Stack{Row: row, Lock: e.locks[row.ID]}
+func (e evidence) stackOf(row stack.Row) lookup.Stack {
+	return lookup.Stack{Row: row, Lock: e.locks[row.ID], Rules: e.rules}
 }
 
 // concerns returns what is wrong with a stack, the most urgent first.
@@ -114,8 +124,8 @@ func (e evidence) concerns(row stack.Row) []Concern {
 	note(Held, row.Held())
 	note(Dropped, row.Flagged != nil)
 	note(Unsound, ending.Has(history.FlagIntegrity) || slices.Contains(e.stuck, row.ID))
-	note(Frozen, row.Freeze != nil)
-	note(LockedLong, e.isOverdue(e.locks[row.ID]) || e.withLock(row).LockIsSilent(e.now))
+	note(Frozen, e.stackOf(row).IsFrozen())
+	note(LockedLong, e.isOverdue(e.locks[row.ID]) || e.stackOf(row).LockIsSilent(e.now))
 	note(Pending, ending.Has(history.FlagPending))
 	note(LastFailed, unclean && !ending.Result.IsClean())
 	note(RefusedWrite, slices.Contains(e.refused, row.ID))

@@ -26,8 +26,8 @@ type Contents struct {
 func (s *Service) Contents(
 	ctx context.Context, caller auth.Caller, name stack.Name, number int, text string,
 ) (Contents, error) {
-	detail := Which{Version: number}.String() + ", masked"
-	found, err := s.finder.FindToRead(ctx, caller, audit.ReadState, lookup.Either(name), detail)
+	detail := Which{Version: number}.String()
+	found, err := s.finder.FindToRead(ctx, caller, audit.ViewState, lookup.Either(name), detail)
 	if err != nil {
 		return Contents{}, err
 	}
@@ -44,8 +44,10 @@ func (s *Service) Contents(
 	contents := Contents{Stack: found, Outputs: view.Outputs(), Pending: inventory.Pending, Opaque: inventory.Opaque}
 	if text == "" {
 		contents.Tree = view.Tree()
-	} else {
-		contents.Tree = view.Search(text)
+		return contents, nil
+	}
+	for _, match := range view.Search(text) {
+		contents.Tree = append(contents.Tree, match.Node)
 	}
 	return contents, nil
 }

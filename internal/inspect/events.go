@@ -41,10 +41,14 @@ func (s *Service) Result(
 	return p.result, err
 }
 
-// Events returns the engine events of an update or a preview. update is an ID or a version number.
+// Events returns the engine events of an update or a preview. update is an ID or a version number. The events are not
+// masked, and hold the states of resources.
 func (s *Service) Events(
 	ctx context.Context, caller auth.Caller, name stack.Name, update string,
 ) (pulumistate.Events, error) {
+	if err := auth.Authorize(ctx, s.db, caller, audit.ReadState, name); err != nil {
+		return pulumistate.Events{}, err
+	}
 	found, err := s.finder.FindToRead(ctx, caller, audit.ReadEvents, lookup.Pulumi(name), "")
 	if err != nil {
 		return pulumistate.Events{}, err

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -35,6 +36,8 @@ type Service struct {
 	guard    *guard.Guard
 	// lockOverdue is the age at which a lock counts as held for too long.
 	lockOverdue time.Duration
+	// lastReferences is what the last look for dependents found.
+	lastReferences atomic.Pointer[referencesByHead]
 }
 
 // New returns the service.
@@ -102,24 +105,24 @@ func (s *Service) DeletedStack(
 	return lookup.Stack{Row: row}, audit.WriteAlone(ctx, s.db, audit.About(row, caller.Actor, audit.ViewStack, ""))
 }
 
-// GuardRules are the guard's standing rules, and its mode where none matches.
-type GuardRules struct {
-	Rules   []stack.GuardRule
-	Default stack.GuardMode
+// RuleList has standing rules, and the guard's mode where none matches.
+type RuleList struct {
+	Rules            stack.StandingRules
+	DefaultGuardMode stack.GuardMode
 }
 
-// GuardRules returns the rules that could bear on a stack which the caller may read.
-func (s *Service) GuardRules(ctx context.Context, caller auth.Caller) (GuardRules, error) {
-	if err := s.Admit(ctx, caller, audit.ListGuardRules); err != nil {
-		return GuardRules{}, err
+// Rules returns the standing rules that could bear on a stack which the caller may see.
+func (s *Service) Rules(ctx context.Context, caller auth.Caller) (RuleList, error) {
+	if err := s.Admit(ctx, caller, audit.ListRules); err != nil {
+		return RuleList{}, err
 	}
 	takeover := s.db.Takeover()
-	rules, err := registry.GuardRules(ctx, s.db)
+	rules, err := registry.StandingRules(ctx, s.db)
 	if err != nil {
-		return GuardRules{}, err
+		return RuleList{}, err
 	}
-	isHidden := func(rule stack.GuardRule) bool { return !caller.CanWithin(audit.ViewStack, rule.Pattern) }
-	visible := GuardRules{Rules: slices.DeleteFunc(rules, isHidden), Default: s.guard.DefaultMode()}
+	isHidden := func(rule stack.StandingRule) bool { return !caller.CanWithin(audit.ViewStack, rule.Pattern) }
+	visible := RuleList{Rules: slices.DeleteFunc(rules, isHidden), DefaultGuardMode: s.guard.DefaultMode()}
 	return visible, s.finder.FlushAt(ctx, takeover)
 }
 

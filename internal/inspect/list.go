@@ -17,17 +17,6 @@ import (
 	"github.com/statekeep/statekeep/locks"
 )
 
-// A Filter selects a page of stacks. With a TagName it keeps the stacks that have the tag, with TagValue if that is
-// given. An empty Tool, Org or Project matches any.
-type Filter struct {
-	Tool              stack.Tool
-	Org, Project      string
-	Pattern           stack.Pattern
-	TagName, TagValue string
-	After             stack.Name
-	Limit             int
-}
-
 // A Listing is a page of stacks, in the order of their names. It can be empty and still have a next page.
 type Listing struct {
 	Stacks []lookup.Stack
@@ -51,7 +40,7 @@ func (s *Service) List(ctx context.Context, caller auth.Caller, filter Filter) (
 	}
 	listing, err := s.listingOf(ctx, takeover, rows)
 	listing.Next = next
-	return listing, err
+	return filter.narrow(listing), err
 }
 
 // Locked returns every stack that is locked.
@@ -80,9 +69,12 @@ func (s *Service) Locked(ctx context.Context, caller auth.Caller, pattern stack.
 	return listing, err
 }
 
-// DeletedStacks returns every stack that can be undeleted.
-func (s *Service) DeletedStacks(ctx context.Context, caller auth.Caller, pattern stack.Pattern) (Listing, error) {
+// DeletedStacks returns, in one page, the stacks that can be undeleted.
+func (s *Service) DeletedStacks(ctx context.Context, caller auth.Caller, filter Filter) (Listing, error) {
 	if err := s.Admit(ctx, caller, audit.ListStacks); err != nil {
+		return Listing{}, err
+	}
+	if err := filter.validate(); err != nil {
 		return Listing{}, err
 	}
 	takeover := s.db.Takeover()
@@ -90,9 +82,10 @@ func (s *Service) DeletedStacks(ctx context.Context, caller auth.Caller, pattern
 	if err != nil {
 		return Listing{}, err
 	}
-	return s.listingOf(ctx, takeover, slices.DeleteFunc(all, func(row stack.Row) bool {
-		return !row.Deleted() || !pattern.Matches(row.Name) || !caller.Can(audit.ViewStack, row.Name)
+	listing, err := s.listingOf(ctx, takeover, slices.DeleteFunc(all, func(row stack.Row) bool {
+		return !row.Deleted() || !filter.matchesRow(row) || !caller.Can(audit.ViewStack, row.Name)
 	}))
+	return filter.narrow(listing), err
 }
 
 // Orgs returns the default org, and the orgs that the caller's grants reach. An org exists once a grant names it, or it
@@ -134,24 +127,7 @@ func (s *Service) page(ctx context.Context, caller auth.Caller, f Filter) ([]sta
 	if len(rows) == f.Limit {
 		next = new(rows[len(rows)-1].Name)
 	}
-	return slices.DeleteFunc(rows, func(row stack.Row) bool { return !f.matches(row) }), next, nil
-}
-
-func (f Filter) validate() error {
-	if f.Org != "" {
-		if err := stack.ValidatePart("org", f.Org); err != nil {
-			return err
-		}
-	}
-	if f.Project != "" {
-		return stack.ValidatePart("project", f.Project)
-	}
-	return nil
-}
-
-func (f Filter) matches(row stack.Row) bool {
-	hasTag := f.TagName == "" || len(row.Tags.Lacking(stack.Tags{f.TagName: f.TagValue})) == 0
-	return hasTag && f.Pattern.Matches(row.Name)
+	return slices.DeleteFunc(rows, func(row stack.Row) bool { return !f.matchesRow(row) }), next, nil
 }
 
 // readable reads on until it has enough stacks that the caller may see. The last name of a page is the cursor for the
@@ -178,16 +154,20 @@ func readable(ctx context.Context, q catalog.Querier, caller auth.Caller, query 
 	}
 }
 
-// listingOf adds the locks, and the keys of only those stacks that have something sealed to show. The rows were
-// read under the takeover.
+// listingOf adds the locks, the standing rules, and the keys of only those stacks that have something sealed to show.
+// The rows were read under the takeover.
 func (s *Service) listingOf(ctx context.Context, takeover int, rows []stack.Row) (Listing, error) {
 	held, err := locks.ByStack(ctx, s.db)
 	if err != nil {
 		return Listing{}, err
 	}
+	rules, err := registry.StandingRules(ctx, s.db)
+	if err != nil {
+		return Listing{}, err
+	}
 	var listing Listing
 	for _, row := range rows {
-		listed := lookup.Stack{Row: row, Lock: held[row.ID]}
+		listed := lookup.Stack{Row: row, Lock: held[row.ID], Rules: rules}
 		hasNote := listed.Lock != nil && listed.Lock.Note != nil
 		if hasNote || row.Freeze != nil {
 			listed.Keys, err = s.keysToShow(ctx, row)

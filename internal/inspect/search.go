@@ -28,12 +28,12 @@ type Found struct {
 // FoundIn is what a search found in one stack, or why it could not look there.
 type FoundIn struct {
 	Stack     stack.Name
-	Resources []checkpoint.Label
+	Resources []checkpoint.Match
 	Opaque    string
 	Damage    error
 }
 
-// Search looks through current states for resources with text in their ID, name or type. It opens each state, because
+// Search looks through current states as [checkpoint.View.Search] does. It opens each state, because
 // an index would give away at rest what the sealing hides.
 func (s *Service) Search(
 	ctx context.Context, caller auth.Caller, text string, pattern stack.Pattern, after stack.Name,
@@ -66,11 +66,7 @@ func (s *Service) searchIn(ctx context.Context, caller auth.Caller, row stack.Ro
 	if fault.IsDamage(err) || errors.Is(err, fault.Blocked) {
 		return FoundIn{Stack: row.Name, Damage: err}, nil
 	}
-	in := FoundIn{Stack: row.Name, Opaque: inventory.Opaque}
-	for _, resource := range inventory.View().Search(text) {
-		in.Resources = append(in.Resources, resource.Label)
-	}
-	return in, err
+	return FoundIn{Stack: row.Name, Resources: inventory.View().Search(text), Opaque: inventory.Opaque}, err
 }
 
 func (s *Service) listedInventory(

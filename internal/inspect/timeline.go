@@ -8,6 +8,7 @@ import (
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // Timeline is part of a stack's history, the newest first.
@@ -27,9 +28,27 @@ func (s *Service) Timeline(ctx context.Context, caller auth.Caller, ref lookup.R
 	if err != nil {
 		return Timeline{}, err
 	}
-	return catalog.InSnapshot(ctx, s.db, func(q catalog.Querier) (Timeline, error) {
+	timeline, err := catalog.InSnapshot(ctx, s.db, func(q catalog.Querier) (Timeline, error) {
 		return readTimeline(ctx, q, found, skip, limit)
 	})
+	if !caller.Can(audit.ReadState, found.Name) {
+		for i := range timeline.Versions {
+			timeline.Versions[i].Program.Config = nil // It is not masked, and has ciphertexts.
+		}
+	}
+	return timeline, err
+}
+
+// Latest returns the newest version of a Pulumi stack with its config, or the zero Version.
+func (s *Service) Latest(ctx context.Context, caller auth.Caller, name stack.Name) (history.Version, error) {
+	if err := auth.Authorize(ctx, s.db, caller, audit.ReadState, name); err != nil {
+		return history.Version{}, err
+	}
+	timeline, err := s.Timeline(ctx, caller, lookup.Pulumi(name), 0, 1)
+	if err != nil || len(timeline.Versions) == 0 {
+		return history.Version{}, err
+	}
+	return timeline.Versions[0], nil
 }
 
 func readTimeline(ctx context.Context, q catalog.Querier, of lookup.Stack, skip, limit int) (Timeline, error) {

@@ -72,7 +72,7 @@ func triage(ctx context.Context, q catalog.Querier, caller auth.Caller, query Tr
 		isWanted := caller.Can(audit.ViewStack, row.Name) && mentions(row, words)
 		concerns := e.concerns(row)
 		if isWanted && len(concerns) > 0 && t.Concerns[row.ID] == nil {
-			t.Troubled = append(t.Troubled, e.withLock(row))
+			t.Troubled = append(t.Troubled, e.stackOf(row))
 			t.Concerns[row.ID] = concerns
 		}
 	}
@@ -100,7 +100,7 @@ func triage(ctx context.Context, q catalog.Querier, caller auth.Caller, query Tr
 	}
 	for _, row := range rows {
 		if t.Concerns[row.ID] == nil && mentions(row, words) {
-			t.Sound = append(t.Sound, e.withLock(row))
+			t.Sound = append(t.Sound, e.stackOf(row))
 		}
 	}
 	if limit < count {

@@ -17,7 +17,8 @@ var ownProtocol = []string{
 	"objects",             // An upload is reserved before its change, and garbage is removed afterwards.
 	"blobs", "blob_parts", // These are the blob store.
 	"log", "commits", "snapshots", "stack_records", // Records are published after their change.
-	"servers",  // Heartbeats keep the roster.
+	"servers",             // Heartbeats keep the roster.
+	"duties", "schedules", // Servers agree among themselves on who does a chore, and how often.
 	"key_ring", // This copies the ring in the blobs, whose create-only put decides.
 }
 

@@ -1,6 +1,7 @@
 package lookup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -53,7 +54,8 @@ var ErrOtherTool = errors.New("the stack is the other tool's")
 func errOtherTool(row stack.Row) error {
 	advice := "choose another name"
 	if row.Tool == stack.Terraform {
-		advice = "Pulumi can only read its outputs, so for a stack of Pulumi's, choose another name"
+		advice = "Pulumi can only read its outputs. Use `statekeep rm`, `rename` or `tag` on it, " +
+			"and for a new stack of Pulumi's, choose another name"
 	}
 	return fault.Conflict.Wrap(ErrOtherTool, "stack %s holds %s state, and a stack belongs to one tool: %s",
 		row.Name, row.Tool, advice)
@@ -143,6 +145,7 @@ func (f *Finder) read(ctx context.Context, selected catalog.Statement) (Stack, [
 		registry.ReadingRow(&found.Row, selected),
 		locks.Reading(&found.Lock, selected),
 		encryption.ReadingKeys(&wrapped, selected),
+		registry.ReadingStandingRules(&found.Rules),
 	}
 	if err := f.db.Run(ctx, append(steps, f.ledger.ViewingStack(&view, selected)...)...); err != nil {
 		return Stack{}, nil, err
@@ -176,10 +179,7 @@ func (f *Finder) findGone(ctx context.Context, ref Ref) (Stack, error) {
 		return Stack{}, tombstone
 	}
 	if row.ID == uuid.Nil {
-		if err := f.CheckMayBeEmpty(ctx, Stack{Row: stack.Row{Name: ref.Name}}); err != nil {
-			return Stack{}, err
-		}
-		return Stack{}, fault.NotFound.Errorf("stack %s does not exist", ref.Name)
+		return Stack{}, f.errUnknown(ctx, ref)
 	}
 	found := Stack{Row: row}
 	found.Keys, err = f.ring.Keys(ctx, found.ID)
@@ -190,6 +190,43 @@ func (f *Finder) findGone(ctx context.Context, ref Ref) (Stack, error) {
 		return found, found.ErrRenamed(ref.Name)
 	}
 	return found, found.ErrDeleted()
+}
+
+// errUnknown returns the error for a name that nothing is known of.
+func (f *Finder) errUnknown(ctx context.Context, ref Ref) error {
+	if err := f.CheckMayBeEmpty(ctx, Stack{Row: stack.Row{Name: ref.Name}}); err != nil {
+		return err
+	}
+	if ref.Tool == stack.Terraform { // Terraform would go on from an empty state.
+		rules, err := registry.StandingRules(ctx, f.db)
+		if err != nil {
+			return err
+		}
+		if err := rules.CheckMayAppear(ref.Name); err != nil {
+			return err
+		}
+	}
+	absent := fault.NotFound.Errorf("stack %s does not exist", ref.Name)
+	if ref.Tool != "" {
+		return absent
+	}
+	return f.withNewName(ctx, absent, ref.Name)
+}
+
+// withNewName adds what a Pulumi stack of that name is called now. Only the audit log remembers its former names.
+func (f *Finder) withNewName(ctx context.Context, absent error, name stack.Name) error {
+	id, err := audit.LastCalled(ctx, f.db, name)
+	if err != nil || id == uuid.Nil {
+		return cmp.Or(err, absent)
+	}
+	row, err := registry.ByID(ctx, f.db, id)
+	switch {
+	case errors.Is(err, fault.Gone):
+		return absent
+	case err != nil:
+		return err
+	}
+	return fault.Advise(absent, "It has been renamed to %s", row.Name)
 }
 
 // lastNamed returns the stack that has or had the name, or else the zero row. It fails for a name with a tombstone.

@@ -26,6 +26,8 @@ type Stack struct {
 	Lock *locks.Lock
 	// Keys is nil where nothing of the stack needs opening.
 	Keys *encryption.Keys
+	// Rules are all of the store's, since a change may give the stack another name.
+	Rules stack.StandingRules
 }
 
 // NewStack returns a stack that is yet to be created, with its first key.
@@ -43,7 +45,9 @@ func Read(ctx context.Context, q catalog.Querier, id uuid.UUID) (Stack, error) {
 func (s Stack) Reread(ctx context.Context, q catalog.Querier) (Stack, error) {
 	now := Stack{Keys: s.Keys}
 	id := catalog.ID(s.ID)
-	if err := q.Run(ctx, registry.ReadingRow(&now.Row, id), locks.Reading(&now.Lock, id)); err != nil {
+	err := q.Run(ctx,
+		registry.ReadingRow(&now.Row, id), locks.Reading(&now.Lock, id), registry.ReadingStandingRules(&now.Rules))
+	if err != nil {
 		return s, err
 	}
 	if now.ID == uuid.Nil {
@@ -69,7 +73,7 @@ func (s Stack) LockingUpdate(ctx context.Context, q catalog.Querier) (*journal.U
 	return &update, nil
 }
 
-// FreezeReason returns why a frozen stack is frozen.
+// FreezeReason returns the reason for the stack's own freeze.
 func (s Stack) FreezeReason() string {
 	if s.Freeze == nil || s.Keys == nil {
 		return ""

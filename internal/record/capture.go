@@ -48,15 +48,15 @@ func captureStore(ctx context.Context, q catalog.Querier, take func(Record) erro
 	if err != nil {
 		return err
 	}
-	rules, err := registry.GuardRules(ctx, q)
+	rules, err := registry.StandingRules(ctx, q)
 	if err != nil {
 		return err
 	}
 	store := &Store{
 		Accounts: auth.Edit{Added: accounts}, Webhooks: webhook.Edit{Saved: hooks}, Roster: servers,
 		AddedMoves: ownership.Moves, Doubt: &ownership.Doubt,
-		GuardRules: registry.GuardRuleEdit{Saved: rules},
-		Tombstones: registry.TombstoneEdit{Added: ownership.Tombstones},
+		StandingRules: registry.StandingRuleEdit{Saved: rules},
+		Tombstones:    registry.TombstoneEdit{Added: ownership.Tombstones},
 	}
 	if transfer.Origin != "" {
 		store.Transfer = &transfer

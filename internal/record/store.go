@@ -17,8 +17,8 @@ type Store struct {
 	Webhooks webhook.Edit `json:"webhooks,omitzero"`
 	Roster   roster.Edit  `json:"roster,omitzero"`
 
-	GuardRules registry.GuardRuleEdit `json:"guardRules,omitzero"`
-	Tombstones registry.TombstoneEdit `json:"tombstones,omitzero"`
+	StandingRules registry.StandingRuleEdit `json:"standingRules,omitzero"`
+	Tombstones    registry.TombstoneEdit    `json:"tombstones,omitzero"`
 
 	AddedMoves   []registry.Move    `json:"addedMoves,omitempty"`
 	RemovedMoves []registry.Move    `json:"removedMoves,omitempty"`
@@ -44,7 +44,7 @@ func (s *Store) Removals() *Store {
 // Apply carries out the edits.
 func (s *Store) Apply(ctx context.Context, tx *catalog.ChangeTx) error {
 	steps := []func(context.Context, *catalog.ChangeTx) error{
-		s.Accounts.Apply, s.Webhooks.Apply, s.Roster.Apply, s.GuardRules.Apply, s.Tombstones.Apply, s.applyMarks,
+		s.Accounts.Apply, s.Webhooks.Apply, s.Roster.Apply, s.StandingRules.Apply, s.Tombstones.Apply, s.applyMarks,
 	}
 	for _, step := range steps {
 		if err := step(ctx, tx); err != nil {

@@ -142,7 +142,7 @@ func ClearMarks(ctx context.Context, tx *catalog.ChangeTx) error {
 		catalog.NewStatement(`DELETE FROM moves`),
 		catalog.NewStatement(`DELETE FROM filling`),
 		catalog.NewStatement(`DELETE FROM doubt`),
-		catalog.NewStatement(`DELETE FROM guard_rules`),
+		catalog.NewStatement(`DELETE FROM standing_rules`),
 		catalog.NewStatement(`DELETE FROM tombstones`),
 	})
 }

@@ -2,7 +2,6 @@ package stack
 
 import (
 	"slices"
-	"time"
 
 	"github.com/statekeep/statekeep/internal/fault"
 )
@@ -26,33 +25,12 @@ func ParseGuardMode(text string) (GuardMode, error) {
 	if text == "warn" {
 		return GuardFlag, nil
 	}
-	if !slices.Contains(guardModes, GuardMode(text)) {
-		return "", fault.Invalid.Errorf("%.50q is not a mode of the guard: choose hold, flag or off", text)
-	}
-	return GuardMode(text), nil
+	return GuardMode(text), GuardMode(text).validate()
 }
 
-// A GuardRule chooses the guard's mode for the stacks of a pattern, present and to come. Its JSON is stored format.
-type GuardRule struct {
-	Pattern   Pattern   `json:"pattern"`
-	Mode      GuardMode `json:"mode"`
-	CreatedBy string    `json:"createdBy"`
-	CreatedAt time.Time `json:"createdAt"`
-}
-
-// GuardModeOf returns the mode of the narrowest rule that matches a name, or the strictest of several such. Without a
-// rule it returns otherwise.
-func GuardModeOf(name Name, rules []GuardRule, otherwise GuardMode) GuardMode {
-	matching := slices.DeleteFunc(slices.Clone(rules), func(rule GuardRule) bool { return !rule.Pattern.Matches(name) })
-	for _, mode := range guardModes {
-		for _, rule := range matching {
-			isNarrower := func(other GuardRule) bool {
-				return rule.Pattern.Covers(other.Pattern) && !other.Pattern.Covers(rule.Pattern)
-			}
-			if rule.Mode == mode && !slices.ContainsFunc(matching, isNarrower) {
-				return mode
-			}
-		}
+func (m GuardMode) validate() error {
+	if !slices.Contains(guardModes, m) {
+		return fault.Invalid.Errorf("%.50q is not a mode of the guard: choose hold, flag or off", string(m))
 	}
-	return otherwise
+	return nil
 }

@@ -37,6 +37,12 @@ func ParsePattern(text string) (Pattern, error) {
 // Only selects one name.
 func Only(name Name) Pattern { return Pattern{name.String()} }
 
+// Name returns the one name that the pattern selects, and false if it has a *.
+func (p Pattern) Name() (Name, bool) {
+	name, err := ParseName(p.text)
+	return name, err == nil
+}
+
 // WholeOrg selects every stack of an org.
 func WholeOrg(org string) Pattern { return Pattern{org + "/*/*"} }
 

@@ -85,3 +85,11 @@ func ValidateReason(reason string) error {
 	}
 	return nil
 }
+
+// ValidateFreezeReason is [ValidateReason] for a reason that may not be left out.
+func ValidateFreezeReason(reason string) error {
+	if reason == "" {
+		return fault.Invalid.Errorf("a freeze needs a reason, which those whom it stops will see")
+	}
+	return ValidateReason(reason)
+}

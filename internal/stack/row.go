@@ -21,6 +21,15 @@ const (
 	Terraform Tool = "terraform"
 )
 
+// Validate says if there is no such tool.
+func (t Tool) Validate() error {
+	if t != Pulumi && t != Terraform {
+		return fault.Invalid.Errorf("%.50q is not a tool: choose pulumi, or terraform, which stands for OpenTofu too",
+			string(t))
+	}
+	return nil
+}
+
 // A Row is what the catalog holds of a stack itself. Its JSON is stored format, in the ledger and in backups.
 type Row struct {
 	ID          uuid.UUID   `json:"id"`

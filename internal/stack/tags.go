@@ -17,6 +17,16 @@ const maxTagValue = 256
 
 var tagName = regexp.MustCompile(`^[A-Za-z0-9_.:-]{1,40}$`)
 
+// ParseTags reads pairs of the form KEY=VALUE. A KEY alone has no value.
+func ParseTags(pairs []string) (Tags, error) {
+	tags := Tags{}
+	for _, pair := range pairs {
+		name, value, _ := strings.Cut(pair, "=")
+		tags[name] = value
+	}
+	return tags, tags.Validate()
+}
+
 // Validate holds the tags to Pulumi's rules. The CLI refuses to update a stack whose tags break them.
 func (t Tags) Validate() error {
 	for name, value := range t {

@@ -36,6 +36,10 @@ func (n NewStack) parseState() (*pulumistate.State, error) {
 
 // CreatePulumi makes a Pulumi stack, with its version 0.
 func (s *Service) CreatePulumi(ctx context.Context, caller auth.Caller, request NewStack) error {
+	return s.createPulumi(ctx, change.CreateStack, caller, request)
+}
+
+func (s *Service) createPulumi(ctx context.Context, op change.Op, caller auth.Caller, request NewStack) error {
 	if err := auth.Authorize(ctx, s.db, caller, audit.CreateStack, request.Name); err != nil {
 		return err
 	}
@@ -57,7 +61,7 @@ func (s *Service) CreatePulumi(ctx context.Context, caller auth.Caller, request 
 	if err := upload.Add(ctx, &first, history.Payload{State: history.NewDocument(state.Text())}); err != nil {
 		return err
 	}
-	return s.create(ctx, caller, created, change.Change{Next: &first, Upload: upload})
+	return s.create(ctx, op, caller, created, change.Change{Next: &first, Upload: upload})
 }
 
 // CreateTerraform makes a Terraform stack without a state, and returns it. If another request has just made the stack,
@@ -73,41 +77,65 @@ func (s *Service) CreateTerraform(
 	if err := tags.Validate(); err != nil {
 		return lookup.Stack{}, err
 	}
-	err = s.create(ctx, caller, lookup.NewStack(name, stack.Terraform, tags), change.Change{})
+	err = s.create(ctx, change.CreateStack, caller, lookup.NewStack(name, stack.Terraform, tags), change.Change{})
 	if err != nil && !errors.Is(err, registry.ErrNameTaken) {
 		return lookup.Stack{}, err
 	}
 	return s.finder.Find(ctx, caller, audit.CreateStack, lookup.Terraform(name))
 }
 
-// Create makes a Terraform stack without a state, even at the address of one that was purged with its resources.
-func (s *Service) Create(ctx context.Context, caller auth.Caller, name stack.Name) (lookup.Stack, error) {
-	_, err := s.finder.Find(ctx, caller, audit.CreateStack, lookup.Terraform(name))
-	revives := errors.Is(err, registry.ErrTombstone)
-	switch {
-	case err == nil:
-		return lookup.Stack{}, fault.Conflict.Wrap(registry.ErrNameTaken, "stack %s already exists", name)
-	case revives:
-		// A tombstone is there to stop writers.
-		if err := auth.Authorize(ctx, s.db, caller, audit.PurgeStack, name); err != nil {
-			return lookup.Stack{}, fault.Within(err, "stack %s was purged while its state had resources", name)
-		}
-	case !errors.Is(err, fault.NotFound):
+// Declare makes a stack that has no state yet, even where a standing rule keeps clients from that.
+func (s *Service) Declare(
+	ctx context.Context, caller auth.Caller, name stack.Name, tool stack.Tool,
+) (lookup.Stack, error) {
+	if err := auth.Authorize(ctx, s.db, caller, audit.CreateStack, name); err != nil {
 		return lookup.Stack{}, err
 	}
-	err = s.create(ctx, caller, lookup.NewStack(name, stack.Terraform, nil), change.Change{Revives: revives})
+	var err error
+	switch tool {
+	case stack.Pulumi:
+		err = s.createPulumi(ctx, change.DeclareStack, caller, NewStack{Name: name})
+	case stack.Terraform:
+		err = s.declareTerraform(ctx, caller, name)
+	default:
+		err = tool.Validate()
+	}
 	if err != nil {
 		return lookup.Stack{}, err
 	}
-	return s.finder.Find(ctx, caller, audit.CreateStack, lookup.Terraform(name))
+	return s.finder.Find(ctx, caller, audit.CreateStack, lookup.Ref{Name: name, Tool: tool})
+}
+
+// declareTerraform also takes an address that answers with an error, so that no run finds it empty. That takes a
+// maintainer, unless the address was last that of a stack which was deleted without resources.
+func (s *Service) declareTerraform(ctx context.Context, caller auth.Caller, name stack.Name) error {
+	last, err := s.finder.Find(ctx, caller, audit.CreateStack, lookup.Terraform(name))
+	switch {
+	case err == nil:
+		return fault.Conflict.Wrap(registry.ErrNameTaken, "stack %s already exists", name)
+	case errors.Is(err, fault.NotFound), errors.Is(err, stack.ErrCreateRequired):
+	case !errors.Is(err, fault.Gone):
+		return err
+	case last.Name == name && last.Head.MayHaveResources():
+		return err
+	case last.Name != name:
+		if denial := auth.Authorize(ctx, s.db, caller, audit.PurgeStack, name); denial != nil {
+			return fault.Within(denial, "runs may still use the address, which was that of another stack")
+		}
+	}
+	created := lookup.NewStack(name, stack.Terraform, nil)
+	revives := errors.Is(err, fault.Gone)
+	return s.create(ctx, change.DeclareStack, caller, created, change.Change{Revives: revives})
 }
 
 // create commits a new stack, along with whatever else the change has.
-func (s *Service) create(ctx context.Context, caller auth.Caller, created lookup.Stack, with change.Change) error {
+func (s *Service) create(
+	ctx context.Context, op change.Op, caller auth.Caller, created lookup.Stack, with change.Change,
+) error {
 	with.Row = &created.Row
 	with.Keys = created.Keys
 	with.Detail = string(created.Tool)
-	request := change.Request{Op: change.CreateStack, By: caller, Stack: created}
+	request := change.Request{Op: op, By: caller, Stack: created}
 	_, err := s.committer.Commit(ctx, request, change.Always(with))
 	return err
 }

@@ -3,10 +3,6 @@ package stacks
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -15,142 +11,103 @@ import (
 	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/lookup"
-	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
-// DeletePulumi deletes a Pulumi stack. Its name is free at once, and its history and keys stay for [Service.Undelete].
-func (s *Service) DeletePulumi(ctx context.Context, caller auth.Caller, name stack.Name, force bool) error {
-	_, err := change.Retry(ctx, func() (change.Result, error) {
-		found, err := s.finisher.FindFree(ctx, caller, change.DeletePulumi, lookup.Pulumi(name))
-		if err != nil {
-			return change.Result{}, err
-		}
-		if found.Head.Resources > 0 && !force {
-			// The CLI offers --force only after exactly this message.
-			return change.Result{}, fault.Invalid.Errorf("Bad Request: Stack still contains resources.")
-		}
-		return s.committer.Commit(ctx, change.Request{Op: change.DeletePulumi, By: caller, Stack: found}, deleting)
-	})
-	return err
-}
+// Leftovers say what a state still has. Each includes those before it.
+type Leftovers int
 
-// A Deletion says how to delete a Terraform stack.
+// A state that cannot be looked into counts as having CloudResources, and so does one with a pending operation.
+const (
+	nothing Leftovers = iota
+	Outputs
+	StateOnlyResources
+	CloudResources
+)
+
+// A Deletion says how to delete a stack.
 type Deletion struct {
-	// LockID is needed for a stack that is locked.
+	// LockID is needed for a Terraform stack that is locked.
 	LockID string
-	// Force deletes a stack whose state may have resources.
-	Force bool
+	// Despite is the most that the state may still have.
+	Despite Leftovers
 }
 
-// DeleteTerraform deletes a stack as recoverably as [Service.DeletePulumi].
-func (s *Service) DeleteTerraform(ctx context.Context, caller auth.Caller, name stack.Name, d Deletion) error {
-	found, err := s.finder.Find(ctx, caller, audit.DeleteStack, lookup.Terraform(name))
-	if err != nil {
-		return err
+// DeletionOf returns the usual deletion, which cloud resources stop unless it is forced.
+func DeletionOf(force bool) Deletion {
+	if force {
+		return Deletion{Despite: CloudResources}
 	}
-	request := change.Request{Op: change.DeleteTerraform, By: caller, Stack: found, LockID: d.LockID}
-	_, err = s.committer.Commit(ctx, request, func(current change.Current) (change.Change, error) {
-		if current.Head.MayHaveResources() && !d.Force {
-			return change.Change{}, fault.Conflict.Errorf("the stack's state has resources, or is encrypted")
-		}
-		return deleting(current)
-	})
-	return err
+	return Deletion{Despite: StateOnlyResources}
 }
 
-func deleting(current change.Current) (change.Change, error) {
-	row := current.Clone()
-	row.DeletedAt = current.Now
-	return change.Change{Row: row, EndLock: change.Released}, nil
-}
+// ErrHasResources is the cause of the conflict when a state has more than a [Deletion] allows.
+var ErrHasResources = errors.New("the state has resources")
 
-// A DeletedRef names a deleted stack of either tool. The ID is needed where several had that name.
-type DeletedRef struct {
-	Name stack.Name
-	ID   uuid.UUID
-}
-
-// Undelete brings a deleted stack back with its history and secrets, under the given name.
-func (s *Service) Undelete(
-	ctx context.Context, caller auth.Caller, ref DeletedRef, as stack.Name,
-) (lookup.Stack, error) {
-	if err := auth.Authorize(ctx, s.db, caller, audit.UndeleteStack, as); err != nil {
-		return lookup.Stack{}, err
-	}
-	undeleting := func(current change.Current) (change.Change, error) {
-		row := current.Clone()
-		row.Rename(as)
-		row.DeletedAt = time.Time{}
-		return change.Change{Row: row}, nil
-	}
-	result, err := s.commitDeleted(ctx, caller, change.UndeleteStack, ref, undeleting)
-	if errors.Is(err, registry.ErrNameTaken) {
-		return lookup.Stack{}, fault.Conflict.Errorf(
-			"another stack is called %s now: give this one another name, as with `statekeep undelete --as`", as)
-	}
+// Delete deletes a stack, and returns it. Its history and keys stay for [Service.Undelete]. A writer may delete a stack
+// that has nothing left, and no lock.
+func (s *Service) Delete(ctx context.Context, caller auth.Caller, ref lookup.Ref, d Deletion) (lookup.Stack, error) {
+	result, err := change.Retry(ctx, func() (change.Result, error) { return s.delete(ctx, caller, ref, d) })
 	return result.After, err
 }
 
-// Purge destroys a deleted stack's history and keys. A collection removes its blobs later.
-func (s *Service) Purge(ctx context.Context, caller auth.Caller, ref DeletedRef) (lookup.Stack, error) {
-	if err := auth.Authorize(ctx, s.db, caller, audit.PurgeStack, ref.Name); err != nil {
-		return lookup.Stack{}, err
-	}
-	borrowers, err := s.states.Borrowers(ctx)
+func (s *Service) delete(ctx context.Context, caller auth.Caller, ref lookup.Ref, d Deletion) (change.Result, error) {
+	found, err := s.finder.Find(ctx, caller, audit.DeleteEmpty, ref)
 	if err != nil {
-		return lookup.Stack{}, err
-	}
-	purging := func(current change.Current) (change.Change, error) {
-		borrower, lends := borrowers[current.ID]
-		if !lends {
-			return change.Change{Purge: true}, nil
-		}
-		which := "another stack"
-		if caller.Can(audit.ViewStack, borrower) {
-			which = borrower.String()
-		}
-		return change.Change{}, fault.Conflict.Errorf("the secrets of %s are under the key of %s, and would be lost: "+
-			"run `pulumi stack change-secrets-provider default` there first", which, current.Name)
-	}
-	result, err := s.commitDeleted(ctx, caller, change.PurgeStack, ref, purging)
-	return result.Before, err
-}
-
-func (s *Service) commitDeleted(
-	ctx context.Context, caller auth.Caller, op change.Op, ref DeletedRef, decide change.Decision,
-) (change.Result, error) {
-	if err := auth.Authorize(ctx, s.db, caller, op.Action(), ref.Name); err != nil {
 		return change.Result{}, err
 	}
-	return change.Retry(ctx, func() (change.Result, error) {
-		row, err := s.findDeleted(ctx, ref)
+	request := change.Request{Op: change.DeleteTerraform, By: caller, Stack: found, LockID: d.LockID}
+	if found.Tool == stack.Pulumi {
+		request.Op = change.DeletePulumi
+		request.Stack, err = s.finisher.FindFree(ctx, caller, request.Op, lookup.Pulumi(ref.Name))
 		if err != nil {
 			return change.Result{}, err
 		}
-		return s.committer.Commit(ctx, change.Request{Op: op, By: caller, Stack: lookup.Stack{Row: row}}, decide)
+	}
+	left, err := s.leftoversOf(ctx, request.Stack)
+	if err != nil {
+		return change.Result{}, err
+	}
+	return s.committer.Commit(ctx, request, func(current change.Current) (change.Change, error) {
+		if current.Head.ID != request.Stack.Head.ID {
+			return change.Change{}, change.ErrChanged
+		}
+		return d.decide(current, left)
 	})
 }
 
-func (s *Service) findDeleted(ctx context.Context, ref DeletedRef) (stack.Row, error) {
-	deleted, err := registry.Deleted(ctx, s.db, ref.Name)
-	if err != nil {
-		return stack.Row{}, err
+func (s *Service) leftoversOf(ctx context.Context, of lookup.Stack) (Leftovers, error) {
+	if of.Head.ID == uuid.Nil {
+		return nothing, nil
 	}
-	deleted = slices.DeleteFunc(deleted, func(row stack.Row) bool { return ref.ID != uuid.Nil && ref.ID != row.ID })
+	inventory, err := s.states.InventoryToJudge(ctx, of, of.Head.Number)
 	switch {
-	case len(deleted) == 1:
-		return deleted[0], nil
-	case len(deleted) == 0 && ref.ID != uuid.Nil:
-		return stack.Row{}, fault.NotFound.Errorf("no deleted stack called %s has the ID %s", ref.Name, ref.ID)
-	case len(deleted) == 0:
-		return stack.Row{}, fault.NotFound.Errorf("there is no deleted stack called %s", ref.Name)
+	case fault.IsDamage(err):
+		return CloudResources, nil
+	case err != nil:
+		return nothing, err
+	case inventory.Opaque != "" || inventory.HasCloudResources() || len(inventory.Pending) > 0:
+		return CloudResources, nil
+	case of.Head.MayHaveResources():
+		return StateOnlyResources, nil
+	case !inventory.IsEmpty():
+		return Outputs, nil
 	}
-	choices := make([]string, len(deleted))
-	for i, row := range deleted {
-		choices[i] = fmt.Sprintf("%s (deleted %s at version %d)",
-			row.ID, row.DeletedAt.Format(time.RFC3339), row.Head.Number)
+	return nothing, nil
+}
+
+func (d Deletion) decide(current change.Current, left Leftovers) (change.Change, error) {
+	if left != nothing || current.Lock != nil {
+		if err := current.Caller.Check(audit.DeleteStack, current.Name); err != nil {
+			return change.Change{}, fault.Within(err, "a writer may delete only a stack that is empty and not locked")
+		}
 	}
-	return stack.Row{}, fault.Conflict.Errorf("%d deleted stacks were called %s; choose one with --id: %s",
-		len(deleted), ref.Name, strings.Join(choices, ", "))
+	if left > d.Despite {
+		return change.Change{}, fault.Conflict.Wrap(ErrHasResources, "stack %[1]s has resources, or a state that cannot "+
+			"be looked into: destroy them first, or to leave them unmanaged, run `statekeep rm %[1]s --force`",
+			current.Name)
+	}
+	row := current.Clone()
+	row.DeletedAt = current.Now
+	return change.Change{Row: row, EndLock: change.Released, Action: audit.DeleteStack}, nil
 }

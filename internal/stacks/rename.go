@@ -14,28 +14,36 @@ import (
 	"github.com/statekeep/statekeep/internal/states"
 )
 
-// Rename gives a Pulumi stack another name in its org, and adds a version whose URNs and secrets provider follow.
-func (s *Service) Rename(ctx context.Context, caller auth.Caller, from, to stack.Name, origin states.Origin) error {
-	if _, err := s.finder.Find(ctx, caller, audit.RenameStack, lookup.Pulumi(from)); err != nil {
-		return err
+// Rename gives a stack another name, and returns it. A Pulumi stack also gets a version whose URNs and secrets provider
+// follow. A Terraform stack's old address then answers with the new one.
+func (s *Service) Rename(
+	ctx context.Context, caller auth.Caller, from lookup.Ref, to stack.Name, origin states.Origin,
+) (lookup.Stack, error) {
+	if _, err := s.finder.Find(ctx, caller, audit.RenameStack, from); err != nil {
+		return lookup.Stack{}, err
 	}
 	if err := auth.Authorize(ctx, s.db, caller, audit.RenameStack, to); err != nil {
-		return err
+		return lookup.Stack{}, err
 	}
-	if from == to {
-		return fault.Invalid.Errorf("the stack is already called %s", to)
+	if from.Name == to {
+		return lookup.Stack{}, fault.Invalid.Errorf("the stack is already called %s", to)
 	}
-	_, err := change.Retry(ctx, func() (change.Result, error) { return s.rename(ctx, caller, from, to, origin) })
-	return err
+	result, err := change.Retry(ctx, func() (change.Result, error) {
+		found, err := s.finisher.FindFree(ctx, caller, change.RenameStack, from)
+		if err != nil {
+			return change.Result{}, err
+		}
+		if found.Tool == stack.Pulumi {
+			return s.renamePulumi(ctx, caller, found, to, origin)
+		}
+		return s.commitRename(ctx, caller, found, to, change.Change{})
+	})
+	return result.After, err
 }
 
-func (s *Service) rename(
-	ctx context.Context, caller auth.Caller, from, to stack.Name, origin states.Origin,
+func (s *Service) renamePulumi(
+	ctx context.Context, caller auth.Caller, found lookup.Stack, to stack.Name, origin states.Origin,
 ) (change.Result, error) {
-	found, err := s.finisher.FindFree(ctx, caller, change.RenameStack, lookup.Pulumi(from))
-	if err != nil {
-		return change.Result{}, err
-	}
 	renamed := found
 	renamed.Name = to
 	state, head, err := s.states.Pulumi(ctx, renamed, found.Head.Number, origin)
@@ -48,17 +56,26 @@ func (s *Service) rename(
 	}
 	version := history.Version{
 		Kind: history.KindRename, Result: history.Succeeded, Author: caller.User, State: content,
-		Program: history.Program{Message: fmt.Sprintf("Renamed from %s to %s", from, to)},
+		Program: history.Program{Message: fmt.Sprintf("Renamed from %s to %s", found.Name, to)},
 	}
 	upload := s.history.NewUpload(found.Keys)
 	defer upload.Discard(ctx)
 	if err := upload.Add(ctx, &version, history.Payload{State: history.NewDocument(state.Text())}); err != nil {
 		return change.Result{}, err
 	}
+	return s.commitRename(ctx, caller, found, to, change.Change{Next: &version, Upload: upload})
+}
+
+// commitRename commits the new name, along with whatever else the change has.
+func (s *Service) commitRename(
+	ctx context.Context, caller auth.Caller, found lookup.Stack, to stack.Name, with change.Change,
+) (change.Result, error) {
 	request := change.Request{Op: change.RenameStack, By: caller, Stack: found}
 	return s.committer.Commit(ctx, request, func(current change.Current) (change.Change, error) {
-		row := current.Clone()
-		row.Rename(to)
-		return change.Change{Row: row, Next: &version, Upload: upload, Detail: "from " + from.String()}, nil
+		renaming := with
+		renaming.Row = current.Clone()
+		renaming.Row.Rename(to)
+		renaming.Detail = "from " + found.Name.String()
+		return renaming, nil
 	})
 }

@@ -24,20 +24,20 @@ func (s *Service) Freeze(
 ) (lookup.Stack, error) {
 	reason = strings.TrimSpace(reason)
 	freezing := func(current change.Current) (change.Change, error) {
-		if reason == "" {
-			return change.Change{}, fault.Invalid.Errorf("a freeze needs a reason, which those whom it stops will see")
-		}
 		row := current.Clone()
 		row.Freeze = &stack.Freeze{User: caller.User, Since: current.Now, Reason: current.SealFreezeReason(reason)}
-		return change.Change{Row: row}, stack.ValidateReason(reason)
+		return change.Change{Row: row}, stack.ValidateFreezeReason(reason)
 	}
 	result, err := s.commit(ctx, caller, change.Freeze, lookup.Either(name), freezing)
 	return result.After, err
 }
 
-// Unfreeze ends a freeze, if there is one.
+// Unfreeze ends the stack's own freeze, if it has one. It fails if only a standing rule freezes the stack.
 func (s *Service) Unfreeze(ctx context.Context, caller auth.Caller, name stack.Name) (lookup.Stack, error) {
 	unfreezing := func(current change.Current) (change.Change, error) {
+		if current.Freeze == nil && current.IsFrozen() {
+			return change.Change{}, current.CheckNotFrozen()
+		}
 		row := current.Clone()
 		row.Freeze = nil
 		return change.Change{Row: row}, nil
@@ -46,11 +46,14 @@ func (s *Service) Unfreeze(ctx context.Context, caller auth.Caller, name stack.N
 	return result.After, err
 }
 
-// SetProtected says whether a stack may be deleted.
+// SetProtected says whether a stack may be deleted. It fails to unprotect one that only a standing rule protects.
 func (s *Service) SetProtected(
 	ctx context.Context, caller auth.Caller, name stack.Name, protected bool,
 ) (lookup.Stack, error) {
 	protecting := func(current change.Current) (change.Change, error) {
+		if !protected && !current.Protected && current.IsProtected() {
+			return change.Change{}, current.CheckNotProtected()
+		}
 		row := current.Clone()
 		row.Protected = protected
 		return change.Change{Row: row, Detail: strconv.FormatBool(protected)}, nil

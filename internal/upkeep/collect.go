@@ -3,6 +3,7 @@ package upkeep
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -24,15 +25,23 @@ const (
 	reservationLife = 24 * time.Hour
 )
 
-// Collection says what to collect. The zero Retention keeps every version.
+// Collection says what to collect.
 type Collection struct {
-	history.Retention
+	// Retention is for the stacks that no standing rule gives one. The zero value keeps every version.
+	stack.Retention
 	// Grace is how long blobs stay after nothing needs them, so that an older backup of the catalog stays usable.
-	Grace  time.Duration
-	DryRun bool
+	Grace time.Duration
+	// KeepReads is how long the audit entries of reads stay. With 0 they all do.
+	KeepReads time.Duration
+	DryRun    bool
 
+	rules stack.StandingRules
+	only  stack.Pattern
+	// byRulesOnly is for a run that no person watches. It leaves alone the stacks that have no rule, and those in doubt,
+	// which may have been restored for the sake of an old version.
+	byRulesOnly bool
 	// borrowers says which stacks lend their keys to others.
-	borrowers map[uuid.UUID]stack.Name
+	borrowers func() (map[uuid.UUID]stack.Name, error)
 }
 
 // CollectReport says what a collection removed, or in a dry run would remove.
@@ -46,6 +55,8 @@ type CollectReport struct {
 	// Objects and Bytes count the blobs that were past their grace period.
 	Objects int   `json:"objects"`
 	Bytes   int64 `json:"bytes"`
+	// AuditEntries counts those of reads.
+	AuditEntries int `json:"auditEntries,omitempty"`
 	// Unknown objects are never deleted.
 	Unknown []string `json:"unknown,omitempty"`
 }
@@ -60,47 +71,89 @@ type StackPlan struct {
 	Previews int `json:"previews,omitempty"`
 }
 
+func (r *CollectReport) summary() string {
+	return fmt.Sprintf("%d stacks, %d objects, %d audit entries of reads, dry run: %t",
+		len(r.Stacks), r.Objects, r.AuditEntries, r.DryRun)
+}
+
 // Collect applies retention, and removes the blobs that nothing has needed for the grace period.
 func (s *Service) Collect(ctx context.Context, by Operator, c Collection) (CollectReport, error) {
 	report := CollectReport{DryRun: c.DryRun}
-	if err := s.ledger.CheckWithWatermarks(ctx); err != nil {
+	if err := s.collectHistory(ctx, by, c, &report); err != nil {
 		return report, err
 	}
-	if c.For > 0 {
-		var err error
-		c.borrowers, err = s.states.Borrowers(ctx)
-		if err != nil {
-			return report, err
-		}
-	}
-	collected, err := s.eachStack(ctx, by, "applying retention", func(row stack.Row) error {
-		return s.collectStack(ctx, by, c, row, &report)
-	})
-	report.MovedStacks = collected.moved
-	if err != nil {
+	if err := s.collectReads(ctx, c, &report); err != nil {
 		return report, err
 	}
-	if err := s.collectBlobs(ctx, by, c, &report); err != nil {
-		return report, err
-	}
+	var err error
 	report.Unknown, err = s.unknownObjects(ctx)
 	if err != nil {
 		return report, err
 	}
-	detail := fmt.Sprintf("%d stacks, %d objects, dry run: %t", len(report.Stacks), report.Objects, c.DryRun)
-	return report, s.audit(ctx, by, audit.Collect, detail)
+	return report, s.audit(ctx, by, audit.Collect, report.summary())
 }
 
-func (s *Service) collectStack(ctx context.Context, by Operator, c Collection, row stack.Row, r *CollectReport) error {
+func (s *Service) collectHistory(ctx context.Context, by Operator, c Collection, report *CollectReport) (err error) {
+	if err := s.ledger.CheckWithWatermarks(ctx); err != nil {
+		return err
+	}
+	c.rules, err = registry.StandingRules(ctx, s.db)
+	if err != nil {
+		return err
+	}
+	if err := s.collectStacks(ctx, by, c, report); err != nil {
+		return err
+	}
+	return s.collectBlobs(ctx, by, c, report)
+}
+
+func (s *Service) collectReads(ctx context.Context, c Collection, report *CollectReport) error {
+	if c.KeepReads == 0 {
+		return nil
+	}
 	now, err := s.db.Now(ctx)
 	if err != nil {
 		return err
 	}
-	if c.isDue(row, now) && c.isPrecious(row) {
-		r.KeptStacks = append(r.KeptStacks, row.Name.String())
+	before := now.Add(-c.KeepReads)
+	report.AuditEntries, err = audit.CountReads(ctx, s.db, before)
+	if err != nil || c.DryRun {
+		return err
+	}
+	return audit.RemoveReads(ctx, s.db, before)
+}
+
+func (s *Service) collectStacks(ctx context.Context, by Operator, c Collection, report *CollectReport) error {
+	c.borrowers = sync.OnceValues(func() (map[uuid.UUID]stack.Name, error) { return s.states.Borrowers(ctx) })
+	collected, err := s.eachStack(ctx, by, "applying retention", func(row stack.Row) error {
+		return s.collectStack(ctx, by, c, row, report)
+	})
+	report.MovedStacks = collected.moved
+	return err
+}
+
+func (s *Service) collectStack(ctx context.Context, by Operator, c Collection, row stack.Row, r *CollectReport) error {
+	if c.passesOver(row) {
+		return nil
+	}
+	now, err := s.db.Now(ctx)
+	if err != nil {
+		return err
+	}
+	mayPurge := false
+	if c.isDue(row, now) {
+		borrowers, err := c.borrowers()
+		if err != nil {
+			return err
+		}
+		_, lendsKey := borrowers[row.ID]
+		mayPurge = !lendsKey && !isPrecious(row)
+		if !mayPurge {
+			r.KeptStacks = append(r.KeptStacks, row.Name.String())
+		}
 	}
 	// Most stacks lose nothing, which shows without holding their rows.
-	planned, err := c.decide(ctx, s.db, row, now)
+	planned, err := c.decide(ctx, s.db, row, now, mayPurge)
 	if err != nil || planned.IsZero() {
 		return err
 	}
@@ -111,9 +164,10 @@ func (s *Service) collectStack(ctx context.Context, by Operator, c Collection, r
 		r.Stacks = append(r.Stacks, planOf(row, planned))
 		return nil
 	}
-	// A version may have been pinned since, or the stack undeleted.
+	// A version may have been pinned since, the stack undeleted, or a rule changed.
 	decide := func(current change.Current) (change.Change, error) {
-		return c.decide(ctx, current.Catalog, current.Row, now)
+		c.rules = current.Rules
+		return c.decide(ctx, current.Catalog, current.Row, now, mayPurge)
 	}
 	result, err := s.committer.Commit(ctx, by.request(change.Collect, row), decide)
 	if result.Changed {
@@ -122,24 +176,33 @@ func (s *Service) collectStack(ctx context.Context, by Operator, c Collection, r
 	return err
 }
 
+func (c Collection) passesOver(row stack.Row) bool {
+	isUnruled := len(c.rules.Retentions(row.Name)) == 0
+	return !c.only.Matches(row.Name) || (c.byRulesOnly && (isUnruled || !row.Doubt.IsZero()))
+}
+
+func (c Collection) retentionsOf(row stack.Row) stack.Retentions {
+	if ruled := c.rules.Retentions(row.Name); len(ruled) > 0 {
+		return ruled
+	}
+	return stack.Retentions{c.Retention}
+}
+
 func (c Collection) isDue(row stack.Row, now time.Time) bool {
-	return row.Deleted() && c.Outlives(row.DeletedAt, now)
+	return row.Deleted() && c.retentionsOf(row).Outlive(row.DeletedAt, now)
 }
 
 // isPrecious reports whether a deleted stack has something that cannot be had elsewhere.
-func (c Collection) isPrecious(row stack.Row) bool {
-	_, lendsKey := c.borrowers[row.ID]
-	return len(row.Pins) > 0 || row.Head.MayHaveResources() || lendsKey
-}
+func isPrecious(row stack.Row) bool { return len(row.Pins) > 0 || row.Head.MayHaveResources() }
 
 // decide returns the change that retention makes to a stack.
 func (c Collection) decide(
-	ctx context.Context, q catalog.Querier, row stack.Row, now time.Time,
+	ctx context.Context, q catalog.Querier, row stack.Row, now time.Time, mayPurge bool,
 ) (change.Change, error) {
-	if c.isDue(row, now) && !c.isPrecious(row) {
+	if mayPurge && c.isDue(row, now) && !isPrecious(row) {
 		return change.Change{Purge: true, Action: audit.PurgeStack, Detail: "by retention"}, nil
 	}
-	outdated, err := c.Outdated(ctx, q, row, now)
+	outdated, err := history.FindOutdated(ctx, q, row, c.retentionsOf(row), now)
 	if err != nil {
 		return change.Change{}, err
 	}

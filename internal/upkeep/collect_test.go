@@ -11,8 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/ledger"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/internal/upkeep"
 	"github.com/statekeep/statekeep/server/servertest"
@@ -21,7 +21,7 @@ import (
 const day = 24 * time.Hour
 
 func keep(versions int, age time.Duration) upkeep.Collection {
-	return upkeep.Collection{Retention: history.Retention{Versions: versions, For: age}}
+	return upkeep.Collection{Retention: stack.Retention{Versions: versions, For: age}}
 }
 
 func (w *world) numbers(name string) (numbers []int) {
@@ -38,7 +38,7 @@ func TestByDefaultOnlyOldPreviewsGo(t *testing.T) {
 		w := newWorld(t, s.Location)
 		finished, killed := w.mustBegin(true), w.mustBegin(true)
 		finished.complete().Is(http.StatusNoContent)
-		w.tf.Do(http.MethodDelete, net, "").Is(http.StatusOK)
+		w.tf.Do(http.MethodDelete, net+"?force=true", "").Is(http.StatusOK)
 		w.Clock.Advance(29 * day)
 		require.Empty(t, w.collect(upkeep.Collection{}).Stacks)
 
@@ -93,7 +93,7 @@ func TestBlobsOutliveTheirVersionsByTheGracePeriod(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		const stranger = "objects/somebody/elses"
 		require.NoError(t, w.Store.Blobs.Put(t.Context(), stranger, strings.NewReader("?")))
-		w.tf.Do(http.MethodDelete, net, "").Is(http.StatusOK)
+		w.tf.Do(http.MethodDelete, net+"?force=true", "").Is(http.StatusOK)
 		w.Clock.Advance(2 * day)
 		before, rule := w.blobs(), keep(1, day)
 		rule.Grace = 7 * day

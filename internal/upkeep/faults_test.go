@@ -137,7 +137,7 @@ func TestEachCallOfAKeyChangeFailsInTurn(t *testing.T) {
 
 func TestAStackKeyIsInTheBlobsBeforeItsFirstUse(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
-		w.tf.Do(http.MethodDelete, net, "").Is(http.StatusOK)
+		w.tf.Do(http.MethodDelete, net+"?force=true", "").Is(http.StatusOK)
 		w.Post(api+netName+"/purge", `{}`).Is(http.StatusOK)
 		w.Faults.SetAll(storetest.Failing("Put", "log/", errFault))
 		_, err := w.Store.Upkeep.RotateKeys(t.Context(), operator)

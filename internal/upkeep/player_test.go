@@ -95,7 +95,15 @@ var moves = []move{
 	{"write", terraformStacks, writing("")},
 	{"write under the lock", terraformStacks, writing("?ID=run")},
 	{"unlock", terraformStacks, asTerraform("UNLOCK", `{"ID":"run"}`)},
-	{"delete a state", terraformStacks, asTerraform(http.MethodDelete, "")},
+	{"delete a state", terraformStacks, func(p *player, name string) servertest.Response {
+		return p.tf.Do(http.MethodDelete, "/tf/"+name+"?force=true", "")
+	}},
+	{"rename a state", terraformStacks, func(p *player, name string) servertest.Response {
+		if !succeeded(p.Post(api+name+"/rename", `{"to":"`+name+`-renamed"}`)) {
+			return notPlayed
+		}
+		return p.Post(api+name+"-renamed/rename", `{"to":"`+name+`"}`)
+	}},
 	{"lose resources in a run", terraformStacks, (*player).loseResources},
 	{"collide", terraformStacks, (*player).collide},
 	{"make an empty stack", terraformStacks, sending(http.MethodPost, api+"%s", "")},
@@ -127,6 +135,7 @@ var moves = []move{
 	{"purge", allStacks, onDeleted("/purge", "")},
 
 	{"create a token", members, adding("/tokens", `{"name":%q,"role":"writer","on":"acme/*/*","expiresIn":3600}`)},
+	{"rotate a token", members, sending(http.MethodPost, client.Root+"/tokens/%s/rotate", `{}`)},
 	{"revoke a token", members, sending(http.MethodDelete, client.Root+"/tokens/%s", "")},
 	{"grant", members, adding("/grants", `{"subject":"group:%s","role":"reader","on":"acme/*/*"}`)},
 	{"remove a grant", members, sending(http.MethodDelete,
@@ -135,9 +144,9 @@ var moves = []move{
 		`"claims":{"repository":"acme/shop"},"role":"writer","on":"acme/shop/*"}`)},
 	{"remove a trust rule", members, sending(http.MethodDelete, client.Root+"/trust/%s", "")},
 	{"set a rule", members, func(p *player, name string) servertest.Response {
-		return p.Do(http.MethodPut, client.Root+"/guard", `{"on":"`+name+`/*","mode":"flag"}`)
+		return p.Do(http.MethodPut, client.Root+"/rules", `{"kind":"retain","on":"`+name+`/*","keep":{"seconds":9}}`)
 	}},
-	{"unset a rule", members, sending(http.MethodDelete, client.Root+"/guard?on=%s/*", "")},
+	{"unset a rule", members, sending(http.MethodDelete, client.Root+"/rules?kind=retain&on=%s/*", "")},
 	{"add a webhook", members, (*player).addWebhook},
 	{"pause a webhook", members, sending(http.MethodPut, client.Root+"/webhooks/%s/pause", "")},
 	{"resume a webhook", members, sending(http.MethodDelete, client.Root+"/webhooks/%s/pause", "")},
@@ -186,7 +195,7 @@ func isLocked(s client.Stack) bool    { return s.Lock != nil }
 // onDeleted acts on the stack of that name which was deleted last.
 func onDeleted(route, newName string) play {
 	return func(p *player, name string) servertest.Response {
-		deleted, err := p.API().Stacks(p.t.Context(), name, true)
+		deleted, err := p.API().Stacks(p.t.Context(), client.StackQuery{Pattern: name, Deleted: true})
 		require.NoError(p.t, err)
 		if len(deleted.Stacks) == 0 {
 			return notPlayed
@@ -340,7 +349,7 @@ func (p *player) undeleteElsewhere(name string) servertest.Response {
 		// A former address cannot be used again, so this gives up a new one.
 		name = "acme/net/" + p.nextMark()
 		writing("")(p, name).Is(http.StatusOK)
-		p.tf.Do(http.MethodDelete, "/tf/"+name, "").Is(http.StatusOK)
+		p.tf.Do(http.MethodDelete, "/tf/"+name+"?force=true", "").Is(http.StatusOK)
 		return onDeleted("/undelete", name+"moved")(p, name)
 	}
 	return onDeleted("/undelete", p.freeNameBeside(name))(p, name)

@@ -8,9 +8,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/ledger"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/internal/upkeep"
@@ -129,7 +129,7 @@ func TestARestoredCatalogServesNothingUntilItIsRecovered(t *testing.T) {
 	w.tf.Do("UNLOCK", net, "").Is(http.StatusOK)
 	running.complete().Is(http.StatusNoContent)
 	w.busyDay()
-	w.collect(upkeep.Collection{Retention: history.Retention{Versions: 3}})
+	w.collect(upkeep.Collection{Retention: stack.Retention{Versions: 3}})
 	want, blobs := everything(t, w.Server), storetest.BlobKeys(t, w.Store.Blobs, "objects/")
 	w.Stop()
 
@@ -143,7 +143,7 @@ func TestARestoredCatalogServesNothingUntilItIsRecovered(t *testing.T) {
 		refused.Fails(http.StatusServiceUnavailable, "statekeep recover")
 	}
 	_, err := w.Store.Upkeep.Collect(t.Context(), operator,
-		upkeep.Collection{Retention: history.Retention{Versions: 1}})
+		upkeep.Collection{Retention: stack.Retention{Versions: 1}})
 	require.ErrorIs(t, err, ledger.ErrStale)
 	require.ElementsMatch(t, blobs, storetest.BlobKeys(t, w.Store.Blobs, "objects/"))
 

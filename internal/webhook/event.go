@@ -18,21 +18,31 @@ import (
 // A Type is a kind of event.
 type Type string
 
-// The first three are about a stack. The failures are the store's, and go only to hooks on all stacks.
+// The failures are the store's, and go only to hooks on all stacks.
 const (
 	UpdateFinished Type = "update.finished"
 	GuardTripped   Type = "guard.tripped"
 	LockOverdue    Type = "lock.overdue"
-	BackupFailed   Type = "backup.failed"
-	DrillFailed    Type = "drill.failed"
-	VerifyFailed   Type = "verify.failed"
+
+	StackRenamed    Type = "stack.renamed"
+	StackRolledBack Type = "stack.rolled-back"
+	StackDeleted    Type = "stack.deleted"
+	StackUndeleted  Type = "stack.undeleted"
+	StackPurged     Type = "stack.purged"
+
+	BackupFailed Type = "backup.failed"
+	DrillFailed  Type = "drill.failed"
+	VerifyFailed Type = "verify.failed"
 
 	ping Type = "ping"
 )
 
 var (
-	aboutStacks = []Type{UpdateFinished, GuardTripped, LockOverdue}
-	aboutStore  = []Type{BackupFailed, DrillFailed, VerifyFailed}
+	aboutStacks = []Type{
+		UpdateFinished, GuardTripped, LockOverdue,
+		StackRenamed, StackRolledBack, StackDeleted, StackUndeleted, StackPurged,
+	}
+	aboutStore = []Type{BackupFailed, DrillFailed, VerifyFailed}
 )
 
 // TypesFor returns the events that a hook on a pattern gets: the wanted ones, or without any, all that it can.
@@ -65,7 +75,7 @@ type Event struct {
 	Text string `json:"text"`
 	Data Data   `json:"data"`
 
-	about *stack.Name // nil for the store
+	about []stack.Name // empty for the store
 }
 
 // Data has an event's facts, each where it applies.
@@ -96,12 +106,17 @@ func Quote(text string) string { return "`" + chatEscapes.Replace(text) + "`" }
 func (e Event) About(row stack.Row) Event {
 	e.Data.Stack = row.Name.String()
 	e.Data.Tool = string(row.Tool)
-	e.about = &row.Name
+	return e.AlsoAbout(row.Name)
+}
+
+// AlsoAbout returns the event as one that the hooks on a name get too.
+func (e Event) AlsoAbout(name stack.Name) Event {
+	e.about = append(slices.Clip(e.about), name)
 	return e
 }
 
 func (h Hook) wants(event Event) bool {
-	concerns := h.Pattern.All() || (event.about != nil && h.Pattern.Matches(*event.about))
+	concerns := h.Pattern.All() || slices.ContainsFunc(event.about, h.Pattern.Matches)
 	return concerns && slices.Contains(h.Events, event.Type)
 }
 

@@ -122,6 +122,26 @@ func (a adapter) createToken(x *web.Exchange) error {
 	return web.Reply(x, token)
 }
 
+func (a adapter) rotateToken(x *web.Exchange) error {
+	request, err := web.Read[client.RotateRequest](x, web.SmallLimit)
+	if err != nil {
+		return err
+	}
+	rotation := access.Rotation{
+		Name: x.Var("name"), Overlap: access.DefaultOverlap, Lifetime: time.Duration(request.ExpiresIn) * time.Second,
+	}
+	if request.Overlap != nil {
+		rotation.Overlap = time.Duration(*request.Overlap) * time.Second
+	}
+	rotated, err := a.Access.RotateToken(x.Context(), x.Caller, rotation)
+	if err != nil {
+		return err
+	}
+	token := tokenOf(rotated.TokenInfo)
+	token.Secret = rotated.Secret
+	return web.Reply(x, client.Rotated{Token: token, Former: tokenOf(rotated.Former)})
+}
+
 func (a adapter) listTokens(x *web.Exchange) error {
 	tokens, err := a.Access.Tokens(x.Context(), x.Caller)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/statekeep/statekeep/internal/inspect"
 	"github.com/statekeep/statekeep/internal/stacks"
 	"github.com/statekeep/statekeep/internal/undo"
+	"github.com/statekeep/statekeep/internal/upkeep"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
@@ -24,6 +25,7 @@ type UseCases struct {
 	Inspect  *inspect.Service
 	Stacks   *stacks.Service
 	Undo     *undo.Service
+	Upkeep   *upkeep.Service
 	Importer *adopt.Importer
 	Exporter *eject.Exporter
 }
@@ -53,11 +55,17 @@ func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
 	route(http.MethodGet, "/adoptions", a.listAdopted)
 	route(http.MethodPost, "/names/accept", a.acceptNames)
 
-	route(http.MethodGet, "/guard", a.listGuardRules)
-	route(http.MethodPut, "/guard", a.setGuardRule)
-	route(http.MethodDelete, "/guard", a.unsetGuardRule)
+	route(http.MethodGet, "/rules", a.listRules)
+	route(http.MethodPut, "/rules", a.setRule)
+	route(http.MethodDelete, "/rules", a.removeRule)
+	route(http.MethodPost, "/retention/plan", a.planRetention)
 
 	route(http.MethodPost, stack, a.createStack)
+	route(http.MethodDelete, stack, a.deleteStack)
+	route(http.MethodPost, stack+"/rename", a.renameStack)
+	route(http.MethodGet, stack+"/dependents", a.dependents)
+	route(http.MethodGet, stack+"/impact", a.impact)
+	route(http.MethodGet, stack+"/lock", a.lockStatus)
 	route(http.MethodGet, stack, a.getStack)
 	route(http.MethodGet, stack+"/versions", a.versions)
 	route(http.MethodGet, stack+"/diff", a.diff)
@@ -87,6 +95,7 @@ func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
 	route(http.MethodGet, "/tokens", a.listTokens)
 	route(http.MethodPost, "/tokens", a.createToken)
 	route(http.MethodDelete, "/tokens/{name}", a.revokeToken)
+	route(http.MethodPost, "/tokens/{name}/rotate", a.rotateToken)
 	route(http.MethodPost, "/resume", a.resumeTokens)
 	route(http.MethodGet, "/grants", a.listGrants)
 	route(http.MethodPost, "/grants", a.addGrant)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/internal/upkeep"
 	"github.com/statekeep/statekeep/server/servertest"
@@ -31,12 +31,12 @@ func TestStacksAndLocks(t *testing.T) {
 		lock(s)
 		for pattern, want := range map[string][]string{"": {net, dev}, "*": {net, dev}, "shop/*": {dev},
 			"*/*/p*d": {net}, "acme/*/*": nil} {
-			list, err := api.Stacks(t.Context(), pattern, false)
+			list, err := api.Stacks(t.Context(), client.StackQuery{Pattern: pattern})
 			require.NoError(t, err)
 			require.Equal(t, want, names(list), pattern)
 		}
 		s.Get(client.Root+"/stacks?pattern=a/%5Bb").Fails(http.StatusBadRequest, "not a pattern")
-		deleted, err := api.Stacks(t.Context(), "", true)
+		deleted, err := api.Stacks(t.Context(), client.StackQuery{Deleted: true})
 		require.NoError(t, err)
 		require.Equal(t, []string{"acme/shop/old"}, names(deleted))
 
@@ -98,7 +98,7 @@ func TestBlameFollowsAResourceThroughARenameDamageAndCollection(t *testing.T) {
 		damage(t, s, 4)
 		require.Equal(t, []string{"6-7 added", "3-5 removed", "3-4 unreadable", "1-2 added"}, blame(t, s, live, "db"))
 		_, err := s.Store.Upkeep.Collect(t.Context(), upkeep.Operator{},
-			upkeep.Collection{Retention: history.Retention{Versions: 5}})
+			upkeep.Collection{Retention: stack.Retention{Versions: 5}})
 		require.NoError(t, err)
 		require.Equal(t, "0-3 added", blame(t, s, live, "db")[3])
 	})

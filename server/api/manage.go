@@ -9,14 +9,6 @@ import (
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
-func (a adapter) createStack(x *web.Exchange) error {
-	created, err := a.Stacks.Create(x.Context(), x.Caller, x.StackName())
-	if err != nil {
-		return err
-	}
-	return web.Reply(x, stackOf(created))
-}
-
 func (a adapter) editTags(x *web.Exchange) error {
 	edit, err := web.Read[client.TagEdit](x, web.SmallLimit)
 	if err != nil {
@@ -107,6 +99,14 @@ func (a adapter) setPin(x *web.Exchange) error {
 	return web.Reply(x, stackOf(changed))
 }
 
+func (a adapter) lockStatus(x *web.Exchange) error {
+	status, err := a.Stacks.LockStatus(x.Context(), x.Caller, x.StackName())
+	if err != nil {
+		return err
+	}
+	return web.Reply(x, client.LockStatus{Stack: stackOf(status.Stack), Free: status.Free})
+}
+
 func (a adapter) unlock(x *web.Exchange) error {
 	request, err := web.Read[client.UnlockRequest](x, web.SmallLimit)
 	if err != nil {
@@ -118,43 +118,4 @@ func (a adapter) unlock(x *web.Exchange) error {
 		return err
 	}
 	return web.Reply(x, client.Unlocked{Broken: lockOf(broken)})
-}
-
-func (a adapter) undelete(x *web.Exchange) error {
-	request, err := web.Read[client.DeletedRequest](x, web.SmallLimit)
-	if err != nil {
-		return err
-	}
-	id, err := web.OptionalID(request.ID)
-	if err != nil {
-		return err
-	}
-	as := x.StackName()
-	if request.As != "" {
-		as, err = stack.ParseName(request.As)
-		if err != nil {
-			return err
-		}
-	}
-	undeleted, err := a.Stacks.Undelete(x.Context(), x.Caller, stacks.DeletedRef{Name: x.StackName(), ID: id}, as)
-	if err != nil {
-		return err
-	}
-	return web.Reply(x, stackOf(undeleted))
-}
-
-func (a adapter) purge(x *web.Exchange) error {
-	request, err := web.Read[client.DeletedRequest](x, web.SmallLimit)
-	if err != nil {
-		return err
-	}
-	id, err := web.OptionalID(request.ID)
-	if err != nil {
-		return err
-	}
-	purged, err := a.Stacks.Purge(x.Context(), x.Caller, stacks.DeletedRef{Name: x.StackName(), ID: id})
-	if err != nil {
-		return err
-	}
-	return web.Reply(x, stackOf(purged))
 }

@@ -38,6 +38,11 @@ paths:
         - $ref: "#/components/parameters/after"
         - {name: limit, in: query, schema: {type: integer}, description: "The most stacks to look at for this page, up to 500"}
         - {name: deleted, in: query, schema: {type: boolean}, description: "List deleted stacks instead, in one page"}
+        - {name: tool, in: query, schema: {type: string}, description: "pulumi or terraform"}
+        - {name: tag, in: query, schema: {type: array, items: {type: string}}, description: "KEY=VALUE, or KEY for any value. All must match"}
+        - {name: status, in: query, schema: {type: array, items: {type: string}}, description: "Any of held, flagged, in-doubt, frozen, locked, protected and empty"}
+        - {name: olderThan, in: query, schema: {type: integer}, description: "Seconds since the newest version, or without one, since the creation"}
+        - {name: newerThan, in: query, schema: {type: integer}, description: "As olderThan"}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/StackList"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -56,7 +61,7 @@ paths:
       x-go-name: SearchPage
       summary: Find resources in the current states of a page of stacks
       parameters:
-        - {name: text, in: query, required: true, schema: {type: string}, description: "Part of an ID, name or type, or the end of an address"}
+        - {name: text, in: query, required: true, schema: {type: string}, description: "Part of an ID, name, type or address, or of a value that is not masked"}
         - $ref: "#/components/parameters/pattern"
         - $ref: "#/components/parameters/after"
       responses:
@@ -75,9 +80,71 @@ paths:
         default: {$ref: "#/components/responses/Error"}
     post:
       operationId: createStack
-      summary: Make a Terraform stack without a state, even at the address of one that was purged
+      summary: Make a stack without a state
+      description: >
+        It goes through a rule of the kind require-create. A maintainer can take the address of a Terraform stack that
+        was renamed, or purged while it had resources.
+      parameters:
+        - {name: tool, in: query, schema: {type: string}, description: "pulumi, or by default terraform"}
       responses:
         "200": {$ref: "#/components/responses/Stack"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteStack
+      summary: Delete a stack, and keep its history for an undelete
+      description: It answers 409 if the stack is locked or has cloud resources. A writer may delete only an empty stack.
+      parameters:
+        - {name: force, in: query, schema: {type: boolean}, description: "Delete it although it has cloud resources"}
+      responses:
+        "200": {$ref: "#/components/responses/Stack"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/stacks/{org}/{project}/{stack}/rename:
+    parameters:
+      - $ref: "#/components/parameters/org"
+      - $ref: "#/components/parameters/project"
+      - $ref: "#/components/parameters/stack"
+    post:
+      operationId: renameStack
+      summary: Give a stack another name
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RenameRequest"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Stack"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/stacks/{org}/{project}/{stack}/dependents:
+    parameters:
+      - $ref: "#/components/parameters/org"
+      - $ref: "#/components/parameters/project"
+      - $ref: "#/components/parameters/stack"
+    get:
+      operationId: dependents
+      summary: List the stacks whose newest versions reference this name, which no stack need have
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Dependents"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/stacks/{org}/{project}/{stack}/impact:
+    parameters:
+      - $ref: "#/components/parameters/org"
+      - $ref: "#/components/parameters/project"
+      - $ref: "#/components/parameters/stack"
+    get:
+      operationId: impact
+      x-go-name: GetImpact
+      summary: Say what a rename or a deletion would affect
+      parameters:
+        - {name: to, in: query, schema: {type: string}, description: "The new name. Without it, the stack would be deleted"}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Impact"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/stacks/{org}/{project}/{stack}/lock:
+    parameters:
+      - $ref: "#/components/parameters/org"
+      - $ref: "#/components/parameters/project"
+      - $ref: "#/components/parameters/stack"
+    get:
+      operationId: lockStatus
+      summary: Say whether a run could have the stack's lock now
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/LockStatus"}}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/stacks/{org}/{project}/{stack}/versions:
     parameters:
@@ -288,7 +355,8 @@ paths:
         default: {$ref: "#/components/responses/Error"}
     delete:
       operationId: unfreeze
-      summary: End the freeze, if there is one
+      summary: End the stack's own freeze, if it has one
+      description: It answers 412 if only a standing rule freezes the stack.
       responses:
         "200": {$ref: "#/components/responses/Stack"}
         default: {$ref: "#/components/responses/Error"}
@@ -320,6 +388,7 @@ paths:
     delete:
       operationId: unprotect
       summary: Let the stack be deleted
+      description: It answers 412 if only a standing rule protects the stack.
       responses:
         "200": {$ref: "#/components/responses/Stack"}
         default: {$ref: "#/components/responses/Error"}
@@ -407,6 +476,16 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Revoked"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/tokens/{name}/rotate:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: rotateToken
+      summary: Give a token a new secret, under the same name and grants
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RotateRequest"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Rotated"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/resume:
     post:
       operationId: resumeTokens
@@ -415,28 +494,38 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Resumed"}}}}
         default: {$ref: "#/components/responses/Error"}
-  /v1/guard:
+  /v1/rules:
     get:
-      operationId: listGuardRules
-      x-go-name: GuardRules
-      summary: List the guard's standing rules that bear on stacks which the caller may read
+      operationId: listRules
+      x-go-name: Rules
+      summary: List the standing rules that bear on stacks which the caller may see
       responses:
-        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/GuardRuleList"}}}}
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/RuleList"}}}}
         default: {$ref: "#/components/responses/Error"}
     put:
-      operationId: setGuardRule
-      summary: Choose the guard's mode for the stacks of a pattern, and for those to come
-      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/GuardRule"}}}}
+      operationId: setRule
+      summary: Set a rule for the stacks of a pattern, and for those to come
+      description: It replaces a rule of the same kind on the same pattern.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Rule"}}}}
       responses:
-        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/GuardRule"}}}}
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Rule"}}}}
         default: {$ref: "#/components/responses/Error"}
     delete:
-      operationId: unsetGuardRule
-      summary: Remove the rule with exactly that pattern
+      operationId: removeRule
+      summary: Remove the rule of a kind that has exactly that pattern
       parameters:
+        - {name: kind, in: query, required: true, schema: {type: string}}
         - {name: "on", in: query, required: true, schema: {type: string}}
       responses:
-        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/GuardRule"}}}}
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Rule"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/retention/plan:
+    post:
+      operationId: planRetention
+      summary: Say what stacks would lose at once if a rule of the kind retain were set or removed
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RetentionRequest"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/RetentionPlan"}}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/grants:
     get:
@@ -545,7 +634,7 @@ paths:
         - $ref: "#/components/parameters/after"
         - {name: user, in: query, schema: {type: string}}
         - {name: token, in: query, schema: {type: string}, description: "A token's name"}
-        - {name: action, in: query, schema: {type: string}, description: "A whole one, or the part before its dot"}
+        - {name: action, in: query, schema: {type: string}, description: "A whole one, or the part before or after its dot"}
         - {name: since, in: query, schema: {type: string, format: date-time}, description: "The first time to include"}
         - {name: until, in: query, schema: {type: string, format: date-time}, description: "The first time to leave out"}
         - {name: limit, in: query, schema: {type: integer}, description: "At most 1000, which is also the default"}
@@ -602,7 +691,7 @@ components:
         deletedAt: {type: string, format: date-time}
         tags: {type: object, additionalProperties: {type: string}}
         pins: {type: array, items: {type: integer}}
-        protected: {type: boolean}
+        protected: {type: boolean, description: "On its own, or by a standing rule"}
         lock: {$ref: "#/components/schemas/Lock"}
         hold: {$ref: "#/components/schemas/Alarm"}
         flagged: {$ref: "#/components/schemas/Alarm"}
@@ -643,20 +732,86 @@ components:
         refused: {type: string, description: "The ID of the write, which is kept aside"}
         since: {type: string, format: date-time}
         message: {type: string}
-    GuardRule:
+    Rule:
       type: object
-      required: ["on", mode]
+      description: A standing rule. One of the kind retain that has no keep keeps all
+      required: [kind, "on"]
       properties:
+        kind: {type: string, enum: [guard, freeze, protect, retain, require-create]}
         "on": {type: string, description: "A pattern, or * for all stacks"}
-        mode: {type: string, enum: [hold, flag, "off"]}
+        mode: {type: string, enum: [hold, flag, "off"], description: "For guard"}
+        reason: {type: string, description: "For freeze: one line of at most 500 characters"}
+        keep: {$ref: "#/components/schemas/Retention"}
         createdBy: {type: string}
         createdAt: {type: string, format: date-time}
-    GuardRuleList:
+    Retention:
       type: object
-      required: [rules, default]
+      description: A version stays if either member names it. With neither, all stay
       properties:
-        rules: {type: array, items: {$ref: "#/components/schemas/GuardRule"}}
-        default: {type: string, description: "The mode where no rule matches"}
+        versions: {type: integer, x-go-type: uint32, description: "How many of the newest"}
+        seconds: {type: integer, x-go-type: uint32, description: "Up to which age"}
+    RuleList:
+      type: object
+      required: [rules, defaultGuardMode]
+      properties:
+        rules: {type: array, items: {$ref: "#/components/schemas/Rule"}}
+        defaultGuardMode: {type: string, description: "The guard's mode where no rule matches"}
+    RetentionRequest:
+      type: object
+      description: Without keep, the rule would be removed
+      required: ["on"]
+      properties:
+        "on": {type: string, description: "A pattern, or * for all stacks"}
+        keep: {$ref: "#/components/schemas/Retention"}
+    RetentionPlan:
+      type: object
+      required: [stacks]
+      properties:
+        stacks: {type: array, items: {$ref: "#/components/schemas/StackLoss"}}
+    StackLoss:
+      type: object
+      required: [stack]
+      properties:
+        stack: {type: string}
+        purge: {type: boolean, description: "The whole deleted stack goes"}
+        versions: {type: array, items: {type: integer}}
+        refused: {type: integer}
+        previews: {type: integer}
+    RenameRequest:
+      type: object
+      required: [to]
+      properties:
+        to: {type: string, description: "org/project/stack"}
+    Dependents:
+      type: object
+      required: [dependents, skipped, hidden]
+      properties:
+        dependents: {type: array, items: {$ref: "#/components/schemas/Dependent"}}
+        skipped: {type: array, items: {$ref: "#/components/schemas/Skipped"}}
+        hidden: {type: integer, description: "How many more there are, which the caller may not see"}
+    Dependent:
+      type: object
+      required: [stack, tool, resources]
+      properties:
+        stack: {type: string}
+        tool: {type: string, enum: [pulumi, terraform]}
+        resources: {type: array, items: {type: string}, description: "The addresses of its references"}
+    Impact:
+      type: object
+      required: [stack, references, grants, hiddenGrants, lostRules, gainedRules]
+      properties:
+        stack: {$ref: "#/components/schemas/Stack"}
+        references: {$ref: "#/components/schemas/Dependents"}
+        grants: {type: array, items: {$ref: "#/components/schemas/Grant"}, description: "They would stop matching"}
+        hiddenGrants: {type: integer, description: "How many more would, which the caller neither holds nor administers"}
+        lostRules: {type: array, items: {$ref: "#/components/schemas/Rule"}}
+        gainedRules: {type: array, items: {$ref: "#/components/schemas/Rule"}}
+    LockStatus:
+      type: object
+      required: [stack, free]
+      properties:
+        stack: {$ref: "#/components/schemas/Stack"}
+        free: {type: boolean, description: "There is no lock, or one that the next run would take from its holder"}
     Doubt:
       type: object
       description: The store may have lost what came after asOf. A stack is held for that, and an unknown name is refused
@@ -686,6 +841,7 @@ components:
         user: {type: string}
         since: {type: string, format: date-time}
         reason: {type: string}
+        rule: {type: string, description: "The pattern of the standing rule, where the stack has no freeze of its own"}
     StackList:
       type: object
       description: A page can be empty and still have a next one
@@ -713,6 +869,8 @@ components:
         type: {type: string}
         id: {type: string}
         oldCopy: {type: boolean, description: "It is deposed, or awaits deletion"}
+        path: {type: string, description: "That of the value which has the text, where the members above do not"}
+        value: {type: string, description: "With its secrets masked, and cut to 200 characters"}
     Skipped:
       type: object
       description: A stack that could not be searched
@@ -952,7 +1110,7 @@ components:
       properties:
         id: {type: string, description: "Needed where several deleted stacks had the name"}
         as: {type: string, description: "The name to undelete it under"}
-    Role: {type: string, enum: [outputs, reader, planner, writer, maintainer, admin]}
+    Role: {type: string, enum: [outputs, viewer, reader, planner, writer, maintainer, admin]}
     Grant:
       type: object
       required: [subject, role, "on"]
@@ -993,7 +1151,7 @@ components:
       properties:
         name: {type: string}
         token: {type: string, x-go-name: Secret, description: "Only in the answer that makes it"}
-        kind: {type: string, enum: [machine, job, personal, session]}
+        kind: {type: string, enum: [machine, former, job, personal, session]}
         user: {type: string}
         note: {type: string}
         grants: {type: array, items: {$ref: "#/components/schemas/Grant"}}
@@ -1003,6 +1161,21 @@ components:
         expired: {type: boolean}
         suspended: {type: boolean}
         lastUsedAt: {type: string, format: date-time, description: "To the minute"}
+    RotateRequest:
+      type: object
+      properties:
+        overlap:
+          type: integer
+          description: Seconds for which the old secret still works. Without it, a day
+          x-go-type: uint32
+          x-go-type-skip-optional-pointer: false
+        expiresIn: {type: integer, x-go-type: uint32, description: "Seconds. Without it, the new secret lasts as long as the old one was to"}
+    Rotated:
+      type: object
+      required: [token, former]
+      properties:
+        token: {$ref: "#/components/schemas/Token"}
+        former: {$ref: "#/components/schemas/Token"}
     TokenList:
       type: object
       required: [tokens]

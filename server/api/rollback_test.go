@@ -9,6 +9,7 @@ import (
 
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/internal/upkeep"
 	"github.com/statekeep/statekeep/server/servertest"
@@ -155,7 +156,7 @@ func TestATerraformRollbackRaisesTheSerialAboveAnyBefore(t *testing.T) {
 	apply(s, terraformState("first", 40, "a", "b"))
 	s.Post(netAPI+"/state", terraformState("second", 5, "b")).Is(http.StatusOK)
 	_, err := s.Store.Upkeep.Collect(t.Context(), upkeep.Operator{},
-		upkeep.Collection{Retention: history.Retention{Versions: 1}})
+		upkeep.Collection{Retention: stack.Retention{Versions: 1}})
 	require.NoError(t, err)
 	s.Get(netAPI+"/rollback?to=2").Fails(http.StatusGone, "statekeep gc")
 

@@ -1,6 +1,9 @@
 package api
 
 import (
+	"fmt"
+	"time"
+
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/inspect"
@@ -20,7 +23,7 @@ func (a adapter) getStack(x *web.Exchange) error {
 }
 
 func (a adapter) listStacks(x *web.Exchange) error {
-	pattern, after, err := selection(x)
+	filter, err := stackFilter(x)
 	if err != nil {
 		return err
 	}
@@ -28,21 +31,41 @@ func (a adapter) listStacks(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	limit, err := pageSize(x, stacksPerPage)
-	if err != nil {
-		return err
-	}
-	var page inspect.Listing
+	list := a.Inspect.List
 	if deleted {
-		page, err = a.Inspect.DeletedStacks(x.Context(), x.Caller, pattern)
-	} else {
-		filter := inspect.Filter{Pattern: pattern, After: after, Limit: limit}
-		page, err = a.Inspect.List(x.Context(), x.Caller, filter)
+		list = a.Inspect.DeletedStacks
 	}
+	page, err := list(x.Context(), x.Caller, filter)
 	if err != nil {
 		return err
 	}
 	return web.Reply(x, listOf(page))
+}
+
+func stackFilter(x *web.Exchange) (inspect.Filter, error) {
+	pattern, after, err := selection(x)
+	if err != nil {
+		return inspect.Filter{}, err
+	}
+	limit, err := pageSize(x, stacksPerPage)
+	if err != nil {
+		return inspect.Filter{}, err
+	}
+	tags, err := stack.ParseTags(x.Request.URL.Query()["tag"])
+	if err != nil {
+		return inspect.Filter{}, err
+	}
+	olderThan, err := x.QueryNumber("olderThan")
+	if err != nil {
+		return inspect.Filter{}, err
+	}
+	newerThan, err := x.QueryNumber("newerThan")
+	return inspect.Filter{
+		Pattern: pattern, Tool: stack.Tool(x.Query("tool")), Tags: tags,
+		Statuses:  convert(x.Request.URL.Query()["status"], func(s string) inspect.Status { return inspect.Status(s) }),
+		OlderThan: time.Duration(olderThan) * time.Second, NewerThan: time.Duration(newerThan) * time.Second,
+		After: after, Limit: limit,
+	}, err
 }
 
 func (a adapter) listLocks(x *web.Exchange) error {
@@ -69,9 +92,10 @@ func (a adapter) search(x *web.Exchange) error {
 	result := client.Found{Next: cursorOf(found.Next)}
 	for _, in := range found.Stacks {
 		name := in.Stack.String()
-		for _, label := range in.Resources {
+		for _, match := range in.Resources {
 			result.Matches = append(result.Matches, client.Match{
-				Stack: name, Address: label.Address, Type: label.Type, ID: label.ID, OldCopy: label.IsOldCopy,
+				Stack: name, Address: match.Address, Type: match.Type, ID: match.ID, OldCopy: match.IsOldCopy,
+				Path: match.Path, Value: fmt.Sprintf("%.200s", match.Value),
 			})
 		}
 		switch {
@@ -93,11 +117,15 @@ func selection(x *web.Exchange) (pattern stack.Pattern, after stack.Name, err er
 	if err != nil {
 		return stack.Pattern{}, stack.Name{}, err
 	}
-	if x.Query("after") == "" {
-		return pattern, stack.Name{}, nil
-	}
-	after, err = stack.ParseName(x.Query("after"))
+	after, err = optionalName(x, "after")
 	return pattern, after, err
+}
+
+func optionalName(x *web.Exchange, parameter string) (stack.Name, error) {
+	if x.Query(parameter) == "" {
+		return stack.Name{}, nil
+	}
+	return stack.ParseName(x.Query(parameter))
 }
 
 func cursorOf(next *stack.Name) string {
@@ -133,7 +161,7 @@ func stackOf(s lookup.Stack) client.Stack {
 		DeletedAt: s.DeletedAt,
 		Tags:      s.Tags,
 		Pins:      s.Pins,
-		Protected: s.Protected,
+		Protected: s.IsProtected(),
 		Lock:      lockOf(s),
 		Hold:      alarmOf(s.Name, s.Hold, stack.Alarm.ExplainHold),
 		Flagged:   alarmOf(s.Name, s.Flagged, stack.Alarm.ExplainFlag),
@@ -148,8 +176,8 @@ func stackOf(s lookup.Stack) client.Stack {
 	if run := s.Interrupted; run != nil {
 		described.Interrupted = &client.Interrupted{Since: run.StartedAt, Message: run.Explain(s.Name)}
 	}
-	if s.Freeze != nil {
-		described.Freeze = &client.Freeze{User: s.Freeze.User, Since: s.Freeze.Since, Reason: s.FreezeReason()}
+	if freezes := s.Freezes(); len(freezes) > 0 {
+		described.Freeze = new(client.Freeze(freezes[0]))
 	}
 	return described
 }
@@ -168,4 +196,28 @@ func lockOf(s lookup.Stack) *client.Lock {
 		TakenAt:     lock.TakenAt,
 		HeartbeatAt: lock.HeartbeatAt,
 	}
+}
+
+// alarmOf takes the method that explains the alarm.
+func alarmOf(name stack.Name, alarm *stack.Alarm, explain func(stack.Alarm, stack.Name) string) *client.Alarm {
+	if alarm == nil {
+		return nil
+	}
+	return &client.Alarm{
+		Good:    alarm.Good,
+		Bad:     alarm.Bad,
+		Dropped: alarm.Dropped,
+		Of:      alarm.Of,
+		From:    alarm.Sign.From,
+		To:      alarm.Sign.To,
+		Since:   alarm.Since,
+		Message: explain(*alarm, name),
+	}
+}
+
+func collisionOf(name stack.Name, c *stack.Collision) *client.Collision {
+	if c == nil {
+		return nil
+	}
+	return &client.Collision{Refused: c.Refused.String(), Since: c.Since, Message: c.Explain(name)}
 }

@@ -81,7 +81,7 @@ func (v *visit) stacks() error {
 }
 
 func (v *visit) deleted() error {
-	listing, err := v.Inspect.DeletedStacks(v.Context(), v.Caller, stack.Pattern{})
+	listing, err := v.Inspect.DeletedStacks(v.Context(), v.Caller, inspect.Filter{})
 	if err != nil {
 		return err
 	}
@@ -121,8 +121,8 @@ func (v *visit) search() (err error) {
 		}
 	}
 	list.Stacks = paging[matches]{items: stacksPerPage, bytes: pageText, weigh: func(m matches) (weight int) {
-		for _, label := range m.Resources {
-			weight += weighLabel(label)
+		for _, match := range m.Resources {
+			weight += weighLabel(match.Label) + weightOf(short(match.Path), short(match.Value))
 		}
 		return weight
 	}}.page(v, hits)

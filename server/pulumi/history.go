@@ -76,15 +76,10 @@ func (a adapter) history(x *web.Exchange) error {
 // latest is where `pulumi config refresh` gets the config that it writes over the user's file, so it never answers
 // with a config that is merely unknown.
 func (a adapter) latest(x *web.Exchange) error {
-	timeline, err := a.Inspect.Timeline(x.Context(), x.Caller, stackRef(x), 0, 1)
-	if err != nil {
-		return err
-	}
-	var newest history.Version
-	if len(timeline.Versions) > 0 {
-		newest = timeline.Versions[0]
-	}
+	newest, err := a.Inspect.Latest(x.Context(), x.Caller, x.StackName())
 	switch {
+	case err != nil:
+		return err
 	case newest.Damage != nil:
 		return newest.Damage
 	case newest.Program.Config == nil:

@@ -2,6 +2,7 @@ package pulumi
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"github.com/statekeep/statekeep/checkpoint/rawjson"
@@ -43,7 +44,10 @@ type stackList struct {
 func (a adapter) listStacks(x *web.Exchange) error {
 	filter := inspect.Filter{
 		Tool: stack.Pulumi, Org: x.Query("organization"), Project: x.Query("project"),
-		TagName: x.Query("tagName"), TagValue: x.Query("tagValue"), Limit: stacksPerPage,
+		Limit: stacksPerPage,
+	}
+	if tag := x.Query("tagName"); tag != "" {
+		filter.Tags = stack.Tags{tag: x.Query("tagValue")}
 	}
 	if token := x.Query("continuationToken"); token != "" {
 		after, err := stack.ParseName(token)
@@ -159,7 +163,16 @@ func (a adapter) getStack(x *web.Exchange) error {
 }
 
 func (a adapter) deleteStack(x *web.Exchange) error {
-	return x.Done(a.Stacks.DeletePulumi(x.Context(), x.Caller, x.StackName(), x.Query("force") == "true"))
+	deletion := stacks.Deletion{Despite: stacks.Outputs}
+	if x.Query("force") == "true" {
+		deletion.Despite = stacks.CloudResources
+	}
+	_, err := a.Stacks.Delete(x.Context(), x.Caller, stackRef(x), deletion)
+	if errors.Is(err, stacks.ErrHasResources) {
+		// The CLI offers --force only after exactly this message.
+		return fault.Invalid.Errorf("Bad Request: Stack still contains resources.")
+	}
+	return x.Done(err)
 }
 
 func (a adapter) renameStack(x *web.Exchange) error {
@@ -174,7 +187,12 @@ func (a adapter) renameStack(x *web.Exchange) error {
 	to := from
 	to.Project = cmp.Or(request.Project, from.Project)
 	to.Stack = cmp.Or(request.Stack, from.Stack)
-	return x.Done(a.Stacks.Rename(x.Context(), x.Caller, from, to, x.Origin()))
+	_, err = a.Stacks.Rename(x.Context(), x.Caller, stackRef(x), to, x.Origin())
+	if err == nil {
+		warn(x, fmt.Sprintf("Grants, standing rules and StackReferences go by name, and do not follow a rename. "+
+			"`statekeep dependents %s` lists the stacks that still use the old one.", from))
+	}
+	return x.Done(err)
 }
 
 func (a adapter) setTags(x *web.Exchange) error {

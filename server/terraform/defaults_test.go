@@ -30,7 +30,7 @@ func TestAnUnlockedWriteThatWouldOverwriteAnotherIsKeptAsideAndHolds(t *testing.
 		require.Len(t, receiver.Events(s), 1)
 
 		s.Clock.Advance(time.Hour)
-		collect(t, s, history.Retention{For: time.Minute})
+		collect(t, s, stack.Retention{For: time.Minute})
 		h := s.History(name)
 		require.Len(t, h.Refused, 2)
 		require.Equal(t, h.Refused[1].ID, h.Stack.Collision.Refused)
@@ -100,13 +100,13 @@ func TestADeletedStackWithResourcesNeverReadsAsEmpty(t *testing.T) {
 		tf.Post(destroyed, estate{serial: 1, cloud: 12}.String()).Is(http.StatusOK)
 		tf.Post(destroyed, estate{serial: 2}.String()).Is(http.StatusOK)
 		tf.Post(former, estate{serial: 1, cloud: 12}.String()).Is(http.StatusOK)
-		tf.Do(http.MethodDelete, former, "").Is(http.StatusOK)
+		tf.Do(http.MethodDelete, former+"?force=true", "").Is(http.StatusOK)
 		s.Post(api+"-former/undelete", `{"as":"`+name+`"}`).Is(http.StatusOK)
 		for _, deleted := range []string{destroyed, address} {
-			tf.Do(http.MethodDelete, deleted, "").Is(http.StatusOK)
+			tf.Do(http.MethodDelete, deleted+"?force=true", "").Is(http.StatusOK)
 		}
 		s.Clock.Advance(time.Hour)
-		report := collect(t, s, history.Retention{For: time.Minute})
+		report := collect(t, s, stack.Retention{For: time.Minute})
 		require.Equal(t, []upkeep.StackPlan{{Stack: name + "-destroyed", Purge: true}}, report.Stacks)
 		require.Equal(t, []string{name}, report.KeptStacks)
 		tf.Get(destroyed).Is(http.StatusNotFound)
@@ -124,7 +124,7 @@ func TestADeletedStackWithResourcesNeverReadsAsEmpty(t *testing.T) {
 		tf.Get(address).Is(http.StatusNotFound)
 		tf.Get(former).Is(http.StatusGone)
 
-		tf.Do(http.MethodDelete, address, "").Is(http.StatusOK)
+		tf.Do(http.MethodDelete, address+"?force=true", "").Is(http.StatusOK)
 		s.Post(api+"/purge", `{}`).Is(http.StatusOK)
 		tf.Get(address).Is(http.StatusNotFound)
 	})

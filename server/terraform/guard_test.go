@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/checkpoint/tfstate"
-	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/internal/upkeep"
 	"github.com/statekeep/statekeep/internal/webhook"
@@ -273,7 +273,7 @@ func TestARunIsJudgedHoweverItsLockEnds(t *testing.T) {
 		run(s, applying, estate{serial: 1, cloud: 3})
 		tf.Do("LOCK", address, lock("run")).Is(http.StatusOK)
 		tf.Post(address+"?ID=run", estate{serial: 2, cloud: 1}.String()).Is(http.StatusOK)
-		collect(t, s, history.Retention{Versions: 1})
+		collect(t, s, stack.Retention{Versions: 1})
 		tf.Post(address+"?ID=run", estate{serial: 3, random: 1}.String()).Is(http.StatusOK)
 		require.Empty(t, outcome(s), label)
 		end(s, tf)
@@ -282,7 +282,7 @@ func TestARunIsJudgedHoweverItsLockEnds(t *testing.T) {
 	}
 }
 
-func collect(t *testing.T, s *servertest.Server, retention history.Retention) upkeep.CollectReport {
+func collect(t *testing.T, s *servertest.Server, retention stack.Retention) upkeep.CollectReport {
 	t.Helper()
 	report, err := s.Store.Upkeep.Collect(t.Context(), upkeep.Operator{}, upkeep.Collection{Retention: retention})
 	require.NoError(t, err)
@@ -303,7 +303,7 @@ func TestTheNarrowestStandingRuleChoosesTheMode(t *testing.T) {
 		s := newServer(t)
 		for rule := range strings.FieldsSeq(rules) {
 			on, mode, _ := strings.Cut(rule, "=")
-			_, err := s.API().SetGuardRule(t.Context(), client.GuardRule{On: on, Mode: mode})
+			_, err := s.API().SetRule(t.Context(), client.Rule{Kind: "guard", On: on, Mode: mode})
 			require.NoError(t, err)
 		}
 		run(s, applying, estate{serial: 1, cloud: 3})
@@ -314,21 +314,21 @@ func TestTheNarrowestStandingRuleChoosesTheMode(t *testing.T) {
 
 func TestRulesAreSetAndSeenOnlyWithinAGrant(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server, _ servertest.Client) {
-		const rules = client.Root + "/guard"
+		const rules = client.Root + "/rules"
 		team := s.As(s.NewToken("team", auth.Maintainer, "acme/network/*"))
-		team.Do(http.MethodPut, rules, `{"on":"acme/*/*","mode":"off"}`).Is(http.StatusForbidden)
-		for _, body := range []string{`{"mode":"off"}`, `{"on":"a","mode":"off"}`, `{"on":"*","mode":"block"}`} {
-			s.Do(http.MethodPut, rules, body).Is(http.StatusBadRequest)
+		team.Do(http.MethodPut, rules, `{"kind":"guard","on":"acme/*/*","mode":"off"}`).Is(http.StatusForbidden)
+		for _, body := range []string{`"mode":"off"`, `"on":"a","mode":"off"`, `"on":"*","mode":"block"`} {
+			s.Do(http.MethodPut, rules, `{"kind":"guard",`+body+`}`).Is(http.StatusBadRequest)
 		}
 		for _, on := range []string{"*/*/prod", "acme/shop/*"} {
-			s.Do(http.MethodPut, rules, `{"on":"`+on+`","mode":"flag"}`).Is(http.StatusOK)
+			s.Do(http.MethodPut, rules, `{"kind":"guard","on":"`+on+`","mode":"flag"}`).Is(http.StatusOK)
 		}
-		seen := servertest.Decode[client.GuardRuleList](team.Get(rules))
+		seen := servertest.Decode[client.RuleList](team.Get(rules))
 		require.Len(t, seen.Rules, 1)
-		require.Equal(t, []string{"*/*/prod", "hold"}, []string{seen.Rules[0].On, seen.Default})
-		team.Do(http.MethodDelete, rules+"?on=*/*/prod", "").Is(http.StatusForbidden)
-		s.Do(http.MethodDelete, rules+"?on=*/*/prod", "").Is(http.StatusOK)
-		s.Do(http.MethodDelete, rules+"?on=*/*/prod", "").Is(http.StatusNotFound)
+		require.Equal(t, []string{"*/*/prod", "hold"}, []string{seen.Rules[0].On, seen.DefaultGuardMode})
+		team.Do(http.MethodDelete, rules+"?kind=guard&on=*/*/prod", "").Is(http.StatusForbidden)
+		s.Do(http.MethodDelete, rules+"?kind=guard&on=*/*/prod", "").Is(http.StatusOK)
+		s.Do(http.MethodDelete, rules+"?kind=guard&on=*/*/prod", "").Is(http.StatusNotFound)
 	})
 }
 

@@ -136,7 +136,7 @@ func TestDeleteRespectsTheLockAndCanBeUndone(t *testing.T) {
 		tf.Do(http.MethodDelete, address+"?ID=mine", lock("mine")).Fails(http.StatusBadRequest, "looks like an unlock")
 		s.Post(api+"/purge", `{}`).Fails(http.StatusNotFound, "no deleted stack")
 		tf.Do(http.MethodDelete, address, "").Is(http.StatusConflict, `"ID":"mine"`)
-		tf.Do(http.MethodDelete, address+"?ID=mine", "").Is(http.StatusOK)
+		tf.Do(http.MethodDelete, address+"?force=true&ID=mine", "").Is(http.StatusOK)
 
 		for _, gone := range []servertest.Response{
 			tf.Get(address), tf.Get(address + "/outputs"), tf.Post(address, state(2)),
@@ -149,7 +149,7 @@ func TestDeleteRespectsTheLockAndCanBeUndone(t *testing.T) {
 		require.Equal(t, state(1), tf.Get(address).Body)
 		require.Equal(t, state(3), s.Get(api+"/state?refused="+s.History(name).Refused[0].ID).Body)
 
-		tf.Do(http.MethodDelete, address, "").Is(http.StatusOK)
+		tf.Do(http.MethodDelete, address+"?force=true", "").Is(http.StatusOK)
 		s.Post(api+"/purge", `{}`).Is(http.StatusOK)
 		tf.Get(address).Is(http.StatusGone)
 		_, err := s.Store.Upkeep.Collect(t.Context(), upkeep.Operator{}, upkeep.Collection{})
@@ -162,7 +162,7 @@ func TestDeleteRespectsTheLockAndCanBeUndone(t *testing.T) {
 func TestAnAddressThatAStackWasMovedFromDoesNotReadAsEmpty(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server, tf servertest.Client) {
 		tf.Post(address, state(1)).Is(http.StatusOK)
-		tf.Do(http.MethodDelete, address, "").Is(http.StatusOK)
+		tf.Do(http.MethodDelete, address+"?force=true", "").Is(http.StatusOK)
 		s.Post(api+"/undelete", `{"as":"acme/network/old"}`).Is(http.StatusOK)
 
 		require.Equal(t, state(1), tf.Get("/tf/acme/network/old").Body)

@@ -150,8 +150,14 @@ func (a adapter) delete(x *web.Exchange) error {
 		return fault.Invalid.Errorf(
 			"a DELETE with a body looks like an unlock, and here it would delete the stack: send it to …/lock")
 	}
-	deletion := stacks.Deletion{LockID: x.Query("ID"), Force: true}
-	return a.Stacks.DeleteTerraform(x.Context(), x.Caller, x.StackName(), deletion)
+	force, err := x.QueryFlag("force")
+	if err != nil {
+		return err
+	}
+	deletion := stacks.DeletionOf(force)
+	deletion.LockID = x.Query("ID")
+	_, err = a.Stacks.Delete(x.Context(), x.Caller, lookup.Terraform(x.StackName()), deletion)
+	return err
 }
 
 func (a adapter) lock(x *web.Exchange) error {

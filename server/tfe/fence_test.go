@@ -82,7 +82,7 @@ func TestADeletionEndsALockForGood(t *testing.T) {
 		lockAndDelete := func() servertest.Workspace {
 			run := newRun(s)
 			run.Lock().Is(http.StatusOK)
-			tf.Do(http.MethodDelete, address+"?ID="+s.History(name).Stack.Lock.ID, "").Is(http.StatusOK)
+			tf.Do(http.MethodDelete, address+"?force=true&ID="+s.History(name).Stack.Lock.ID, "").Is(http.StatusOK)
 			return run
 		}
 		first := newRun(s)
@@ -119,7 +119,7 @@ func TestRunsWithoutALockTakeTurnsOrCollide(t *testing.T) {
 func TestARunWhoseStackWasDeletedHasItsStateKept(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server) {
 		run := newRun(s)
-		s.WithPassword(servertest.Token).Do(http.MethodDelete, address, "").Is(http.StatusOK)
+		s.WithPassword(servertest.Token).Do(http.MethodDelete, address+"?force=true", "").Is(http.StatusOK)
 		run.Write(state(2, 2)).Is(http.StatusGone)
 		s.Post(api+"/undelete", "{}").Is(http.StatusOK)
 		require.Len(t, s.History(name).Refused, 1)

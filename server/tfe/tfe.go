@@ -63,8 +63,8 @@ func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
 	route(http.MethodGet, org+"/workspaces", a.list)
 	route(http.MethodPost, org+"/workspaces", a.create)
 	route(http.MethodGet, named, a.readByName)
-	route(http.MethodDelete, named, a.delete(stacks.Deletion{Force: true}))
-	route(http.MethodPost, named+"/actions/safe-delete", a.delete(stacks.Deletion{}))
+	route(http.MethodDelete, named, a.delete(stacks.Deletion{Despite: stacks.CloudResources}))
+	route(http.MethodPost, named+"/actions/safe-delete", a.delete(stacks.Deletion{Despite: stacks.Outputs}))
 	byID(http.MethodPatch, "", a.update)
 
 	byID(http.MethodGet, "/tag-bindings", a.listTagBindings)

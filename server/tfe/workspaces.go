@@ -137,7 +137,7 @@ func (a adapter) update(x *web.Exchange, h tfrun.Handle) error {
 // delete may answer 404, which the clients take for success, only where there has never been such a stack.
 func (a adapter) delete(deletion stacks.Deletion) func(*web.Exchange) error {
 	return func(x *web.Exchange) error {
-		err := a.Stacks.DeleteTerraform(x.Context(), x.Caller, stackOf(x, x.Var("workspace")), deletion)
+		_, err := a.Stacks.Delete(x.Context(), x.Caller, lookup.Terraform(stackOf(x, x.Var("workspace"))), deletion)
 		return x.Done(absent(err))
 	}
 }

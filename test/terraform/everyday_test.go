@@ -167,7 +167,7 @@ func TestNoFaultLeadsToAPlanThatCreatesEverything(t *testing.T) {
 			t.Helper()
 			require.NotContains(t, m.Fail(args...), "to add")
 		}
-		s.WithPassword(servertest.Token).Do(http.MethodDelete, address, "").Is(http.StatusOK)
+		s.WithPassword(servertest.Token).Do(http.MethodDelete, address+"?force=true", "").Is(http.StatusOK)
 		refuses("plan", "-lock=false")
 		s.Post(api+"/undelete", `{}`).Is(http.StatusOK)
 		m.requireNoChanges()

@@ -238,12 +238,12 @@ func TestNoFaultLeadsToAWorkspaceThatIsEmpty(t *testing.T) {
 			require.Equal(t, 1, at.Count("stacks"))
 		}
 		refuses(m.holding(at, at.NewToken("guest", auth.Maintainer, "other/*")), "may not")
-		at.WithPassword(servertest.Token).Do(http.MethodDelete, address, "").Is(http.StatusOK)
+		at.WithPassword(servertest.Token).Do(http.MethodDelete, address+"?force=true", "").Is(http.StatusOK)
 		refuses(m, "has been deleted")
 		at.Post(api+"/undelete", `{"as":"network/live"}`).Is(http.StatusOK)
 		refuses(m, "is now called")
 
-		at.WithPassword(servertest.Token).Do(http.MethodDelete, "/tf/organization/network/live", "").Is(http.StatusOK)
+		at.WithPassword(servertest.Token).Do(http.MethodDelete, "/tf/organization/network/live?force=true", "").Is(http.StatusOK)
 		at.Post("/api/statekeep/v1/stacks/organization/network/live/undelete", `{"as":"network/prod"}`).Is(http.StatusOK)
 		require.NoError(t, at.Store.Blobs.Delete(t.Context(), at.StateKey(1)))
 		at.Exec(`UPDATE versions SET record = $1`, []byte("damage"))

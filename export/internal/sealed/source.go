@@ -67,12 +67,12 @@ func (s Source) Team(ctx context.Context) (stream.Team, error) {
 		if err != nil {
 			return stream.Team{}, err
 		}
-		rules, err := registry.GuardRules(ctx, q)
+		rules, err := registry.StandingRules(ctx, q)
 		if err != nil {
 			return stream.Team{}, err
 		}
 		outcomes, err := outcome.Latest(ctx, q)
-		return stream.Team{Accounts: accounts, Outcomes: outcomes, GuardRules: rules}, err
+		return stream.Team{Accounts: accounts, Outcomes: outcomes, StandingRules: rules}, err
 	})
 	if err != nil {
 		return team, err

@@ -265,17 +265,17 @@ func (t *Target) finishing(
 		return change.StoreChange{}, err
 	}
 	return change.StoreChange{
-		Accounts:   accounts,
-		Webhooks:   webhooks,
-		Deliveries: waiting,
-		Doubt:      &names,
-		Outcomes:   team.Outcomes,
-		AddedMoves: t.Selected.Elsewhere().Moves,
-		GuardRules: registry.GuardRuleEdit{Saved: team.GuardRules},
-		Tombstones: t.tombstones(),
-		Transfer:   &finished,
-		Action:     t.Action,
-		Detail:     "finished " + finished.Origin,
+		Accounts:      accounts,
+		Webhooks:      webhooks,
+		Deliveries:    waiting,
+		Doubt:         &names,
+		Outcomes:      team.Outcomes,
+		AddedMoves:    t.Selected.Elsewhere().Moves,
+		StandingRules: registry.StandingRuleEdit{Saved: team.StandingRules},
+		Tombstones:    t.tombstones(),
+		Transfer:      &finished,
+		Action:        t.Action,
+		Detail:        "finished " + finished.Origin,
 	}, nil
 }
 

@@ -35,9 +35,9 @@ type Sealed interface {
 // Team is what a store holds besides its stacks and its audit log. Its JSON is stored format, in backups.
 type Team struct {
 	auth.Accounts
-	Webhooks   []webhook.Saved   `json:"webhooks,omitempty"`
-	Outcomes   []outcome.Outcome `json:"outcomes,omitempty"`
-	GuardRules []stack.GuardRule `json:"guardRules,omitempty"`
+	Webhooks      []webhook.Saved     `json:"webhooks,omitempty"`
+	Outcomes      []outcome.Outcome   `json:"outcomes,omitempty"`
+	StandingRules stack.StandingRules `json:"standingRules,omitempty"`
 }
 
 // A Bundle is one stack at one moment. Its JSON is stored format, in backups.

@@ -1,0 +1,41 @@
+// Package period reads and writes durations that may be in days, such as 90d or 36h.
+package period
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Day has no regard for time zones.
+const Day = 24 * time.Hour
+
+// Format writes a duration in the largest unit that fits it exactly.
+func Format(d time.Duration) string {
+	switch {
+	case d == 0:
+		return "0"
+	case d%Day == 0:
+		return fmt.Sprintf("%dd", d/Day)
+	case d%time.Hour == 0:
+		return fmt.Sprintf("%dh", d/time.Hour)
+	case d%time.Minute == 0:
+		return fmt.Sprintf("%dm", d/time.Minute)
+	default:
+		return d.String()
+	}
+}
+
+// Parse reverses [Format].
+func Parse(text string) (time.Duration, error) {
+	number, inDays := strings.CutSuffix(text, "d")
+	if !inDays {
+		return time.ParseDuration(text)
+	}
+	days, err := strconv.ParseUint(number, 10, 16)
+	if err != nil {
+		return 0, err
+	}
+	return time.Duration(days) * Day, nil
+}
