@@ -78,7 +78,7 @@ func TestWriteANewFixture(t *testing.T) {
 	s := exporttest.Populated(t, store.Location{Data: t.TempDir(), Key: identity})
 	_, err := s.Store.Access.NewAdminToken(t.Context(), audit.Actor{})
 	require.NoError(t, err)
-	_, err = backup.Create(t.Context(), export.Options{}, s.Store, filepath.Join(folder, "store.backup"), 0)
+	_, err = backup.Create(t.Context(), export.Options{}, s.Store, filepath.Join(folder, "store.backup"), backup.Retention{})
 	require.NoError(t, err)
 
 	var file strings.Builder

@@ -110,6 +110,17 @@ func (r Report) Problems() []string {
 	return all
 }
 
+// Troubled returns the names of the stacks that have problems.
+func (r Report) Troubled() []string {
+	var names []string
+	for _, s := range r.Stacks {
+		if len(s.Problems) > 0 {
+			names = append(names, s.Stack)
+		}
+	}
+	return names
+}
+
 // Summary is the report in one line, for the audit log.
 func (r Report) Summary() string {
 	return fmt.Sprintf("%d stacks, %d versions, complete: %t", r.Count(Copied), r.Total().Versions, r.Complete())

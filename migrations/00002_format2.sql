@@ -114,3 +114,19 @@ CREATE TABLE schedules (
     since        BIGINT NOT NULL,
     announced_at BIGINT NOT NULL
 );
+
+-- Format 1 does not say whether a drill was of a backup that was kept, so its passes are no proof.
+ALTER TABLE outcomes RENAME TO format1_outcomes;
+CREATE TABLE outcomes (
+    action  TEXT   NOT NULL,
+    verdict TEXT   NOT NULL,
+    at      BIGINT NOT NULL,
+    file    TEXT   NOT NULL DEFAULT '',
+    as_of   BIGINT,
+    cause   TEXT   NOT NULL DEFAULT '',
+    detail  TEXT   NOT NULL
+);
+INSERT INTO outcomes (action, verdict, at, detail)
+SELECT action, CASE WHEN NOT passed THEN 'failed' WHEN action = 'backup.drill' THEN 'unproven' ELSE 'passed' END, at, detail
+FROM format1_outcomes;
+DROP TABLE format1_outcomes;

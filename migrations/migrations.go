@@ -26,6 +26,10 @@ const Format1View = `WITH
 	updates AS NOT MATERIALIZED (SELECT *, 'null' AS crossings FROM updates),
 	doubt AS (SELECT '' AS cause, 0 AS as_of, '' AS accepted WHERE FALSE),
 	standing_rules AS (SELECT '' AS kind, '' AS pattern, '' AS setting, '' AS created_by, 0 AS created_at WHERE FALSE),
+	outcomes AS (SELECT *, '' AS file, CAST(NULL AS BIGINT) AS as_of, '' AS cause,
+		CASE WHEN NOT passed THEN 'failed' WHEN action = 'backup.drill' THEN 'unproven' ELSE 'passed' END AS verdict
+		FROM outcomes),
+	schedules AS (SELECT '' AS name, 0 AS every, 0 AS since, CAST(0 AS BIGINT) AS announced_at WHERE FALSE),
 	tombstones AS (SELECT '' AS name WHERE FALSE),
 	team AS (SELECT NULL AS stamp),
 	commits AS (SELECT '' AS id, '' AS stack_id, 0 AS segment WHERE FALSE),

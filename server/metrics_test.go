@@ -64,7 +64,7 @@ func TestMetricsFollowTheStoreAndNameNoStack(t *testing.T) {
 		s.Exec(`UPDATE stacks SET restrictions = '{"hold":{}}' WHERE name = 'dev'`)
 		backUp := func(pattern string) {
 			selected, _ := stack.ParsePattern(pattern)
-			_, err := backup.Create(t.Context(), export.Options{Pattern: selected}, s.Store, t.TempDir(), 0)
+			_, err := backup.Create(t.Context(), export.Options{Pattern: selected}, s.Store, t.TempDir(), backup.Retention{})
 			require.NoError(t, err)
 		}
 		backUp(dev)

@@ -27,7 +27,7 @@ func newRouter(s *store.Store, backend *web.Backend, ready *readiness) *mux.Rout
 	router.Handle("/readyz", plain(ready.serve)).Methods(http.MethodGet, http.MethodHead)
 
 	api.Mount(router, backend, api.UseCases{
-		Access: s.Access, Inspect: s.Inspect, Stacks: s.Stacks, Undo: s.Undo, Upkeep: s.Upkeep,
+		Access: s.Access, Doctor: s.Doctor, Inspect: s.Inspect, Stacks: s.Stacks, Undo: s.Undo, Upkeep: s.Upkeep,
 		Importer: adopt.NewImporter(s), Exporter: eject.NewExporter(s),
 	})
 	pulumi.Mount(router, backend, pulumi.UseCases{
@@ -36,7 +36,7 @@ func newRouter(s *store.Store, backend *web.Backend, ready *readiness) *mux.Rout
 	terraform.Mount(router, backend, terraform.UseCases{Inspect: s.Inspect, Runs: s.TFRuns, Stacks: s.Stacks})
 	tfe.Mount(router, backend, tfe.UseCases{Access: s.Access, Inspect: s.Inspect, Runs: s.TFRuns, Stacks: s.Stacks})
 	console.Mount(router, backend, console.UseCases{
-		Access: s.Access, Inspect: s.Inspect, Stacks: s.Stacks, Undo: s.Undo,
+		Access: s.Access, Doctor: s.Doctor, Inspect: s.Inspect, Stacks: s.Stacks, Undo: s.Undo,
 	})
 	router.NotFoundHandler = plain(noRoute)
 	router.MethodNotAllowedHandler = plain(func(x *web.Exchange) error {

@@ -138,6 +138,7 @@ var needs = map[string]need{
 	"GET /api/orgs/{org}/auditlogs/v2":        {role: auth.Admin},
 	"GET /api/orgs/{org}/auditlogs/v2/export": {role: auth.Admin},
 	"GET " + client.Root + "/audit":           {role: auth.Admin},
+	"GET " + client.Root + "/doctor":          {role: auth.Admin},
 	"GET " + client.Root + "/tokens":          {role: auth.Admin},
 	"POST " + client.Root + "/tokens": {role: auth.Admin,
 		body: `{"name":"new","role":"reader","on":"acme/a/b"}`},

@@ -16,8 +16,10 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/statekeep/statekeep/export/backup"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/identity"
+	"github.com/statekeep/statekeep/internal/memory"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/upkeep"
 	"github.com/statekeep/statekeep/server/internal/metrics"
@@ -61,6 +63,8 @@ type Config struct {
 	// TendEvery is how often to call [store.Store.Tend]. With 0 no chore is done.
 	TendEvery  time.Duration
 	NoWebhooks bool
+	// Backups is a schedule that all servers of a store share.
+	Backups backup.Schedule
 	// Collection has the grace period with which retention is applied, and the retention of the audit log.
 	Collection upkeep.Collection
 	// Metrics, unless nil, is where Prometheus scrapes.
@@ -70,21 +74,32 @@ type Config struct {
 
 // Handler returns the handler of every route.
 func Handler(store *store.Store, config Config) http.Handler {
-	handler, _ := assemble(store, config, nil)
+	handler, _ := assemble(store, config, config.newGate(), nil)
 	return handler
 }
 
+// DrillHandler returns the handler with which a drill serves its scratch store.
+func DrillHandler(scratch *store.Store) http.Handler {
+	return Handler(scratch, Config{MaxStateSize: DefaultMaxStateSize, Log: zerolog.Nop()})
+}
+
 // assemble returns a handler whose requests stop waiting for an outage once stopping is closed.
-func assemble(store *store.Store, config Config, stopping <-chan struct{}) (http.Handler, *metrics.Set) {
+func assemble(
+	store *store.Store, config Config, gate *web.Gate, stopping <-chan struct{},
+) (http.Handler, *metrics.Set) {
 	backend := &web.Backend{
 		Authenticator: store.Access, PublicURL: config.PublicURL, SignOn: config.SignOn,
-		MaxStateSize: config.MaxStateSize, Gate: web.NewGate(cmp.Or(config.MaxStateMemory, DefaultMaxStateMemory)),
+		MaxStateSize: config.MaxStateSize, Gate: gate,
 		Patience: web.NewPatience(config.Patience, stopping),
 	}
 	router := newRouter(store, backend, &readiness{check: store.Ready, patience: config.Patience})
-	measured := metrics.New(store.Inspect.Health, backend.Gate)
+	measured := metrics.New(store.Inspect.Health, store.Doctor.Glance, gate)
 	store.Catalog.OnCommit(measured.Commit)
 	return pace(observe(router, config, measured), config.clientTimeout()), measured
+}
+
+func (c Config) newGate() *web.Gate {
+	return web.NewGate(cmp.Or(c.MaxStateMemory, DefaultMaxStateMemory))
 }
 
 func (c Config) clientTimeout() time.Duration { return cmp.Or(c.ClientTimeout, defaultClientTimeout) }
@@ -116,9 +131,11 @@ func Run(ctx context.Context, listener net.Listener, store *store.Store, config 
 
 // Serve answers on listener until ctx ends, and then lets the requests in progress finish.
 func Serve(ctx context.Context, listener net.Listener, store *store.Store, config Config) error {
-	handler, measured := assemble(store, config, ctx.Done())
+	gate := config.newGate()
+	handler, measured := assemble(store, config, gate, ctx.Done())
 	// The chores go on while requests finish, since those need the spool and the fence.
-	leave := enter(config.Log.WithContext(context.WithoutCancel(ctx)), store, config)
+	tending := memory.WithLender(config.Log.WithContext(context.WithoutCancel(ctx)), gate.Lend)
+	leave := enter(tending, store, config)
 	defer leave()
 
 	failed := make(chan error, 2)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/statekeep/statekeep/export/backup"
 	"github.com/statekeep/statekeep/internal/failover"
 	"github.com/statekeep/statekeep/internal/store"
 )
@@ -65,6 +66,11 @@ func tend(ctx context.Context, store *store.Store, config Config) {
 	startFor(snapshotTimeout, "snapshot", config.TendEvery, store.Ledger.SnapshotIfDue)
 	start("tokens", dropSpentEvery, store.Access.DropSpent)
 	startFor(longChoreTimeout, "retention", config.TendEvery, store.Upkeep.NewRetainer(config.Collection).Tend)
+	if config.Backups.To != "" {
+		startFor(longChoreTimeout, "backups", config.TendEvery, backup.NewScheduler(config.Backups, store, DrillHandler).Tend)
+	}
+	start("overdue", config.TendEvery, store.Upkeep.ReportOverdueRuns)
+	start("doctor", config.TendEvery, store.Doctor.ProbeIfDue)
 	if !config.NoWebhooks {
 		start("webhooks", min(config.TendEvery, time.Second), store.Notify)
 	}

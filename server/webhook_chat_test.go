@@ -64,7 +64,7 @@ func (c *chatTool) received() (bodies []string) {
 // failBackup queues an event with text that a user could have chosen.
 func failBackup(t *testing.T, s *servertest.Server, detail string) {
 	t.Helper()
-	failure := outcome.Outcome{Action: audit.BackUp, Detail: detail}
+	failure := outcome.Outcome{Action: audit.BackUp, Verdict: outcome.Failed, Detail: detail}
 	require.NoError(t, s.Store.Upkeep.SaveOutcome(t.Context(), upkeep.Operator{}, failure, true))
 }
 

@@ -44,6 +44,8 @@ type cloud interface {
 	read(ctx context.Context, key, version string) (io.ReadCloser, error)
 	// earlierVersions returns the versions of an object before its current one, oldest first.
 	earlierVersions(ctx context.Context, key string) ([]Version, error)
+	// expiries returns the lifecycle rules that take current objects away.
+	expiries(ctx context.Context) ([]expiry, error)
 	// beforeWrite is for [blob.WriterOptions].
 	beforeWrite(as func(any) bool, partSize int64) error
 	// refusalIn returns what the server has said in err, or nil if no answer came. The library's own error codes

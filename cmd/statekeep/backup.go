@@ -18,11 +18,12 @@ const backupFileHelp = "\n\nFILE is a path, or an s3://, gs:// or azblob:// URL.
 func backupCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "backup",
-		Short:   "Create, check, restore or unpack a backup",
+		Short:   "Create, list, check, restore or unpack a backup",
 		Example: "  statekeep backup create /var/backups/statekeep/ --keep 14",
 	}
 	return withSubcommands(cmd,
-		backupCreateCommand(p), backupVerifyCommand(p), backupRestoreCommand(p), backupExtractCommand(p))
+		backupCreateCommand(p), backupListCommand(p), backupVerifyCommand(p),
+		backupRestoreCommand(p), backupExtractCommand(p))
 }
 
 // onBackup makes cmd open the backup in its first argument, with no store.

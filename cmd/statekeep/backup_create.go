@@ -2,12 +2,12 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/statekeep/statekeep/export/backup"
 	"github.com/statekeep/statekeep/internal/store"
@@ -28,20 +28,22 @@ func backupCreateCommand(p process) *cobra.Command {
 		Args: cobra.ExactArgs(1),
 	}
 	flags := addJobFlags(cmd, true)
-	keep := cmd.Flags().Int("keep", 0, "leave only the newest `N` backups in the folder")
-	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		if cmd.Flags().Changed("keep") && *keep < 1 {
-			return usageError{errors.New("--keep must be 1 or more")}
-		}
-		return nil
-	}
-
+	var keep backup.Retention
+	defineBackupRetention(cmd.Flags(), "", &keep)
 	act := func(ctx context.Context, s *store.Store, by upkeep.Operator, args []string) (backup.CreateReport, error) {
 		warnOfOnlyKey(p, s)
-		report, err := backup.Create(ctx, flags.options(by), s, args[0], *keep)
+		report, err := backup.Create(ctx, flags.options(by), s, args[0], keep)
 		return report, unlessIncomplete(report.Report, err)
 	}
 	return onStore(cmd, p, store.Options{AsSource: true}, act, writeBackup)
+}
+
+// defineBackupRetention gives the names of its flags a prefix.
+func defineBackupRetention(f *pflag.FlagSet, prefix string, keep *backup.Retention) {
+	f.Var((*countFlag)(&keep.Newest), prefix+"keep", "keep the newest `N` backups; with no such flag, all are kept")
+	f.Var((*countFlag)(&keep.Daily), prefix+"keep-daily", "also keep the last backup of each of `N` days")
+	f.Var((*countFlag)(&keep.Weekly), prefix+"keep-weekly", "also keep the last backup of each of `N` weeks")
+	f.Var((*countFlag)(&keep.Monthly), prefix+"keep-monthly", "also keep the last backup of each of `N` months")
 }
 
 func writeBackup(w io.Writer, report backup.CreateReport) {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -10,6 +11,8 @@ import (
 
 	"github.com/statekeep/statekeep/export"
 	"github.com/statekeep/statekeep/export/backup"
+	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/upkeep"
 )
 
@@ -19,13 +22,14 @@ func backupRestoreCommand(p process) *cobra.Command {
 		Short: "Fill an empty store from a backup, or add stacks to a live one",
 		Long: "Fill an empty store of any kind from a backup, or with --stack, add stacks to one that is in use. " +
 			"Nothing is overwritten.\n" +
+			"A stack that is there already comes back with --as, beside itself, or with --as-new-version.\n" +
 			"Each restored stack is held until `statekeep accept`, and after a whole backup " +
 			"so is every unknown name.\n" +
 			"Restored tokens are suspended until `statekeep token resume`. If it is interrupted, run it again." +
 			backupFileHelp,
 		Example: "  statekeep backup restore /var/backups/statekeep/ --data /srv/statekeep " +
 			"--backup-key age:///media/safe/identity.txt\n" +
-			"  statekeep backup restore last.backup --stack shop/prod",
+			"  statekeep backup restore last.backup --stack shop/prod --as shop/prod-yesterday",
 		Args: cobra.ExactArgs(1),
 	}
 	location := addStoreSettings(cmd.Flags(), p.getenv)
@@ -34,7 +38,17 @@ func backupRestoreCommand(p process) *cobra.Command {
 		"the `URL` of the key that opens the backup, if that is not the store's")
 	acceptLoss := cmd.Flags().Bool("accept-loss", false,
 		"restore what is intact of a damaged backup, and let the store serve")
-	cmd.PreRunE = func(*cobra.Command, []string) error { return checkStoreIsMeant(cmd, p) }
+	as := cmd.Flags().String("as", "", "restore the one stack of --stack under the name `NEW`, with all its versions")
+	asNewVersion := cmd.Flags().Bool("as-new-version", false,
+		"make the state of the one stack of --stack its next version")
+	cmd.MarkFlagsMutuallyExclusive("as", "as-new-version")
+	var one *backup.OneStack
+	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
+		if cmd.Flags().Changed("as") || *asNewVersion {
+			one, err = parseOneStack(string(flags.pattern), *as, *asNewVersion)
+		}
+		return errors.Join(asUsage(err), checkStoreIsMeant(cmd, p))
+	}
 
 	act := func(ctx context.Context, by upkeep.Operator, args []string) (backup.RestoreReport, error) {
 		if err := location.Validate(); err != nil {
@@ -52,10 +66,28 @@ func backupRestoreCommand(p process) *cobra.Command {
 			SameKey:    keyAt.KeyURL() == location.KeyURL(),
 			AcceptLoss: *acceptLoss,
 		}
-		report, err := opened.Restore(ctx, flags.options(by), to, flags.pattern != "")
+		var report backup.RestoreReport
+		if one == nil {
+			report, err = opened.Restore(ctx, flags.options(by), to, flags.pattern != "")
+		} else {
+			report, err = opened.RestoreOne(ctx, flags.options(by), to, *one)
+		}
 		return report, unlessIncomplete(report.Report, err)
 	}
 	return reporting(cmd, p, act, writeRestore)
+}
+
+func parseOneStack(name, as string, asNewVersion bool) (*backup.OneStack, error) {
+	parsed, err := stack.ParseName(name)
+	if err != nil {
+		return nil, errors.New("--as and --as-new-version need --stack with the name of one stack")
+	}
+	one := &backup.OneStack{Name: parsed}
+	if asNewVersion {
+		return one, nil
+	}
+	one.As, err = stack.ParseName(as)
+	return one, fault.Within(err, "--as")
 }
 
 func writeRestore(w io.Writer, report backup.RestoreReport) {

@@ -69,6 +69,19 @@ func (e environment) backUp(t *testing.T) string {
 	return file
 }
 
+func backupsIn(t *testing.T, place string) []backup.Listed {
+	t.Helper()
+	return decode[backup.Listing](t, environment{}.succeeds(t, "backup", "list", place, "--json")).Backups
+}
+
+func verdictsIn(t *testing.T, place string) (verdicts []backup.Verdict) {
+	t.Helper()
+	for _, listed := range backupsIn(t, place) {
+		verdicts = append(verdicts, listed.Verdict)
+	}
+	return verdicts
+}
+
 func TestARestoreHasEverythingAndStartsHeld(t *testing.T) {
 	t.Parallel()
 	storetest.Each(t, func(t *testing.T, location store.Location) {
@@ -152,7 +165,7 @@ func TestARestoreAddsChosenStacksAndNeverOverwrites(t *testing.T) {
 	env.fails(t, exitFailed, "no stack matches organization/typo/*", "backup", "restore", file, "--stack", "typo/*")
 	require.Contains(t, env.reportsFailure(t, "backup", "restore", file, "--stack", "*"), "another stack has its name")
 	s.Post("/api/stacks/"+dev+"/rename", `{"newName":"impostor"}`).Is(http.StatusNoContent)
-	require.Contains(t, env.succeeds(t, "backup", "restore", file, "--stack", "*"), network+": it is in this store")
+	require.Contains(t, env.reportsFailure(t, "backup", "restore", file, "--stack", "*"), network+": it is in this store")
 	env.succeeds(t, "gc", "--grace", "0")
 
 	require.Equal(t, before, exporttest.Picture(t, s.Client, dev))
@@ -209,13 +222,11 @@ func TestDamageIsReportedAndNeverRestoredAsEmpty(t *testing.T) {
 	storetest.Damage(t, s.Store.Blobs, s.StateKey(1), func(stored []byte) []byte { return stored[:len(stored)-1] })
 	s.Clock.Advance(time.Second)
 	require.Contains(t, env.reportsFailure(t, "backup", "create", shelf, "--keep", "1"), network+": version 1")
-	files, err := os.ReadDir(shelf)
-	require.NoError(t, err)
-	require.Len(t, files, 2, "the good backup stays")
+	require.Equal(t, []backup.Verdict{backup.NotDrilled, backup.Incomplete}, verdictsIn(t, shelf), "the good backup stays")
 
 	require.Contains(t, env.reportsFailure(t, "backup", "verify", shelf), "damaged in the store")
 	require.Contains(t, env.reportsFailure(t, "drill", shelf), "FAILED")
-	require.Equal(t, 1, s.Count(`audit_entries WHERE action = 'backup.drill' AND detail LIKE 'passed: false%'`))
+	require.Equal(t, 1, s.Count(`audit_entries WHERE action = 'backup.drill' AND detail LIKE 'failed: %'`))
 	restore := []string{"backup", "restore", shelf, "--backup-key", s.Location.KeyURL()}
 	require.Contains(t, at(target).reportsFailure(t, restore...), "The store serves nothing")
 	at(target).fails(t, exitFailed, "finish that first", append(restore, "--stack", dev)...)
@@ -253,7 +264,7 @@ func TestBackupsInAFolder(t *testing.T) {
 	create(env)
 	kept = append(kept, create(env), create(env, "--keep", "2"))
 	create(env, "--keep", "1", "--dry-run")
-	found, err := filepath.Glob(shelf + "*")
+	found, err := filepath.Glob(shelf + "statekeep-*")
 	require.NoError(t, err)
 	require.Equal(t, kept, found)
 
@@ -287,7 +298,8 @@ func TestADrillSaysWhatItProved(t *testing.T) {
 		report := decode[backup.DrillReport](t, env.succeeds(t, "drill", "--json"))
 		require.Positive(t, report.RestoreSeconds)
 		require.Equal(t, backup.DrillReport{
-			Passed: true, At: report.At, AsOf: report.AsOf, RestoreSeconds: report.RestoreSeconds,
+			Passed: true, Verdict: "unproven", Caveat: report.Caveat, Recorded: true, Intact: true, ProvenStacks: 6,
+			At: report.At, AsOf: report.AsOf, RestoreSeconds: report.RestoreSeconds,
 			Store: s.Store.ID.String(), Key: s.Location.KeyURL(),
 			Pattern: "*", Stacks: 6, Versions: 9, Served: 5, Secrets: 4, ClientSecrets: 1, ClientStates: 1,
 		}, report)
@@ -296,7 +308,7 @@ func TestADrillSaysWhatItProved(t *testing.T) {
 		key := env.withOfflineKey(t)
 		require.Regexp(t, `(?s)PASSED.*Stacks: +`+dev+`.*Opened with: +age://age1.*1 current state read`,
 			environment{}.succeeds(t, "drill", env.backUp(t), "--key", key, "--stack", dev))
-		require.Equal(t, 1, s.Count(`audit_entries WHERE action = 'backup.drill' AND detail LIKE 'passed: true%'`))
+		require.Equal(t, 1, s.Count(`audit_entries WHERE action = 'backup.drill' AND detail LIKE 'unproven: %'`))
 		require.Contains(t, environment{}.reportsFailure(t, "drill", env.backUp(t), "--key", storetest.NewKey(t)),
 			"wrong key")
 	})

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 
-	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
 	"github.com/statekeep/statekeep/export/backup"
@@ -23,18 +21,15 @@ func drillCommand(p process) *cobra.Command {
 		Short: "Prove that a backup restores",
 		Long: "Restore a backup into a scratch store, serve that on loopback, " +
 			"and read every stack as its tool would.\n" +
-			"Without FILE, the store is backed up first. With it, only --key is needed; " +
-			"a store that is named keeps the verdict.\n" +
+			"With FILE, only --key is needed, and the backup's store keeps the verdict if it is named or in the default " +
+			"place.\nWithout FILE, it tries a new copy of the store, which proves nothing about the backups that you keep.\n" +
 			"The exit status is the verdict." + backupFileHelp,
-		Example: "  statekeep drill\n" +
+		Example: "  statekeep drill /var/backups/statekeep/\n" +
 			"  statekeep drill s3://backups/statekeep/ --key age:///media/safe/identity.txt --json",
 		Args: cobra.MaximumNArgs(1),
 	}
 	location := addStoreSettings(cmd.Flags(), p.getenv)
 	flags := addJobFlags(cmd, false)
-	isSet := func(name string) bool {
-		return cmd.Flags().Changed(name) || p.getenv(variableOf(cmd.Flags().Lookup(name))) != ""
-	}
 	openLive := func(ctx context.Context, options store.Options) (*store.Store, error) {
 		live, err := openStore(ctx, p, *location, options)
 		if err != nil {
@@ -47,9 +42,9 @@ func drillCommand(p process) *cobra.Command {
 	act := func(ctx context.Context, by upkeep.Operator, args []string) (backup.DrillReport, error) {
 		drill := backup.Drill{
 			Location:   *location,
-			StoreNamed: isSet("data") || isSet("database") || isSet("blobs"),
+			StoreNamed: namesStore(cmd, p) || isSet(cmd, p, "blobs"),
 			OpenLive:   openLive,
-			Serve:      drillHandler,
+			Serve:      server.DrillHandler,
 		}
 		if len(args) > 0 {
 			drill.File = args[0]
@@ -70,17 +65,17 @@ func drillCommand(p process) *cobra.Command {
 	return reporting(cmd, p, act, writeDrill)
 }
 
-func drillHandler(scratch *store.Store) http.Handler {
-	return server.Handler(scratch, server.Config{MaxStateSize: server.DefaultMaxStateSize, Log: zerolog.Nop()})
-}
-
 func writeDrill(w io.Writer, report backup.DrillReport) {
 	verdict := "FAILED"
 	if report.Passed {
 		verdict = "PASSED"
 	}
+	verdict += " at " + timeText(report.At)
+	if report.Passed && report.Caveat != "" {
+		verdict += ", and is NO PROOF: " + report.Caveat
+	}
 	writeTable(w, [][]string{
-		{"Restore drill:", verdict + " at " + timeText(report.At)},
+		{"Restore drill:", verdict},
 		{"Backup:", cmp.Or(report.File, "made for this drill")},
 		{"Of store:", cmp.Or(report.Store, "-")},
 		{"Stacks:", cmp.Or(report.Pattern, "-")},
@@ -88,18 +83,35 @@ func writeDrill(w io.Writer, report backup.DrillReport) {
 		{"Opened with:", cmp.Or(report.Key, "-")},
 		{"Restore took:", fmt.Sprintf("%.1f s", report.RestoreSeconds)},
 	})
-	if !report.Passed {
-		writeList(w, "\nProblems:", report.Problems)
-		return
+	writeList(w, "\nProblems:", report.Problems)
+	if report.Passed || report.ProvenStacks > 0 {
+		writeProof(w, report)
 	}
-	writeList(w, "\nProven:", []string{
-		"Every byte of the backup matches its checksum.",
-		fmt.Sprintf("%s restored into an empty store, where %s opened and matched their digests.",
-			count(report.Stacks, "stack"), count(report.Versions, "version")),
+	notes := report.Notes
+	if !report.Recorded {
+		notes = append(notes, "No store has this verdict for its console, metrics and webhooks. "+
+			"To give it one, name that store with --data or --database.")
+	}
+	writeList(w, "\nNotes:", notes)
+}
+
+func writeProof(w io.Writer, report backup.DrillReport) {
+	var proven []string
+	if report.Intact {
+		proven = append(proven, "Every byte of the backup matches its checksum.")
+	}
+	if report.Passed {
+		proven = append(proven, fmt.Sprintf("%s restored into an empty store, where %s opened and matched their digests.",
+			count(report.Stacks, "stack"), count(report.Versions, "version")))
+	} else {
+		proven = append(proven, fmt.Sprintf("%s restored into an empty store and passed every check, and %d did not.",
+			count(report.ProvenStacks, "stack"), len(report.FailedStacks)))
+	}
+	writeList(w, "\nProven:", append(proven,
 		fmt.Sprintf("%s read from that store through the Pulumi or Terraform protocol, "+
 			"and matched the backup's manifest.", count(report.Served, "current state")),
 		fmt.Sprintf("%s in them decrypted through that protocol.", count(report.Secrets, "service secret")),
-	})
+	))
 	writeList(w, "\nNot proven:", []string{
 		fmt.Sprintf("%s and %s could not be opened: only their clients hold those keys.",
 			count(report.ClientSecrets, "client-side secret"), count(report.ClientStates, "encrypted OpenTofu state")),

@@ -93,9 +93,9 @@ func TestTheCommandsInTheManualAndInDeployParse(t *testing.T) {
 			count += checkCommandLines(t, path, block[1])
 		}
 	}
-	ourArguments := regexp.MustCompile(`(?m)^ *(?:args|command): \[((?:serve|backup|drill|gc)\b.*)\]$`)
+	ourArguments := regexp.MustCompile(`(?m)^ *(?:args|command): \[((?:serve|init|gc)\b.*)\]$`)
 	for path, text := range readFiles(t, `^deploy/.*\.(service|yaml)$`) {
-		text = ourArguments.ReplaceAllString(strings.NewReplacer(", ", " ", "$(BACKUPS)", "BACKUPS").Replace(text),
+		text = ourArguments.ReplaceAllString(strings.ReplaceAll(text, ", ", " "),
 			"statekeep $1")
 		count += checkCommandLines(t, path, text)
 	}

@@ -23,7 +23,7 @@ func rootCommand(p process) *cobra.Command {
 	root.SetErr(p.stderr)
 	addGroup(root, "Commands that work on the store:",
 		initCommand(p), serveCommand(p), adminTokenCommand(p), keysCommand(p),
-		verifyCommand(p), gcCommand(p), recoverCommand(p))
+		doctorCommand(p), verifyCommand(p), gcCommand(p), recoverCommand(p))
 	addGroup(root, "Commands that move whole histories:",
 		backupCommand(p), drillCommand(p), migrateCommand(p), adoptCommand(p), ejectCommand(p))
 	addGroup(root, "Commands that look at a server's stacks:",

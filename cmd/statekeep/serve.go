@@ -26,6 +26,7 @@ func serveCommand(p process) *cobra.Command {
 		Long: "Run the server. The first start makes a store, and prints the admin's token once.\n" +
 			"While " + adminTokenVariable + " is set, that is the admin's token and none is printed.",
 		Example: "  statekeep serve\n" +
+			"  statekeep serve --backup-to s3://backups/statekeep/ --backup-keep-daily 7 --backup-keep-monthly 12\n" +
 			"  statekeep serve --database postgres://statekeep@db/statekeep --key file:///etc/statekeep/key",
 		Args: cobra.NoArgs,
 	}
@@ -35,7 +36,7 @@ func serveCommand(p process) *cobra.Command {
 }
 
 func serve(ctx context.Context, p process, settings *serveSettings) error {
-	config, err := settings.serverConfig(p)
+	config, err := settings.serverConfig(ctx, p)
 	if err != nil {
 		return err
 	}
@@ -87,12 +88,12 @@ func serve(ctx context.Context, p process, settings *serveSettings) error {
 }
 
 // serverConfig checks the settings, and loads the certificate that they name.
-func (s *serveSettings) serverConfig(p process) (server.Config, error) {
+func (s *serveSettings) serverConfig(ctx context.Context, p process) (server.Config, error) {
 	log, err := newLogger(p, s.logLevel)
 	if err != nil {
 		return server.Config{}, usageError{err}
 	}
-	if err := s.validate(); err != nil {
+	if err := errors.Join(s.validate(), s.validateBackups(ctx)); err != nil {
 		return server.Config{}, usageError{err}
 	}
 	config := s.config

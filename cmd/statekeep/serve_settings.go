@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/url"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/statekeep/statekeep/export/backup"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/guard"
 	"github.com/statekeep/statekeep/internal/identity"
@@ -24,6 +26,8 @@ const (
 )
 
 const defaultListen = "127.0.0.1:8642"
+
+var noBackups = backup.Schedule{Every: backup.DefaultEvery, DrillEvery: backup.DefaultEvery}
 
 type serveSettings struct {
 	location *store.Location
@@ -47,11 +51,12 @@ func addServeSettings(flags *pflag.FlagSet, getenv func(string) string) *serveSe
 			MaxStateSize:   server.DefaultMaxStateSize,
 			MaxStateMemory: server.DefaultMaxStateMemory,
 			Patience:       server.DefaultPatience,
+			Backups:        noBackups,
 			Collection:     upkeep.Collection{Grace: upkeep.DefaultGrace},
 			SignOn:         identity.Client{Secret: strings.TrimSpace(getenv(clientSecretVariable))},
 		},
 	}
-	for _, define := range []func(*pflag.FlagSet){s.defineServing, s.definePolicy, s.defineSignOn} {
+	for _, define := range []func(*pflag.FlagSet){s.defineServing, s.definePolicy, s.defineBackups, s.defineSignOn} {
 		addSettings(flags, define)
 	}
 	return s
@@ -84,7 +89,7 @@ func (s *serveSettings) definePolicy(f *pflag.FlagSet) {
 	policy := &s.options.Policy
 	f.Var((*periodFlag)(&policy.TerraformLockLimit), "terraform-lock-limit",
 		"the age at which another client may take a Terraform lock; by default, never")
-	f.Var((*periodFlag)(&policy.LockOverdue), "lock-overdue", "the age at which a lock counts as held for too long")
+	defineLockOverdue(f, policy)
 	defineCollection(f, &s.config.Collection)
 	limits := &policy.Guard
 	f.Var((*guardMode)(&limits.Mode), "guard",
@@ -94,6 +99,31 @@ func (s *serveSettings) definePolicy(f *pflag.FlagSet) {
 	f.IntVar(&limits.Count, "guard-count", limits.Count,
 		"too much is `N` cloud resources, if that is also --guard-percent or more")
 	f.IntVar(&limits.All, "guard-all", limits.All, "too much is also all of `N` or more")
+}
+
+func defineLockOverdue(f *pflag.FlagSet, policy *store.Policy) {
+	f.Var((*periodFlag)(&policy.LockOverdue), "lock-overdue", "the age at which a lock counts as held for too long")
+}
+
+func (s *serveSettings) defineBackups(f *pflag.FlagSet) {
+	schedule := &s.config.Backups
+	f.StringVar(&schedule.To, "backup-to", "", "the folder or bucket's `URL` to back up to; by default, none")
+	f.Var((*periodFlag)(&schedule.Every), "backup-every", "how often to back up")
+	f.Var((*periodFlag)(&schedule.DrillEvery), "drill-every", "how often to drill the newest backup; 0 never does")
+	defineBackupRetention(f, "backup-", &schedule.Keep)
+}
+
+func (s *serveSettings) validateBackups(ctx context.Context) error {
+	schedule := s.config.Backups
+	switch {
+	case schedule == noBackups:
+		return nil
+	case schedule.To == "":
+		return errors.New("--backup-every, --drill-every and --backup-keep need --backup-to")
+	case schedule.Every == 0:
+		return errors.New("--backup-every must be above zero")
+	}
+	return fault.Within(schedule.Validate(ctx), "--backup-to")
 }
 
 func (s *serveSettings) defineSignOn(f *pflag.FlagSet) {

@@ -64,17 +64,17 @@ func TestTeamCommandsRefuseWrongUsage(t *testing.T) {
 	trust := "trust add a --issuer https://gitlab.com --audience a --role reader --on a/b"
 	for phrase, line := range map[string]string{
 		"say create, list, rotate, revoke or resume": "token",
-		"is not a role":                      "token create a --role owner --on a/b",
-		`"on" not set`:                       "token create a --role reader",
-		"is not a pattern":                   "token create a --role reader --on a",
-		"--expires must":                     "token create a --role reader --on a/b --expires 0",
-		"at least one of":                    "grant add --role reader --on a/b",
-		"given twice":                        trust + " --claim a=b --claim a=c",
-		"is not a claim":                     trust + " --claim a",
-		"is not a time":                      "audit --since yesterday",
-		"go together":                        "serve --tls-cert a",
-		"--oidc-issuer:":                     "serve --oidc-issuer example.com --oidc-client-id a",
-		"not an address or":                  "serve --trusted-proxies proxy",
+		"is not a role":     "token create a --role owner --on a/b",
+		`"on" not set`:      "token create a --role reader",
+		"is not a pattern":  "token create a --role reader --on a",
+		"--expires must":    "token create a --role reader --on a/b --expires 0",
+		"at least one of":   "grant add --role reader --on a/b",
+		"given twice":       trust + " --claim a=b --claim a=c",
+		"is not a claim":    trust + " --claim a",
+		"is not a time":     "audit --since yesterday",
+		"go together":       "serve --tls-cert a",
+		"--oidc-issuer:":    "serve --oidc-issuer example.com --oidc-client-id a",
+		"not an address or": "serve --trusted-proxies proxy",
 	} {
 		env.fails(t, exitUsage, phrase, strings.Fields(line)...)
 	}
@@ -205,6 +205,6 @@ func TestTheTeamTravelsAndARestoredCopyIsQuiet(t *testing.T) {
 		moved := servertest.New(t, target)
 		requireTeam(moved)
 		require.Len(t, receiver.Events(moved), 3)
-		require.Equal(t, 1, moved.Count(`outcomes WHERE passed`))
+		require.Equal(t, 1, moved.Count(`outcomes WHERE verdict = 'passed'`))
 	})
 }

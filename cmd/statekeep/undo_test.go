@@ -55,7 +55,7 @@ Resources: 1 added, 1 removed, 1 changed.
 		`\norganization/net/prod +admin \(eve\\x1b\) +127.0.0.1 +apply +\d+s +- +7\n$`:  {"locks"},
 		`\n2 +import +admin .* changed +subnet.a +attributes.*\n1 +import +admin .* added .* id-a\n$`: {"blame",
 			"net/prod", "a"},
-		`\norganization/net/prod +subnet.c\\x1b +subnet +id-c\\x1b\n$`: {"search",
+		`\norganization/net/prod +subnet.c\\x1b +subnet +id-c\\x1b +-\n$`: {"search",
 			"ID-C"},
 		`^Nothing matches in 1 stack.\n$`: {"search",
 			"id-b"},

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"net/netip"
@@ -153,4 +154,20 @@ func (f *toolFlag) Type() string { return "tool" }
 func (f *toolFlag) Set(text string) error {
 	*f = toolFlag(text)
 	return stack.Tool(text).Validate()
+}
+
+// countFlag is how many of something to keep. It refuses 0, which could mean none or all.
+type countFlag int
+
+func (f *countFlag) String() string { return strconv.Itoa(int(*f)) }
+
+func (f *countFlag) Type() string { return "count" }
+
+func (f *countFlag) Set(text string) error {
+	number, err := strconv.ParseUint(text, 10, 31)
+	if err != nil || number == 0 {
+		return errors.New("it must be 1 or more")
+	}
+	*f = countFlag(number)
+	return nil
 }

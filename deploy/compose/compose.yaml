@@ -11,6 +11,9 @@ x-statekeep: &statekeep
     PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
     STATEKEEP_BLOBS: file:///var/lib/statekeep/blobs
     STATEKEEP_KEY: file:///run/secrets/key
+    STATEKEEP_BACKUP_TO: /var/backups/statekeep/
+    STATEKEEP_BACKUP_KEEP_DAILY: "14"
+    STATEKEEP_BACKUP_KEEP_MONTHLY: "12"
     # Any other setting goes here.
     STATEKEEP_NO_INIT: "true"
   secrets:
@@ -39,13 +42,7 @@ services:
     <<: *job
     command: [init]
 
-  # Compose has no timers: the file crontab runs these.
-  backup:
-    <<: *job
-    command: [backup, create, /var/backups/statekeep/, --keep, "14"]
-  drill:
-    <<: *job
-    command: [drill, /var/backups/statekeep/]
+  # Compose has no timers: the file crontab runs this.
   gc:
     <<: *job
     command: [gc]

@@ -30,8 +30,3 @@ spec:
                 capabilities: {drop: [ALL]}
               resources:
                 requests: {cpu: 250m, memory: 512Mi}
-              # A backup passes through here, and a drill restores the whole store here.
-              volumeMounts:
-                - {name: scratch, mountPath: /tmp}
-          volumes:
-            - {name: scratch, emptyDir: {}}

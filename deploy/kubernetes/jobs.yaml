@@ -18,34 +18,6 @@ spec:
 apiVersion: batch/v1
 kind: CronJob
 metadata:
-  name: statekeep-backup
-spec:
-  schedule: "0 2 * * *"
-  jobTemplate:
-    spec:
-      template:
-        spec:
-          containers:
-            - name: job
-              args: [backup, create, $(BACKUPS), --keep, "14"]
----
-apiVersion: batch/v1
-kind: CronJob
-metadata:
-  name: statekeep-drill
-spec:
-  schedule: "0 4 * * 0"
-  jobTemplate:
-    spec:
-      template:
-        spec:
-          containers:
-            - name: job
-              args: [drill, $(BACKUPS)]
----
-apiVersion: batch/v1
-kind: CronJob
-metadata:
   name: statekeep-gc
 spec:
   schedule: "0 6 * * 0"

@@ -13,6 +13,8 @@ configMapGenerator:
       - STATEKEEP_PUBLIC_URL=https://state.example.com
       - STATEKEEP_BLOBS=s3://example-state?region=eu-west-1
       - STATEKEEP_KEY=awskms://alias/statekeep?region=eu-west-1
-      - BACKUPS=s3://example-backups/statekeep/?region=eu-west-1
+      - STATEKEEP_BACKUP_TO=s3://example-backups/statekeep/?region=eu-west-1
+      - STATEKEEP_BACKUP_KEEP_DAILY=14
+      - STATEKEEP_BACKUP_KEEP_MONTHLY=12
       - STATEKEEP_METRICS_LISTEN=:9642
       - STATEKEEP_NO_INIT=true

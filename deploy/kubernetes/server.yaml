@@ -57,6 +57,11 @@ spec:
             # Requests keep coming until every proxy has heard of the stop.
             preStop:
               sleep: {seconds: 5}
+          # A backup passes through here, and a drill restores the whole store here.
+          volumeMounts:
+            - {name: scratch, mountPath: /tmp}
+      volumes:
+        - {name: scratch, emptyDir: {}}
 ---
 apiVersion: v1
 kind: Service

@@ -43,6 +43,17 @@ groups:
         labels: {severity: ticket}
         annotations: {summary: "No restore drill has passed for more than a week."}
 
+      - alert: StatekeepRunFailed
+        expr: max by (run, cause, file) (statekeep_run_failed) > 0
+        labels: {severity: ticket}
+        annotations: {summary: "A {{ $labels.run }} failed ({{ $labels.cause }}) {{ $labels.file }}. `statekeep doctor` says more."}
+
+      - alert: StatekeepCouldLoseData
+        expr: max by (check) (statekeep_doctor_findings{danger="true", check!~"backup|drill|verify"}) > 0
+        for: 30m
+        labels: {severity: ticket}
+        annotations: {summary: "The check {{ $labels.check }} has a finding. `statekeep doctor` gives the remedy."}
+
       - alert: StatekeepUploadsQueue
         expr: statekeep_requests_waiting > 0
         for: 15m

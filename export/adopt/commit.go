@@ -29,6 +29,9 @@ func (im *stackImport) create(ctx context.Context, empty lookup.Stack) error {
 	created.Row = &im.target.Row
 	created.Keys = im.target.Keys
 	request := change.Request{Op: change.AdoptStack, By: im.caller, Stack: empty}
+	if !im.restored.IsZero() {
+		request.Op = change.RestoreStack
+	}
 	_, err = im.store.Committer.Commit(ctx, request, change.Always(created))
 	return err
 }

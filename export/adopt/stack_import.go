@@ -27,6 +27,8 @@ type stackImport struct {
 	source  stream.Stack
 	earlier earlierAdoptions
 	report  *export.StackReport
+	// restored is zero unless the history is from a backup.
+	restored stack.Doubt
 
 	// exists is set if the store has the stack already. overlap is zero if not.
 	exists  bool
@@ -90,6 +92,9 @@ func (im *stackImport) findTarget(ctx context.Context, h stream.History) error {
 	tags := im.validTags(h.Tags)
 	if im.store == nil {
 		return im.startNew(h.Index, tags)
+	}
+	if !im.restored.IsZero() {
+		return im.startRestored(ctx, h.Index, tags)
 	}
 	ref := lookup.Ref{Name: im.source.Name, Tool: im.source.Tool}
 	existing, err := im.store.Finder.Find(ctx, im.caller, audit.ImportHistory, ref)

@@ -28,7 +28,7 @@ func TestARestoreFinishesAfterAnyCrash(t *testing.T) {
 		s := exporttest.Populated(t, storetest.SQLite(t))
 		file, faults := filepath.Join(t.TempDir(), "b"), &storetest.Faults{}
 		want := exporttest.Picture(t, s.Client, dev, net)
-		_, err := backup.Create(t.Context(), export.Options{}, s.Store, file, 0)
+		_, err := backup.Create(t.Context(), export.Options{}, s.Store, file, backup.Retention{})
 		require.NoError(t, err)
 		opened, err := backup.Open(t.Context(), file, s.Location.KeyURL())
 		require.NoError(t, err)
@@ -45,13 +45,15 @@ func TestAnInterruptedBackupLeavesNoFile(t *testing.T) {
 	t.Parallel()
 	s, folder := exporttest.Populated(t, storetest.SQLite(t)), t.TempDir()
 	exporttest.CrashEverLater(t, &s.Faults, func() bool {
-		_, err := backup.Create(t.Context(), export.Options{}, s.Store, folder, 1)
+		_, err := backup.Create(t.Context(), export.Options{}, s.Store, folder, backup.Retention{Newest: 1})
 		return err == nil
 	}, func() {
 		files, err := os.ReadDir(folder)
 		require.NoError(t, err)
-		for _, file := range files { // only the audit entry was left to write
-			requireVerifies(t, filepath.Join(folder, file.Name()), s)
+		for _, file := range files { // Only the audit entry was left to write.
+			if !file.IsDir() {
+				requireVerifies(t, filepath.Join(folder, file.Name()), s)
+			}
 		}
 	})
 	requireVerifies(t, folder, s)
@@ -85,7 +87,7 @@ func TestABackupWhileTheStoreChanges(t *testing.T) {
 			})
 			return nil
 		})
-		report, err := backup.Create(t.Context(), export.Options{}, s.Store, file, 0)
+		report, err := backup.Create(t.Context(), export.Options{}, s.Store, file, backup.Retention{})
 		require.NoError(t, err)
 		require.True(t, report.Complete(), report)
 		running.Complete().Is(http.StatusForbidden)

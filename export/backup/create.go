@@ -3,10 +3,14 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -35,70 +39,76 @@ type CreateReport struct {
 	Removed []string `json:"removed,omitempty"`
 }
 
-// Create writes a backup of a store that may be serving. address is a file, a folder or a bucket's URL. keep, unless 0,
-// is how many backups to leave in that folder; a backup that found damage removes none.
+// Create writes a backup of a store that may be serving. address is a file, a folder or a bucket's URL. keep says which
+// backups to leave in that folder; a backup that found damage removes none.
 func Create(
-	ctx context.Context, options export.Options, from *store.Store, address string, keep int,
+	ctx context.Context, options export.Options, from *store.Store, address string, keep Retention,
 ) (CreateReport, error) {
-	report, err := create(ctx, options, from, address, keep)
+	at, err := parseAddress(ctx, address)
+	if err != nil {
+		return CreateReport{}, err
+	}
+	if at.name != "" && !keep.KeepsAll() {
+		return CreateReport{}, fault.Invalid.Errorf(`--keep needs a folder or a prefix: end it with "/"`)
+	}
+	report, err := createAt(ctx, options, from, at, keep)
 	if options.DryRun {
 		return report, err
 	}
-	result := outcome.Outcome{Action: audit.BackUp}
-	if err != nil {
-		result.Detail = "it could not finish: " + err.Error()
-	} else {
-		result.Passed = report.Complete()
-		result.Detail = report.File + ": " + report.Summary()
-	}
-	saveErr := from.Upkeep.SaveOutcome(ctx, options.Operator, result, options.Pattern.All())
+	saveErr := from.Upkeep.SaveOutcome(ctx, options.Operator, report.outcome(at.String(), err), options.Pattern.All())
 	if err != nil {
 		return report, err
 	}
 	return report, saveErr
 }
 
-// create is [Create], without saving the outcome in the store.
-func create(
-	ctx context.Context, options export.Options, from *store.Store, address string, keep int,
+// outcome is that of a run which was to write at a place, and ended with err.
+func (r CreateReport) outcome(place string, err error) outcome.Outcome {
+	o := outcome.Outcome{Action: audit.BackUp, Verdict: outcome.Failed, File: cmp.Or(r.File, place), AsOf: r.AsOf}
+	switch {
+	case err != nil:
+		o.Cause = outcome.CauseOf(err)
+		o.Detail = "it could not finish: " + err.Error()
+	case !r.Complete():
+		o.Cause = outcome.Stacks
+		o.Detail = "it lacks what is damaged in the store, of " + someOf(r.Troubled())
+	default:
+		o.Verdict = outcome.Passed
+		o.Detail = fmt.Sprintf("%d stacks, %d versions", r.Count(export.Copied), r.Total().Versions)
+	}
+	return o
+}
+
+// someOf names the first few stacks.
+func someOf(names []string) string {
+	const shown = 5
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}
+
+// createAt is [Create], without saving the outcome in the store.
+func createAt(
+	ctx context.Context, options export.Options, from *store.Store, at place, keep Retention,
 ) (CreateReport, error) {
 	now, err := from.Catalog.Now(ctx)
 	if err != nil {
 		return CreateReport{}, err
 	}
 	manifest := archive.Manifest{ID: uuid.New(), Store: from.ID, Pattern: options.Pattern.String(), AsOf: now}
-	dir, name, err := parseAddress(ctx, address)
-	if err != nil {
-		return CreateReport{}, err
-	}
-	if name != "" && keep > 0 {
-		return CreateReport{}, fault.Invalid.Errorf(`--keep needs a folder or a prefix: end it with "/"`)
-	}
-	if name == "" {
-		name = datedNameOf(manifest)
-	}
-	if err := dir.checkFree(ctx, name); err != nil {
-		return CreateReport{}, err
-	}
-
+	at.name = cmp.Or(at.name, datedOf(manifest).name)
 	c := &creation{
 		Options:  options,
 		source:   sealed.Source{Store: from, WithRunning: true},
 		manifest: manifest,
-		report:   CreateReport{Report: export.Report{DryRun: options.DryRun}, File: dir.pathOf(name), AsOf: now},
+		report:   CreateReport{Report: export.Report{DryRun: options.DryRun}, File: at.String(), AsOf: now},
 	}
-	if options.DryRun {
-		err = c.write(ctx, discard{})
-	} else {
-		err = dir.put(ctx, name, func(file *os.File) error { return c.writeAndCheck(ctx, file) })
-	}
-	if err != nil {
+	if err := c.writeAt(ctx, at); err != nil || keep.KeepsAll() || !c.report.Complete() {
 		return c.report, err
 	}
-	if keep > 0 && c.report.Complete() {
-		c.report.Removed, err = dir.prune(ctx, name, keep, options.DryRun)
-	}
-	return c.report, err
+	c.report.Removed, err = at.dir.prune(ctx, datedOf(manifest), keep, options.DryRun)
+	return c.report, fault.Within(err, "the backup is written, but older ones could not be removed")
 }
 
 type discard struct{}
@@ -114,6 +124,32 @@ type creation struct {
 	selected sealed.Selection
 	writer   *archive.Writer
 	report   CreateReport
+}
+
+func (c *creation) writeAt(ctx context.Context, at place) error {
+	if err := at.dir.checkFree(ctx, at.name); err != nil {
+		return err
+	}
+	if c.DryRun {
+		return c.write(ctx, discard{})
+	}
+	if err := at.dir.put(ctx, at.name, func(file *os.File) error { return c.writeAndCheck(ctx, file) }); err != nil {
+		return err
+	}
+	file := noteFile{backup: at.name, at: c.manifest.AsOf, verdict: NotDrilled}
+	if !c.report.Complete() {
+		file.verdict = Incomplete
+	}
+	if err := at.dir.addNote(ctx, file, note{Size: c.report.Size, Stacks: new(c.countLive())}); err != nil {
+		c.report.Notes = append(c.report.Notes, err.Error())
+	}
+	return nil
+}
+
+// countLive counts the stacks in the backup that were not deleted.
+func (c *creation) countLive() int {
+	isAbsent := func(s export.StackReport) bool { return s.Deleted || s.Outcome != export.Copied }
+	return len(slices.DeleteFunc(slices.Clone(c.report.Stacks), isAbsent))
 }
 
 func (c *creation) writeAndCheck(ctx context.Context, file *os.File) error {

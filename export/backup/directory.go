@@ -24,8 +24,18 @@ import (
 // A directory is the folder, or the prefix in a bucket, that backups are in.
 type directory struct{ files tree.Tree }
 
-// parseAddress returns the directory of an address and the file's name, which is empty if the address names no file.
-func parseAddress(ctx context.Context, address string) (dir directory, name string, _ error) {
+// A place is a file in a directory, or with an empty name, the directory itself.
+type place struct {
+	dir  directory
+	name string
+}
+
+func (d directory) fileAt(name string) place { return place{dir: d, name: name} }
+
+// String says where the place is, without credentials.
+func (p place) String() string { return p.dir.pathOf(p.name) }
+
+func parseAddress(ctx context.Context, address string) (place, error) {
 	if bucket.IsURL(address) {
 		return parseBucketAddress(ctx, address)
 	}
@@ -34,28 +44,68 @@ func parseAddress(ctx context.Context, address string) (dir directory, name stri
 		address = store.FilePath(address)
 	}
 	if address == "" {
-		return directory{}, "", fault.Invalid.Errorf("a backup is at a path, or at file://, %s", bucket.Schemes)
+		return place{}, fault.Invalid.Errorf("a backup is at a path, or at file://, %s", bucket.Schemes)
 	}
 	absolute, err := filepath.Abs(address)
 	if err != nil {
-		return directory{}, "", err
+		return place{}, err
 	}
 	if endsInSeparator || isFolder(absolute) {
-		return directory{tree.Folder(absolute)}, "", nil
+		return place{dir: directory{tree.Folder(absolute)}}, nil
 	}
-	return directory{tree.Folder(filepath.Dir(absolute))}, filepath.Base(absolute), nil
+	return place{dir: directory{tree.Folder(filepath.Dir(absolute))}, name: filepath.Base(absolute)}, nil
 }
 
-func parseBucketAddress(ctx context.Context, address string) (dir directory, name string, _ error) {
+func parseBucketAddress(ctx context.Context, address string) (place, error) {
+	var name string
 	prefix, query, _ := strings.Cut(address, "?")
-	if _, place, _ := strings.Cut(prefix, "://"); strings.Contains(place, "/") {
+	if _, inBucket, _ := strings.Cut(prefix, "://"); strings.Contains(inBucket, "/") {
 		prefix, name = path.Split(prefix)
 	}
 	files, err := tree.OpenBucket(ctx, prefix+"?"+query)
 	if err != nil {
-		return directory{}, "", err
+		return place{}, err
 	}
-	return directory{files}, name, nil
+	return place{dir: directory{files}, name: name}, nil
+}
+
+// openDirectory takes an address for a directory, whether or not it ends in a slash.
+func openDirectory(ctx context.Context, address string) (directory, error) {
+	if bucket.IsURL(address) {
+		files, err := tree.OpenBucket(ctx, address)
+		return directory{files}, err
+	}
+	at, err := parseAddress(ctx, address)
+	if err != nil || at.name == "" {
+		return at.dir, err
+	}
+	if info, err := os.Stat(at.String()); err == nil && !info.IsDir() {
+		return directory{}, fault.Invalid.Errorf("%s is a file: name the folder that backups are in", at)
+	}
+	return directory{tree.Folder(at.String())}, nil
+}
+
+// listFiles returns the files that lie in the directory itself. It fails for a folder that does not exist.
+func (d directory) listFiles(ctx context.Context) ([]tree.File, error) {
+	if folder, onDisk := d.files.(tree.Folder); onDisk && !isFolder(string(folder)) {
+		return nil, fault.NotFound.Errorf("there is no folder %s", folder)
+	}
+	files, err := d.files.List(ctx, "")
+	isElsewhere := func(file tree.File) bool {
+		return strings.Contains(file.Key, "/") || strings.HasPrefix(file.Key, durable.PartialPrefix)
+	}
+	return slices.DeleteFunc(files, isElsewhere), err
+}
+
+// stat returns a file, and whether there is one.
+func (d directory) stat(ctx context.Context, name string) (tree.File, bool, error) {
+	files, err := d.files.List(ctx, name)
+	for _, file := range files {
+		if file.Key == name {
+			return file, true, nil
+		}
+	}
+	return tree.File{}, false, err
 }
 
 func isFolder(name string) bool {
@@ -69,14 +119,11 @@ func (d directory) pathOf(name string) string {
 }
 
 func (d directory) checkFree(ctx context.Context, name string) error {
-	files, err := d.files.List(ctx, name)
-	if err != nil {
-		return err
-	}
-	if slices.ContainsFunc(files, func(file tree.File) bool { return file.Key == name }) {
+	_, taken, err := d.stat(ctx, name)
+	if taken {
 		return d.errTaken(name)
 	}
-	return nil
+	return err
 }
 
 func (d directory) errTaken(name string) error {

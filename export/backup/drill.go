@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -15,21 +13,18 @@ import (
 
 	"github.com/statekeep/statekeep/export"
 	"github.com/statekeep/statekeep/export/backup/internal/archive"
-	"github.com/statekeep/statekeep/export/internal/job"
-	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/auth"
+	"github.com/statekeep/statekeep/export/internal/tree"
 	"github.com/statekeep/statekeep/internal/outcome"
 	"github.com/statekeep/statekeep/internal/store"
-	"github.com/statekeep/statekeep/internal/upkeep"
 )
 
 // A Drill proves that a backup restores.
 type Drill struct {
-	// File is the backup. Without one, the live store is backed up first.
+	// File is the backup. Without one, a copy of the live store is made for the drill, and not kept.
 	File string
 	// Location has the backup's key, and says where the live store is.
 	Location store.Location
-	// StoreNamed says that the operator has named the live store, which then keeps the verdict on a File too.
+	// StoreNamed says that the operator has named the live store. One in the default place hears only of its own backups.
 	StoreNamed bool
 	// OpenLive opens the store at Location.
 	OpenLive export.Opener
@@ -39,27 +34,40 @@ type Drill struct {
 
 // DrillReport is for an auditor.
 type DrillReport struct {
-	Passed bool      `json:"passed"`
-	At     time.Time `json:"at"`
-	File   string    `json:"file,omitempty"`
-	Store  string    `json:"store,omitempty"`
-	AsOf   time.Time `json:"asOf,omitzero"`
+	// Passed says that nothing was wrong. Verdict is unproven if that still does not count as proof, and Caveat says why.
+	Passed  bool            `json:"passed"`
+	Verdict outcome.Verdict `json:"verdict"`
+	Caveat  string          `json:"caveat,omitempty"`
+	Cause   outcome.Cause   `json:"cause,omitempty"`
+	// Recorded is set if a store has the verdict, for its console, metrics and webhooks.
+	Recorded bool `json:"recorded"`
+
+	At    time.Time `json:"at"`
+	File  string    `json:"file,omitempty"`
+	Store string    `json:"store,omitempty"`
+	AsOf  time.Time `json:"asOf,omitzero"`
 	// Pattern selects the stacks that the verdict is about.
 	Pattern string `json:"pattern,omitempty"`
 	// Key is the slot that opened the backup.
 	Key            string  `json:"key,omitempty"`
 	RestoreSeconds float64 `json:"restoreSeconds"`
 
+	// Intact is set if every byte of the file matches its checksum.
+	Intact bool `json:"intact"`
 	// Stacks were restored, with Versions that were all opened. Served were also read through their tool's protocol.
 	Stacks   int `json:"stacks"`
 	Versions int `json:"versions"`
 	Served   int `json:"served"`
+	// ProvenStacks passed every check, whatever became of FailedStacks.
+	ProvenStacks int      `json:"provenStacks"`
+	FailedStacks []string `json:"failedStacks,omitempty"`
 	// Secrets were decrypted by the server. ClientSecrets and ClientStates have keys that only the clients hold.
 	Secrets       int `json:"secrets"`
 	ClientSecrets int `json:"clientSecrets"`
 	ClientStates  int `json:"clientStates"`
 
 	Problems []string `json:"problems,omitempty"`
+	Notes    []string `json:"notes,omitempty"`
 }
 
 // ErrVerdictNotSaved is in the error of a drill that has a report, which the live store could not keep.
@@ -68,174 +76,136 @@ var ErrVerdictNotSaved = errors.New("the verdict could not be saved")
 // Run restores a backup into a scratch store, and reads that store as clients would. Whatever goes wrong with the
 // backup is in the report. An error means that the drill could not start, or is [ErrVerdictNotSaved].
 func (d Drill) Run(ctx context.Context, options export.Options) (DrillReport, error) {
+	r := &drillRun{Drill: d, options: options}
 	if d.File != "" && !d.StoreNamed {
 		if _, err := KeyAt(d.Location); err != nil {
 			return DrillReport{}, err
 		}
-		return d.judge(ctx, options, nil), nil
+		r.judge(ctx, func() error { return r.drillKept(ctx) })
+		r.leaveNote(ctx)
+		r.tellDefaultStore(ctx)
+		return r.report, nil
 	}
+
 	live, err := d.OpenLive(ctx, store.Options{})
 	if err != nil {
 		return DrillReport{}, err
 	}
 	defer live.Close()
-	report := d.judge(ctx, options, live)
-	if err := saveVerdict(ctx, options.Operator, live, report); err != nil {
-		return report, fmt.Errorf("%w: %w", ErrVerdictNotSaved, err)
-	}
-	return report, nil
-}
-
-func saveVerdict(ctx context.Context, by upkeep.Operator, live *store.Store, report DrillReport) error {
-	outcome := outcome.Outcome{Action: audit.Drill, Passed: report.Passed}
-	if report.Store == "" {
-		// No backup was opened, so the problem quotes no state and may go into the audit log.
-		outcome.Detail = "passed: false, " + report.Problems[0]
+	r.live = live
+	if d.File == "" {
+		r.judge(ctx, func() error { return r.drillCopy(ctx) })
 	} else {
-		outcome.Detail = fmt.Sprintf("passed: %t, %d stacks of %s, %d versions, store %s as of %s, restored in %.1f s",
-			report.Passed, report.Stacks, report.Pattern, report.Versions,
-			report.Store, report.AsOf.Format(time.RFC3339), report.RestoreSeconds)
+		r.judge(ctx, func() error { return r.drillKept(ctx) })
+		r.leaveNote(ctx)
 	}
-	wholeStore := report.Pattern == "*" && report.Store == live.ID.String()
-	return live.Upkeep.SaveOutcome(ctx, by, outcome, wholeStore)
+	if err := r.saveVerdict(ctx, live); err != nil {
+		return r.report, fmt.Errorf("%w: %w", ErrVerdictNotSaved, err)
+	}
+	return r.report, nil
 }
 
 // A drillRun is one drill, with its report so far.
 type drillRun struct {
 	Drill
-
 	options export.Options
 	// live is nil if no live store takes part.
 	live   *store.Store
 	report DrillReport
+
+	// kept has no name until the backup has been found, and none for a copy that is not kept.
+	kept place
+	// note is what is known of that backup.
+	note note
+	// failure is the first problem that is not one stack's. Unlike those, it quotes no state.
+	failure error
 }
 
-func (d Drill) judge(ctx context.Context, options export.Options, live *store.Store) DrillReport {
-	r := &drillRun{Drill: d, options: options, live: live, report: DrillReport{At: time.Now().UTC(), File: d.File}}
-	if err := r.perform(ctx); err != nil {
-		r.addProblems(err.Error())
+func (r *drillRun) fail(err error) {
+	r.report.Problems = append(r.report.Problems, err.Error())
+	if r.failure == nil {
+		r.failure = err
 	}
-	r.report.Passed = len(r.report.Problems) == 0
-	return r.report
 }
 
-func (r *drillRun) addProblems(problems ...string) {
-	r.report.Problems = append(r.report.Problems, problems...)
-}
-
-func (r *drillRun) perform(ctx context.Context) error {
-	address := r.File
-	if address == "" {
-		folder, err := newScratchFolder()
-		if err != nil {
-			return err
-		}
-		defer folder.Close()
-		address = filepath.Join(string(folder), "drill"+archive.Extension)
-		// The file is not kept, so the store must not count it as its last backup.
-		if _, err := create(ctx, r.options, r.live, address, 0); err != nil {
-			return err
-		}
+func (r *drillRun) failStack(name string, problems []string) {
+	for _, problem := range problems {
+		r.report.Problems = append(r.report.Problems, name+": "+problem)
 	}
+	if len(problems) > 0 && !slices.Contains(r.report.FailedStacks, name) {
+		r.report.FailedStacks = append(r.report.FailedStacks, name)
+	}
+}
+
+func (r *drillRun) drillCopy(ctx context.Context) error {
+	folder, err := newScratchFolder()
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	at := directory{tree.Folder(folder)}.fileAt("drill" + archive.Extension)
+	if _, err := createAt(ctx, r.options, r.live, at, Retention{}); err != nil {
+		return err
+	}
+	r.report.Caveat = "it tried a copy that was made for it, and no backup that is kept"
+	return r.perform(ctx, at)
+}
+
+func (r *drillRun) drillKept(ctx context.Context) error {
+	at, err := parseAddress(ctx, r.File)
+	if err != nil {
+		return err
+	}
+	r.report.File = at.String()
 	var liveID uuid.UUID
 	if r.live != nil {
 		liveID = r.live.ID
 	}
-	b, err := open(ctx, address, r.Location.KeyURL(), liveID)
+	at, err = at.orNewest(ctx, liveID)
+	if err != nil {
+		return err
+	}
+	return r.drillAt(ctx, at)
+}
+
+// drillAt first notes what a listing says of the backup, which may not open.
+func (r *drillRun) drillAt(ctx context.Context, kept place) error {
+	r.report.File = kept.String()
+	// Opening the file says what is wrong with it, and needs no right to list.
+	if file, exists, _ := kept.dir.stat(ctx, kept.name); exists {
+		r.kept = kept
+		r.note.Size = file.Size
+		r.report.AsOf = file.Modified.UTC()
+	}
+	if name, isDated := parseDated(kept.name); isDated {
+		r.report.AsOf = name.asOf
+	}
+	return r.perform(ctx, kept)
+}
+
+func (r *drillRun) perform(ctx context.Context, at place) error {
+	b, err := at.open(ctx, r.Location.KeyURL())
 	if err != nil {
 		return err
 	}
 	defer b.Close()
 	r.describe(b)
 	if err := archive.Check(b.file); err != nil {
-		r.addProblems(err.Error())
+		r.fail(err)
+	} else {
+		r.report.Intact = true
 	}
 	return r.restoreAndRead(ctx, b)
 }
 
 func (r *drillRun) describe(b *Backup) {
-	if r.File != "" {
-		r.report.File = b.Name
-	}
+	ring := b.Ring().List()
 	r.report.Store = b.Manifest.Store.String()
 	r.report.AsOf = b.Manifest.AsOf
-	r.report.Key = b.Ring().List().Opener
+	r.report.Key = ring.Opener
 	r.report.Pattern = cmp.Or(r.options.Pattern.String(), b.Manifest.Pattern, "*")
-}
-
-func (r *drillRun) restoreAndRead(ctx context.Context, b *Backup) error {
-	folder, err := newScratchFolder()
-	if err != nil {
-		return err
+	r.note.Stacks = new(liveStacks(b.Manifest))
+	if r.report.Caveat == "" && r.Location.HasOnlyKeysBesideData(ring) {
+		r.report.Caveat = "only the key beside the data opens this backup, and that key would be lost with the data"
 	}
-	defer folder.Close()
-	token := auth.NewSecret()
-	openScratch := func(ctx context.Context, options store.Options) (*store.Store, error) {
-		options.AdminToken = token
-		return store.Open(ctx, b.scratchLocation(folder), options)
-	}
-
-	began := time.Now()
-	restored, err := b.Restore(ctx, r.options, scratchDestination(openScratch), false)
-	if err != nil {
-		return err
-	}
-	r.report.RestoreSeconds = time.Since(began).Seconds()
-	r.addProblems(restored.Problems()...)
-	r.addProblems(restored.Lost...)
-
-	scratch, err := openScratch(ctx, store.Options{})
-	if err != nil {
-		return err
-	}
-	defer scratch.Close()
-	if err := r.verify(ctx, scratch); err != nil {
-		return err
-	}
-	return r.readAsClients(ctx, b.Manifest, scratch, token)
-}
-
-func (r *drillRun) verify(ctx context.Context, scratch *store.Store) error {
-	verified, err := scratch.Upkeep.Verify(ctx, r.options.Operator)
-	// What was found before an error belongs in the report too.
-	r.report.Stacks = verified.Stacks
-	r.report.Versions = verified.Versions
-	r.addProblems(verified.DamagedRecords...)
-	for _, findings := range verified.Findings {
-		for _, damage := range findings.Damage {
-			r.addProblems(findings.Stack + ": " + damage)
-		}
-	}
-	return err
-}
-
-// readAsClients serves the scratch store on loopback, and reads each current state through its tool's protocol.
-func (r *drillRun) readAsClients(
-	ctx context.Context, manifest archive.Manifest, scratch *store.Store, token string,
-) error {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	loopback := &http.Server{Handler: r.Serve(scratch), ReadHeaderTimeout: time.Minute}
-	defer loopback.Close()
-	go func() { _ = loopback.Serve(listener) }() // A failure shows in the reads.
-
-	reader, err := newDrillReader(ctx, scratch, "http://"+listener.Addr().String(), token)
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	expected := slices.DeleteFunc(slices.Clone(manifest.Stacks), func(listed archive.Listed) bool {
-		row := listed.Stack
-		return row.Deleted() || row.Head.ID == uuid.Nil || !r.options.Pattern.Matches(row.Name)
-	})
-	reports, err := job.ForEach(ctx, r.options.Operator, "reading through the protocols", expected, reader.read)
-	read := export.Report{Stacks: reports}
-	r.addProblems(read.Problems()...)
-	r.report.Served = read.Count(export.Copied)
-	r.report.Secrets = int(reader.secrets.Load())
-	r.report.ClientSecrets = int(reader.clientSecrets.Load())
-	r.report.ClientStates = int(reader.clientStates.Load())
-	return err
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/auth"
+	"github.com/statekeep/statekeep/internal/memory"
 	"github.com/statekeep/statekeep/internal/pack"
 	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/states"
@@ -56,6 +57,8 @@ func (r *drillReader) Close() error { return r.pulumi.Close() }
 var errNotAsListed = errors.New("the state that is served is not the one in the backup's manifest")
 
 func (r *drillReader) read(ctx context.Context, want archive.Listed, report *export.StackReport) error {
+	ctx, endScope := memory.Scope(ctx)
+	defer endScope()
 	report.Describe(want.Stack)
 	keys, err := r.scratch.Ring.Keys(ctx, want.Stack.ID)
 	if err != nil {
@@ -63,6 +66,9 @@ func (r *drillReader) read(ctx context.Context, want archive.Listed, report *exp
 	}
 	head, err := history.Get(ctx, r.scratch.Catalog, keys, want.Stack, want.Stack.Head.Number)
 	if err != nil {
+		return err
+	}
+	if err := memory.Await(ctx, head.State.Size); err != nil {
 		return err
 	}
 	if want.Stack.Tool == stack.Terraform {

@@ -23,6 +23,7 @@ type Backup struct {
 	// Name says where the file is.
 	Name string
 
+	at     place
 	file   *io.SectionReader
 	keyURL string
 }
@@ -42,11 +43,27 @@ func KeyAt(location store.Location) (string, error) {
 
 // Open opens the backup at an address that [Create] takes. It needs no store.
 func Open(ctx context.Context, address, keyURL string) (*Backup, error) {
-	return open(ctx, address, keyURL, uuid.Nil)
+	at, err := parseAddress(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	at, err = at.orNewest(ctx, uuid.Nil)
+	if err != nil {
+		return nil, err
+	}
+	return at.open(ctx, keyURL)
 }
 
-// open is [Open]. If the address is a directory, storeID, unless nil, says which store's backup to take from it.
-func open(ctx context.Context, address, keyURL string, storeID uuid.UUID) (*Backup, error) {
+// orNewest returns a file as it is, and for a directory its newest backup. storeID, unless nil, says which store's.
+func (p place) orNewest(ctx context.Context, storeID uuid.UUID) (place, error) {
+	if p.name != "" {
+		return p, nil
+	}
+	name, err := p.dir.newest(ctx, storeID)
+	return p.dir.fileAt(name), err
+}
+
+func (p place) open(ctx context.Context, keyURL string) (*Backup, error) {
 	key, err := store.OpenKey(ctx, keyURL)
 	if err != nil {
 		return nil, fmt.Errorf("the backup's key: %w", err)
@@ -54,25 +71,31 @@ func open(ctx context.Context, address, keyURL string, storeID uuid.UUID) (*Back
 	if closer, needsClosing := key.(io.Closer); needsClosing {
 		defer closer.Close()
 	}
-	dir, name, err := parseAddress(ctx, address)
-	if err != nil {
-		return nil, err
-	}
-	if name == "" {
-		name, err = dir.newest(ctx, storeID)
-		if err != nil {
-			return nil, err
-		}
-	}
-	file, closer, err := dir.get(ctx, name)
+	file, closer, err := p.dir.get(ctx, p.name)
 	if err != nil {
 		return nil, err
 	}
 	reader, err := archive.Open(ctx, file, key)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", dir.pathOf(name), err), closer.Close())
+		return nil, errors.Join(fmt.Errorf("%s: %w", p, err), closer.Close())
 	}
-	return &Backup{Reader: reader, Closer: closer, Name: dir.pathOf(name), file: file, keyURL: keyURL}, nil
+	return &Backup{Reader: reader, Closer: closer, Name: p.String(), at: p, file: file, keyURL: keyURL}, nil
+}
+
+// doubt is that of a stack which comes from the backup.
+func (b *Backup) doubt() stack.Doubt {
+	return stack.Doubt{Cause: stack.Restored, AsOf: b.Manifest.AsOf}
+}
+
+// liveStacks counts the stacks that were not deleted.
+func liveStacks(manifest archive.Manifest) int {
+	count := 0
+	for _, listed := range manifest.Stacks {
+		if !listed.Stack.Deleted() {
+			count++
+		}
+	}
+	return count
 }
 
 // omitted returns a report for each matching stack that the backup lacks.

@@ -2,16 +2,22 @@ package backup
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/statekeep/statekeep/export"
+	"github.com/statekeep/statekeep/export/backup/internal/archive"
 	"github.com/statekeep/statekeep/export/internal/job"
 	"github.com/statekeep/statekeep/export/internal/sealed"
 	"github.com/statekeep/statekeep/export/internal/stream"
+	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
@@ -49,7 +55,7 @@ func (b *Backup) Restore(
 		return RestoreReport{}, err
 	}
 	in := b.jobInto(to, options)
-	in.Doubt = stack.Doubt{Cause: stack.Restored, AsOf: b.Manifest.AsOf}
+	in.Doubt = b.doubt()
 	target, err := sealed.OpenTarget(ctx, in)
 	if err != nil {
 		return RestoreReport{}, err
@@ -64,15 +70,13 @@ func (b *Backup) Restore(
 		return RestoreReport{}, fault.Conflict.Errorf(
 			"this store is in use: choose the stacks to add to it with --stack, or restore into an empty one")
 	}
-	return restore{backup: b, target: target, filledByThis: filledByThis, addToLive: addToLive}.run(ctx)
+	return restore{backup: b, target: target, addToLive: addToLive}.run(ctx)
 }
 
 type restore struct {
-	backup *Backup
-	target *sealed.Target
-	// filledByThis is set if the target has its contents from this restore, or from an earlier run of it.
-	filledByThis bool
-	addToLive    bool
+	backup    *Backup
+	target    *sealed.Target
+	addToLive bool
 }
 
 func (r restore) run(ctx context.Context) (RestoreReport, error) {
@@ -118,16 +122,66 @@ func (r restore) restoreStack(ctx context.Context, listed stack.Row, report *exp
 	}
 	if present {
 		report.Outcome = export.Unchanged
-		if !r.filledByThis {
-			report.Notef("it is in this store, and nothing is overwritten: to replace it, delete and purge it first")
-		}
-		return nil
+		return r.checkIsAsBackedUp(ctx, listed)
 	}
 	if !r.target.Transfer.Unfinished && !r.addToLive {
 		return fault.Conflict.Errorf(
 			"this backup has been restored here, and the stack was left out or purged since: --stack adds it")
 	}
 	return r.target.Copy(ctx, listed, report)
+}
+
+// checkIsAsBackedUp fails unless a stack that the target has already is what the restore would have made of it.
+func (r restore) checkIsAsBackedUp(ctx context.Context, listed stack.Row) error {
+	if r.target.Transfer.Unfinished || listed.Deleted() {
+		return nil
+	}
+	live := r.target.Store
+	present, err := registry.ByID(ctx, live.Catalog, listed.ID)
+	if err != nil {
+		return err
+	}
+	const ways = "--as NEW restores it beside itself, and --as-new-version on top of itself"
+	switch {
+	case present.Deleted():
+		return fault.Conflict.Errorf("it is in this store, deleted: `statekeep undelete %s` brings it back with all "+
+			"its versions, and --as NEW restores the backup's", present.Name)
+	case present.Name != listed.Name:
+		return fault.Conflict.Errorf("it is in this store as %s, and nothing is overwritten: %s", present.Name, ways)
+	}
+	err = r.checkHasHead(ctx, present)
+	if fault.IsDamage(err) {
+		return fault.Conflict.Errorf("it is in this store, damaged, and nothing is overwritten: %s", ways)
+	}
+	if errors.Is(err, errOtherHead) {
+		return fault.Conflict.Errorf("it is in this store at version %d, with another state, and nothing is "+
+			"overwritten: %s", present.Head.Number, ways)
+	}
+	return err
+}
+
+var errOtherHead = errors.New("the current state is not the backup's")
+
+func (r restore) checkHasHead(ctx context.Context, present stack.Row) error {
+	live := r.target.Store
+	keys, err := live.Ring.Keys(ctx, present.ID)
+	if err != nil {
+		return err
+	}
+	head, err := history.Head(ctx, live.Catalog, keys, present)
+	if err != nil {
+		return err
+	}
+	isBackedUp := func(listed archive.Listed) bool {
+		return listed.Stack.ID == present.ID && listed.Digest == head.State.Digest
+	}
+	switch {
+	case !slices.ContainsFunc(r.backup.Manifest.Stacks, isBackedUp):
+		return errOtherHead
+	case head.ID == uuid.Nil:
+		return nil
+	}
+	return live.History.Check(ctx, keys, head)
 }
 
 func (r *RestoreReport) describeTeam(team stream.Team) {

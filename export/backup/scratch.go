@@ -2,8 +2,11 @@ package backup
 
 import (
 	"os"
+	"path/filepath"
+	"time"
 
 	"github.com/statekeep/statekeep/export"
+	"github.com/statekeep/statekeep/internal/period"
 	"github.com/statekeep/statekeep/internal/store"
 )
 
@@ -31,8 +34,21 @@ func (f scratchFile) Close() error {
 type scratchFolder string
 
 func newScratchFolder() (scratchFolder, error) {
+	removeAbandonedScratch()
 	folder, err := os.MkdirTemp("", scratchPattern)
 	return scratchFolder(folder), err
+}
+
+// removeAbandonedScratch removes the folders of runs that were killed, each of which can hold a whole store. A failure
+// only wastes space.
+func removeAbandonedScratch() {
+	const abandonedAfter = 2 * period.Day
+	folders, _ := filepath.Glob(filepath.Join(os.TempDir(), scratchPattern))
+	for _, folder := range folders {
+		if info, err := os.Lstat(folder); err == nil && time.Since(info.ModTime()) > abandonedAfter {
+			_ = os.RemoveAll(folder)
+		}
+	}
 }
 
 func (f scratchFolder) Close() error { return os.RemoveAll(string(f)) }

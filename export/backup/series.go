@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -23,13 +24,34 @@ const (
 	partialMark = "-part-"
 )
 
-var datedName = regexp.MustCompile(`^` + datedPrefix + `\d{8}T\d{6}\.\d{3}Z-` +
+var datedName = regexp.MustCompile(`^` + datedPrefix + `(\d{8}T\d{6}\.\d{3}Z)-` +
 	`([0-9a-f]{8}(?:` + partialMark + `[0-9a-f]{8})?)` + regexp.QuoteMeta(archive.Extension) + `$`)
 
-func datedNameOf(manifest archive.Manifest) string {
-	at := manifest.AsOf.UTC().Format("20060102T150405.000Z")
-	return datedPrefix + at + "-" + seriesOf(manifest.Store, manifest.Pattern) + archive.Extension
+const timeInName = "20060102T150405.000Z"
+
+// dated is what the name of such a backup says.
+type dated struct {
+	name, series string
+	asOf         time.Time
 }
+
+func datedOf(manifest archive.Manifest) dated {
+	asOf := manifest.AsOf.UTC().Truncate(time.Millisecond)
+	series := seriesOf(manifest.Store, manifest.Pattern)
+	return dated{name: datedPrefix + asOf.Format(timeInName) + "-" + series + archive.Extension, series: series, asOf: asOf}
+}
+
+// parseDated reports false for any other name.
+func parseDated(name string) (dated, bool) {
+	parts := datedName.FindStringSubmatch(name)
+	if parts == nil {
+		return dated{}, false
+	}
+	asOf, err := time.Parse(timeInName, parts[1])
+	return dated{name: name, series: parts[2], asOf: asOf}, err == nil
+}
+
+func (d dated) isWhole() bool { return !strings.Contains(d.series, partialMark) }
 
 func seriesOf(storeID uuid.UUID, pattern string) string {
 	if pattern == "" {
@@ -38,49 +60,19 @@ func seriesOf(storeID uuid.UUID, pattern string) string {
 	return fmt.Sprintf("%.8s%s%.4x", storeID, partialMark, sha256.Sum256([]byte(pattern)))
 }
 
-// seriesIn returns the series in a dated name, and the empty string for any other name.
-func seriesIn(name string) string {
-	match := datedName.FindStringSubmatch(name)
-	if match == nil {
-		return ""
-	}
-	return match[1]
-}
-
-// listSeries returns the names of the dated backups by their series, oldest first.
-func (d directory) listSeries(ctx context.Context) (map[string][]string, error) {
+// listSeries returns the dated backups by their series, oldest first.
+func (d directory) listSeries(ctx context.Context) (map[string][]dated, error) {
 	files, err := d.files.List(ctx, datedPrefix)
 	if err != nil {
 		return nil, err
 	}
-	names := map[string][]string{}
+	series := map[string][]dated{}
 	for _, file := range files {
-		if series := seriesIn(file.Key); series != "" {
-			names[series] = append(names[series], file.Key)
+		if backup, isDated := parseDated(file.Key); isDated {
+			series[backup.series] = append(series[backup.series], backup)
 		}
 	}
-	return names, nil
-}
-
-// prune removes the oldest backups of a new backup's series until keep are left, the new one included. It returns the
-// names that it removed.
-func (d directory) prune(ctx context.Context, newName string, keep int, dryRun bool) ([]string, error) {
-	names, err := d.listSeries(ctx)
-	if err != nil {
-		return nil, err
-	}
-	// A backup that is later than the new one is another run's.
-	older := slices.DeleteFunc(names[seriesIn(newName)], func(name string) bool { return name >= newName })
-	expired := older[:max(0, len(older)-(keep-1))]
-	if dryRun {
-		return expired, nil
-	}
-	for i, name := range expired {
-		if err := d.files.Delete(ctx, name); err != nil {
-			return expired[:i], err
-		}
-	}
-	return expired, nil
+	return series, nil
 }
 
 // newest returns the name of the newest backup of a whole store. With the nil ID, the directory must hold the backups
@@ -91,10 +83,10 @@ func (d directory) newest(ctx context.Context, storeID uuid.UUID) (string, error
 		return "", err
 	}
 	var candidates []string
-	for series, names := range bySeries {
-		isWhole := !strings.Contains(series, partialMark)
-		if isWhole && (storeID == uuid.Nil || series == seriesOf(storeID, "")) {
-			candidates = append(candidates, names[len(names)-1])
+	for series, backups := range bySeries {
+		last := backups[len(backups)-1]
+		if last.isWhole() && (storeID == uuid.Nil || series == seriesOf(storeID, "")) {
+			candidates = append(candidates, last.name)
 		}
 	}
 	switch len(candidates) {

@@ -8,6 +8,7 @@ import (
 	"github.com/statekeep/statekeep/export/backup/internal/archive"
 	"github.com/statekeep/statekeep/export/internal/sealed"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/outcome"
 	"github.com/statekeep/statekeep/internal/upkeep"
 )
 
@@ -26,6 +27,20 @@ func (r VerifyReport) Damaged() bool { return len(r.Problems) > 0 || r.VerifyRep
 
 // Verify checks every byte of the file, and all that verifying a store would.
 func (b *Backup) Verify(ctx context.Context, options export.Options) (VerifyReport, error) {
+	report, err := b.verify(ctx, options)
+	if err != nil || !report.Damaged() {
+		return report, err
+	}
+	content := note{Size: b.file.Size(), Cause: outcome.Stacks}
+	if len(report.Problems) > 0 {
+		content.Cause = outcome.Damaged
+	}
+	// An earlier pass must not stand. The exit status says the same where no note can be written.
+	_ = b.at.dir.addNote(ctx, noteFile{backup: b.at.name, at: time.Now(), verdict: Failed}, content)
+	return report, nil
+}
+
+func (b *Backup) verify(ctx context.Context, options export.Options) (VerifyReport, error) {
 	report := VerifyReport{File: b.Name, AsOf: b.Manifest.AsOf}
 	if _, err := sealed.Select(ctx, b, options.Pattern); err != nil {
 		return report, err

@@ -29,3 +29,12 @@ func (e *Exporter) Export(
 	described := stream.Stack{Name: row.Name, Tool: row.Tool, Place: "stack " + row.ID.String()}
 	return historyfile.Write(ctx, into, described, source.history(), secret)
 }
+
+// OpenHistory returns a stack's history, for a job that takes it straight to another store.
+func OpenHistory(ctx context.Context, from *store.Store, caller auth.Caller, name stack.Name) (stream.History, error) {
+	source, err := openStack(ctx, from, caller, name)
+	if err != nil {
+		return stream.History{}, err
+	}
+	return source.history(), nil
+}

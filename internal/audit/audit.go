@@ -92,6 +92,7 @@ const (
 	AddKey      Action = "keys.add"
 	RemoveKey   Action = "keys.remove"
 	RotateKeys  Action = "keys.rotate"
+	Examine     Action = "store.examine"
 	Verify      Action = "store.verify"
 	Collect     Action = "store.collect"
 	Recover     Action = "store.recover"

@@ -48,7 +48,7 @@ var adds = map[Role][]audit.Action{
 		audit.CreateToken, audit.ListTokens, audit.RevokeToken, audit.AddGrant, audit.ListGrants, audit.RemoveGrant,
 		audit.AddTrust, audit.ListTrust, audit.RemoveTrust, audit.ReadAudit, audit.AddWebhook, audit.ListWebhooks,
 		audit.RemoveWebhook, audit.PauseWebhook, audit.ResumeWebhook, audit.TestWebhook, audit.ResumeToken,
-		audit.RotateToken, audit.ChooseRetention,
+		audit.RotateToken, audit.ChooseRetention, audit.Examine,
 	},
 }
 

@@ -74,7 +74,7 @@ var operatorOperations = map[change.Op]operation{
 		return func() answer { return resultOf(s.store.Access.DropSpent(s.t.Context())) }
 	}},
 	change.SaveOutcome: {operator, func(s *scene) run {
-		passed := outcome.Outcome{Action: audit.Verify, Passed: true}
+		passed := outcome.Outcome{Action: audit.Verify, Verdict: outcome.Passed}
 		return func() answer {
 			return resultOf(s.store.Upkeep.SaveOutcome(s.t.Context(), upkeep.Operator{}, passed, true))
 		}
@@ -119,7 +119,7 @@ func settingsFor(target *world) migrate.Settings {
 
 func (s *scene) backUp() *backup.Backup {
 	file := filepath.Join(s.t.TempDir(), "store.backup")
-	_, err := backup.Create(s.t.Context(), export.Options{}, s.store, file, 0)
+	_, err := backup.Create(s.t.Context(), export.Options{}, s.store, file, backup.Retention{})
 	require.NoError(s.t, err)
 	opened, err := backup.Open(s.t.Context(), file, s.location.KeyURL())
 	require.NoError(s.t, err)

@@ -2,11 +2,12 @@ package inspect
 
 import (
 	"context"
+	"slices"
 	"time"
 
-	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/auth"
-	"github.com/statekeep/statekeep/internal/outcome"
+	"github.com/google/uuid"
+
+	"github.com/statekeep/statekeep/internal/lookup"
 	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/webhook"
@@ -19,8 +20,6 @@ type Health struct {
 	// Locks counts the locked stacks, and OldestLock is when the oldest lock was taken.
 	Locks, Held, Frozen int
 	OldestLock          time.Time
-	// LastPass has the time of the last backup, drill and verify that passed.
-	LastPass map[audit.Action]time.Time
 	// OldestUndelivered is when the oldest event that a webhook has yet to take was queued.
 	OldestUndelivered time.Time
 }
@@ -39,7 +38,7 @@ func (s *Service) Health(ctx context.Context) (Health, error) {
 	if err != nil {
 		return Health{}, err
 	}
-	outcomes, err := outcome.Latest(ctx, s.db)
+	frozen, err := s.countFrozen(ctx, restricted)
 	if err != nil {
 		return Health{}, err
 	}
@@ -48,7 +47,7 @@ func (s *Service) Health(ctx context.Context) (Health, error) {
 		return Health{}, err
 	}
 
-	health := Health{Now: now, Locks: len(held), LastPass: map[audit.Action]time.Time{}, OldestUndelivered: undelivered}
+	health := Health{Now: now, Locks: len(held), Frozen: frozen, OldestUndelivered: undelivered}
 	if len(held) > 0 {
 		health.OldestLock = held[0].TakenAt
 	}
@@ -56,29 +55,22 @@ func (s *Service) Health(ctx context.Context) (Health, error) {
 		if row.Held() {
 			health.Held++
 		}
-		if row.Freeze != nil {
-			health.Frozen++
-		}
-	}
-	for _, o := range outcomes {
-		if o.Passed {
-			health.LastPass[o.Action] = o.At
-		}
 	}
 	return health, nil
 }
 
-// Outcomes tells an admin how the last backups, drills and verifications went. Their details can name any stack, so
-// only an admin of all stacks gets those.
-func (s *Service) Outcomes(ctx context.Context, caller auth.Caller) ([]outcome.Outcome, error) {
-	if err := auth.LogDenial(ctx, s.db, caller.CheckSomewhere(audit.ReadAudit)); err != nil {
-		return nil, err
+// countFrozen adds the stacks that a standing rule freezes to those among the restricted that have a freeze.
+func (s *Service) countFrozen(ctx context.Context, restricted []stack.Row) (int, error) {
+	rules, err := registry.StandingRules(ctx, s.db)
+	if err != nil {
+		return 0, err
 	}
-	outcomes, err := outcome.Latest(ctx, s.db)
-	if !caller.CanOn(audit.ReadAudit, stack.Pattern{}) {
-		for i := range outcomes {
-			outcomes[i].Detail = ""
+	ruled, err := registry.Under(ctx, s.db, rules.OfKind(stack.FreezeRule))
+	frozen := map[uuid.UUID]bool{}
+	for _, row := range slices.Concat(restricted, ruled) {
+		if (lookup.Stack{Row: row, Rules: rules}).IsFrozen() {
+			frozen[row.ID] = true
 		}
 	}
-	return outcomes, err
+	return len(frozen), err
 }

@@ -17,6 +17,7 @@ func (s *Store) openBlobs(ctx context.Context) error {
 	}
 	s.Blobs = s.wrap(opened)
 	remote, isBucket := opened.(*bucket.Store)
+	s.bucket = remote
 	if !isBucket || s.options.DryRun {
 		return nil
 	}

@@ -6,9 +6,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/statekeep/statekeep/blobstore/bucket"
+	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
 )
@@ -90,10 +92,24 @@ func (l Location) SharesCatalog(other Location) bool {
 	return l.Database == other.Database && (!l.embedded() || l.catalogFile() == other.catalogFile())
 }
 
-// KeyBesideData reports whether losing the data folder would also lose the key.
-func (l Location) KeyBesideData() bool {
-	relative, err := filepath.Rel(absolute(l.Data), l.KeyFile())
-	return l.embedded() && err == nil && filepath.IsLocal(relative)
+// IsBesideData reports whether losing the data folder would also lose the file at a path. A command that is given only
+// a key does not know that folder, so a file beside any catalog counts too.
+func (l Location) IsBesideData(path string) bool {
+	if !filepath.IsAbs(path) {
+		return false
+	}
+	relative, err := filepath.Rel(absolute(l.Data), path)
+	isInFolder := l.embedded() && l.Data != "" && err == nil && filepath.IsLocal(relative)
+	return isInFolder || exists(Location{Data: filepath.Dir(path)}.catalogFile())
+}
+
+// HasOnlyKeysBesideData reports whether losing the data folder would lose every key of a ring that this location's key
+// has opened.
+func (l Location) HasOnlyKeysBesideData(ring encryption.Listing) bool {
+	isElsewhere := func(slot encryption.Slot) bool {
+		return slot.URL != ring.Opener && !l.IsBesideData(FilePath(slot.URL))
+	}
+	return l.IsBesideData(l.KeyFile()) && !slices.ContainsFunc(ring.Slots, isElsewhere)
 }
 
 // KeyFile returns the path of the key, or the empty string for one that is not a key file.

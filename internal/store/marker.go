@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/statekeep/statekeep/blobstore"
+	"github.com/statekeep/statekeep/blobstore/disk"
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/ledger"
@@ -112,4 +113,14 @@ func (s *Store) remark(ctx context.Context) error {
 		return err
 	}
 	return s.mark(ctx)
+}
+
+// StoreInFolder returns the ID of the store whose blobs are in the location's folder, or the nil ID. It opens no store,
+// and so upgrades none.
+func (l Location) StoreInFolder(ctx context.Context) uuid.UUID {
+	if l.Validate() != nil || l.blobFolder() == "" {
+		return uuid.Nil
+	}
+	found, _ := readMarker(ctx, disk.New(l.blobFolder())) // Without a marker, there is no store to speak of.
+	return found.Store
 }

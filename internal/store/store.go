@@ -15,6 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/statekeep/statekeep/blobstore"
+	"github.com/statekeep/statekeep/blobstore/bucket"
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/change"
@@ -66,6 +67,8 @@ type Store struct {
 
 	options  Options
 	provider encryption.Provider
+	// bucket is nil unless the blobs are in one.
+	bucket *bucket.Store
 
 	mutex   sync.Mutex
 	closers []io.Closer
@@ -138,13 +141,16 @@ func (s *Store) load(ctx context.Context) error {
 	return err
 }
 
+func (s *Store) keyOpener() encryption.Resolver {
+	if s.options.OpenKey != nil {
+		return s.options.OpenKey
+	}
+	return OpenKey
+}
+
 // openKey returns a provider that is closed with the store.
 func (s *Store) openKey(ctx context.Context, url string) (encryption.Provider, error) {
-	resolve := s.options.OpenKey
-	if resolve == nil {
-		resolve = OpenKey
-	}
-	provider, err := resolve(ctx, url)
+	provider, err := s.keyOpener()(ctx, url)
 	if err != nil {
 		return nil, err
 	}
@@ -157,9 +163,7 @@ func (s *Store) openKey(ctx context.Context, url string) (encryption.Provider, e
 }
 
 // OnlyKeyBesideData reports whether losing the data folder would also lose every key.
-func (s *Store) OnlyKeyBesideData() bool {
-	return len(s.Ring.List().Slots) == 1 && s.Location.KeyBesideData()
-}
+func (s *Store) OnlyKeyBesideData() bool { return s.Location.HasOnlyKeysBesideData(s.Ring.List()) }
 
 // CrowdsDatabase reports whether two servers with this one's setting would leave a job no room in Postgres.
 func (s *Store) CrowdsDatabase() bool {

@@ -64,7 +64,7 @@ func TestAMissingKeyIsNeverMadeAgain(t *testing.T) {
 	require.NoFileExists(t, location.KeyFile())
 
 	location.Key = "file://" + moved
-	require.False(t, location.KeyBesideData())
+	require.False(t, location.IsBesideData(moved))
 	storetest.Open(t, location, store.Options{})
 }
 

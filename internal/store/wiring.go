@@ -10,6 +10,7 @@ import (
 	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/change"
+	"github.com/statekeep/statekeep/internal/doctor"
 	"github.com/statekeep/statekeep/internal/failover"
 	"github.com/statekeep/statekeep/internal/guard"
 	"github.com/statekeep/statekeep/internal/inspect"
@@ -41,6 +42,7 @@ const DefaultLockOverdue = time.Hour
 // UseCases are what the adapters and commands call.
 type UseCases struct {
 	Access  *access.Service
+	Doctor  *doctor.Doctor
 	Inspect *inspect.Service
 	Secrets *secrets.Service
 	Stacks  *stacks.Service
@@ -87,6 +89,11 @@ func (s *Store) wire() {
 	lockOverdue := cmp.Or(policy.LockOverdue, DefaultLockOverdue)
 
 	s.Access = access.New(db, s.Ledger, s.Webhooks, s.Committer, s.options.AdminToken)
+	s.Doctor = doctor.New(db, s.Ring, doctor.Setup{
+		IsBesideData: s.Location.IsBesideData, KeyFile: s.Location.KeyFile(), OpenKey: s.keyOpener(),
+		BlobsInDatabase: s.Location.blobsInDatabase(), Bucket: s.bucket, LacksCreateOnly: s.LacksCreateOnly,
+		LockOverdue: lockOverdue, CheckReady: s.Ready,
+	})
 	s.Inspect = inspect.New(db, s.Ring, s.History, s.Finder, s.States, s.Replayer, s.Guard, lockOverdue)
 	s.Secrets = secrets.New(db, s.Finder, s.States, s.Replayer, s.Committer)
 	s.Stacks = stacks.New(db, s.History, s.Finder, s.States, finisher, s.Committer)

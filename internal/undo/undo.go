@@ -11,11 +11,13 @@ import (
 	"github.com/statekeep/statekeep/checkpoint/pulumistate"
 	"github.com/statekeep/statekeep/checkpoint/tfstate"
 	"github.com/statekeep/statekeep/history"
+	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/guard"
 	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/stacks"
 	"github.com/statekeep/statekeep/internal/states"
 	"github.com/statekeep/statekeep/internal/update"
@@ -62,6 +64,8 @@ type draft struct {
 	text      []byte
 	inventory checkpoint.Inventory
 	version   history.Version
+	// restored is zero unless the state is from a backup.
+	restored stack.Doubt
 }
 
 // pulumiDraft takes the stack of this store whose key opens the state's secrets, where that is known already.
@@ -101,8 +105,15 @@ func (s *Service) commit(ctx context.Context, op change.Op, t target, d draft) (
 		return Committed{}, err
 	}
 	request := change.Request{Op: op, By: t.caller, Stack: t.Stack}
-	decided := change.Change{Next: &version, Verdict: verdict, Upload: upload}
-	result, err := s.committer.Commit(ctx, request, change.Always(decided))
+	result, err := s.committer.Commit(ctx, request, func(current change.Current) (change.Change, error) {
+		decided := change.Change{Next: &version, Verdict: verdict, Upload: upload}
+		if !d.restored.IsZero() {
+			decided.Action = audit.Restore
+			decided.Row = current.Clone()
+			decided.Row.Doubt = d.restored
+		}
+		return decided, nil
+	})
 	if err != nil {
 		return Committed{}, err
 	}

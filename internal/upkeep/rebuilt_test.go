@@ -47,7 +47,7 @@ func TestAPurgedStackThatWasRestoredKeepsItsObjectsInARebuiltCatalog(t *testing.
 	p := newPlayer(t, storetest.SQLiteWithLedger(t), 0)
 	p.updateWholly(devName).Is(http.StatusNoContent)
 	file := filepath.Join(t.TempDir(), "backup")
-	_, err := backup.Create(t.Context(), export.Options{}, p.Store, file, 0)
+	_, err := backup.Create(t.Context(), export.Options{}, p.Store, file, backup.Retention{})
 	require.NoError(t, err)
 	p.Do(http.MethodDelete, dev+"?force=true", "").Is(http.StatusNoContent)
 	p.Post(api+devName+"/purge", `{}`).Is(http.StatusOK)

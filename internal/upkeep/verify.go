@@ -55,12 +55,17 @@ func (s *Service) Verify(ctx context.Context, by Operator) (VerifyReport, error)
 // VerifyOnly is Verify for some of the stacks.
 func (s *Service) VerifyOnly(ctx context.Context, by Operator, pattern stack.Pattern) (VerifyReport, error) {
 	report, failure := s.verify(ctx, by, pattern)
-	o := outcome.Outcome{
-		Action: audit.Verify, Passed: failure == nil && !report.Damaged(),
-		Detail: fmt.Sprintf("%d versions, damage: %t", report.Versions, report.Damaged()),
-	}
-	if failure != nil {
+	o := outcome.Outcome{Action: audit.Verify, Verdict: outcome.Failed}
+	switch {
+	case failure != nil:
+		o.Cause = outcome.CauseOf(failure)
 		o.Detail = "it could not finish: " + fault.Message(failure)
+	case report.Damaged():
+		o.Cause = outcome.Damaged
+		o.Detail = fmt.Sprintf("it found damage among %d versions", report.Versions)
+	default:
+		o.Verdict = outcome.Passed
+		o.Detail = fmt.Sprintf("%d versions are intact", report.Versions)
 	}
 	err := s.SaveOutcome(ctx, by, o, pattern.All())
 	if failure != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/memory"
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
@@ -74,6 +75,8 @@ func (s *Service) checkVersions(ctx context.Context, h stackHistory, room *semap
 				return err
 			}
 			defer room.Release(size)
+			ctx, endScope := memory.Scope(ctx)
+			defer endScope()
 			conditions[i], err = s.checkVersion(ctx, h.Stack, version)
 			return err
 		})

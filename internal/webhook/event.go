@@ -94,6 +94,8 @@ type Data struct {
 	From      string    `json:"from,omitempty"`
 	To        string    `json:"to,omitempty"`
 	Since     time.Time `json:"since,omitzero"`
+	File      string    `json:"file,omitempty"`
+	Cause     string    `json:"cause,omitempty"`
 	Detail    string    `json:"detail,omitempty"`
 }
 

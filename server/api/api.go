@@ -12,6 +12,7 @@ import (
 	"github.com/statekeep/statekeep/export/eject"
 	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/client"
+	"github.com/statekeep/statekeep/internal/doctor"
 	"github.com/statekeep/statekeep/internal/inspect"
 	"github.com/statekeep/statekeep/internal/stacks"
 	"github.com/statekeep/statekeep/internal/undo"
@@ -22,6 +23,7 @@ import (
 // UseCases are all that the API can reach of the store.
 type UseCases struct {
 	Access   *access.Service
+	Doctor   *doctor.Doctor
 	Inspect  *inspect.Service
 	Stacks   *stacks.Service
 	Undo     *undo.Service
@@ -109,6 +111,7 @@ func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
 	route(http.MethodPut, "/webhooks/{name}/pause", a.setPaused)
 	route(http.MethodDelete, "/webhooks/{name}/pause", a.setPaused)
 	route(http.MethodPost, "/webhooks/{name}/test", a.testWebhook)
+	route(http.MethodGet, "/doctor", a.examine)
 	route(http.MethodGet, "/audit", a.auditLog)
 }
 

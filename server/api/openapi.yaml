@@ -625,6 +625,13 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Named"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/doctor:
+    get:
+      operationId: examine
+      summary: Say what would lose data or stop a recovery, and how backups and drills stand
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Diagnosis"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/audit:
     get:
       operationId: readAudit
@@ -1250,6 +1257,43 @@ components:
       properties:
         name: {type: string}
         warnings: {$ref: "#/components/schemas/Warnings"}
+    Diagnosis:
+      type: object
+      required: [findings, backup, drill, verify]
+      properties:
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+        unchecked: {type: array, items: {type: string}, description: "What could not be looked at, and why"}
+        backup: {$ref: "#/components/schemas/RunStatus"}
+        drill: {$ref: "#/components/schemas/RunStatus"}
+        verify: {$ref: "#/components/schemas/RunStatus"}
+    Finding:
+      type: object
+      required: [check, danger, problem, remedy]
+      properties:
+        check:
+          type: string
+          enum: [ready, only-key, key-slot, backup, backup-place, drill, verify, async-standby, create-only, bucket-expiry, old-lock, doubt]
+        danger: {type: boolean, description: "It could cost data, and does not only hold up deployments"}
+        problem: {type: string}
+        remedy: {type: string}
+    RunStatus:
+      type: object
+      description: The last pass that counts as proof, a later one that does not, and a failure that no run has made up for
+      required: [overdue]
+      properties:
+        pass: {$ref: "#/components/schemas/Run"}
+        unproven: {$ref: "#/components/schemas/Run"}
+        failure: {$ref: "#/components/schemas/Run"}
+        dueBy: {type: string, format: date-time, description: "When the next pass is late"}
+        overdue: {type: boolean}
+    Run:
+      type: object
+      required: [at, detail]
+      properties:
+        at: {type: string, format: date-time}
+        file: {type: string}
+        cause: {type: string, enum: [damaged, missing, unreachable, stacks, other]}
+        detail: {type: string}
     AuditEntry:
       type: object
       required: [id, at, action, user]

@@ -183,6 +183,7 @@ func TestEveryOperationAnswersAsItIsDescribed(t *testing.T) {
 	ok(c.Grants(ctx))
 	ok(c.Trusts(ctx))
 	ok(c.Webhooks(ctx))
+	ok(c.Examine(ctx))
 	ok(c.RemoveGrant(ctx, grant))
 	ok(c.RevokeToken(ctx, "ci"))
 	ok(c.RemoveTrust(ctx, "ci"))

@@ -11,6 +11,7 @@ import (
 	"github.com/gorilla/mux"
 
 	"github.com/statekeep/statekeep/internal/access"
+	"github.com/statekeep/statekeep/internal/doctor"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/inspect"
 	"github.com/statekeep/statekeep/internal/stacks"
@@ -21,6 +22,7 @@ import (
 // UseCases are those that the pages call.
 type UseCases struct {
 	Access  *access.Service
+	Doctor  *doctor.Doctor
 	Inspect *inspect.Service
 	Stacks  *stacks.Service
 	Undo    *undo.Service

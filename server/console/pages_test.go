@@ -313,12 +313,18 @@ func TestAdminsSeeTheLogAndTheLastBackup(t *testing.T) {
 	require.Len(t, append(captures(first, `>(acme/shop/s\d+)<`), captures(older, `>(acme/shop/s\d+)<`)...), 60)
 	browser.Get("/audit?stack=no").Is(http.StatusBadRequest, "not a pattern", `value="no"`)
 
-	for _, outcome := range []outcome.Outcome{{Action: audit.BackUp, Passed: true}, {Action: audit.Drill, Passed: true},
-		{Action: audit.Drill, Detail: "other/a/b is damaged"}} {
+	for _, run := range []outcome.Outcome{
+		{Action: audit.BackUp, Verdict: outcome.Passed, File: "/shelf/a"},
+		{Action: audit.Drill, Verdict: outcome.Passed, File: "/shelf/a"},
+		{Action: audit.Drill, Verdict: outcome.Failed, File: "/shelf/a", Detail: "other/a/b is damaged"},
+		{Action: audit.Drill, Verdict: outcome.Unproven, Detail: "of a copy"},
+	} {
 		s.Clock.Advance(3 * time.Hour)
-		require.NoError(t, s.Store.Upkeep.SaveOutcome(t.Context(), upkeep.Operator{}, outcome, true))
+		require.NoError(t, s.Store.Upkeep.SaveOutcome(t.Context(), upkeep.Operator{}, run, true))
 	}
-	require.Regexp(t, `backup Passed 6 hours ago .* drill Failed just now .* is damaged The last good one was 3 `+
-		`hours ago .* verify Never`, words(browser.Get("/backups")))
+	browser = s.SignIn(servertest.Token)
+	require.Regexp(t, `backup Passed 9 hours ago .* drill Failed 3 hours ago .* /shelf/a other/a/b is damaged `+
+		`The last good one was 6 hours ago .* no proof.* verify Never`, words(browser.Get("/backups")))
+	require.Equal(t, []string{"drill"}, captures(browser.Get("/backups"), `data-check="([^"]+)"`))
 	require.NotContains(t, words(s.SignIn(s.NewToken("lead", auth.Admin, "acme/*/*")).Get("/backups")), "other/a/b")
 }

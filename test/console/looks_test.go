@@ -149,9 +149,12 @@ func stageOtherStacks(t *testing.T, s *servertest.Server) {
 	s.Post("/api/stacks/organization/search", `{"stackName":"trial"}`).Is(http.StatusOK)
 	s.Do(http.MethodDelete, "/api/stacks/organization/search/trial", "").Is(http.StatusNoContent)
 	s.Post("/api/stacks/organization/search", `{"stackName":"prod"}`).Is(http.StatusOK)
-	for _, outcome := range []outcome.Outcome{{Action: audit.BackUp, Passed: true, Detail: "5 stacks"},
-		{Action: audit.Drill, Detail: "the backup is damaged"}} {
-		require.NoError(t, s.Store.Upkeep.SaveOutcome(t.Context(), upkeep.Operator{}, outcome, true))
+	const file = "s3://acme-backups/statekeep-20260301T020000.000Z-0b5c1e77.statekeep"
+	for _, run := range []outcome.Outcome{
+		{Action: audit.BackUp, Verdict: outcome.Passed, File: file, Detail: "5 stacks"},
+		{Action: audit.Drill, Verdict: outcome.Failed, Cause: outcome.Damaged, File: file, Detail: "the backup is damaged"},
+	} {
+		require.NoError(t, s.Store.Upkeep.SaveOutcome(t.Context(), upkeep.Operator{}, run, true))
 	}
 	s.Clock.Advance(3 * time.Hour)
 }

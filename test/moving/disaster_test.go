@@ -57,7 +57,7 @@ func TestTheServerIsLostInMidUpdate(t *testing.T) {
 	hold := p.Cloud.Hold("r4")
 	up := p.Start("up", "--skip-preview")
 	up.Await(hold.Reached)
-	follow("Back up", old.Location)
+	follow("Back up by hand", old.Location)
 	up.Kill()
 	require.Contains(t, follow("Check a backup", store.Location{}), "PASSED")
 	old.Stop()

@@ -87,9 +87,10 @@ func TestTheComposeFile(t *testing.T) {
 	await(t, "http://"+address+"/readyz")
 	token := start("statekeep", "admin-token").Succeeds()
 	logInAndDeploy(t, "http://"+address, "export PULUMI_ACCESS_TOKEN="+token+"pulumi login http://"+address)
-	for _, job := range []string{"backup", "drill", "gc"} {
-		start(job).Succeeds()
-	}
+	require.Eventually(t, func() bool {
+		return start("statekeep", "doctor").Wait() == nil
+	}, 2*time.Minute, time.Second, "the server backs up and drills")
+	start("gc").Succeeds()
 }
 
 func TestTheKubernetesManifests(t *testing.T) {
@@ -121,14 +122,14 @@ func TestTheKubernetesManifests(t *testing.T) {
 		return kubectl("apply", "--kustomize="+manifests, "--validate=strict", "--warnings-as-errors")
 	}
 	applied := apply(filepath.Join(checkout, "deploy/kubernetes")).Succeeds()
-	require.Equal(t, 4, strings.Count(applied, "cronjob"), applied)
+	require.Equal(t, 2, strings.Count(applied, "cronjob"), applied)
 	require.Empty(t, kubectl("get", "jobs", "--namespace=statekeep", "--output=name").Succeeds())
 	require.Equal(t, `["init"]`, kubectl("create", "job", "init", "--from=cronjob/statekeep-init",
 		"--namespace=statekeep", "--output=jsonpath={..args}").Succeeds())
 	require.Regexp(t, `^2 statekeep-\w+$`, kubectl("get", "deployment/statekeep", "--namespace=statekeep",
 		"--output=jsonpath={.spec.replicas} {..configMapRef.name}").Succeeds())
-	require.Regexp(t, `^registry\S+ statekeep-\w+ \["drill","\$\(BACKUPS\)"\]$`,
-		kubectl("get", "cronjob/statekeep-drill", "--namespace=statekeep",
+	require.Regexp(t, `^registry\S+ statekeep-\w+ \["gc"\]$`,
+		kubectl("get", "cronjob/statekeep-gc", "--namespace=statekeep",
 			"--output=jsonpath={..image} {..configMapRef.name} {..args}").Succeeds())
 
 	spoiled := t.TempDir()

@@ -2,6 +2,7 @@ package sealed
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/memory"
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
@@ -72,19 +74,34 @@ func (c *Contents) EachObject(
 	take func(object history.Object, content []byte) error,
 ) error {
 	for _, object := range objects {
-		content, err := c.readChecked(ctx, object)
-		if fault.IsDamage(err) {
-			report.Problemf("%s: %v", c.firstVersionWith(object), err)
-			continue
-		}
-		if err != nil {
+		if err := c.takeObject(ctx, object, report, take); err != nil {
 			return err
 		}
-		if err := take(object, content); err != nil {
-			return err
-		}
-		report.CountObject(int64(len(content)))
 	}
+	return nil
+}
+
+func (c *Contents) takeObject(
+	ctx context.Context, object history.Object, report *export.StackReport, take func(history.Object, []byte) error,
+) error {
+	ctx, endScope := memory.Scope(ctx)
+	defer endScope()
+	// The size of events is not known, nor that of a keyframe whose own version is gone.
+	if err := memory.Await(ctx, cmp.Or(object.Size, c.Head.State.Size)); err != nil {
+		return err
+	}
+	content, err := c.readChecked(ctx, object)
+	if fault.IsDamage(err) {
+		report.Problemf("%s: %v", c.firstVersionWith(object), err)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if err := take(object, content); err != nil {
+		return err
+	}
+	report.CountObject(int64(len(content)))
 	return nil
 }
 

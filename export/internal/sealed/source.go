@@ -18,6 +18,7 @@ import (
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/journal"
 	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/memory"
 	"github.com/statekeep/statekeep/internal/outcome"
 	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/stack"
@@ -103,6 +104,8 @@ func (s Source) Bundle(ctx context.Context, listed stack.Row) (stream.Bundle, er
 }
 
 func (s Source) latestBundle(ctx context.Context, id uuid.UUID) (stream.Bundle, error) {
+	ctx, endScope := memory.Scope(ctx)
+	defer endScope()
 	for {
 		seen, err := s.snapshot(ctx, id)
 		if err != nil {

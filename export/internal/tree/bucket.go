@@ -62,7 +62,7 @@ func (b *Bucket) List(ctx context.Context, prefix string) (files []File, _ error
 		if err != nil {
 			return nil, fault.Within(err, "listing %s", b)
 		}
-		files = append(files, File{Key: entry.Key, Modified: entry.Modified, Leased: entry.Leased})
+		files = append(files, File{Key: entry.Key, Size: entry.Size, Modified: entry.Modified, Leased: entry.Leased})
 	}
 	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Key, b.Key) })
 	return files, nil

@@ -53,6 +53,7 @@ func (f Folder) List(_ context.Context, prefix string) (files []File, _ error) {
 			if info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket|fs.ModeDevice) != 0 {
 				return nil // Reading one of these could wait for ever.
 			}
+			file.Size = info.Size()
 			file.Modified = info.ModTime()
 		}
 		files = append(files, file)

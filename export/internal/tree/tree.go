@@ -32,6 +32,7 @@ type Tree interface {
 // A File is one entry of a listing.
 type File struct {
 	Key      string
+	Size     int64
 	Modified time.Time
 	// Revision is set for a version that a bucket with versioning keeps.
 	Revision string

@@ -1,4 +1,4 @@
-// Package metrics tells Prometheus how a server and its store are doing. No label holds a name that a user chose.
+// Package metrics tells Prometheus how a server and its store are doing. No label holds a stack's name.
 package metrics
 
 import (
@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/statekeep/statekeep/internal/doctor"
 	"github.com/statekeep/statekeep/internal/inspect"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
@@ -26,12 +27,15 @@ type Set struct {
 }
 
 // New returns the metrics of a server, whose store reports its health at each scrape.
-func New(health func(context.Context) (inspect.Health, error), gate *web.Gate) *Set {
+func New(
+	health func(context.Context) (inspect.Health, error), glance func(context.Context) (doctor.Report, error),
+	gate *web.Gate,
+) *Set {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		storeCollector{health},
+		storeCollector{health, glance},
 	)
 	add := promauto.With(registry)
 	add.NewGaugeFunc(prometheus.GaugeOpts{

@@ -27,6 +27,8 @@ type Gate struct {
 	compressed, text, sending pool
 	// loading is for working on a stored state. No client can hold it, so none can keep an update from ending.
 	loading pool
+	// chore lets the server's own chores work on one large state at a time, so that no upload queues behind many.
+	chore   *semaphore.Weighted
 	waiting atomic.Int64
 }
 
@@ -44,6 +46,7 @@ func NewGate(memory int64) *Gate {
 		text:       pool{Weighted: semaphore.NewWeighted(4 * share), size: 4 * share, factor: workFactor},
 		sending:    pool{Weighted: semaphore.NewWeighted(share), size: share, factor: 1},
 		loading:    pool{Weighted: semaphore.NewWeighted(2 * share), size: 2 * share, factor: readFactor},
+		chore:      semaphore.NewWeighted(1),
 	}
 }
 
@@ -51,6 +54,26 @@ func NewGate(memory int64) *Gate {
 func (g *Gate) Load() (reserved, waiting int64) {
 	reserved = g.compressed.taken.Load() + g.text.taken.Load() + g.sending.taken.Load() + g.loading.taken.Load()
 	return reserved, g.waiting.Load()
+}
+
+// Lend is the [memory.Lender] of the server's chores. A drill has a state as it is stored and as it is served, and so
+// counts as an upload of twice the size.
+func (g *Gate) Lend(ctx context.Context, size int64) (giveBack func(), _ error) {
+	if size <= smallBody {
+		return func() {}, nil
+	}
+	if err := g.chore.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	held, err := g.reserve(ctx, &g.text, 2*size)
+	if err != nil {
+		g.chore.Release(1)
+		return nil, err
+	}
+	return func() {
+		held.shrink(0)
+		g.chore.Release(1)
+	}, nil
 }
 
 // A reservation is memory that one request holds.

@@ -1,0 +1,92 @@
+package backup
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/statekeep/statekeep/export/backup/internal/archive"
+	"github.com/statekeep/statekeep/export/internal/tree"
+	"github.com/statekeep/statekeep/internal/outcome"
+)
+
+// A Listing has the backups in one place, the oldest first.
+type Listing struct {
+	Backups []Listed `json:"backups"`
+}
+
+// Listed is one backup, as its name and its notes describe it.
+type Listed struct {
+	File string `json:"file"`
+	// AsOf is the file's own time where the name has none.
+	AsOf time.Time `json:"asOf"`
+	Size int64     `json:"size"`
+	// Stacks is nil for a backup without a note that counts them.
+	Stacks *int `json:"stacks,omitempty"`
+	// Partial is set for a dated backup of only some stacks.
+	Partial bool `json:"partial,omitempty"`
+
+	Verdict   Verdict       `json:"verdict"`
+	Cause     outcome.Cause `json:"cause,omitempty"`
+	VerdictAt time.Time     `json:"verdictAt,omitzero"`
+}
+
+// List describes the backups in a folder or under a prefix. It opens none of them, and so needs no key.
+func List(ctx context.Context, address string) (Listing, error) {
+	dir, err := openDirectory(ctx, address)
+	if err != nil {
+		return Listing{}, err
+	}
+	files, err := dir.listFiles(ctx)
+	if err != nil {
+		return Listing{}, err
+	}
+	notes, err := dir.listNotes(ctx)
+	if err != nil {
+		return Listing{}, err
+	}
+	listing := Listing{Backups: []Listed{}}
+	for _, file := range files {
+		if path.Ext(file.Key) != archive.Extension && notes[file.Key] == nil {
+			continue
+		}
+		listed, err := dir.describe(ctx, file, notes[file.Key])
+		if err != nil {
+			return Listing{}, err
+		}
+		listing.Backups = append(listing.Backups, listed)
+	}
+	slices.SortStableFunc(listing.Backups, func(a, b Listed) int { return a.AsOf.Compare(b.AsOf) })
+	return listing, nil
+}
+
+func (d directory) describe(ctx context.Context, file tree.File, notes []noteFile) (Listed, error) {
+	listed := Listed{File: d.pathOf(file.Key), AsOf: file.Modified.UTC(), Size: file.Size, Verdict: NotDrilled}
+	name, isDated := parseDated(file.Key)
+	if isDated {
+		listed.AsOf = name.asOf
+		listed.Partial = !name.isWhole()
+	}
+	for _, noted := range notes {
+		content, err := d.readNote(ctx, noted)
+		switch {
+		case err != nil:
+			return Listed{}, err
+		case content.Size == file.Size:
+			listed.Stacks = cmp.Or(content.Stacks, listed.Stacks)
+			listed.Verdict = noted.verdict
+			listed.Cause = content.Cause
+			listed.VerdictAt = noted.at
+		case isDated && content.Size > 0: // No other backup gets this name, so the file has been cut or added to.
+			listed.Verdict = Failed
+			listed.Cause = outcome.Damaged
+			listed.VerdictAt = time.Time{}
+		}
+	}
+	if listed.Verdict == NotDrilled {
+		listed.VerdictAt = time.Time{}
+	}
+	return listed, nil
+}
