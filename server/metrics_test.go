@@ -1,10 +1,12 @@
 package server_test
 
 import (
+	"fmt"
 	"math"
 	stdnet "net"
 	"net/http"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -15,6 +17,7 @@ import (
 
 	"github.com/statekeep/statekeep/export"
 	"github.com/statekeep/statekeep/export/backup"
+	"github.com/statekeep/statekeep/internal/period"
 	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
@@ -91,4 +94,29 @@ func TestMetricsFollowTheStoreAndNameNoStack(t *testing.T) {
 		awaitMetric(t, s, "statekeep_catalog_up", 0)
 		require.True(t, math.IsNaN(metric(t, s, "statekeep_held_stacks")), "unknown is not 0")
 	})
+}
+
+func TestAServerBacksUpByItselfAndItsMetricsSayWhatFailed(t *testing.T) {
+	t.Parallel()
+	shelf := t.TempDir()
+	s := servertest.New(t, storetest.SQLiteWithLedger(t), withMetrics(t), func(s *servertest.Server) {
+		s.Config.TendEvery = 10 * time.Millisecond
+		s.Config.Backups = backup.Schedule{To: shelf, Every: 7 * period.Day, DrillEvery: period.Day}
+	})
+	const drillFindings = `statekeep_doctor_findings{check="drill",danger="true"}`
+	createStack(s.Client, dev)
+	awaitMetric(t, s, drillFindings, 0)
+	require.Less(t, metric(t, s, "statekeep_last_good_drill_age_seconds"), 60.0)
+
+	// With the store damaged too, no new backup makes up for the one that was cut.
+	listing, err := backup.List(t.Context(), shelf)
+	require.NoError(t, err)
+	require.NoError(t, os.Truncate(listing.Backups[0].File, 200))
+	require.NoError(t, s.Store.Blobs.Delete(t.Context(), s.StateKey(0)))
+	s.Clock.Advance(27 * time.Hour)
+	failed := fmt.Sprintf(`statekeep_run_failed{cause="damaged",file=%q,run="drill"}`, filepath.Base(listing.Backups[0].File))
+	awaitMetric(t, s, failed, 1)
+	awaitMetric(t, s, `statekeep_run_overdue{run="drill"}`, 1)
+	awaitMetric(t, s, drillFindings, 1)
+	require.Zero(t, metric(t, s, `statekeep_run_overdue{run="backup"}`))
 }

@@ -97,7 +97,8 @@ func TestABackupWhileTheStoreChanges(t *testing.T) {
 
 func TestLostAccountsAreReported(t *testing.T) {
 	t.Parallel()
-	const fixture = "../testdata/format-1/"
+	fixture := t.TempDir() + "/" // A verify that fails leaves a note beside the backup.
+	require.NoError(t, os.CopyFS(fixture, os.DirFS("../testdata/format-1")))
 	opened, err := backup.Open(t.Context(), fixture+"store.backup", "age://"+fixture+"identity.txt")
 	require.NoError(t, err)
 	defer opened.Close()

@@ -40,6 +40,10 @@ func TestWhatEachRoleCanDoWithTheCLI(t *testing.T) {
 		with := func(role auth.Role) *pulumitest.Project { return as(p, s.NewToken(string(role), role, "shop/*")) }
 		reader, planner, writer := with(auth.Reader), with(auth.Planner), with(auth.Writer)
 
+		viewer := with(auth.Viewer)
+		require.Contains(t, viewer.Run("stack", "history"), "succeeded")
+		require.Contains(t, viewer.Fail("stack", "export"), "that takes the role reader")
+
 		require.NotContains(t, reader.Run("stack", "export")+reader.Run("stack", "history"), "hunter2")
 		require.Contains(t, reader.Fail("stack", "export", "--show-secrets"), "that takes the role planner")
 		require.Contains(t, reader.Fail("preview"), "that takes the role planner")
@@ -50,9 +54,8 @@ func TestWhatEachRoleCanDoWithTheCLI(t *testing.T) {
 			"token:planner may not do update.start on "+devName+": that takes the role writer")
 		require.Contains(t, planner.Fail("stack", "tag", "set", "a", "b"), "role writer")
 
-		writer.Run("destroy")
-		require.Contains(t, writer.Fail("stack", "rm", "--yes"), "role maintainer")
-		with(auth.Maintainer).Run("stack", "rm", "--yes")
+		require.Contains(t, writer.Fail("stack", "rm", "--yes", "--force"), "role maintainer")
+		with(auth.Maintainer).Run("stack", "rm", "--yes", "--force")
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
@@ -60,6 +61,15 @@ func (s S3) TurnOnVersioning(t testing.TB) {
 	_, err := s.client().PutBucketVersioning(t.Context(), &s3.PutBucketVersioningInput{
 		Bucket:                  new(bucketName),
 		VersioningConfiguration: &types.VersioningConfiguration{Status: types.BucketVersioningStatusEnabled},
+	})
+	require.NoError(t, err)
+}
+
+// SetLifecycle replaces the bucket's rules.
+func (s S3) SetLifecycle(t testing.TB, rules ...types.LifecycleRule) {
+	t.Helper()
+	_, err := s.client().PutBucketLifecycleConfiguration(t.Context(), &s3.PutBucketLifecycleConfigurationInput{
+		Bucket: aws.String(bucketName), LifecycleConfiguration: &types.BucketLifecycleConfiguration{Rules: rules},
 	})
 	require.NoError(t, err)
 }

@@ -53,9 +53,11 @@ func TestABucketThatIgnoresTheConditionIsNoticedOnTheOtherClouds(t *testing.T) {
 			storetest.UseCloudEnvironment(t, append(careless.Env(), services.AzureSAS(t)...)...)
 
 			sqlite := servertest.New(t, store.Location{Data: t.TempDir(), Blobs: careless.URL("a"), Key: storetest.NewKey(t)})
-			require.True(t, sqlite.Store.LacksCreateOnly)
+			diagnosis, err := sqlite.API().Examine(t.Context())
+			require.NoError(t, err)
+			require.Equal(t, "create-only", diagnosis.Findings[0].Check)
 			sqlite.WithPassword(servertest.Token).Post(address, state).Is(http.StatusOK)
-			err := sqlite.Store.Blobs.Put(t.Context(), blobstore.MarkerKey, strings.NewReader("another"))
+			err = sqlite.Store.Blobs.Put(t.Context(), blobstore.MarkerKey, strings.NewReader("another"))
 			require.ErrorIs(t, err, blobstore.ErrExists)
 
 			postgres := storetest.Postgres(t)
