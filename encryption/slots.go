@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -30,38 +29,6 @@ func (r *Ring) List() Listing { return r.Detached().List() }
 
 // A Resolver returns the provider that a slot's URL names.
 type Resolver func(ctx context.Context, url string) (Provider, error)
-
-// A Trial is what came of opening one slot.
-type Trial struct {
-	URL string
-	// IsOpener marks the slot that this process opened.
-	IsOpener bool
-	// Err is [ErrOffline] for a slot that cannot be tried.
-	Err error
-}
-
-// TrySlots opens each slot with its own key. It closes the providers that resolve returns.
-func (r *Ring) TrySlots(ctx context.Context, resolve Resolver) []Trial {
-	current := r.current.Load()
-	trials := make([]Trial, len(current.Slots))
-	for i, slot := range current.Slots {
-		trials[i] = Trial{URL: slot.URL, IsOpener: slot.URL == current.opener}
-		if trials[i].IsOpener {
-			_, trials[i].Err = slot.unwrap(ctx, r.provider, current.Generation)
-		} else {
-			trials[i].Err = r.tryAndClose(ctx, current, slot, resolve)
-		}
-	}
-	return trials
-}
-
-func (r *Ring) tryAndClose(ctx context.Context, current *revision, slot Slot, resolve Resolver) error {
-	provider, err := r.tryOpen(ctx, current, slot, resolve)
-	if closer, needsClosing := provider.(io.Closer); needsClosing {
-		defer closer.Close()
-	}
-	return err
-}
 
 // AddSlot lets one more provider open the store.
 func (r *Ring) AddSlot(ctx context.Context, provider Provider) error {

@@ -34,7 +34,7 @@ func TestAViewerSeesHistoryAndGetsNoStateOrSecret(t *testing.T) {
 	seen := viewer.succeeds(t, "search", "id-4", "--json") + s.As(token).Get("/api/stacks/"+dev+"/updates").Is(http.StatusOK).Body
 	for name, last := range map[string]string{dev: "3", network: "4"} {
 		seen += viewer.succeeds(t, "history", name, "--json") + viewer.succeeds(t, "diff", name, "1", "--json")
-		for _, page := range []string{"", "/updates/" + last, "/compare?from=1&to=" + last} {
+		for _, page := range []string{"", "/updates/" + last, "/diff?from=1&to=" + last} {
 			seen += browser.Get("/stacks/" + name + page).Is(http.StatusOK).Body
 		}
 		viewer.fails(t, exitFailed, "role reader", "export", name)
@@ -145,4 +145,13 @@ func TestOnlyTheAuditEntriesOfReadsExpire(t *testing.T) {
 		require.Len(t, s.Audit(audit.WriteState), 2)
 		require.Len(t, s.Audit(audit.FailSignIn), 2)
 	})
+}
+
+func TestAnOldSecretCannotRotateItsWayBackIn(t *testing.T) {
+	t.Parallel()
+	env, s := remote(t)
+	leaked := as(s, s.NewToken("lead", auth.Admin, "acme/*/*"))
+	fresh := as(s, strings.TrimSpace(env.succeeds(t, "token", "rotate", "lead")))
+	leaked.fails(t, exitFailed, "use the new one", "token", "rotate", "lead")
+	fresh.succeeds(t, "token", "rotate", "lead")
 }

@@ -31,7 +31,7 @@ func backupCreateCommand(p process) *cobra.Command {
 	var keep backup.Retention
 	defineBackupRetention(cmd.Flags(), "", &keep)
 	act := func(ctx context.Context, s *store.Store, by upkeep.Operator, args []string) (backup.CreateReport, error) {
-		warnOfOnlyKey(p, s)
+		warnOfOnlyKey(ctx, p, s)
 		report, err := backup.Create(ctx, flags.options(by), s, args[0], keep)
 		return report, unlessIncomplete(report.Report, err)
 	}

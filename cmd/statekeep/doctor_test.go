@@ -72,6 +72,7 @@ func TestFollowingTheDoctorsRemediesEndsItsFindings(t *testing.T) {
 
 	require.NoError(t, os.Remove(store.FilePath(spare)))
 	require.Equal(t, []string{"only-key", "key-slot"}, env.findings(t))
+	require.EqualValues(t, backup.Unproven, env.drills(t, shelf).Verdict)
 }
 
 func TestAServersDoctorSeesWhatIsLateLockedOrInDoubt(t *testing.T) {
@@ -106,12 +107,14 @@ func TestOnlyAsNewABackupMakesUpForAFailedDrill(t *testing.T) {
 	env.drills(t, shelf)
 	require.Empty(t, env.findings(t))
 
+	copied := filepath.Join(t.TempDir(), "copy")
+	require.NoError(t, os.CopyFS(copied, os.DirFS(shelf)))
 	flipAByte(t, newer)
 	require.EqualValues(t, "damaged", env.drills(t, shelf).Cause)
 	events := receiver.Events(s)
 	require.Len(t, events, 1)
 	require.Equal(t, []string{"drill.failed", "damaged", newer}, []string{string(events[0].Type), events[0].Data.Cause, events[0].Data.File})
-	for _, noProof := range [][]string{nil, {older}, {older, "--stack", dev}} {
+	for _, noProof := range [][]string{nil, {copied}, {older}, {older, "--stack", dev}} {
 		require.True(t, env.drills(t, noProof...).Passed)
 		require.Equal(t, []string{"drill"}, env.findings(t), noProof)
 		require.Contains(t, s.SignIn(servertest.Token).Get("/backups").Body, filepath.Base(newer))
@@ -165,4 +168,41 @@ func TestBackupListNeedsNoKeyAndNoticesAFileThatWasCut(t *testing.T) {
 
 	require.NoError(t, os.Truncate(created.File, created.Size-1))
 	require.Equal(t, []backup.Verdict{backup.Failed}, verdictsIn(t, shelf))
+}
+
+func TestRetentionDoesNotTakeACutBackupForTheProvenOne(t *testing.T) {
+	t.Parallel()
+	env, _ := populated(t, storetest.SQLiteWithLedger(t))
+	shelf := t.TempDir()
+	for range 2 {
+		env.succeeds(t, "backup", "create", shelf)
+		env.drills(t, shelf)
+	}
+	before := backupsIn(t, shelf)
+	require.NoError(t, os.Truncate(before[1].File, 3000))
+	env.succeeds(t, "backup", "create", shelf, "--keep", "1")
+	require.Equal(t, []backup.Verdict{backup.Passed, backup.NotDrilled}, verdictsIn(t, shelf))
+	require.FileExists(t, before[0].File)
+}
+
+func TestAnOperatorsSlipIsNoVerdictOnABackup(t *testing.T) {
+	t.Parallel()
+	env, _ := populated(t, storetest.SQLiteWithLedger(t))
+	shelf := t.TempDir()
+	env.succeeds(t, "backup", "create", shelf)
+	env.drills(t, shelf)
+	env.fails(t, exitFailed, "no stack matches", "drill", shelf, "--stack", "shpo/*")
+	env.fails(t, exitFailed, "no stack matches", "backup", "create", shelf, "--stack", "shpo/*")
+	require.False(t, environment{}.drills(t, shelf, "--key", storetest.NewKey(t)).Passed)
+	require.Equal(t, []backup.Verdict{backup.Passed}, verdictsIn(t, shelf))
+	require.Empty(t, env.findings(t))
+}
+
+func TestARestoredStoreHasNoBackupOfItsOwn(t *testing.T) {
+	t.Parallel()
+	env, s := populated(t, storetest.SQLiteWithLedger(t))
+	env.drills(t, env.backUp(t))
+	restored := at(store.Location{Data: t.TempDir(), Key: s.Location.Key})
+	restored.succeeds(t, "backup", "restore", env.backUp(t))
+	require.Subset(t, restored.findings(t), []string{"backup", "drill"})
 }

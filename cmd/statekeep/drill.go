@@ -35,7 +35,7 @@ func drillCommand(p process) *cobra.Command {
 		if err != nil {
 			return nil, err
 		}
-		warnOfOnlyKey(p, live)
+		warnOfOnlyKey(ctx, p, live)
 		return live, nil
 	}
 

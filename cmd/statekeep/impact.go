@@ -21,7 +21,7 @@ type nameChange struct {
 	// to is empty for a deletion.
 	to       string
 	question string
-	commit   func(ctx context.Context, server *client.Client, name string) (client.Stack, error)
+	commit   func(ctx context.Context, server *client.Client, name string, dryRun bool) (client.Stack, error)
 	write    func(w io.Writer, before, after client.Stack)
 }
 
@@ -35,17 +35,24 @@ func changingName(cmd *cobra.Command, p process, c *nameChange) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		// Nobody should be asked about a change that will be refused.
+		if _, refusal := c.commit(ctx, server, name, true); refusal != nil {
+			if !asking.report.asJSON {
+				writeImpact(p.stdout, impact)
+			}
+			return refusal
+		}
 		if asking.dryRun {
 			return show(asking.report, impactReport{Impact: impact}, func(w io.Writer) {
 				writeImpact(w, impact)
-				fmt.Fprintln(w, "This was a dry run.")
+				fmt.Fprintln(w, "This was a dry run, and nothing stands in the way.")
 			})
 		}
 		err = asking.confirm(hasImpact(impact), c.question, func(w io.Writer) { writeImpact(w, impact) })
 		if err != nil {
 			return err
 		}
-		after, err := c.commit(ctx, server, name)
+		after, err := c.commit(ctx, server, name, false)
 		if err != nil {
 			return err
 		}

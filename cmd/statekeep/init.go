@@ -27,7 +27,7 @@ func initCommand(p process) *cobra.Command {
 	}
 	act := func(ctx context.Context, opened *store.Store, _ upkeep.Operator, _ []string) (initReport, error) {
 		if opened.Created {
-			warnOfOnlyKey(p, opened)
+			warnOfOnlyKey(ctx, p, opened)
 		}
 		return initReport{Store: opened.ID.String(), Created: opened.Created}, opened.Probe(ctx)
 	}

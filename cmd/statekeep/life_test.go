@@ -86,7 +86,7 @@ func TestARenameShowsWhatItBreaksAndLeavesNoEmptyAddress(t *testing.T) {
 	terraformAt(s).Get("/tf/" + from).Is(http.StatusOK)
 
 	terraformAt(s).Do("LOCK", "/tf/"+from, `{"ID":"1"}`).Is(http.StatusOK)
-	env.reportsFailure(t, "rename", from, to, "--yes")
+	require.Contains(t, env.reportsFailure(t, "rename", from, to, "--dry-run"), "locked")
 	terraformAt(s).Do("UNLOCK", "/tf/"+from, `{"ID":"1"}`).Is(http.StatusOK)
 	env.reportsFailure(t, "rename", from, app, "--yes")
 	require.Zero(t, env.runWith(t, input{text: "yes\n", typed: true}, "rename", from, to).status)
@@ -104,6 +104,34 @@ func TestARenameShowsWhatItBreaksAndLeavesNoEmptyAddress(t *testing.T) {
 	as(s, s.NewToken("squatter", auth.Writer, "*")).fails(t, exitFailed, "role maintainer", "create", from)
 	env.succeeds(t, "create", from)
 	terraformAt(s).Get("/tf/" + from).Is(http.StatusNotFound)
+}
+
+func TestNoOtherStackSlipsIntoAnAddressThatAnswers410(t *testing.T) {
+	t.Parallel()
+	const renamed, deleted, purged, blank, full = "acme/a/renamed", "acme/a/deleted", "acme/a/purged", "acme/a/blank", "acme/a/full"
+	env, s := remote(t)
+	for _, name := range []string{renamed, deleted, purged, full} {
+		terraformAt(s).Post("/tf/"+name, tfState(1, cloudResource)).Is(http.StatusOK)
+	}
+	writer := as(s, s.NewToken("writer", auth.Writer, "*"))
+	writer.succeeds(t, "rename", renamed, "acme/a/there")
+	env.succeeds(t, "rm", deleted, "--force")
+	env.succeeds(t, "rm", purged, "--force")
+	env.succeeds(t, "purge", purged, "--yes")
+	writer.succeeds(t, "create", blank)
+
+	for _, address := range []string{renamed, deleted, purged} {
+		writer.reportsFailure(t, "rename", blank, address)
+		writer.reportsFailure(t, "rename", full, address)
+		s.As(writer["STATEKEEP_TOKEN"]).Post(client.Root+"/stacks/"+full+"/rename", `{"to":"`+address+`"}`).Is(http.StatusForbidden)
+	}
+	env.reportsFailure(t, "rename", blank, deleted)
+	env.succeeds(t, "rm", blank)
+	env.reportsFailure(t, "undelete", blank, "--as", deleted)
+	terraformAt(s).Get("/tf/" + deleted).Is(http.StatusGone)
+
+	writer.succeeds(t, "rename", "acme/a/there", renamed)
+	env.succeeds(t, "rename", full, deleted)
 }
 
 func TestDependentsAreOfCurrentStatesAndNameOnlyWhatTheCallerMaySee(t *testing.T) {
@@ -146,6 +174,7 @@ func TestEveryWayToDeleteRefusesCloudResourcesUnlessForced(t *testing.T) {
 	for _, name := range []string{dev, network, "acme/net/sealed"} {
 		require.Contains(t, env.reportsFailure(t, "rm", name), "--force")
 		require.Contains(t, writer.reportsFailure(t, "rm", name, "--force"), "role maintainer")
+		env.reportsFailure(t, "rm", name, "--dry-run")
 		env.succeeds(t, "rm", name, "--force", "--dry-run")
 	}
 	require.Len(t, env.namesOf(t), 3)
@@ -184,7 +213,7 @@ func TestWaitReturnsWhenTheLockIsFree(t *testing.T) {
 	env, s := remote(t)
 	terraformAt(s).Do("LOCK", "/tf/"+network, `{"ID":"1"}`).Is(http.StatusOK)
 	env.fails(t, exitFailed, "not free within", "wait", network, "--timeout", "50ms")
-	env.fails(t, exitFailed, "acme/net/typo", "wait", "acme/net/typo")
+	env.succeeds(t, "wait", "acme/net/to-come")
 
 	var holders []string
 	meanwhile := []func(){

@@ -13,8 +13,8 @@ import (
 
 func renameCommand(p process) *cobra.Command {
 	renaming := &nameChange{question: "Rename it?", write: writeRenamed}
-	renaming.commit = func(ctx context.Context, server *client.Client, name string) (client.Stack, error) {
-		return server.RenameStack(ctx, name, client.RenameRequest{To: renaming.to})
+	renaming.commit = func(ctx context.Context, server *client.Client, name string, dryRun bool) (client.Stack, error) {
+		return server.RenameStack(ctx, name, client.RenameRequest{To: renaming.to, DryRun: dryRun})
 	}
 	parseNewName := func(_ *cobra.Command, args []string) error {
 		to, err := stack.ParseName(args[1])

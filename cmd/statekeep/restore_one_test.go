@@ -75,6 +75,7 @@ func TestOneStackComesBackAsANewVersionOfItself(t *testing.T) {
 		exporttest.Apply(s.Client, network, 20).Is(http.StatusOK)
 		terraformAt(s).Do("LOCK", "/tf/"+network, `{"ID":"1"}`).Is(http.StatusOK)
 		require.Equal(t, exitFailed, restore(network).status)
+		env.reportsFailure(t, "backup", "restore", file, "--stack", network, "--as-new-version", "--dry-run")
 		env.succeeds(t, "unlock", network)
 		require.Zero(t, restore(network).status)
 		require.Contains(t, terraformAt(s).Get("/tf/"+network).Body, `"id-3"`)

@@ -150,3 +150,23 @@ func TestStandingRulesOutliveTheStore(t *testing.T) {
 		require.Len(t, versionsOf(server, network), 3, "a stack in doubt loses nothing")
 	}
 }
+
+func TestOnlyAnAdminRenamesAStackIntoAShorterRetention(t *testing.T) {
+	t.Parallel()
+	env, s := remote(t)
+	env.succeeds(t, "retain", "shop/*", "--keep-versions", "1")
+	env.succeeds(t, "retain", "*/*/prod", "--keep-all")
+	require.Equal(t, &client.Retention{}, decode[client.RuleList](t, env.succeeds(t, "rules", "--json")).Rules[0].Keep)
+	env.succeeds(t, "create", "shop/prod", "--tool", "pulumi")
+	token := s.NewToken("lead", auth.Maintainer, "*")
+	lead := as(s, token)
+
+	s.As(token).Post("/api/stacks/organization/shop/prod/rename", `{"newName":"production"}`).Is(http.StatusForbidden)
+	require.Contains(t, lead.reportsFailure(t, "rename", "shop/prod", "shop/production", "--dry-run"), "role admin")
+	lead.succeeds(t, "rm", "shop/prod")
+	require.Contains(t, lead.reportsFailure(t, "undelete", "shop/prod", "--as", "shop/production"), "role admin")
+	lead.succeeds(t, "undelete", "shop/prod", "--as", "store/production")
+
+	env.succeeds(t, "rename", "store/production", "shop/production", "--yes")
+	lead.succeeds(t, "rename", "shop/production", "shop/live")
+}

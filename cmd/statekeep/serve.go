@@ -61,7 +61,7 @@ func serve(ctx context.Context, p process, settings *serveSettings) error {
 	}
 	defer opened.Close()
 	if opened.Created {
-		warnOfOnlyKey(p, opened)
+		warnOfOnlyKey(ctx, p, opened)
 	}
 	if opened.LacksCreateOnly {
 		fmt.Fprintln(p.stderr, "Warning: this bucket has no create-only put. Never run two copies of the catalog "+

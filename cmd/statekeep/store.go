@@ -33,8 +33,8 @@ func openStore(ctx context.Context, p process, location store.Location, options 
 	return opened, nil
 }
 
-func warnOfOnlyKey(p process, opened *store.Store) {
-	if opened.OnlyKeyBesideData() {
+func warnOfOnlyKey(ctx context.Context, p process, opened *store.Store) {
+	if opened.Location.HasOnlyKeysBesideData(ctx, opened.Ring.Detached()) {
 		fmt.Fprintf(p.stderr, "Warning: the only key lies beside the data. Copy %s to a safe place, "+
 			"or add another with `statekeep keys add`: without a key, nothing in this store or its backups "+
 			"can be read.\n", opened.Location.KeyFile())

@@ -32,6 +32,10 @@ func waitCommand(p process) *cobra.Command {
 		announce := func(lock client.Lock) { fmt.Fprintf(p.stderr, "Waiting for %s.\n", describeLock(lock)) }
 		return client.LockWait{Stack: name, Pause: pauseBetweenLooks, OnHolder: announce}.Until(ctx, server)
 	}, func(w io.Writer, status client.LockStatus) {
+		if status.Stack.ID == "" {
+			fmt.Fprintf(w, "There is no stack %s yet, and so no lock.\n", status.Stack.Name)
+			return
+		}
 		fmt.Fprintf(w, "The lock of %s is free.\n", status.Stack.Name)
 		status.Stack.Lock = nil
 		writeObstacles(w, status.Stack)

@@ -2,8 +2,9 @@ package main
 
 import (
 	"fmt"
-	"maps"
 	"net/http"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -30,7 +31,6 @@ type estate struct {
 	s, other *servertest.Server
 	shelf    string
 	alerts   *servertest.Receiver
-	heard    map[webhook.Type]int
 	// stacks are Terraform's at even places, and Pulumi's at odd ones.
 	stacks []string
 	serial int
@@ -38,7 +38,7 @@ type estate struct {
 
 func newEstate(t *testing.T, location store.Location, size int) *estate {
 	t.Helper()
-	e := &estate{t: t, shelf: t.TempDir(), heard: map[webhook.Type]int{}}
+	e := &estate{t: t, shelf: t.TempDir()}
 	clock := &storetest.Clock{}
 	start := func(s *servertest.Server) {
 		flags := pflag.NewFlagSet("serve", pflag.ContinueOnError)
@@ -82,10 +82,10 @@ func (e *estate) deployAll() {
 
 func (e *estate) await(what string, isDone func() bool) {
 	e.t.Helper()
-	require.Eventually(e.t, isDone, 5*time.Minute, 100*time.Millisecond, what)
+	require.Eventually(e.t, isDone, 2*time.Minute, 100*time.Millisecond, what)
 }
 
-// night returns once the servers have proven a backup of the day's work. Before it, the clock stops short of any run.
+// night returns once the servers have proven a backup of the day's work.
 func (e *estate) night() {
 	e.t.Helper()
 	began, err := e.s.Store.Catalog.Now(e.t.Context())
@@ -107,14 +107,20 @@ func (e *estate) awaitProofAfter(at time.Time) {
 	})
 }
 
-func (e *estate) awaitEvents(want map[webhook.Type]int) {
+// events returns how many of each type the webhook has had, once no delivery is left.
+func (e *estate) events() map[webhook.Type]int {
 	e.t.Helper()
-	e.await("the webhook's events", func() bool {
-		for len(e.alerts.Arrivals) > 0 {
-			e.heard[(<-e.alerts.Arrivals).Type]++
+	e.await("the deliveries", func() bool { return e.s.Count("webhook_deliveries") == 0 })
+	heard := map[webhook.Type]int{}
+	seen := map[string]bool{}
+	for len(e.alerts.Arrivals) > 0 {
+		event := <-e.alerts.Arrivals
+		if !seen[event.Text] { // An event that was on its way when the clock jumped arrives twice.
+			heard[event.Type]++
 		}
-		return maps.Equal(e.heard, want)
-	})
+		seen[event.Text] = true
+	}
+	return heard
 }
 
 func TestAWeekWithoutScripts(t *testing.T) {
@@ -161,11 +167,11 @@ func TestAWeekWithoutScripts(t *testing.T) {
 			e.succeeds(t, "accept", pulumiProd)
 		},
 		func() { e.other.Stop() },
-		func() { // Last night's backup rots, and a drill by hand finds that.
+		func() { // Last night's backup is cut short.
 			kept := backupsIn(t, e.shelf)
-			flipAByte(t, kept[len(kept)-1].File)
-			require.False(t, at(location).drills(t, e.shelf).Passed)
-			require.Contains(t, e.findings(t), "drill")
+			require.NoError(t, os.Truncate(kept[len(kept)-1].File, 1000))
+			e.s.Clock.Advance(time.Minute)
+			e.await("the loss to show", func() bool { return slices.Contains(e.findings(t), "backup") })
 		},
 		func() {},
 	}
@@ -176,10 +182,10 @@ func TestAWeekWithoutScripts(t *testing.T) {
 		require.Empty(t, e.findings(t))
 	}
 
-	e.awaitEvents(map[webhook.Type]int{
+	require.Equal(t, map[webhook.Type]int{
 		webhook.StackDeleted: 1, webhook.StackPurged: 1, webhook.StackRenamed: 1, webhook.StackRolledBack: 2,
-		webhook.DrillFailed: 1,
-	})
+		webhook.BackupFailed: 1,
+	}, e.events())
 	e.await("retention", func() bool { return len(versionsOf(e.s, e.stacks[size-1])) == 2 })
 	require.Len(t, versionsOf(e.s, tfProd), len(week)+1)
 	require.Contains(t, e.actionsOn(t, e.stacks[2]), "stack.create "+tfDev)

@@ -52,7 +52,7 @@ func Create(
 		return CreateReport{}, fault.Invalid.Errorf(`--keep needs a folder or a prefix: end it with "/"`)
 	}
 	report, err := createAt(ctx, options, from, at, keep)
-	if options.DryRun {
+	if options.DryRun || errors.Is(err, job.ErrNoMatch) {
 		return report, err
 	}
 	saveErr := from.Upkeep.SaveOutcome(ctx, options.Operator, report.outcome(at.String(), err), options.Pattern.All())

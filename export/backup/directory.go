@@ -69,8 +69,8 @@ func parseBucketAddress(ctx context.Context, address string) (place, error) {
 	return place{dir: directory{files}, name: name}, nil
 }
 
-// openDirectory takes an address for a directory, whether or not it ends in a slash.
-func openDirectory(ctx context.Context, address string) (directory, error) {
+// directoryAt takes an address for a directory, whether or not it ends in a slash.
+func directoryAt(ctx context.Context, address string) (directory, error) {
 	if bucket.IsURL(address) {
 		files, err := tree.OpenBucket(ctx, address)
 		return directory{files}, err
@@ -79,10 +79,18 @@ func openDirectory(ctx context.Context, address string) (directory, error) {
 	if err != nil || at.name == "" {
 		return at.dir, err
 	}
-	if info, err := os.Stat(at.String()); err == nil && !info.IsDir() {
-		return directory{}, fault.Invalid.Errorf("%s is a file: name the folder that backups are in", at)
-	}
 	return directory{tree.Folder(at.String())}, nil
+}
+
+// openDirectory is [directoryAt], and refuses the path of a file.
+func openDirectory(ctx context.Context, address string) (directory, error) {
+	dir, err := directoryAt(ctx, address)
+	if folder, onDisk := dir.files.(tree.Folder); onDisk {
+		if info, err := os.Stat(string(folder)); err == nil && !info.IsDir() {
+			return directory{}, fault.Invalid.Errorf("%s is a file: name the folder that backups are in", folder)
+		}
+	}
+	return dir, err
 }
 
 // listFiles returns the files that lie in the directory itself. It fails for a folder that does not exist.

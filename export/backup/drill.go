@@ -13,6 +13,7 @@ import (
 
 	"github.com/statekeep/statekeep/export"
 	"github.com/statekeep/statekeep/export/backup/internal/archive"
+	"github.com/statekeep/statekeep/export/internal/job"
 	"github.com/statekeep/statekeep/export/internal/tree"
 	"github.com/statekeep/statekeep/internal/outcome"
 	"github.com/statekeep/statekeep/internal/store"
@@ -77,29 +78,29 @@ var ErrVerdictNotSaved = errors.New("the verdict could not be saved")
 // backup is in the report. An error means that the drill could not start, or is [ErrVerdictNotSaved].
 func (d Drill) Run(ctx context.Context, options export.Options) (DrillReport, error) {
 	r := &drillRun{Drill: d, options: options}
-	if d.File != "" && !d.StoreNamed {
-		if _, err := KeyAt(d.Location); err != nil {
+	drill := r.drillKept
+	if d.File == "" {
+		drill = r.drillCopy
+	}
+	if d.File == "" || d.StoreNamed {
+		live, err := d.OpenLive(ctx, store.Options{})
+		if err != nil {
 			return DrillReport{}, err
 		}
-		r.judge(ctx, func() error { return r.drillKept(ctx) })
-		r.leaveNote(ctx)
-		r.tellDefaultStore(ctx)
-		return r.report, nil
-	}
-
-	live, err := d.OpenLive(ctx, store.Options{})
-	if err != nil {
+		defer live.Close()
+		r.live = live
+	} else if _, err := KeyAt(d.Location); err != nil {
 		return DrillReport{}, err
 	}
-	defer live.Close()
-	r.live = live
-	if d.File == "" {
-		r.judge(ctx, func() error { return r.drillCopy(ctx) })
-	} else {
-		r.judge(ctx, func() error { return r.drillKept(ctx) })
-		r.leaveNote(ctx)
+
+	r.judge(ctx, drill)
+	if errors.Is(r.failure, job.ErrNoMatch) {
+		return DrillReport{}, r.failure
 	}
-	if err := r.saveVerdict(ctx, live); err != nil {
+	r.leaveNote(ctx)
+	if r.live == nil {
+		r.tellDefaultStore(ctx)
+	} else if err := r.saveVerdict(ctx, r.live); err != nil {
 		return r.report, fmt.Errorf("%w: %w", ErrVerdictNotSaved, err)
 	}
 	return r.report, nil
@@ -189,7 +190,7 @@ func (r *drillRun) perform(ctx context.Context, at place) error {
 		return err
 	}
 	defer b.Close()
-	r.describe(b)
+	r.describe(ctx, b)
 	if err := archive.Check(b.file); err != nil {
 		r.fail(err)
 	} else {
@@ -198,14 +199,13 @@ func (r *drillRun) perform(ctx context.Context, at place) error {
 	return r.restoreAndRead(ctx, b)
 }
 
-func (r *drillRun) describe(b *Backup) {
-	ring := b.Ring().List()
+func (r *drillRun) describe(ctx context.Context, b *Backup) {
 	r.report.Store = b.Manifest.Store.String()
 	r.report.AsOf = b.Manifest.AsOf
-	r.report.Key = ring.Opener
+	r.report.Key = b.Ring().List().Opener
 	r.report.Pattern = cmp.Or(r.options.Pattern.String(), b.Manifest.Pattern, "*")
 	r.note.Stacks = new(liveStacks(b.Manifest))
-	if r.report.Caveat == "" && r.Location.HasOnlyKeysBesideData(ring) {
+	if r.report.Caveat == "" && r.Location.HasOnlyKeysBesideData(ctx, b.Ring()) {
 		r.report.Caveat = "only the key beside the data opens this backup, and that key would be lost with the data"
 	}
 }

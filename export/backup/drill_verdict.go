@@ -2,6 +2,7 @@ package backup
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,15 +10,16 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/statekeep/statekeep/export/backup/internal/archive"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/outcome"
 	"github.com/statekeep/statekeep/internal/store"
 )
 
 // judge runs the drill, and completes the report.
-func (r *drillRun) judge(ctx context.Context, drill func() error) {
+func (r *drillRun) judge(ctx context.Context, drill func(context.Context) error) {
 	r.report.At = r.now(ctx)
-	if err := drill(); err != nil {
+	if err := drill(ctx); err != nil {
 		r.fail(err)
 	}
 	slices.Sort(r.report.FailedStacks)
@@ -47,10 +49,10 @@ func (r *drillRun) now(ctx context.Context) time.Time {
 }
 
 // leaveNote puts the verdict beside the backup. A pass of only some of its stacks is no verdict on it, and neither is
-// an interruption.
+// a wrong key or an interruption.
 func (r *drillRun) leaveNote(ctx context.Context) {
 	isPartialPass := r.report.Passed && !r.options.Pattern.All()
-	if r.kept.name == "" || isPartialPass || ctx.Err() != nil {
+	if r.kept.name == "" || isPartialPass || errors.Is(r.failure, archive.ErrWrongKey) || ctx.Err() != nil {
 		return
 	}
 	r.note.Cause = r.report.Cause

@@ -1,7 +1,6 @@
 package backup
 
 import (
-	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -63,30 +62,20 @@ func List(ctx context.Context, address string) (Listing, error) {
 }
 
 func (d directory) describe(ctx context.Context, file tree.File, notes []noteFile) (Listed, error) {
-	listed := Listed{File: d.pathOf(file.Key), AsOf: file.Modified.UTC(), Size: file.Size, Verdict: NotDrilled}
 	name, isDated := parseDated(file.Key)
-	if isDated {
-		listed.AsOf = name.asOf
-		listed.Partial = !name.isWhole()
+	if !isDated {
+		name = dated{asOf: file.Modified.UTC()}
 	}
-	for _, noted := range notes {
-		content, err := d.readNote(ctx, noted)
-		switch {
-		case err != nil:
-			return Listed{}, err
-		case content.Size == file.Size:
-			listed.Stacks = cmp.Or(content.Stacks, listed.Stacks)
-			listed.Verdict = noted.verdict
-			listed.Cause = content.Cause
-			listed.VerdictAt = noted.at
-		case isDated && content.Size > 0: // No other backup gets this name, so the file has been cut or added to.
-			listed.Verdict = Failed
-			listed.Cause = outcome.Damaged
-			listed.VerdictAt = time.Time{}
-		}
+	backup := shelved{dated: name, size: file.Size, notes: notes}
+	if err := d.readNotes(ctx, &backup); err != nil {
+		return Listed{}, err
 	}
-	if listed.Verdict == NotDrilled {
-		listed.VerdictAt = time.Time{}
+	listed := Listed{
+		File: d.pathOf(file.Key), AsOf: name.asOf, Size: file.Size, Partial: !name.isWhole(),
+		Stacks: backup.last.stacks, Verdict: backup.last.verdict, Cause: backup.last.cause,
+	}
+	if listed.Verdict != NotDrilled {
+		listed.VerdictAt = backup.last.at
 	}
 	return listed, nil
 }

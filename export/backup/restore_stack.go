@@ -16,6 +16,7 @@ import (
 	"github.com/statekeep/statekeep/export/internal/stream"
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/lookup"
 	"github.com/statekeep/statekeep/internal/registry"
@@ -155,7 +156,7 @@ func (r stackRestore) asNewVersion(ctx context.Context, report *export.StackRepo
 		}
 	}
 	if r.DryRun {
-		return nil
+		return r.live.Stacks.CheckCouldStart(ctx, change.RollBack, target)
 	}
 	committed, err := r.live.Undo.Restore(ctx, r.Caller(), restoration)
 	if err != nil {

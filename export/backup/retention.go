@@ -18,75 +18,51 @@ type Retention struct {
 // KeepsAll reports whether this is the zero value.
 func (r Retention) KeepsAll() bool { return r == Retention{} }
 
-// A candidate is a dated backup with its verdicts, the oldest first.
-type candidate struct {
-	dated
-	notes []noteFile
-}
-
-func (c candidate) has(verdict Verdict) bool {
-	return slices.ContainsFunc(c.notes, func(n noteFile) bool { return n.verdict == verdict })
-}
-
-func (c candidate) lastVerdict() Verdict {
-	if len(c.notes) == 0 {
-		return NotDrilled
-	}
-	return c.notes[len(c.notes)-1].verdict
-}
-
-func (c candidate) isBad() bool { return c.lastVerdict() == Failed || c.lastVerdict() == Incomplete }
-
 // expired returns the backups that need not be kept. They must come newest first.
-func (r Retention) expired(all []candidate) []candidate {
+func (r Retention) expired(all []shelved) []shelved {
 	kept := map[string]bool{}
 	r.choose(all, kept)
 	// A backup that is known to be bad must not push out one that may be good.
-	r.choose(slices.DeleteFunc(slices.Clone(all), candidate.isBad), kept)
-	// A later failure may have been only that of a key service, so a pass before it still counts.
-	for _, isProven := range []func(candidate) bool{
-		func(c candidate) bool { return c.lastVerdict() == Passed },
-		func(c candidate) bool { return c.has(Passed) },
-		func(c candidate) bool { return c.lastVerdict() == Passed || c.lastVerdict() == Unproven },
-	} {
+	r.choose(slices.DeleteFunc(slices.Clone(all), shelved.isBad), kept)
+	for _, isProven := range []func(shelved) bool{shelved.hasPassedLast, shelved.hasOncePassed, shelved.hasRestored} {
 		if i := slices.IndexFunc(all, isProven); i >= 0 {
 			kept[all[i].name] = true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(all), func(c candidate) bool { return kept[c.name] })
+	return slices.DeleteFunc(slices.Clone(all), func(s shelved) bool { return kept[s.name] })
 }
 
-func (r Retention) choose(newestFirst []candidate, kept map[string]bool) {
-	keepOneIn := func(periods int, periodOf func(candidate) string) {
+func (r Retention) choose(newestFirst []shelved, kept map[string]bool) {
+	keepOneIn := func(periods int, periodOf func(shelved) string) {
 		seen := map[string]bool{}
-		for _, c := range newestFirst {
-			if len(seen) < periods && !seen[periodOf(c)] {
-				seen[periodOf(c)] = true
-				kept[c.name] = true
+		for _, s := range newestFirst {
+			if len(seen) < periods && !seen[periodOf(s)] {
+				seen[periodOf(s)] = true
+				kept[s.name] = true
 			}
 		}
 	}
-	keepOneIn(r.Newest, func(c candidate) string { return c.name })
-	keepOneIn(r.Daily, func(c candidate) string { return c.asOf.Format(time.DateOnly) })
-	keepOneIn(r.Weekly, func(c candidate) string { return fmt.Sprint(c.asOf.ISOWeek()) })
-	keepOneIn(r.Monthly, func(c candidate) string { return c.asOf.Format("2006-01") })
+	keepOneIn(r.Newest, func(s shelved) string { return s.name })
+	keepOneIn(r.Daily, func(s shelved) string { return s.asOf.Format(time.DateOnly) })
+	keepOneIn(r.Weekly, func(s shelved) string { return fmt.Sprint(s.asOf.ISOWeek()) })
+	keepOneIn(r.Monthly, func(s shelved) string { return s.asOf.Format("2006-01") })
 }
 
 // prune removes the backups of a new backup's series that have expired, and returns their names, the oldest first.
 func (d directory) prune(ctx context.Context, newest dated, keep Retention, dryRun bool) ([]string, error) {
-	series, err := d.listSeries(ctx)
+	series, err := d.listShelved(ctx, newest.series)
 	if err != nil {
 		return nil, err
 	}
-	notes, err := d.listNotes(ctx)
-	if err != nil {
-		return nil, err
-	}
-	all := []candidate{{dated: newest}}
-	for _, backup := range slices.Backward(series[newest.series]) {
-		if backup.name < newest.name { // A later one is another run's.
-			all = append(all, candidate{dated: backup, notes: notes[backup.name]})
+	all := []shelved{{dated: newest}}
+	for _, backup := range slices.Backward(series) {
+		if backup.name >= newest.name { // A later one is another run's.
+			continue
 		}
+		if err := d.readNotes(ctx, &backup); err != nil {
+			return nil, err
+		}
+		all = append(all, backup)
 	}
 	var removed []string
 	for _, expired := range slices.Backward(keep.expired(all)) {
@@ -101,7 +77,7 @@ func (d directory) prune(ctx context.Context, newest dated, keep Retention, dryR
 }
 
 // remove takes the notes first, so that none outlives its backup.
-func (d directory) remove(ctx context.Context, expired candidate) error {
+func (d directory) remove(ctx context.Context, expired shelved) error {
 	if err := d.removeNotes(ctx, expired.notes); err != nil {
 		return err
 	}

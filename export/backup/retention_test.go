@@ -10,18 +10,18 @@ import (
 )
 
 // twiceADay returns backups at 02:00 and 14:00 on each day up to 2026-03-11, a Wednesday, the newest first.
-func twiceADay(days int) (all []candidate) {
+func twiceADay(days int) (all []shelved) {
 	for i := range 2 * days {
 		asOf := time.Date(2026, time.March, 11, 14-12*i, 0, 0, 0, time.UTC)
-		all = append(all, candidate{dated: dated{name: asOf.Format("01-02T15"), asOf: asOf}})
+		all = append(all, shelved{dated: dated{name: asOf.Format("01-02T15"), asOf: asOf}})
 	}
 	return all
 }
 
-func keptOf(r Retention, all []candidate) (names []string) {
+func keptOf(r Retention, all []shelved) (names []string) {
 	expired := r.expired(all)
 	for _, c := range all {
-		if !slices.ContainsFunc(expired, func(e candidate) bool { return e.name == c.name }) {
+		if !slices.ContainsFunc(expired, func(e shelved) bool { return e.name == c.name }) {
 			names = append(names, c.name)
 		}
 	}
@@ -46,7 +46,7 @@ func TestRetentionNeverLosesTheNewestOrTheLastPass(t *testing.T) {
 	for seed := range uint64(50) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		keep := Retention{Newest: random.IntN(3), Daily: 1 + random.IntN(3), Weekly: random.IntN(3)}
-		var shelf []candidate
+		var shelf []shelved
 		var lastPass string
 		for _, next := range slices.Backward(twiceADay(30)) {
 			shelf = slices.Insert(shelf, 0, next)
@@ -54,10 +54,10 @@ func TestRetentionNeverLosesTheNewestOrTheLastPass(t *testing.T) {
 			require.Contains(t, kept, next.name, "seed %d", seed)
 			require.Contains(t, append(kept, ""), lastPass, "seed %d", seed)
 			require.LessOrEqual(t, len(kept), 2*(keep.Newest+keep.Daily+keep.Weekly)+3, "seed %d", seed)
-			shelf = slices.DeleteFunc(shelf, func(c candidate) bool { return !slices.Contains(kept, c.name) })
+			shelf = slices.DeleteFunc(shelf, func(c shelved) bool { return !slices.Contains(kept, c.name) })
 
-			shelf[0].notes = []noteFile{{verdict: verdicts[random.IntN(len(verdicts))]}}
-			if shelf[0].has(Passed) {
+			shelf[0].last.verdict = verdicts[random.IntN(len(verdicts))]
+			if shelf[0].last.verdict == Passed {
 				lastPass = next.name
 			}
 		}
@@ -66,6 +66,6 @@ func TestRetentionNeverLosesTheNewestOrTheLastPass(t *testing.T) {
 
 func TestABadBackupPushesOutNoOther(t *testing.T) {
 	all := twiceADay(2)
-	all[1].notes = []noteFile{{verdict: Failed}}
+	all[1].last.verdict = Failed
 	require.Equal(t, []string{"03-11T14", "03-11T02", "03-10T14"}, keptOf(Retention{Newest: 2}, all))
 }

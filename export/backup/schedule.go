@@ -92,7 +92,7 @@ func (s *Scheduler) look(ctx context.Context, now time.Time) error {
 }
 
 func (s *Scheduler) doWhatIsDue(ctx context.Context) error {
-	dir, err := openDirectory(ctx, s.schedule.To)
+	dir, err := directoryAt(ctx, s.schedule.To)
 	if err != nil {
 		return err
 	}
@@ -100,6 +100,12 @@ func (s *Scheduler) doWhatIsDue(ctx context.Context) error {
 	at, err := s.readStanding(ctx, dir)
 	if err != nil {
 		return err
+	}
+	if loss, isNew := at.unreportedLoss(); isNew {
+		if err := s.saveBackupOutcome(ctx, loss); err != nil {
+			return err
+		}
+		at.learn(loss)
 	}
 	if at.isBackupDue(s.schedule.Every) {
 		if err := s.backUp(ctx, dir); err != nil {
@@ -111,7 +117,7 @@ func (s *Scheduler) doWhatIsDue(ctx context.Context) error {
 		}
 	}
 	if at.isDrillDue(s.schedule.DrillEvery) {
-		return s.drill(ctx, dir.fileAt(at.newest.name))
+		return s.drill(ctx, dir.fileAt(at.newest().name))
 	}
 	return nil
 }
@@ -124,14 +130,17 @@ func (s *Scheduler) backUp(ctx context.Context, dir directory) error {
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return ctx.Err()
 	}
-	result := report.outcome(dir.pathOf(""), err)
+	return s.saveBackupOutcome(ctx, report.outcome(dir.pathOf(""), err))
+}
+
+func (s *Scheduler) saveBackupOutcome(ctx context.Context, result outcome.Outcome) error {
 	logOutcome(ctx, result)
 	return s.store.Upkeep.SaveOutcome(ctx, byServer.Operator, result, true)
 }
 
 func (s *Scheduler) drill(ctx context.Context, kept place) error {
 	run := &drillRun{Drill: Drill{Location: s.store.Location, Serve: s.serve}, options: byServer, live: s.store}
-	run.judge(ctx, func() error { return run.drillAt(ctx, kept) })
+	run.judge(ctx, func(ctx context.Context) error { return run.drillAt(ctx, kept) })
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return ctx.Err()
 	}

@@ -27,6 +27,7 @@ import (
 	"github.com/statekeep/statekeep/internal/period"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
+	"github.com/statekeep/statekeep/internal/upkeep"
 	"github.com/statekeep/statekeep/server"
 	"github.com/statekeep/statekeep/server/servertest"
 )
@@ -187,7 +188,8 @@ func TestTheDrillIsOfTheKeptFileAndADamagedOneIsReplaced(t *testing.T) {
 	require.Equal(t, outcome.Damaged, failure.Cause)
 
 	s.after(time.Hour)
-	require.Equal(t, []backup.Verdict{backup.Failed, backup.Passed}, s.verdicts())
+	require.Equal(t, []backup.Verdict{backup.Passed}, s.verdicts())
+	require.NoFileExists(t, kept.File)
 	require.Nil(t, s.statuses().Drill.Failure)
 }
 
@@ -236,4 +238,47 @@ func TestADrillWaitsForTheServersMemory(t *testing.T) {
 	require.Equal(t, []backup.Verdict{backup.Passed}, s.verdicts())
 	require.GreaterOrEqual(t, largeLoans.Load(), int64(2), "to verify the state, and to read it as a client")
 	require.Zero(t, lent.Load())
+}
+
+func TestANewestBackupThatGoesOrIsCutIsNoticedAndReplaced(t *testing.T) {
+	t.Parallel()
+	for cause, lose := range map[outcome.Cause]func(string) error{
+		outcome.Missing: func(file string) error { return os.RemoveAll(filepath.Dir(file)) },
+		outcome.Damaged: func(file string) error { return os.Truncate(file, 100) },
+	} {
+		s := newScheduled(t, storetest.SQLiteWithLedger(t), backup.Retention{Newest: 1})
+		s.after(0)
+		lost := s.backups()[0].File
+		require.NoError(t, lose(lost))
+		s.after(time.Minute)
+		s.after(time.Minute)
+		require.Equal(t, []string{"backup.failed failed"}, s.heard())
+		require.Equal(t, lost, s.statuses().Backup.Failure.File)
+		require.Equal(t, cause, s.statuses().Backup.Failure.Cause)
+
+		s.after(time.Hour)
+		require.Nil(t, s.statuses().Backup.Failure)
+		require.Equal(t, []backup.Verdict{backup.Passed}, s.verdicts())
+		require.Equal(t, s.backups()[0].File, s.statuses().Drill.Pass.File)
+		require.Empty(t, s.heard())
+	}
+}
+
+func TestDrillsOfAnOldBackupDoNotStandInForThoseOfTheNewest(t *testing.T) {
+	t.Parallel()
+	s := newScheduled(t, storetest.SQLiteWithLedger(t), backup.Retention{})
+	s.schedule.Every = 6 * time.Hour
+	s.scheduler = s.schedulerOn(s.Server)
+	s.after(0)
+	first := *s.statuses().Drill.Pass
+	for range 6 {
+		s.after(6 * time.Hour)
+		if s.statuses().Drill.Pass.File == first.File {
+			continue
+		}
+		require.NoError(t, s.Store.Upkeep.SaveOutcome(t.Context(), upkeep.Operator{}, first, true))
+		require.NotEqual(t, first.File, s.statuses().Drill.Pass.File)
+	}
+	s.after(12 * time.Hour)
+	require.Equal(t, backup.Passed, s.verdicts()[7])
 }

@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -13,63 +14,112 @@ import (
 // A standing is what has been done so far in the place of a schedule.
 type standing struct {
 	now time.Time
-	// newest is zero if the place has no backup of the whole store, or cannot be listed.
-	newest dated
+	dir directory
+	// backups are those of the whole store, the oldest first. Only the newest has had its notes read.
+	backups []shelved
+	// isListed is false if the place cannot be listed. The backup that is then due meets the same error, and reports it.
+	isListed bool
 	// Each of these is the newest of its kind, or zero.
-	backupFailure, drill, drillFailure outcome.Outcome
+	backup, backupFailure, drill, drillFailure outcome.Outcome
 }
 
 func (s *Scheduler) readStanding(ctx context.Context, dir directory) (standing, error) {
-	now, err := s.store.Catalog.Now(ctx)
-	if err != nil {
-		return standing{}, err
-	}
 	outcomes, err := outcome.Latest(ctx, s.store.Catalog)
 	if err != nil {
 		return standing{}, err
 	}
-	at := standing{now: now}
-	for _, o := range slices.Backward(outcomes) {
-		switch {
-		case !strings.HasPrefix(o.File, dir.pathOf("")) || o.Verdict == outcome.Overdue:
-		case o.Action == audit.BackUp && o.Verdict == outcome.Failed:
-			at.backupFailure = o
-		case o.Action == audit.Drill && o.Verdict == outcome.Failed:
-			at.drill = o
-			at.drillFailure = o
-		case o.Action == audit.Drill:
-			at.drill = o
-		}
+	backups, listErr := dir.listShelved(ctx, seriesOf(s.store.ID, ""))
+	now, err := s.store.Catalog.Now(ctx)
+	if err != nil {
+		return standing{}, err
 	}
-	series, _ := dir.listSeries(ctx) // The backup that is then due meets the same error, and reports it.
-	for _, backup := range series[seriesOf(s.store.ID, "")] {
-		if !backup.asOf.After(now) { // A clock that was once wrong must not put off all backups.
-			at.newest = backup
-		}
+	// A clock that was once wrong must not put off all backups.
+	backups = slices.DeleteFunc(backups, func(backup shelved) bool { return backup.asOf.After(now) })
+	if len(backups) > 0 {
+		listErr = dir.readNotes(ctx, &backups[len(backups)-1])
+	}
+	at := standing{now: now, dir: dir, backups: backups, isListed: listErr == nil}
+	for _, o := range slices.Backward(outcomes) {
+		at.learn(o)
 	}
 	return at, nil
 }
 
-func (s standing) isBackupDue(every time.Duration) bool {
+func (s *standing) learn(o outcome.Outcome) {
+	switch {
+	case o.Place() != s.dir.pathOf("") || o.Verdict == outcome.Overdue:
+	case o.Action == audit.BackUp && o.Verdict == outcome.Failed:
+		s.backupFailure = o
+	case o.Action == audit.BackUp:
+		s.backup = o
+	case o.Action == audit.Drill && !s.wasOvertaken(o):
+		s.drill = o
+		if o.Verdict == outcome.Failed {
+			s.drillFailure = o
+		}
+	}
+}
+
+// wasOvertaken reports whether there was a newer backup than the one that a drill tried.
+func (s *standing) wasOvertaken(drill outcome.Outcome) bool {
+	return slices.ContainsFunc(s.backups, func(backup shelved) bool {
+		return backup.asOf.After(drill.AsOf) && backup.asOf.Before(drill.At)
+	})
+}
+
+// newest is zero if there is no backup.
+func (s *standing) newest() shelved {
+	if len(s.backups) == 0 {
+		return shelved{}
+	}
+	return s.backups[len(s.backups)-1]
+}
+
+// isGone reports whether the dated backup of an outcome has left its place.
+func (s *standing) isGone(o outcome.Outcome) bool {
+	name, isDated := parseDated(strings.TrimPrefix(o.File, o.Place()))
+	isIt := func(backup shelved) bool { return backup.name == name.name }
+	return s.isListed && isDated && !slices.ContainsFunc(s.backups, isIt)
+}
+
+// unreportedLoss returns the failure to save if the newest backup has gone or is damaged, and no outcome says so yet.
+func (s *standing) unreportedLoss() (outcome.Outcome, bool) {
+	newest := s.newest()
+	loss := outcome.Outcome{Action: audit.BackUp, Verdict: outcome.Failed}
+	switch {
+	case s.backupFailure.Verdict != "":
+		return loss, false
+	case s.isGone(s.backup) && !newest.asOf.After(s.backup.AsOf):
+		loss.File, loss.AsOf = s.backup.File, s.backup.AsOf
+		loss.Cause, loss.Detail = outcome.Missing, "the newest backup is no longer there"
+	case newest.isDamaged() && s.drillFailure.File != s.dir.pathOf(newest.name):
+		loss.File, loss.AsOf = s.dir.pathOf(newest.name), newest.asOf
+		loss.Cause, loss.Detail = outcome.Damaged, "the newest backup has been damaged since it was written"
+	}
+	return loss, loss.File != ""
+}
+
+func (s *standing) isBackupDue(every time.Duration) bool {
 	pause := min(every, retryAfter)
-	if s.now.Sub(s.backupFailure.At) < pause {
-		return false
+	age := s.now.Sub(s.newest().asOf)
+	failure := s.backupFailure
+	// A store that is damaged would give the same incomplete backup each hour, and none of those prunes.
+	if failure.Verdict != "" && failure.Cause != outcome.Stacks {
+		return s.now.Sub(cmp.Or(failure.AsOf, failure.At)) >= pause
 	}
-	age := s.now.Sub(s.newest.asOf)
-	isDamaged := s.drillFailure.Cause == outcome.Damaged && !s.hasNewerThan(s.drillFailure)
-	return age >= every || (isDamaged && age >= pause)
+	return age >= every || (s.newest().isDamaged() && age >= pause)
 }
 
-func (s standing) isDrillDue(every time.Duration) bool {
-	if every == 0 || s.newest.name == "" {
+func (s *standing) isDrillDue(every time.Duration) bool {
+	if every == 0 || len(s.backups) == 0 {
 		return false
 	}
+	age := s.now.Sub(s.drill.At)
 	failure := s.drillFailure
-	mayPassNow := s.hasNewerThan(failure) || failure.Cause == outcome.Unreachable || failure.Cause == outcome.Other
-	isRetry := failure.Verdict != "" && mayPassNow && s.now.Sub(s.drill.At) >= retryAfter
-	return isRetry || s.now.Sub(s.drill.At) >= every
-}
-
-func (s standing) hasNewerThan(drilled outcome.Outcome) bool {
-	return s.newest.asOf.After(drilled.AsOf)
+	if failure.Verdict == "" {
+		return age >= every || s.isGone(s.drill)
+	}
+	isOfOlder := s.newest().asOf.After(failure.AsOf)
+	mayPassNow := isOfOlder || failure.Cause == outcome.Unreachable || failure.Cause == outcome.Other
+	return age >= every || (mayPassNow && age >= retryAfter)
 }

@@ -88,6 +88,10 @@ func findRotatable(ctx context.Context, store change.CurrentStore, name string) 
 	if err := store.Caller.CheckSomewhere(audit.RotateToken); err != nil {
 		return auth.Token{}, err
 	}
+	if store.Caller.Credential().Kind == auth.Former {
+		return auth.Token{}, store.Caller.Deny(audit.RotateToken, stack.Name{},
+			"a secret that has been replaced may not rotate a token: use the new one")
+	}
 	token, err := findStored(ctx, store.Catalog, name)
 	switch {
 	case err != nil:

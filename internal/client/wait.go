@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"net/http"
 	"time"
 )
 
@@ -14,12 +15,15 @@ type LockWait struct {
 	OnHolder func(Lock)
 }
 
-// Until returns the first status that is free. It outlasts a server's restart, and fails if the server refuses it.
+// Until returns the first status that is free, as that of a stack is which its first run has yet to make. It
+// outlasts a server's restart, and fails if the server refuses it.
 func (w LockWait) Until(ctx context.Context, c *Client) (LockStatus, error) {
 	var holder string
 	for answers := 1; ; answers++ {
 		status, err := c.LockStatus(ctx, w.Stack)
 		switch {
+		case StatusOf(err) == http.StatusNotFound:
+			return LockStatus{Stack: Stack{Name: w.Stack}, Free: true}, nil
 		case isRefusal(err):
 			return status, err
 		case err != nil:

@@ -46,6 +46,10 @@ func (d *Doctor) checkBackups(status outcome.Status, r *Report) {
 	case status.Pass == nil:
 		r.add(Backup, "No backup of the whole store has been made.", schedule)
 	}
+	if status.Pass != nil && status.Every == 0 {
+		r.Unchecked = append(r.Unchecked, "No server has `--backup-to`, so none looks whether the last backup is still "+
+			"there. `statekeep backup list URL` does.")
+	}
 	if status.Pass != nil && d.setup.IsBesideData(status.Pass.File) {
 		r.add(BackupPlace, fmt.Sprintf("The last backup, %s, lies in the data folder, and would be lost with it.",
 			status.Pass.File), "Back up to another disk, or to a bucket.")

@@ -67,11 +67,10 @@ func (d *Doctor) probe(ctx context.Context) error {
 }
 
 func (d *Doctor) checkKeys(ctx context.Context, r *Report) {
-	hasKeyElsewhere := !d.setup.IsBesideData(d.setup.KeyFile)
-	for _, trial := range d.ring.TrySlots(ctx, d.setup.OpenKey) {
-		isOffline := errors.Is(trial.Err, encryption.ErrOffline)
+	spares := d.ring.Detached().TrySpares(ctx, d.setup.OpenKey)
+	for _, trial := range append(spares, d.ring.TryOpener(ctx)) {
 		switch {
-		case isOffline:
+		case errors.Is(trial.Err, encryption.ErrOffline):
 			r.Unchecked = append(r.Unchecked, fmt.Sprintf("The key of the slot %s is offline. "+
 				"`statekeep drill URL --key age:///IDENTITY` tries it.", trial.URL))
 		case trial.Err != nil:
@@ -79,17 +78,22 @@ func (d *Doctor) checkKeys(ctx context.Context, r *Report) {
 				"Put that key back, or the access to it. If it is gone, add another with `statekeep keys add`, "+
 					"and run `statekeep keys remove` on this one.")
 		}
-		path, isFile := strings.CutPrefix(trial.URL, "file://")
-		isElsewhere := !trial.IsOpener && (!isFile || !d.setup.IsBesideData(path))
-		if isElsewhere && (trial.Err == nil || isOffline) {
-			hasKeyElsewhere = true
-		}
 	}
-	if !hasKeyElsewhere {
+	if d.setup.IsBesideData(d.setup.KeyFile) && !HasSpareKey(spares, d.setup.IsBesideData) {
 		r.add(OnlyKey, fmt.Sprintf("The only key, %s, lies beside the data. With that folder, the means to open any "+
 			"backup would be lost too.", d.setup.KeyFile), "Run `age-keygen -o identity.txt`, keep that file in a "+
 			"safe, and add its recipient with `statekeep keys add age://age1…`. Then make a new backup.")
 	}
+}
+
+// HasSpareKey reports whether one of the spare slots has a key outside the data folder, which opens or is offline.
+func HasSpareKey(spares []encryption.Trial, isBesideData func(path string) bool) bool {
+	return slices.ContainsFunc(spares, func(trial encryption.Trial) bool {
+		path, isFile := strings.CutPrefix(trial.URL, "file://")
+		isElsewhere := !isFile || !isBesideData(path)
+		mayOpen := trial.Err == nil || errors.Is(trial.Err, encryption.ErrOffline)
+		return isElsewhere && mayOpen
+	})
 }
 
 func (d *Doctor) checkBucket(ctx context.Context, r *Report) {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -93,14 +94,20 @@ func (o *Outcome) UnmarshalJSON(text []byte) error {
 // Describe returns the file with the detail.
 func (o Outcome) Describe() string { return strings.TrimPrefix(o.File+": "+o.Detail, ": ") }
 
+// Place returns the folder or prefix of the file, with its last slash.
+func (o Outcome) Place() string {
+	place, _ := path.Split(o.File)
+	return place
+}
+
 // supersedes reports whether an earlier outcome is of no more interest after o. What became of an older backup, or of a
-// copy that was not kept, says nothing about the backup that a restore would take.
+// copy, says nothing about the backup that a restore would take.
 func (o Outcome) supersedes(earlier Outcome) bool {
 	if o.Action != earlier.Action || o.At.Before(earlier.At) {
 		return false
 	}
-	isAsNew := o.File != "" && !o.AsOf.Before(earlier.AsOf)
-	speaksForIt := isAsNew || o.File == earlier.File
+	isOfNewer := o.File != "" && o.AsOf.After(earlier.AsOf)
+	speaksForIt := isOfNewer || o.File == earlier.File
 	switch earlier.Verdict {
 	case Failed:
 		return o.Verdict != Overdue && speaksForIt

@@ -65,10 +65,17 @@ func statusOf(action audit.Action, newestFirst []Outcome) Status {
 		}
 		return nil
 	}
-	return Status{
+	status := Status{
 		Action: action, Pass: newest(Passed), Unproven: newest(Unproven), Failure: newest(Failed),
 		IsReported: newest(Overdue) != nil,
 	}
+	for _, o := range newestFirst {
+		// A later pass of an older backup does not make the proof any fresher.
+		if o.Action == action && o.Verdict == Passed && o.AsOf.After(status.Pass.AsOf) {
+			status.Pass = &o
+		}
+	}
+	return status
 }
 
 func (s Status) expecting(schedule duty.Schedule, usualAge time.Duration, now time.Time) Status {

@@ -48,3 +48,19 @@ func (all Retentions) Outlive(at, now time.Time) bool {
 	keeps := func(r Retention) bool { return !r.Outlives(at, now) }
 	return !all.KeepAll() && !slices.ContainsFunc(all, keeps)
 }
+
+// KeepAsMuchAs reports whether these keep every version that others would.
+func (all Retentions) KeepAsMuchAs(others Retentions) bool {
+	if all.KeepAll() || others.KeepAll() {
+		return all.KeepAll()
+	}
+	these, those := all.widest(), others.widest()
+	return these.Versions >= those.Versions && these.For >= those.For
+}
+
+func (all Retentions) widest() (widest Retention) {
+	for _, r := range all {
+		widest = Retention{Versions: max(widest.Versions, r.Versions), For: max(widest.For, r.For)}
+	}
+	return widest
+}

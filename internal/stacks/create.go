@@ -106,25 +106,12 @@ func (s *Service) Declare(
 	return s.finder.Find(ctx, caller, audit.CreateStack, lookup.Ref{Name: name, Tool: tool})
 }
 
-// declareTerraform also takes an address that answers with an error, so that no run finds it empty. That takes a
-// maintainer, unless the address was last that of a stack which was deleted without resources.
 func (s *Service) declareTerraform(ctx context.Context, caller auth.Caller, name stack.Name) error {
-	last, err := s.finder.Find(ctx, caller, audit.CreateStack, lookup.Terraform(name))
-	switch {
-	case err == nil:
-		return fault.Conflict.Wrap(registry.ErrNameTaken, "stack %s already exists", name)
-	case errors.Is(err, fault.NotFound), errors.Is(err, stack.ErrCreateRequired):
-	case !errors.Is(err, fault.Gone):
-		return err
-	case last.Name == name && last.Head.MayHaveResources():
-		return err
-	case last.Name != name:
-		if denial := auth.Authorize(ctx, s.db, caller, audit.PurgeStack, name); denial != nil {
-			return fault.Within(denial, "runs may still use the address, which was that of another stack")
-		}
-	}
 	created := lookup.NewStack(name, stack.Terraform, nil)
-	revives := errors.Is(err, fault.Gone)
+	revives, err := s.checkMayTakeAddress(ctx, caller, created.Row, name)
+	if err != nil {
+		return err
+	}
 	return s.create(ctx, change.DeclareStack, caller, created, change.Change{Revives: revives})
 }
 

@@ -51,14 +51,36 @@ func (s *Service) Delete(ctx context.Context, caller auth.Caller, ref lookup.Ref
 	return result.After, err
 }
 
+// CheckDelete returns the stack as it is, and fails if [Service.Delete] would now.
+func (s *Service) CheckDelete(ctx context.Context, caller auth.Caller, ref lookup.Ref, d Deletion) (lookup.Stack, error) {
+	found, err := s.finder.Find(ctx, caller, audit.DeleteEmpty, ref)
+	if err != nil {
+		return lookup.Stack{}, err
+	}
+	if err := s.CheckCouldStart(ctx, deletionFor(found.Tool), found); err != nil {
+		return lookup.Stack{}, err
+	}
+	left, err := s.leftoversOf(ctx, found)
+	if err != nil {
+		return lookup.Stack{}, err
+	}
+	return found, auth.LogDenial(ctx, s.db, d.check(caller, found.Name, left))
+}
+
+func deletionFor(tool stack.Tool) change.Op {
+	if tool == stack.Pulumi {
+		return change.DeletePulumi
+	}
+	return change.DeleteTerraform
+}
+
 func (s *Service) delete(ctx context.Context, caller auth.Caller, ref lookup.Ref, d Deletion) (change.Result, error) {
 	found, err := s.finder.Find(ctx, caller, audit.DeleteEmpty, ref)
 	if err != nil {
 		return change.Result{}, err
 	}
-	request := change.Request{Op: change.DeleteTerraform, By: caller, Stack: found, LockID: d.LockID}
+	request := change.Request{Op: deletionFor(found.Tool), By: caller, Stack: found, LockID: d.LockID}
 	if found.Tool == stack.Pulumi {
-		request.Op = change.DeletePulumi
 		request.Stack, err = s.finisher.FindFree(ctx, caller, request.Op, lookup.Pulumi(ref.Name))
 		if err != nil {
 			return change.Result{}, err
@@ -97,17 +119,27 @@ func (s *Service) leftoversOf(ctx context.Context, of lookup.Stack) (Leftovers, 
 }
 
 func (d Deletion) decide(current change.Current, left Leftovers) (change.Change, error) {
-	if left != nothing || current.Lock != nil {
+	if current.Lock != nil {
 		if err := current.Caller.Check(audit.DeleteStack, current.Name); err != nil {
-			return change.Change{}, fault.Within(err, "a writer may delete only a stack that is empty and not locked")
+			return change.Change{}, fault.Within(err, "a writer may not delete a stack that is locked")
 		}
-	}
-	if left > d.Despite {
-		return change.Change{}, fault.Conflict.Wrap(ErrHasResources, "stack %[1]s has resources, or a state that cannot "+
-			"be looked into: destroy them first, or to leave them unmanaged, run `statekeep rm %[1]s --force`",
-			current.Name)
 	}
 	row := current.Clone()
 	row.DeletedAt = current.Now
-	return change.Change{Row: row, EndLock: change.Released, Action: audit.DeleteStack}, nil
+	deleting := change.Change{Row: row, EndLock: change.Released, Action: audit.DeleteStack}
+	return deleting, d.check(current.Caller, current.Name, left)
+}
+
+func (d Deletion) check(caller auth.Caller, name stack.Name, left Leftovers) error {
+	if left == nothing {
+		return nil
+	}
+	if err := caller.Check(audit.DeleteStack, name); err != nil {
+		return fault.Within(err, "a writer may delete only a stack that has no resources and no outputs")
+	}
+	if left > d.Despite {
+		return fault.Conflict.Wrap(ErrHasResources, "stack %[1]s has resources, or a state that cannot be looked into: "+
+			"destroy them first, or to leave them unmanaged, run `statekeep rm %[1]s --force`", name)
+	}
+	return nil
 }

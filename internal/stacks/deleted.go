@@ -29,21 +29,34 @@ type DeletedRef struct {
 func (s *Service) Undelete(
 	ctx context.Context, caller auth.Caller, ref DeletedRef, as stack.Name,
 ) (lookup.Stack, error) {
-	if err := auth.Authorize(ctx, s.db, caller, audit.UndeleteStack, as); err != nil {
-		return lookup.Stack{}, err
+	for _, name := range []stack.Name{as, ref.Name} {
+		if err := auth.Authorize(ctx, s.db, caller, audit.UndeleteStack, name); err != nil {
+			return lookup.Stack{}, err
+		}
 	}
-	undeleting := func(current change.Current) (change.Change, error) {
-		row := current.Clone()
-		row.Rename(as)
-		row.DeletedAt = time.Time{}
-		return change.Change{Row: row}, nil
-	}
-	result, err := s.commitDeleted(ctx, caller, change.UndeleteStack, ref, undeleting)
+	result, err := s.undelete(ctx, caller, ref, as)
 	if errors.Is(err, registry.ErrNameTaken) {
 		return lookup.Stack{}, fault.Conflict.Errorf(
 			"another stack is called %s now: give this one another name, as with `statekeep undelete --as`", as)
 	}
 	return result.After, err
+}
+
+func (s *Service) undelete(ctx context.Context, caller auth.Caller, ref DeletedRef, as stack.Name) (change.Result, error) {
+	deleted, err := s.findDeleted(ctx, ref)
+	if err != nil {
+		return change.Result{}, err
+	}
+	if err := s.checkMayTakeName(ctx, caller, deleted, as); err != nil {
+		return change.Result{}, err
+	}
+	undeleting := func(current change.Current) (change.Change, error) {
+		row := current.Clone()
+		row.Rename(as)
+		row.DeletedAt = time.Time{}
+		return change.Change{Row: row}, checkRetentionUnder(as, current.Caller, current.Stack)
+	}
+	return s.commitDeleted(ctx, caller, change.UndeleteStack, ref, undeleting)
 }
 
 // Purge destroys a deleted stack's history and keys. A collection removes its blobs later.

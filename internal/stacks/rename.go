@@ -10,6 +10,7 @@ import (
 	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/states"
 )
@@ -19,14 +20,8 @@ import (
 func (s *Service) Rename(
 	ctx context.Context, caller auth.Caller, from lookup.Ref, to stack.Name, origin states.Origin,
 ) (lookup.Stack, error) {
-	if _, err := s.finder.Find(ctx, caller, audit.RenameStack, from); err != nil {
+	if _, err := s.findToRename(ctx, caller, from, to); err != nil {
 		return lookup.Stack{}, err
-	}
-	if err := auth.Authorize(ctx, s.db, caller, audit.RenameStack, to); err != nil {
-		return lookup.Stack{}, err
-	}
-	if from.Name == to {
-		return lookup.Stack{}, fault.Invalid.Errorf("the stack is already called %s", to)
 	}
 	result, err := change.Retry(ctx, func() (change.Result, error) {
 		found, err := s.finisher.FindFree(ctx, caller, change.RenameStack, from)
@@ -39,6 +34,43 @@ func (s *Service) Rename(
 		return s.commitRename(ctx, caller, found, to, change.Change{})
 	})
 	return result.After, err
+}
+
+// CheckRename returns the stack as it is, and fails if [Service.Rename] would now.
+func (s *Service) CheckRename(
+	ctx context.Context, caller auth.Caller, from lookup.Ref, to stack.Name,
+) (lookup.Stack, error) {
+	found, err := s.findToRename(ctx, caller, from, to)
+	if err != nil {
+		return lookup.Stack{}, err
+	}
+	_, isTaken, err := registry.ByName(ctx, s.db, to)
+	switch {
+	case err != nil:
+		return lookup.Stack{}, err
+	case isTaken:
+		return lookup.Stack{}, errNameTaken(to)
+	}
+	if err := s.CheckCouldStart(ctx, change.RenameStack, found); err != nil {
+		return lookup.Stack{}, err
+	}
+	return found, auth.LogDenial(ctx, s.db, checkRetentionUnder(to, caller, found))
+}
+
+func (s *Service) findToRename(
+	ctx context.Context, caller auth.Caller, from lookup.Ref, to stack.Name,
+) (lookup.Stack, error) {
+	found, err := s.finder.Find(ctx, caller, audit.RenameStack, from)
+	if err != nil {
+		return lookup.Stack{}, err
+	}
+	if err := auth.Authorize(ctx, s.db, caller, audit.RenameStack, to); err != nil {
+		return lookup.Stack{}, err
+	}
+	if from.Name == to {
+		return lookup.Stack{}, fault.Invalid.Errorf("the stack is already called %s", to)
+	}
+	return found, s.checkMayTakeName(ctx, caller, found.Row, to)
 }
 
 func (s *Service) renamePulumi(
@@ -76,6 +108,6 @@ func (s *Service) commitRename(
 		renaming.Row = current.Clone()
 		renaming.Row.Rename(to)
 		renaming.Detail = "from " + found.Name.String()
-		return renaming, nil
+		return renaming, checkRetentionUnder(to, current.Caller, current.Stack)
 	})
 }

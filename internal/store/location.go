@@ -2,16 +2,17 @@ package store
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/statekeep/statekeep/blobstore/bucket"
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/catalog"
+	"github.com/statekeep/statekeep/internal/doctor"
 	"github.com/statekeep/statekeep/internal/fault"
 )
 
@@ -100,16 +101,17 @@ func (l Location) IsBesideData(path string) bool {
 	}
 	relative, err := filepath.Rel(absolute(l.Data), path)
 	isInFolder := l.embedded() && l.Data != "" && err == nil && filepath.IsLocal(relative)
-	return isInFolder || exists(Location{Data: filepath.Dir(path)}.catalogFile())
+	_, err = os.Stat(Location{Data: filepath.Dir(path)}.catalogFile())
+	return isInFolder || err == nil
 }
 
 // HasOnlyKeysBesideData reports whether losing the data folder would lose every key of a ring that this location's key
-// has opened.
-func (l Location) HasOnlyKeysBesideData(ring encryption.Listing) bool {
-	isElsewhere := func(slot encryption.Slot) bool {
-		return slot.URL != ring.Opener && !l.IsBesideData(FilePath(slot.URL))
+// has opened. Only if that key lies there does it try the others.
+func (l Location) HasOnlyKeysBesideData(ctx context.Context, ring encryption.Detached) bool {
+	if !l.IsBesideData(l.KeyFile()) {
+		return false
 	}
-	return l.IsBesideData(l.KeyFile()) && !slices.ContainsFunc(ring.Slots, isElsewhere)
+	return !doctor.HasSpareKey(ring.TrySpares(ctx, OpenKey), l.IsBesideData)
 }
 
 // KeyFile returns the path of the key, or the empty string for one that is not a key file.

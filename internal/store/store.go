@@ -162,9 +162,6 @@ func (s *Store) openKey(ctx context.Context, url string) (encryption.Provider, e
 	return provider, err
 }
 
-// OnlyKeyBesideData reports whether losing the data folder would also lose every key.
-func (s *Store) OnlyKeyBesideData() bool { return s.Location.HasOnlyKeysBesideData(s.Ring.List()) }
-
 // CrowdsDatabase reports whether two servers with this one's setting would leave a job no room in Postgres.
 func (s *Store) CrowdsDatabase() bool {
 	connections, slots := s.Location.Connections, s.Catalog.Slots()

@@ -28,7 +28,12 @@ func (a adapter) renameStack(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	renamed, err := a.Stacks.Rename(x.Context(), x.Caller, lookup.Either(x.StackName()), to, x.Origin())
+	var renamed lookup.Stack
+	if request.DryRun {
+		renamed, err = a.Stacks.CheckRename(x.Context(), x.Caller, lookup.Either(x.StackName()), to)
+	} else {
+		renamed, err = a.Stacks.Rename(x.Context(), x.Caller, lookup.Either(x.StackName()), to, x.Origin())
+	}
 	if err != nil {
 		return err
 	}
@@ -40,7 +45,15 @@ func (a adapter) deleteStack(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	deleted, err := a.Stacks.Delete(x.Context(), x.Caller, lookup.Either(x.StackName()), stacks.DeletionOf(force))
+	dryRun, err := x.QueryFlag("dryRun")
+	if err != nil {
+		return err
+	}
+	deleting := a.Stacks.Delete
+	if dryRun {
+		deleting = a.Stacks.CheckDelete
+	}
+	deleted, err := deleting(x.Context(), x.Caller, lookup.Either(x.StackName()), stacks.DeletionOf(force))
 	if err != nil {
 		return err
 	}

@@ -95,6 +95,7 @@ paths:
       description: It answers 409 if the stack is locked or has cloud resources. A writer may delete only an empty stack.
       parameters:
         - {name: force, in: query, schema: {type: boolean}, description: "Delete it although it has cloud resources"}
+        - {name: dryRun, in: query, schema: {type: boolean}, description: "Only say whether it would be refused"}
       responses:
         "200": {$ref: "#/components/responses/Stack"}
         default: {$ref: "#/components/responses/Error"}
@@ -753,7 +754,8 @@ components:
         createdAt: {type: string, format: date-time}
     Retention:
       type: object
-      description: A version stays if either member names it. With neither, all stay
+      description: A version stays if either member names it. With 0 for both, all stay
+      required: [versions, seconds]
       properties:
         versions: {type: integer, x-go-type: uint32, description: "How many of the newest"}
         seconds: {type: integer, x-go-type: uint32, description: "Up to which age"}
@@ -789,6 +791,7 @@ components:
       required: [to]
       properties:
         to: {type: string, description: "org/project/stack"}
+        dryRun: {type: boolean, description: "Only say whether it would be refused"}
     Dependents:
       type: object
       required: [dependents, skipped, hidden]

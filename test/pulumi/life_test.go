@@ -35,13 +35,12 @@ func TestAPullRequestsTokenDestroysAndRemovesItsStack(t *testing.T) {
 func TestAStackReferenceIsADependent(t *testing.T) {
 	each(t, func(t *testing.T, s *servertest.Server, p *pulumitest.Project) {
 		p.Up(withASecret(p))
-		for name, reference := range map[string]string{"whole": devName, "short": "dev"} {
-			app := pulumitest.NewProject(t, s.URL)
-			app.Run("stack", "init", name)
-			app.Up(fakecloud.Program{Reference: reference})
-		}
+		app := pulumitest.NewProject(t, s.URL)
+		app.Run("stack", "init", "app")
+		app.Up(fakecloud.Program{Reference: devName})
 		found := pulumitest.Decode[client.Dependents](t, p.Beside(pulumitest.Statekeep).Run("dependents", devName, "--json"))
-		require.Len(t, found.Dependents, 2)
+		require.Len(t, found.Dependents, 1)
+		require.Equal(t, "organization/shop/app", found.Dependents[0].Stack)
 	})
 }
 

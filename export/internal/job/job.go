@@ -16,11 +16,14 @@ import (
 	"github.com/statekeep/statekeep/internal/upkeep"
 )
 
+// ErrNoMatch is the cause of the error of [Select].
+var ErrNoMatch = errors.New("the pattern matches no stack")
+
 // Select returns the stacks that the pattern matches. To match none is a mistake that must not pass for success.
 func Select[T any](pattern stack.Pattern, all []T, nameOf func(T) stack.Name) ([]T, error) {
 	matching := slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !pattern.Matches(nameOf(item)) })
 	if len(matching) == 0 && !pattern.All() {
-		return nil, fault.NotFound.Errorf("no stack matches %s", pattern)
+		return nil, fault.NotFound.Wrap(ErrNoMatch, "no stack matches %s", pattern)
 	}
 	return matching, nil
 }

@@ -264,6 +264,9 @@ func (t *Target) finishing(
 	if err != nil {
 		return change.StoreChange{}, err
 	}
+	if t.Action == audit.Restore {
+		team.Outcomes = nil // They are about a store that may be gone, along with its backups.
+	}
 	return change.StoreChange{
 		Accounts:      accounts,
 		Webhooks:      webhooks,

@@ -50,7 +50,7 @@ func Open(ctx context.Context, file *io.SectionReader, key encryption.Provider) 
 	}
 	if err != nil {
 		return nil, fmt.Errorf(
-			"wrong key for this backup, which has only the slots that its store had at the time: %w", err)
+			"%w, which has only the slots that its store had at the time: %w", ErrWrongKey, err)
 	}
 	r.Manifest, err = readPart[Manifest](r, h.Manifest, "its manifest")
 	if err != nil {
@@ -147,3 +147,6 @@ func (r *Reader) Audit(context.Context, time.Time) iter.Seq2[[]audit.Entry, erro
 		}
 	}
 }
+
+// ErrWrongKey is in the error for a key that opens none of a backup's slots.
+var ErrWrongKey = errors.New("wrong key for this backup")
