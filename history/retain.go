@@ -19,8 +19,8 @@ type Outdated struct {
 	endedAt time.Time
 }
 
-// FindOutdated returns what a stack would lose, the oldest first. Its head and its pinned versions are never among them,
-// and neither is the version that a run has locked, which the guard may yet pin.
+// FindOutdated returns what a stack would lose, the oldest first. Its head and its pinned versions are never among
+// them, and neither is the version that a run has locked, which the guard may yet pin.
 func FindOutdated(
 	ctx context.Context, q catalog.Querier, row stack.Row, retentions stack.Retentions, now time.Time,
 ) ([]Outdated, error) {

@@ -67,7 +67,8 @@ func tend(ctx context.Context, store *store.Store, config Config) {
 	start("tokens", dropSpentEvery, store.Access.DropSpent)
 	startFor(longChoreTimeout, "retention", config.TendEvery, store.Upkeep.NewRetainer(config.Collection).Tend)
 	if config.Backups.To != "" {
-		startFor(longChoreTimeout, "backups", config.TendEvery, backup.NewScheduler(config.Backups, store, DrillHandler).Tend)
+		scheduler := backup.NewScheduler(config.Backups, store, DrillHandler)
+		startFor(longChoreTimeout, "backups", config.TendEvery, scheduler.Tend)
 	}
 	start("overdue", config.TendEvery, store.Upkeep.ReportOverdueRuns)
 	start("doctor", config.TendEvery, store.Doctor.ProbeIfDue)

@@ -45,7 +45,8 @@ func (a amazon) expiries(ctx context.Context) ([]expiry, error) {
 	case codeInS3(err) == "NoSuchLifecycleConfiguration":
 		return nil, nil
 	case hasStatus(a, err, http.StatusForbidden):
-		return nil, &refusal{status: http.StatusForbidden, remedy: "that takes s3:GetLifecycleConfiguration", cause: err}
+		const remedy = "that takes s3:GetLifecycleConfiguration"
+		return nil, &refusal{status: http.StatusForbidden, remedy: remedy, cause: err}
 	case err != nil:
 		return nil, err
 	}

@@ -20,8 +20,8 @@ func auditCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit [PATTERN]",
 		Short: "Show who did what",
-		Long: "Show the newest entries of the audit log, the oldest first. A stack's entries follow it across renames.\n" +
-			"With --follow and --json, each is one line of JSON.\n" +
+		Long: "Show the newest entries of the audit log, the oldest first. A stack's entries follow it across " +
+			"renames.\nWith --follow and --json, each is one line of JSON.\n" +
 			"A TIME is a date, a time such as 2026-01-31T08:00:00Z, or how long ago, such as 36h or 7d.",
 		Example: "  statekeep audit 'shop/*' --action secret --since 7d\n  statekeep audit --action access --follow",
 	}

@@ -17,8 +17,8 @@ func backupListCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "list URL",
 		Short: "List the backups in a folder or a bucket",
-		Long: "List the backups in a folder, or under an s3://, gs:// or azblob:// URL, the oldest first, each with the " +
-			"last verdict on it.\nIt needs no store and no key.",
+		Long: "List the backups in a folder, or under an s3://, gs:// or azblob:// URL, the oldest first, each with " +
+			"the last verdict on it.\nIt needs no store and no key.",
 		Example: "  statekeep backup list s3://backups/statekeep/",
 		Args:    cobra.ExactArgs(1),
 	}

@@ -16,8 +16,8 @@ func createCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "create STACK",
 		Short: "Make a stack that has no state yet",
-		Long: "Make a stack that has no state yet. A first Terraform run or `pulumi stack init` does that too, except " +
-			"under\n`statekeep require-create`, and at a Terraform address that another stack has had.",
+		Long: "Make a stack that has no state yet. A first Terraform run or `pulumi stack init` does that too, " +
+			"except under\n`statekeep require-create`, and at a Terraform address that another stack has had.",
 		Example:           "  statekeep create network/prod\n  statekeep create shop/pr-12 --tool pulumi --if-missing",
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}

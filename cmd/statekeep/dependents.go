@@ -19,9 +19,10 @@ func dependentsCommand(p process) *cobra.Command {
 			"tfe_outputs.\nSTACK may be a name from before a rename.",
 		Example: "  statekeep dependents network/prod",
 	}
-	return askingAbout(cmd, p, func(ctx context.Context, server *client.Client, name string) (client.Dependents, error) {
+	ask := func(ctx context.Context, server *client.Client, name string) (client.Dependents, error) {
 		return server.Dependents(ctx, name)
-	}, func(w io.Writer, found client.Dependents) {
+	}
+	return askingAbout(cmd, p, ask, func(w io.Writer, found client.Dependents) {
 		if len(found.Dependents)+found.Hidden == 0 {
 			fmt.Fprintln(w, "No stack references that name.")
 		}

@@ -21,8 +21,8 @@ func doctorCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Say what would lose data or stop a recovery",
-		Long: "Look at the keys, backups, drills, standbys, bucket, locks and doubt of a store, and give a remedy for " +
-			"each finding.\nThe exit status is 1 if something could lose data. " +
+		Long: "Look at the keys, backups, drills, standbys, bucket, locks and doubt of a store, and give a remedy " +
+			"for each finding.\nThe exit status is 1 if something could lose data. " +
 			"With STATEKEEP_URL, and no --data or --database, that server looks instead.",
 		Example: "  statekeep doctor",
 		Args:    cobra.NoArgs,

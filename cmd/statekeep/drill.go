@@ -21,8 +21,9 @@ func drillCommand(p process) *cobra.Command {
 		Short: "Prove that a backup restores",
 		Long: "Restore a backup into a scratch store, serve that on loopback, " +
 			"and read every stack as its tool would.\n" +
-			"With FILE, only --key is needed, and the backup's store keeps the verdict if it is named or in the default " +
-			"place.\nWithout FILE, it tries a new copy of the store, which proves nothing about the backups that you keep.\n" +
+			"With FILE, only --key is needed. The backup's store keeps the verdict if it is named, " +
+			"or in the default place.\n" +
+			"Without FILE, it tries a new copy of the store, which proves nothing about the backups that you keep.\n" +
 			"The exit status is the verdict." + backupFileHelp,
 		Example: "  statekeep drill /var/backups/statekeep/\n" +
 			"  statekeep drill s3://backups/statekeep/ --key age:///media/safe/identity.txt --json",
@@ -101,7 +102,8 @@ func writeProof(w io.Writer, report backup.DrillReport) {
 		proven = append(proven, "Every byte of the backup matches its checksum.")
 	}
 	if report.Passed {
-		proven = append(proven, fmt.Sprintf("%s restored into an empty store, where %s opened and matched their digests.",
+		proven = append(proven, fmt.Sprintf(
+			"%s restored into an empty store, where %s opened and matched their digests.",
 			count(report.Stacks, "stack"), count(report.Versions, "version")))
 	} else {
 		proven = append(proven, fmt.Sprintf("%s restored into an empty store and passed every check, and %d did not.",

@@ -22,11 +22,13 @@ func gcCommand(p process) *cobra.Command {
 		Use:   "gc",
 		Short: "Remove old versions, and blobs that nothing needs",
 		Long: "Remove previews older than 30 days, and blobs that nothing has needed for the grace period.\n" +
-			"Versions go by their stack's rule from `statekeep retain`, and without one, only with --keep-versions or " +
-			"--keep-for.\nCurrent and pinned ones always stay, and so does a deleted stack that has resources.",
+			"Versions go by their stack's rule from `statekeep retain`, and without one, only with --keep-versions " +
+			"or --keep-for.\nCurrent and pinned ones always stay, and so does a deleted stack that has resources.",
 		Example: "  statekeep gc --keep-versions 100 --keep-for 90d --dry-run",
 		Args:    cobra.NoArgs,
-		PreRunE: func(cmd *cobra.Command, _ []string) error { return checkRetention(cmd.Flags(), collection.Retention) },
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			return checkRetention(cmd.Flags(), collection.Retention)
+		},
 	}
 	addSettings(cmd.Flags(), func(f *pflag.FlagSet) {
 		defineRetention(f, &collection.Retention)

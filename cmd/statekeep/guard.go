@@ -28,7 +28,8 @@ func guardSetCommand(p process) *cobra.Command {
 			func(_ *cobra.Command, args []string) error { return mode.Set(args[1]) }),
 	}
 	return asking(cmd, p, func(ctx context.Context, server *client.Client, args []string) (ruleReport, error) {
-		return changeRule(ctx, server, client.Rule{Kind: string(stack.GuardRule), On: args[0], Mode: string(mode)}, false)
+		rule := client.Rule{Kind: string(stack.GuardRule), On: args[0], Mode: string(mode)}
+		return changeRule(ctx, server, rule, false)
 	}, writeRuleChange)
 }
 
@@ -55,7 +56,8 @@ func guardListCommand(p process) *cobra.Command {
 	}
 	return asking(cmd, p, func(ctx context.Context, server *client.Client, _ []string) (client.RuleList, error) {
 		list, err := server.Rules(ctx)
-		list.Rules = slices.DeleteFunc(list.Rules, func(r client.Rule) bool { return r.Kind != string(stack.GuardRule) })
+		isOtherKind := func(r client.Rule) bool { return r.Kind != string(stack.GuardRule) }
+		list.Rules = slices.DeleteFunc(list.Rules, isOtherKind)
 		return list, err
 	}, writeRules)
 }

@@ -37,6 +37,6 @@ func writeRenamed(w io.Writer, before, after client.Stack) {
 		fmt.Fprintf(w, "Point its backend block at /tf/%s, or at that workspace, and run `init -reconfigure`.\n",
 			after.Name)
 	} else {
-		fmt.Fprintln(w, "Rename its Pulumi.<stack>.yaml too, and if the project is another, change that in Pulumi.yaml.")
+		fmt.Fprintln(w, "Rename its Pulumi.<stack>.yaml too. If the project has changed, change it in Pulumi.yaml.")
 	}
 }

@@ -13,9 +13,9 @@ func requireCreateCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "require-create PATTERN",
 		Short: "Let only the command create make stacks there",
-		Long: "Set the standing rule that only `statekeep create` makes the stacks of a pattern. A mistyped Terraform " +
-			"address is then an error,\nand not an empty state. `pulumi stack init` and `statekeep adopt` make no " +
-			"stack there either." + patternHelp,
+		Long: "Set the standing rule that only `statekeep create` makes the stacks of a pattern. A mistyped " +
+			"Terraform address is then an error,\nand not an empty state. `pulumi stack init` and `statekeep adopt` " +
+			"make no stack there either." + patternHelp,
 		Example: "  statekeep require-create '*'\n  statekeep require-create '*' --remove",
 		Args:    cobra.MatchAll(cobra.ExactArgs(1), firstIsPattern),
 	}

@@ -95,7 +95,8 @@ func writeRuleChange(w io.Writer, r ruleReport) {
 	if r.Removed {
 		verb = "Removed"
 	}
-	fmt.Fprintf(w, "%s the rule %s\nIts pattern matches %s now.\n", verb, describeRule(r.Rule), count(len(r.Stacks), "stack"))
+	fmt.Fprintf(w, "%s the rule %s\nIts pattern matches %s now.\n",
+		verb, describeRule(r.Rule), count(len(r.Stacks), "stack"))
 	switch kind := stack.RuleKind(r.Rule.Kind); {
 	case kind == stack.FreezeRule && r.Removed:
 		writeList(w, "These are still frozen:", r.namesOf(func(s client.Stack) bool { return s.Freeze != nil }))

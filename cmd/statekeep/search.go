@@ -17,8 +17,8 @@ func searchCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "search TEXT",
 		Short: "Find the stacks that hold a resource",
-		Long: "Find the resources that have TEXT in their ID, name, type or module, or in a value such as an ARN or a " +
-			"tag,\nin the current state of every stack. KEY=VALUE finds a tag or attribute by both. " +
+		Long: "Find the resources that have TEXT in their ID, name, type or module, or in a value such as an ARN or " +
+			"a tag,\nin the current state of every stack. KEY=VALUE finds a tag or attribute by both. " +
 			"Case does not matter, and secrets are not searched.\n" +
 			"It opens each state, so --stack makes it quicker." + patternHelp,
 		Example:           "  statekeep search i-0abc123\n  statekeep search aws_s3_bucket --stack '*/*/prod'",

@@ -27,7 +27,8 @@ func refuseUnknownCommand(cmd *cobra.Command, args []string) error {
 // synonyms has the commands that other tools know by another word.
 var synonyms = map[string][]string{
 	"ls": {"list", "stacks"}, "list": {"stacks"}, "delete": {"rm", "remove", "revoke", "unset"},
-	"remove": {"rm", "revoke", "unset"}, "rm": {"remove", "revoke", "unset"}, "mv": {"rename"}, "move": {"rename", "migrate"},
+	"remove": {"rm", "revoke", "unset"}, "rm": {"remove", "revoke", "unset"},
+	"mv": {"rename"}, "move": {"rename", "migrate"},
 	"new": {"create", "add"}, "add": {"create", "set"}, "create": {"add"}, "log": {"history"}, "find": {"search"},
 	"undo": {"rollback"}, "check": {"doctor", "verify"}, "retention": {"retain"},
 }

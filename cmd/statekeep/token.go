@@ -63,8 +63,8 @@ func tokenRotateCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rotate NAME",
 		Short: "Give a token a new secret",
-		Long: "Give a token a new secret, under the same name and grants. It is printed alone on standard output, and " +
-			"only this once.\nThe old secret gets a name of its own, and expires after the overlap. " +
+		Long: "Give a token a new secret, under the same name and grants. It is printed alone on standard output, " +
+			"and only this once.\nThe old secret gets a name of its own, and expires after the overlap. " +
 			"If it has leaked, revoke it by that name.",
 		Example: "  statekeep token rotate shop-ci --overlap 2d",
 		Args:    cobra.ExactArgs(1),

@@ -22,16 +22,18 @@ func waitCommand(p process) *cobra.Command {
 	}
 	timeout := periodFlag(time.Hour)
 	cmd.Flags().Var(&timeout, "timeout", "how long to wait, or 0 for ever")
-	return askingAbout(cmd, p, func(ctx context.Context, server *client.Client, name string) (client.LockStatus, error) {
+	wait := func(ctx context.Context, server *client.Client, name string) (client.LockStatus, error) {
 		if timeout > 0 {
-			tooLate := fmt.Errorf("the lock of %s was not free within %s: `statekeep locks` says whose it is", name, &timeout)
+			tooLate := fmt.Errorf("the lock of %s was not free within %s: `statekeep locks` says whose it is",
+				name, &timeout)
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeoutCause(ctx, time.Duration(timeout), tooLate)
 			defer cancel()
 		}
 		announce := func(lock client.Lock) { fmt.Fprintf(p.stderr, "Waiting for %s.\n", describeLock(lock)) }
 		return client.LockWait{Stack: name, Pause: pauseBetweenLooks, OnHolder: announce}.Until(ctx, server)
-	}, func(w io.Writer, status client.LockStatus) {
+	}
+	return askingAbout(cmd, p, wait, func(w io.Writer, status client.LockStatus) {
 		if status.Stack.ID == "" {
 			fmt.Fprintf(w, "There is no stack %s yet, and so no lock.\n", status.Stack.Name)
 			return

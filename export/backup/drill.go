@@ -25,7 +25,8 @@ type Drill struct {
 	File string
 	// Location has the backup's key, and says where the live store is.
 	Location store.Location
-	// StoreNamed says that the operator has named the live store. One in the default place hears only of its own backups.
+	// StoreNamed says that the operator has named the live store. One in the default place hears only of its own
+	// backups.
 	StoreNamed bool
 	// OpenLive opens the store at Location.
 	OpenLive export.Opener
@@ -35,7 +36,8 @@ type Drill struct {
 
 // DrillReport is for an auditor.
 type DrillReport struct {
-	// Passed says that nothing was wrong. Verdict is unproven if that still does not count as proof, and Caveat says why.
+	// Passed says that nothing was wrong. Verdict is unproven if that still does not count as proof, and Caveat says
+	// why.
 	Passed  bool            `json:"passed"`
 	Verdict outcome.Verdict `json:"verdict"`
 	Caveat  string          `json:"caveat,omitempty"`

@@ -112,7 +112,9 @@ type stackRestore struct {
 	history stream.History
 }
 
-func (r stackRestore) asNewStack(ctx context.Context, as stack.Name, acceptLoss bool, report *export.StackReport) error {
+func (r stackRestore) asNewStack(
+	ctx context.Context, as stack.Name, acceptLoss bool, report *export.StackReport,
+) error {
 	report.Stack = as.String()
 	h := r.history
 	h.Notes = nil // They are about holds that a copy lacks, and this copy is held.
@@ -145,10 +147,11 @@ func (r stackRestore) asNewVersion(ctx context.Context, report *export.StackRepo
 	if err != nil {
 		return fault.Within(err, "the backup")
 	}
+	message := fmt.Sprintf("Restored version %d from the backup as of %s",
+		r.row.Head.Number, r.backup.Manifest.AsOf.Format(time.RFC3339))
 	restoration := undo.Restoration{
 		Stack: target.Row, State: entry.State, Doubt: r.backup.doubt(),
-		Program: history.Program{Config: entry.Version.Program.Config, Message: fmt.Sprintf(
-			"Restored version %d from the backup as of %s", r.row.Head.Number, r.backup.Manifest.AsOf.Format(time.RFC3339))},
+		Program: history.Program{Config: entry.Version.Program.Config, Message: message},
 	}
 	if r.row.Tool == stack.Pulumi {
 		if err := r.fitPulumi(entry, target, &restoration, report); err != nil {

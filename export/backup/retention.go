@@ -10,8 +10,8 @@ import (
 // Retention says which backups of a series to keep: those that any field names. The zero value keeps all.
 type Retention struct {
 	Newest int
-	// These keep the last backup of each of that many days, weeks and months, in UTC. A period without a backup does not
-	// count, so a long outage removes nothing.
+	// These keep the last backup of each of that many days, weeks and months, in UTC. A period without a backup does
+	// not count, so a long outage removes nothing.
 	Daily, Weekly, Monthly int
 }
 

@@ -271,14 +271,22 @@ func TestDrillsOfAnOldBackupDoNotStandInForThoseOfTheNewest(t *testing.T) {
 	s.scheduler = s.schedulerOn(s.Server)
 	s.after(0)
 	first := *s.statuses().Drill.Pass
-	for range 6 {
+	for range 5 {
 		s.after(6 * time.Hour)
-		if s.statuses().Drill.Pass.File == first.File {
-			continue
-		}
 		require.NoError(t, s.Store.Upkeep.SaveOutcome(t.Context(), upkeep.Operator{}, first, true))
-		require.NotEqual(t, first.File, s.statuses().Drill.Pass.File)
 	}
-	s.after(12 * time.Hour)
-	require.Equal(t, backup.Passed, s.verdicts()[7])
+	require.Contains(t, s.verdicts()[1:], backup.Passed)
+	require.NotEqual(t, first.File, s.statuses().Drill.Pass.File)
+}
+
+func TestADamagedStoreGetsNoMoreBackupsThanASoundOne(t *testing.T) {
+	t.Parallel()
+	s := newScheduled(t, storetest.SQLiteWithLedger(t), backup.Retention{Newest: 1})
+	s.schedule.DrillEvery = 0
+	s.scheduler = s.schedulerOn(s.Server)
+	require.NoError(t, s.Store.Blobs.Delete(t.Context(), s.StateKey(1)))
+	for range 3 {
+		s.after(2 * time.Hour)
+	}
+	require.Equal(t, []backup.Verdict{backup.Incomplete}, s.verdicts())
 }

@@ -38,7 +38,8 @@ type dated struct {
 func datedOf(manifest archive.Manifest) dated {
 	asOf := manifest.AsOf.UTC().Truncate(time.Millisecond)
 	series := seriesOf(manifest.Store, manifest.Pattern)
-	return dated{name: datedPrefix + asOf.Format(timeInName) + "-" + series + archive.Extension, series: series, asOf: asOf}
+	name := datedPrefix + asOf.Format(timeInName) + "-" + series + archive.Extension
+	return dated{name: name, series: series, asOf: asOf}
 }
 
 // parseDated reports false for any other name.

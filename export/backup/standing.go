@@ -15,9 +15,12 @@ import (
 type standing struct {
 	now time.Time
 	dir directory
-	// backups are those of the whole store, the oldest first. Only the newest has had its notes read.
+	// series is that of the whole store.
+	series string
+	// backups are those of the series, the oldest first. Only the newest has had its notes read.
 	backups []shelved
-	// isListed is false if the place cannot be listed. The backup that is then due meets the same error, and reports it.
+	// isListed is false if the place cannot be listed. The backup that is then due meets the same error, and reports
+	// it.
 	isListed bool
 	// Each of these is the newest of its kind, or zero.
 	backup, backupFailure, drill, drillFailure outcome.Outcome
@@ -28,7 +31,8 @@ func (s *Scheduler) readStanding(ctx context.Context, dir directory) (standing, 
 	if err != nil {
 		return standing{}, err
 	}
-	backups, listErr := dir.listShelved(ctx, seriesOf(s.store.ID, ""))
+	series := seriesOf(s.store.ID, "")
+	backups, listErr := dir.listShelved(ctx, series)
 	now, err := s.store.Catalog.Now(ctx)
 	if err != nil {
 		return standing{}, err
@@ -38,7 +42,7 @@ func (s *Scheduler) readStanding(ctx context.Context, dir directory) (standing, 
 	if len(backups) > 0 {
 		listErr = dir.readNotes(ctx, &backups[len(backups)-1])
 	}
-	at := standing{now: now, dir: dir, backups: backups, isListed: listErr == nil}
+	at := standing{now: now, dir: dir, series: series, backups: backups, isListed: listErr == nil}
 	for _, o := range slices.Backward(outcomes) {
 		at.learn(o)
 	}
@@ -75,39 +79,42 @@ func (s *standing) newest() shelved {
 	return s.backups[len(s.backups)-1]
 }
 
-// isGone reports whether the dated backup of an outcome has left its place.
+// isGone reports whether an outcome is about a backup of the series that is not in its place.
 func (s *standing) isGone(o outcome.Outcome) bool {
-	name, isDated := parseDated(strings.TrimPrefix(o.File, o.Place()))
+	name, _ := parseDated(strings.TrimPrefix(o.File, o.Place()))
 	isIt := func(backup shelved) bool { return backup.name == name.name }
-	return s.isListed && isDated && !slices.ContainsFunc(s.backups, isIt)
+	return s.isListed && name.series == s.series && !slices.ContainsFunc(s.backups, isIt)
 }
 
 // unreportedLoss returns the failure to save if the newest backup has gone or is damaged, and no outcome says so yet.
 func (s *standing) unreportedLoss() (outcome.Outcome, bool) {
 	newest := s.newest()
-	loss := outcome.Outcome{Action: audit.BackUp, Verdict: outcome.Failed}
+	file := s.dir.pathOf(newest.name)
 	switch {
 	case s.backupFailure.Verdict != "":
-		return loss, false
 	case s.isGone(s.backup) && !newest.asOf.After(s.backup.AsOf):
-		loss.File, loss.AsOf = s.backup.File, s.backup.AsOf
-		loss.Cause, loss.Detail = outcome.Missing, "the newest backup is no longer there"
-	case newest.isDamaged() && s.drillFailure.File != s.dir.pathOf(newest.name):
-		loss.File, loss.AsOf = s.dir.pathOf(newest.name), newest.asOf
-		loss.Cause, loss.Detail = outcome.Damaged, "the newest backup has been damaged since it was written"
+		return lossOf(s.backup.File, s.backup.AsOf, outcome.Missing, "the newest backup is no longer there"), true
+	case newest.isDamaged() && s.drillFailure.File != file:
+		return lossOf(file, newest.asOf, outcome.Damaged, "the newest backup has been damaged"), true
 	}
-	return loss, loss.File != ""
+	return outcome.Outcome{}, false
+}
+
+func lossOf(file string, asOf time.Time, cause outcome.Cause, detail string) outcome.Outcome {
+	return outcome.Outcome{
+		Action: audit.BackUp, Verdict: outcome.Failed, File: file, AsOf: asOf, Cause: cause, Detail: detail,
+	}
 }
 
 func (s *standing) isBackupDue(every time.Duration) bool {
 	pause := min(every, retryAfter)
-	age := s.now.Sub(s.newest().asOf)
 	failure := s.backupFailure
-	// A store that is damaged would give the same incomplete backup each hour, and none of those prunes.
-	if failure.Verdict != "" && failure.Cause != outcome.Stacks {
-		return s.now.Sub(cmp.Or(failure.AsOf, failure.At)) >= pause
+	if s.now.Sub(cmp.Or(failure.AsOf, failure.At)) < pause {
+		return false
 	}
-	return age >= every || (s.newest().isDamaged() && age >= pause)
+	// A run that failed and still left a whole file is not tried again, since such runs remove no older backup.
+	age := s.now.Sub(s.newest().asOf)
+	return age >= every || s.isGone(failure) || (s.newest().isDamaged() && age >= pause)
 }
 
 func (s *standing) isDrillDue(every time.Duration) bool {

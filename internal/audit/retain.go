@@ -28,7 +28,8 @@ func RemoveReads(ctx context.Context, db *catalog.DB, before time.Time) error {
 		if !hasMore {
 			until = before
 		}
-		if err := db.Exec(ctx, `DELETE FROM audit_entries WHERE at >= $1 AND at < $2 AND `+isRead, from, until); err != nil {
+		err = db.Exec(ctx, `DELETE FROM audit_entries WHERE at >= $1 AND at < $2 AND `+isRead, from, until)
+		if err != nil {
 			return err
 		}
 		from = until

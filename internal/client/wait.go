@@ -15,8 +15,8 @@ type LockWait struct {
 	OnHolder func(Lock)
 }
 
-// Until returns the first status that is free, as that of a stack is which its first run has yet to make. It
-// outlasts a server's restart, and fails if the server refuses it.
+// Until returns the first status that is free. A stack that does not exist yet is free too. The wait outlasts a
+// server's restart, and fails if the server refuses it.
 func (w LockWait) Until(ctx context.Context, c *Client) (LockStatus, error) {
 	var holder string
 	for answers := 1; ; answers++ {

@@ -47,8 +47,8 @@ func (d *Doctor) checkBackups(status outcome.Status, r *Report) {
 		r.add(Backup, "No backup of the whole store has been made.", schedule)
 	}
 	if status.Pass != nil && status.Every == 0 {
-		r.Unchecked = append(r.Unchecked, "No server has `--backup-to`, so none looks whether the last backup is still "+
-			"there. `statekeep backup list URL` does.")
+		r.Unchecked = append(r.Unchecked, "No server has `--backup-to`, so none looks whether the last backup is "+
+			"still there. `statekeep backup list URL` does.")
 	}
 	if status.Pass != nil && d.setup.IsBesideData(status.Pass.File) {
 		r.add(BackupPlace, fmt.Sprintf("The last backup, %s, lies in the data folder, and would be lost with it.",
@@ -100,7 +100,8 @@ func (d *Doctor) checkDoubt(ctx context.Context, _ time.Time, r *Report) error {
 	rows = slices.DeleteFunc(rows, func(row stack.Row) bool { return row.Doubt.IsZero() })
 	if len(rows) > 0 {
 		first := slices.MinFunc(rows, func(a, b stack.Row) int { return a.Name.Compare(b.Name) })
-		r.add(Doubt, fmt.Sprintf("Stacks in doubt: %d. One is %s, since %s.", len(rows), first.Name, first.Doubt.Reason()),
+		r.add(Doubt,
+			fmt.Sprintf("Stacks in doubt: %d. One is %s, since %s.", len(rows), first.Name, first.Doubt.Reason()),
 			"`statekeep stacks --status in-doubt` lists them. Check a preview or plan of each, and then run "+
 				"`statekeep accept PATTERN`.")
 	}

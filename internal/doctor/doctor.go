@@ -136,7 +136,7 @@ func (d *Doctor) Glance(ctx context.Context) (Report, error) {
 		report.Findings = slices.Clone(last.Findings)
 		report.Unchecked = slices.Clone(last.Unchecked)
 	} else {
-		report.Unchecked = []string{"This server has not yet looked at its keys, its bucket and its database's standbys."}
+		report.Unchecked = []string{"This server has not yet looked at its keys, its bucket and any standby."}
 	}
 	for _, check := range []func(context.Context, time.Time, *Report) error{d.checkRuns, d.checkLocks, d.checkDoubt} {
 		if err := check(ctx, now, &report); err != nil {

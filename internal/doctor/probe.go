@@ -106,7 +106,7 @@ func (d *Doctor) checkBucket(ctx context.Context, r *Report) {
 	}
 	rules, err := d.setup.Bucket.ExpiryRules(ctx)
 	if err != nil {
-		r.Unchecked = append(r.Unchecked, "The bucket did not say whether a lifecycle rule expires objects: "+err.Error())
+		r.Unchecked = append(r.Unchecked, "The bucket did not show its lifecycle rules: "+err.Error())
 	}
 	for _, rule := range rules {
 		r.add(BucketExpiry, fmt.Sprintf("A lifecycle rule of the bucket %s. An old object can be the current state of "+

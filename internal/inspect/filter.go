@@ -44,7 +44,8 @@ var statuses = map[Status]func(lookup.Stack) bool{
 // Validate says if there is no such status.
 func (s Status) Validate() error {
 	if statuses[s] == nil {
-		return fault.Invalid.Errorf("%.50q is not a status: choose from %s", string(s), slices.Sorted(maps.Keys(statuses)))
+		return fault.Invalid.Errorf("%.50q is not a status: choose from %s",
+			string(s), slices.Sorted(maps.Keys(statuses)))
 	}
 	return nil
 }

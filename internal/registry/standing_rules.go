@@ -30,7 +30,8 @@ func Under(ctx context.Context, q catalog.Querier, rules stack.StandingRules) ([
 		return nil, nil
 	}
 	rows, err := All(ctx, q)
-	return slices.DeleteFunc(rows, func(row stack.Row) bool { return row.Deleted() || len(rules.On(row.Name)) == 0 }), err
+	isUnruled := func(row stack.Row) bool { return row.Deleted() || len(rules.On(row.Name)) == 0 }
+	return slices.DeleteFunc(rows, isUnruled), err
 }
 
 // A StandingRuleEdit changes the standing rules. Its JSON is stored format.

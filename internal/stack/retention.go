@@ -54,8 +54,9 @@ func (all Retentions) KeepAsMuchAs(others Retentions) bool {
 	if all.KeepAll() || others.KeepAll() {
 		return all.KeepAll()
 	}
-	these, those := all.widest(), others.widest()
-	return these.Versions >= those.Versions && these.For >= those.For
+	kept := all.widest()
+	needed := others.widest()
+	return kept.Versions >= needed.Versions && kept.For >= needed.For
 }
 
 func (all Retentions) widest() (widest Retention) {

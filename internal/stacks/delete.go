@@ -52,7 +52,9 @@ func (s *Service) Delete(ctx context.Context, caller auth.Caller, ref lookup.Ref
 }
 
 // CheckDelete returns the stack as it is, and fails if [Service.Delete] would now.
-func (s *Service) CheckDelete(ctx context.Context, caller auth.Caller, ref lookup.Ref, d Deletion) (lookup.Stack, error) {
+func (s *Service) CheckDelete(
+	ctx context.Context, caller auth.Caller, ref lookup.Ref, d Deletion,
+) (lookup.Stack, error) {
 	found, err := s.finder.Find(ctx, caller, audit.DeleteEmpty, ref)
 	if err != nil {
 		return lookup.Stack{}, err
@@ -138,8 +140,8 @@ func (d Deletion) check(caller auth.Caller, name stack.Name, left Leftovers) err
 		return fault.Within(err, "a writer may delete only a stack that has no resources and no outputs")
 	}
 	if left > d.Despite {
-		return fault.Conflict.Wrap(ErrHasResources, "stack %[1]s has resources, or a state that cannot be looked into: "+
-			"destroy them first, or to leave them unmanaged, run `statekeep rm %[1]s --force`", name)
+		return fault.Conflict.Wrap(ErrHasResources, "stack %[1]s has resources, or a state that cannot be looked "+
+			"into: destroy them first, or to leave them unmanaged, run `statekeep rm %[1]s --force`", name)
 	}
 	return nil
 }

@@ -42,7 +42,9 @@ func (s *Service) Undelete(
 	return result.After, err
 }
 
-func (s *Service) undelete(ctx context.Context, caller auth.Caller, ref DeletedRef, as stack.Name) (change.Result, error) {
+func (s *Service) undelete(
+	ctx context.Context, caller auth.Caller, ref DeletedRef, as stack.Name,
+) (change.Result, error) {
 	deleted, err := s.findDeleted(ctx, ref)
 	if err != nil {
 		return change.Result{}, err

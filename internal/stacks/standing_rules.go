@@ -14,7 +14,9 @@ import (
 
 // SetRule sets a standing rule, in the place of any that has its kind and pattern. No commit that the old rules let in
 // ends after the answer.
-func (s *Service) SetRule(ctx context.Context, caller auth.Caller, rule stack.StandingRule) (stack.StandingRule, error) {
+func (s *Service) SetRule(
+	ctx context.Context, caller auth.Caller, rule stack.StandingRule,
+) (stack.StandingRule, error) {
 	decide := func(store change.CurrentStore) (change.StoreChange, error) {
 		if err := store.Caller.CheckOn(actionOn(rule.Kind, audit.SetRule), rule.Pattern); err != nil {
 			return change.StoreChange{}, err

@@ -37,8 +37,8 @@ type Collection struct {
 
 	rules stack.StandingRules
 	only  stack.Pattern
-	// byRulesOnly is for a run that no person watches. It leaves alone the stacks that have no rule, and those in doubt,
-	// which may have been restored for the sake of an old version.
+	// byRulesOnly is for a run that no person watches. It leaves alone the stacks that have no rule, and those in
+	// doubt, which may have been restored for the sake of an old version.
 	byRulesOnly bool
 	// borrowers says which stacks lend their keys to others.
 	borrowers func() (map[uuid.UUID]stack.Name, error)

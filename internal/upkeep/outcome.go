@@ -63,7 +63,9 @@ func failureEvent(by Operator, o outcome.Outcome, verb, detail string) *webhook.
 	failure := failures[o.Action]
 	return &webhook.Event{
 		Type: failure.event,
-		Data: webhook.Data{User: by.User, Result: string(o.Verdict), File: o.File, Cause: string(o.Cause), Detail: o.Detail},
+		Data: webhook.Data{
+			User: by.User, Result: string(o.Verdict), File: o.File, Cause: string(o.Cause), Detail: o.Detail,
+		},
 		Text: fmt.Sprintf("%s of Statekeep %s: %s", failure.noun, verb, webhook.Quote(detail)),
 	}
 }

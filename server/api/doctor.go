@@ -19,7 +19,9 @@ func (a adapter) examine(x *web.Exchange) error {
 func DiagnosisOf(report doctor.Report) client.Diagnosis {
 	return client.Diagnosis{
 		Findings: convert(report.Findings, func(f doctor.Finding) client.Finding {
-			return client.Finding{Check: string(f.Check), Danger: f.Check.IsDanger(), Problem: f.Problem, Remedy: f.Remedy}
+			return client.Finding{
+				Check: string(f.Check), Danger: f.Check.IsDanger(), Problem: f.Problem, Remedy: f.Remedy,
+			}
 		}),
 		Unchecked: report.Unchecked,
 		Backup:    runStatusOf(report.Runs.Backup),

@@ -62,7 +62,8 @@ func (s scrape) run(kind string, h inspect.Health, status outcome.Status) {
 	if status.Pass != nil {
 		sincePass = age(h, status.Pass.At)
 	}
-	s.gauge("last_good_"+kind+"_age_seconds", "Time since a "+kind+" of the whole store passed, or +Inf.", sincePass, nil)
+	s.gauge("last_good_"+kind+"_age_seconds", "Time since a "+kind+" of the whole store passed, or +Inf.",
+		sincePass, nil)
 
 	overdue := 0.0
 	if status.IsOverdue {
