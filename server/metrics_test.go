@@ -17,10 +17,13 @@ import (
 
 	"github.com/statekeep/statekeep/export"
 	"github.com/statekeep/statekeep/export/backup"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/outcome"
 	"github.com/statekeep/statekeep/internal/period"
 	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
+	"github.com/statekeep/statekeep/internal/upkeep"
 	"github.com/statekeep/statekeep/server/servertest"
 )
 
@@ -74,6 +77,8 @@ func TestMetricsFollowTheStoreAndNameNoStack(t *testing.T) {
 		require.True(t, math.IsInf(metric(t, s, "statekeep_last_good_backup_age_seconds"), 1),
 			"a part is no good backup")
 		backUp("*")
+		failure := outcome.Outcome{Action: audit.Drill, Verdict: outcome.Failed, File: "s3://acme/a", Detail: dev}
+		require.NoError(t, s.Store.Upkeep.SaveOutcome(t.Context(), upkeep.Operator{}, failure, true))
 		s.Clock.Advance(time.Hour)
 
 		require.InDelta(t, 3600, metric(t, s, "statekeep_last_good_backup_age_seconds"), 100)
@@ -108,14 +113,16 @@ func TestAServerBacksUpByItselfAndItsMetricsSayWhatFailed(t *testing.T) {
 	awaitMetric(t, s, drillFindings, 0)
 	require.Less(t, metric(t, s, "statekeep_last_good_drill_age_seconds"), 60.0)
 
-	// With the store damaged too, no new backup makes up for the one that was cut.
 	listing, err := backup.List(t.Context(), shelf)
 	require.NoError(t, err)
-	require.NoError(t, os.Truncate(listing.Backups[0].File, 200))
+	file := listing.Backups[0].File
+	require.NoError(t, os.Truncate(file, 200))
+	s.Clock.Advance(time.Minute)
+	awaitMetric(t, s, fmt.Sprintf(`statekeep_run_failed{cause="damaged",file=%q,run="backup"}`, filepath.Base(file)), 1)
+
+	// With the store damaged too, no new backup makes up for that one.
 	require.NoError(t, s.Store.Blobs.Delete(t.Context(), s.StateKey(0)))
 	s.Clock.Advance(27 * time.Hour)
-	failed := fmt.Sprintf(`statekeep_run_failed{cause="damaged",file=%q,run="drill"}`, filepath.Base(listing.Backups[0].File))
-	awaitMetric(t, s, failed, 1)
 	awaitMetric(t, s, `statekeep_run_overdue{run="drill"}`, 1)
 	awaitMetric(t, s, drillFindings, 1)
 	require.Zero(t, metric(t, s, `statekeep_run_overdue{run="backup"}`))

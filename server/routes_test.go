@@ -21,9 +21,10 @@ import (
 
 // Besides the least role, a route may need one of these.
 const (
-	nothing  auth.Role = "nothing"
-	anyToken auth.Role = "any token"
-	itsLease auth.Role = "its lease"
+	nothing    auth.Role = "nothing"
+	anyToken   auth.Role = "any token"
+	itsLease   auth.Role = "its lease"
+	adminOfAll auth.Role = "admin of all stacks"
 )
 
 // A need is who may use a route, and a request that is sound enough to reach that decision.
@@ -138,7 +139,7 @@ var needs = map[string]need{
 	"GET /api/orgs/{org}/auditlogs/v2":        {role: auth.Admin},
 	"GET /api/orgs/{org}/auditlogs/v2/export": {role: auth.Admin},
 	"GET " + client.Root + "/audit":           {role: auth.Admin},
-	"GET " + client.Root + "/doctor":          {role: auth.Admin},
+	"GET " + client.Root + "/doctor":          {role: adminOfAll},
 	"GET " + client.Root + "/tokens":          {role: auth.Admin},
 	"POST " + client.Root + "/tokens": {role: auth.Admin,
 		body: `{"name":"new","role":"reader","on":"acme/a/b"}`},
@@ -329,6 +330,13 @@ func (w *walk) try(route string, n need) {
 	}
 	if n.role != anyToken {
 		refused(as(w.elsewhere), "a maintainer of other stacks", http.StatusForbidden, true)
+	}
+	if n.role == adminOfAll {
+		for role, token := range w.tokens {
+			refused(as(token), string(role), http.StatusForbidden, true)
+		}
+		allowed(as(servertest.Token), string(adminOfAll))
+		return
 	}
 	for i, role := range roles {
 		// The role outputs stands apart, and a viewer has no more of it than finding a stack.

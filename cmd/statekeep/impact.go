@@ -77,6 +77,6 @@ func writeImpact(w io.Writer, impact client.Impact) {
 		grants = append(grants, count(impact.HiddenGrants, "grant")+" that you may not see")
 	}
 	writeList(w, "These grants will stop matching it:", grants)
-	writeList(w, "These standing rules will stop matching it:", describeRules(impact.LostRules))
-	writeList(w, "These standing rules will start to match it:", describeRules(impact.GainedRules))
+	writeList(w, "These standing rules will no longer apply to it:", describeRules(impact.LostRules))
+	writeList(w, "These standing rules will apply to it:", describeRules(impact.GainedRules))
 }

@@ -74,7 +74,7 @@ func (r CreateReport) outcome(place string, err error) outcome.Outcome {
 		o.Detail = "it lacks what is damaged in the store, of " + someOf(r.Troubled())
 	default:
 		o.Verdict = outcome.Passed
-		o.Detail = fmt.Sprintf("%d stacks, %d versions", r.Count(export.Copied), r.Total().Versions)
+		o.Detail = fmt.Sprintf("stacks: %d, versions: %d", r.Count(export.Copied), r.Total().Versions)
 	}
 	return o
 }

@@ -17,7 +17,7 @@ type Impact struct {
 	// Grants would stop matching. HiddenGrants counts those that the caller neither holds nor administers.
 	Grants       []auth.Grant
 	HiddenGrants int
-	// LostRules would stop matching, and GainedRules would start to.
+	// LostRules would stop counting for the stack, and GainedRules would start to.
 	LostRules, GainedRules stack.StandingRules
 }
 
@@ -56,5 +56,8 @@ func (s *Service) Impact(ctx context.Context, caller auth.Caller, name, to stack
 }
 
 func rulesOnlyOn(rules stack.StandingRules, name, other stack.Name) stack.StandingRules {
-	return slices.DeleteFunc(rules.On(name), func(rule stack.StandingRule) bool { return rule.Pattern.Matches(other) })
+	onOther := rules.InForce(other)
+	return slices.DeleteFunc(rules.InForce(name), func(rule stack.StandingRule) bool {
+		return slices.Contains(onOther, rule)
+	})
 }

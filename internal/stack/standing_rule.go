@@ -122,6 +122,19 @@ func (rules StandingRules) GuardMode(name Name, otherwise GuardMode) GuardMode {
 	return otherwise
 }
 
+// InForce returns the rules that count for a name. Of the guard's and of retention, those are the narrowest.
+func (rules StandingRules) InForce(name Name) StandingRules {
+	var inForce StandingRules
+	for _, kind := range ruleKinds {
+		matching := rules.OfKind(kind).On(name)
+		if kind == GuardRule || kind == RetainRule {
+			matching = matching.narrowest()
+		}
+		inForce = append(inForce, matching...)
+	}
+	return inForce
+}
+
 // Retentions returns what the narrowest rules that match a name keep. It is empty if no rule matches.
 func (rules StandingRules) Retentions(name Name) Retentions {
 	var retentions Retentions

@@ -164,7 +164,7 @@ func TestAFullDiskLosesNothingOfAnUpdate(t *testing.T) {
 			acknowledged = append(acknowledged, mark)
 		}
 		empty()
-		empty = d.fill(spare / 4) // for the fold to get a part of the way
+		empty = d.fill(spare / 2) // for the fold to get a part of the way
 		ended := lease.Post(path+"/complete", `{"status":"failed"}`)
 		if empty(); ended.Status != http.StatusNoContent {
 			ended.Fails(http.StatusServiceUnavailable, "full")
