@@ -3,12 +3,13 @@ package bench_test
 import (
 	"fmt"
 	"net/http"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/storetest"
@@ -26,7 +27,7 @@ func withAuditLog(b *testing.B, newStore storage, others int) servertest.Client 
 	}
 	s.Post(client.Root+"/stacks/acme/net/old/rename", `{"to":"acme/net/prod"}`).Is(http.StatusOK)
 	s.Exec(fmt.Sprintf(`
-		INSERT INTO audit_entries (at, id, action, user_name, token_name, address, request_id, stack_id, stack_name, detail)
+		INSERT INTO audit_entries (at, id, action, user_name, token_name, client_address, request_id, stack_id, stack_name, detail)
 		WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < %d)
 		SELECT %d + n, '%s', 'state.read', 'admin', '', '', '',
 			'00000000-0000-4000-8000-000000000' || (100 + n %% 200), 'acme/other/s' || (n %% 200), '' FROM numbers`,
@@ -63,15 +64,17 @@ func BenchmarkDrillMemory(b *testing.B) {
 	terraform = direct.WithPassword(servertest.Token)
 	requests := 0
 	for diagnosis := (client.Diagnosis{}); diagnosis.Drill.Pass == nil; requests += 8 {
-		var group errgroup.Group
+		var group sync.WaitGroup
 		for stack := range 4 {
-			group.Go(func() error { return terraform.Post(fmt.Sprint(terraformPath, "live", stack), state).Err })
-			group.Go(func() error {
-				_, err := terraform.Drain(fmt.Sprint(terraformPath, stack))
-				return err
+			group.Go(func() {
+				assert.Equal(b, http.StatusOK, terraform.Post(fmt.Sprint(terraformPath, "live", stack), state).Status)
+			})
+			group.Go(func() {
+				size, err := terraform.Drain(fmt.Sprint(terraformPath, stack))
+				assert.EqualValues(b, len(state), size, err)
 			})
 		}
-		require.NoError(b, group.Wait())
+		group.Wait()
 		diagnosis = servertest.Decode[client.Diagnosis](direct.Get(client.Root + "/doctor"))
 		require.Nil(b, diagnosis.Drill.Failure)
 	}

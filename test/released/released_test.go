@@ -83,6 +83,28 @@ func TestAStoreOnPostgresOpens(t *testing.T) {
 	})
 }
 
+func TestADrillOfFormat1IsNoProofAfterTheUpgrade(t *testing.T) {
+	t.Parallel()
+	folder, err := filepath.Abs("testdata/format-1/postgres")
+	require.NoError(t, err)
+	location := store.Location{Database: storetest.Postgres(t).Database, Key: sample(folder).key()}
+	connection, err := pgx.Connect(t.Context(), location.Database)
+	require.NoError(t, err)
+	defer connection.Close(t.Context())
+	_, err = connection.Exec(t.Context(), sample(folder).read(t, "dump.sql")+`;
+		DELETE FROM outcomes;
+		INSERT INTO outcomes (action, passed, at, detail) VALUES
+			('backup.create', true, 1, 'made'), ('backup.drill', true, 2, 'drilled'), ('store.verify', false, 3, 'damaged')`)
+	require.NoError(t, err)
+
+	diagnosis, err := servertest.New(t, location).API().Examine(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, "made", diagnosis.Backup.Pass.Detail)
+	require.Nil(t, diagnosis.Drill.Pass)
+	require.Equal(t, "drilled", diagnosis.Drill.Unproven.Detail)
+	require.Equal(t, "damaged", diagnosis.Verify.Failure.Detail)
+}
+
 func TestABackupRestoresToBoth(t *testing.T) {
 	eachRelease(t, "sqlite", func(t *testing.T, s sample) {
 		storetest.Each(t, func(t *testing.T, location store.Location) {
