@@ -43,14 +43,6 @@ func (e environment) drills(t *testing.T, args ...string) backup.DrillReport {
 	return report
 }
 
-func flipAByte(t *testing.T, file string) {
-	t.Helper()
-	content, err := os.ReadFile(file)
-	require.NoError(t, err)
-	content[len(content)/3] ^= 1
-	require.NoError(t, os.WriteFile(file, content, 0o600))
-}
-
 func TestFollowingTheDoctorsRemediesEndsItsFindings(t *testing.T) {
 	t.Parallel()
 	env, s := empty(t)
@@ -109,7 +101,7 @@ func TestOnlyAsNewABackupMakesUpForAFailedDrill(t *testing.T) {
 
 	copied := filepath.Join(t.TempDir(), "copy")
 	require.NoError(t, os.CopyFS(copied, os.DirFS(shelf)))
-	flipAByte(t, newer)
+	storetest.FlipAByte(t, newer)
 	require.EqualValues(t, "damaged", env.drills(t, shelf).Cause)
 	events := receiver.Events(s)
 	require.Len(t, events, 1)
@@ -136,7 +128,7 @@ func TestTheDefaultStoreHearsOfADrillOfItsOwnBackup(t *testing.T) {
 	other, otherServer := populated(t, storetest.SQLite(t))
 	unnamed, file := environment{"XDG_DATA_HOME": home}, env.backUp(t)
 	require.False(t, unnamed.drills(t, other.backUp(t), "--key", otherServer.Location.KeyURL()).Recorded)
-	flipAByte(t, file)
+	storetest.FlipAByte(t, file)
 	require.True(t, unnamed.drills(t, file).Recorded)
 	require.Equal(t, file, decode[client.Diagnosis](t, env.run(t, "doctor", "--json").stdout).Drill.Failure.File)
 }

@@ -176,10 +176,7 @@ func TestTheDrillIsOfTheKeptFileAndADamagedOneIsReplaced(t *testing.T) {
 	s.scheduler = s.schedulerOn(s.Server)
 	s.after(0)
 	kept := s.backups()[0]
-	content, err := os.ReadFile(kept.File)
-	require.NoError(t, err)
-	content[len(content)/3] ^= 1
-	require.NoError(t, os.WriteFile(kept.File, content, 0o600))
+	storetest.FlipAByte(t, kept.File)
 
 	s.after(6 * time.Hour)
 	require.Equal(t, []string{"drill.failed failed"}, s.heard())

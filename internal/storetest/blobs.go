@@ -45,6 +45,19 @@ func BlobKeys(t testing.TB, blobs blobstore.Store, prefix string) []string {
 	return keys
 }
 
+// FlipAByte damages a file, and leaves its size as it is.
+func FlipAByte(t testing.TB, name string) {
+	t.Helper()
+	file, err := os.OpenFile(name, os.O_RDWR, 0)
+	require.NoError(t, err)
+	defer file.Close()
+	content, err := io.ReadAll(file)
+	require.NoError(t, err)
+	at := len(content) / 3
+	_, err = file.WriteAt([]byte{content[at] ^ 1}, int64(at))
+	require.NoError(t, err)
+}
+
 // ReadFolder returns the content of every file below a folder, joined.
 func ReadFolder(t testing.TB, folder string) string {
 	t.Helper()
