@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"os"
@@ -12,11 +13,13 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statekeep/statekeep/export"
 	"github.com/statekeep/statekeep/export/backup"
 	"github.com/statekeep/statekeep/export/exporttest"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/longtest"
 	"github.com/statekeep/statekeep/internal/period"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/store"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/internal/webhook"
@@ -78,6 +81,23 @@ func (e *estate) deployAll() {
 		terraformAt(e.s).Get("/tf/" + name)
 		terraformAt(e.s).Post("/tf/"+name, tfState(e.serial, cloudResource, remoteStateOf(e.stacks[2]))).Is(http.StatusOK)
 	}
+}
+
+// restoreAsNewVersion does what the command does, on the servers' clock. On the real one, its commit would be days old
+// to them.
+func (e *estate) restoreAsNewVersion(name string) {
+	e.t.Helper()
+	opened, err := backup.Open(e.t.Context(), e.shelf, e.s.Location.KeyURL())
+	require.NoError(e.t, err)
+	defer opened.Close()
+	parsed, err := stack.ParseName(name)
+	require.NoError(e.t, err)
+	live := export.Destination{Open: func(ctx context.Context, options store.Options) (*store.Store, error) {
+		options.Catalog.ClockOffset = e.s.Clock.Offset
+		return store.Open(ctx, e.s.Location, options)
+	}}
+	_, err = opened.RestoreOne(e.t.Context(), export.Options{}, live, backup.OneStack{Name: parsed})
+	require.NoError(e.t, err)
 }
 
 func (e *estate) await(what string, isDone func() bool) {
@@ -161,7 +181,7 @@ func TestAWeekWithoutScripts(t *testing.T) {
 			restoredSecrets = secretsOf(t, e.s, pulumiProd)
 		},
 		func() { // One stack comes back from last night's backup.
-			at(location).succeeds(t, "backup", "restore", e.shelf, "--stack", pulumiProd, "--as-new-version")
+			e.restoreAsNewVersion(pulumiProd)
 			require.Equal(t, restoredSecrets, secretsOf(t, e.s, pulumiProd))
 			require.Equal(t, []string{"doubt"}, e.findings(t))
 			e.succeeds(t, "accept", pulumiProd)
@@ -195,5 +215,6 @@ func TestAWeekWithoutScripts(t *testing.T) {
 	at(restored).succeeds(t, "backup", "restore", e.shelf)
 	require.Equal(t, exporttest.Picture(t, e.s.Client, tfProd, pulumiProd),
 		exporttest.Picture(t, servertest.New(t, restored).Client, tfProd, pulumiProd))
+	e.s.Stop()
 	at(location).succeeds(t, "verify")
 }
