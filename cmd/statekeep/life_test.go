@@ -157,6 +157,23 @@ func TestDependentsAreOfCurrentStatesAndNameOnlyWhatTheCallerMaySee(t *testing.T
 	require.Len(t, found.Skipped, 1)
 }
 
+func TestAReferenceToAWorkspaceIsADependent(t *testing.T) {
+	t.Parallel()
+	env, s := remote(t)
+	for name, source := range map[string]string{
+		"acme/app/outputs": `"type":"tfe_outputs","instances":[{"attributes":{"organization":"acme","workspace":"net.prod"}}]`,
+		"acme/app/remote": `"type":"terraform_remote_state","instances":[{"attributes":{"backend":"remote",
+			"config":{"value":{"organization":"acme","workspaces":{"name":"net.prod"}}}}}]`,
+		"acme/app/prefix": `"type":"terraform_remote_state","instances":[{"attributes":{"backend":"remote","workspace":"prod",
+			"config":{"value":{"organization":"acme","workspaces":{"prefix":"net."}}}}}]`,
+	} {
+		resource := `{"mode":"data","name":"it","provider":"provider.t",` + source + `}`
+		terraformAt(s).Post("/tf/"+name, tfState(1, resource)).Is(http.StatusOK)
+	}
+	require.Len(t, decode[client.Dependents](t, env.succeeds(t, "dependents", network, "--json")).Dependents, 3)
+	require.Empty(t, decode[client.Dependents](t, env.succeeds(t, "dependents", "acme/net/dev", "--json")).Dependents)
+}
+
 func TestEveryWayToDeleteRefusesCloudResourcesUnlessForced(t *testing.T) {
 	t.Parallel()
 	env, s := remote(t)
