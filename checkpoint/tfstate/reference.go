@@ -11,7 +11,7 @@ func referenceOf(b *block, i *instance) checkpoint.Reference {
 		return checkpoint.Reference{}
 	}
 	switch b.Fields.Type {
-	case "terraform_remote_state":
+	case remoteStateType:
 		return remoteStateOf(checkpoint.ReadProperty(i.Fields.attributes()))
 	case "tfe_outputs":
 		attributes := checkpoint.ReadProperty(i.Fields.attributes())

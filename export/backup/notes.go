@@ -40,7 +40,7 @@ type note struct {
 	Cause  outcome.Cause `json:"cause,omitempty"`
 }
 
-// A noteFile is a note as a listing shows it. Its name has all that retention needs.
+// A noteFile is a note as a listing shows it.
 type noteFile struct {
 	backup  string
 	at      time.Time

@@ -61,16 +61,16 @@ func seriesOf(storeID uuid.UUID, pattern string) string {
 	return fmt.Sprintf("%.8s%s%.4x", storeID, partialMark, sha256.Sum256([]byte(pattern)))
 }
 
-// listSeries returns the dated backups by their series, oldest first.
-func (d directory) listSeries(ctx context.Context) (map[string][]dated, error) {
+// listSeries returns the dated backups by their series, oldest first, without their notes.
+func (d directory) listSeries(ctx context.Context) (map[string][]shelved, error) {
 	files, err := d.files.List(ctx, datedPrefix)
 	if err != nil {
 		return nil, err
 	}
-	series := map[string][]dated{}
+	series := map[string][]shelved{}
 	for _, file := range files {
 		if backup, isDated := parseDated(file.Key); isDated {
-			series[backup.series] = append(series[backup.series], backup)
+			series[backup.series] = append(series[backup.series], shelved{dated: backup, size: file.Size})
 		}
 	}
 	return series, nil

@@ -47,7 +47,7 @@ func (d directory) readNotes(ctx context.Context, backup *shelved) error {
 
 // listShelved returns the dated backups of a series, the oldest first, without reading their notes.
 func (d directory) listShelved(ctx context.Context, series string) ([]shelved, error) {
-	files, err := d.files.List(ctx, datedPrefix)
+	bySeries, err := d.listSeries(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -55,11 +55,9 @@ func (d directory) listShelved(ctx context.Context, series string) ([]shelved, e
 	if err != nil {
 		return nil, err
 	}
-	var found []shelved
-	for _, file := range files {
-		if name, isDated := parseDated(file.Key); isDated && name.series == series {
-			found = append(found, shelved{dated: name, size: file.Size, notes: notes[file.Key]})
-		}
+	found := bySeries[series]
+	for i := range found {
+		found[i].notes = notes[found[i].name]
 	}
 	return found, nil
 }

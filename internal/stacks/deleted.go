@@ -86,12 +86,10 @@ func (s *Service) Purge(ctx context.Context, caller auth.Caller, ref DeletedRef)
 	return result.Before, err
 }
 
+// commitDeleted is for a caller who has been authorised on the name.
 func (s *Service) commitDeleted(
 	ctx context.Context, caller auth.Caller, op change.Op, ref DeletedRef, decide change.Decision,
 ) (change.Result, error) {
-	if err := auth.Authorize(ctx, s.db, caller, op.Action(), ref.Name); err != nil {
-		return change.Result{}, err
-	}
 	return change.Retry(ctx, func() (change.Result, error) {
 		row, err := s.findDeleted(ctx, ref)
 		if err != nil {
