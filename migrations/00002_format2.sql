@@ -130,3 +130,10 @@ INSERT INTO outcomes (action, verdict, at, detail)
 SELECT action, CASE WHEN NOT passed THEN 'failed' WHEN action = 'backup.drill' THEN 'unproven' ELSE 'passed' END, at, detail
 FROM format1_outcomes;
 DROP TABLE format1_outcomes;
+
+-- The stamp changes with the names and tags of the stacks, so that a server knows when its copy of them is old.
+CREATE TABLE directory (
+    singleton INTEGER PRIMARY KEY CHECK (singleton = 1),
+    stamp     TEXT
+);
+INSERT INTO directory (singleton) VALUES (1);

@@ -27,8 +27,8 @@ const (
 var pages = map[string]need{
 	"GET /assets/{name}": {role: nothing}, "GET /sign-in": {role: nothing}, "POST /sign-in": {role: nothing},
 	"GET /sign-in/provider": {role: nothing}, "GET /sign-in/callback": {role: nothing},
+	"POST /sign-out": {role: nothing},
 
-	"POST /sign-out":                          {role: anyToken},
 	"GET /cli-login":                          {role: anyToken, query: cliQuery},
 	"POST /cli-login":                         {role: anyToken, query: cliQuery},
 	"GET /terraform-login":                    {role: anyToken, query: terraformQuery},
@@ -40,6 +40,9 @@ var pages = map[string]need{
 	"GET /user/settings/tokens":               {role: anyToken},
 	"POST /user/settings/tokens":              {role: anyToken, body: "note=a"},
 	"POST /user/settings/tokens/revoke":       {role: anyToken, body: "name=absent"},
+	"GET /user/settings/tokens/revoke":        {role: anyToken, query: "name=absent"},
+	"GET /rules":                              {role: anyToken},
+	"GET /doubt":                              {role: anyToken},
 	"GET /{rest:.+}":                          {role: anyToken},
 	"GET " + permalink:                        {role: anyToken},
 	"GET " + permalink + "/updates/{update}":  {role: anyToken},
@@ -52,6 +55,7 @@ var pages = map[string]need{
 	"GET " + stackPage + "/previews/{update}": {role: auth.Viewer},
 	"GET " + stackPage + "/diff":              {role: auth.Viewer},
 	"GET " + stackPage + "/resource":          {role: auth.Viewer, query: "address=a"},
+	"GET " + stackPage + "/dependents":        {role: auth.Viewer},
 	"GET " + stackPage + "/download":          {role: auth.Reader},
 	"GET " + stackPage + "/rollback":          {role: auth.Viewer, query: "to=1"},
 	"GET " + stackPage + "/accept":            {role: auth.Viewer},
@@ -68,6 +72,8 @@ var pages = map[string]need{
 	"POST " + stackPage + "/undelete": {role: auth.Maintainer, body: "reason=a"},
 
 	"GET /audit": {role: auth.Admin}, "GET /backups": {role: auth.Admin},
+	"POST /doubt": {role: auth.Admin, body: "reason=a&name=absent"},
+	"GET /doctor": {role: auth.Admin, onAll: true},
 }
 
 func TestEveryPageWithEverySession(t *testing.T) {
@@ -106,8 +112,9 @@ func TestEveryPageWithEverySession(t *testing.T) {
 			}
 			if n.role == nothing {
 				answer, _ := try(s.Browser())
-				require.Contains(t, []int{http.StatusOK, http.StatusBadRequest, http.StatusUnauthorized}, answer.Status,
-					route)
+				require.Contains(t, []int{http.StatusOK, http.StatusSeeOther, http.StatusBadRequest, http.StatusUnauthorized},
+					answer.Status, route)
+				require.NotContains(t, answer.Header.Get("Location"), "sign-in?next")
 				continue
 			}
 			for who, stranger := range strangers {
@@ -125,6 +132,12 @@ func TestEveryPageWithEverySession(t *testing.T) {
 			}
 			if n.role != anyToken {
 				refused(elsewhere)
+			}
+			if n.onAll {
+				refused(s.SignIn(tokens[n.role]))
+				answer, _ := try(s.SignIn(servertest.Token))
+				answer.Is(http.StatusOK)
+				continue
 			}
 			for i, role := range roles {
 				if i < slices.Index(roles, n.role) {

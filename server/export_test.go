@@ -8,4 +8,4 @@ import (
 )
 
 // Router returns the routes, for walking.
-func Router() *mux.Router { return newRouter(&store.Store{}, &web.Backend{}, nil) }
+func Router() *mux.Router { return newRouter(&store.Store{}, &web.Backend{}, nil, "") }

@@ -6,6 +6,7 @@ import (
 	"github.com/gorilla/mux"
 
 	"github.com/statekeep/statekeep/export/adopt"
+	"github.com/statekeep/statekeep/export/backup"
 	"github.com/statekeep/statekeep/export/eject"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/store"
@@ -18,7 +19,7 @@ import (
 )
 
 // newRouter gives each adapter the use cases that it calls. No adapter sees the store.
-func newRouter(s *store.Store, backend *web.Backend, ready *readiness) *mux.Router {
+func newRouter(s *store.Store, backend *web.Backend, ready *readiness, backupsTo string) *mux.Router {
 	// Cleaning a path redirects. Terraform would follow with a GET, and take its 200 for a saved state.
 	router := mux.NewRouter().SkipClean(true).UseEncodedPath()
 	plain := func(serve func(*web.Exchange) error) http.Handler { return backend.Handler(serve, web.FailWithJSON) }
@@ -37,6 +38,7 @@ func newRouter(s *store.Store, backend *web.Backend, ready *readiness) *mux.Rout
 	tfe.Mount(router, backend, tfe.UseCases{Access: s.Access, Inspect: s.Inspect, Runs: s.TFRuns, Stacks: s.Stacks})
 	console.Mount(router, backend, console.UseCases{
 		Access: s.Access, Doctor: s.Doctor, Inspect: s.Inspect, Stacks: s.Stacks, Undo: s.Undo,
+		Backups: backup.NewLister(s.Catalog, backupsTo), Commits: s.Committer,
 	})
 	router.NotFoundHandler = plain(noRoute)
 	router.MethodNotAllowedHandler = plain(func(x *web.Exchange) error {

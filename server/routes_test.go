@@ -35,6 +35,8 @@ type need struct {
 	readersGet int
 	// onlyFinds marks a route of the role outputs that gives nothing of a state.
 	onlyFinds bool
+	// onAll marks a page that takes its role on all stacks.
+	onAll bool
 }
 
 const (

@@ -92,7 +92,7 @@ func assemble(
 		MaxStateSize: config.MaxStateSize, Gate: gate,
 		Patience: web.NewPatience(config.Patience, stopping),
 	}
-	router := newRouter(store, backend, &readiness{check: store.Ready, patience: config.Patience})
+	router := newRouter(store, backend, &readiness{check: store.Ready, patience: config.Patience}, config.Backups.To)
 	measured := metrics.New(store.Inspect.Health, store.Doctor.Glance, gate)
 	store.Catalog.OnCommit(measured.Commit)
 	return pace(observe(router, config, measured), config.clientTimeout()), measured

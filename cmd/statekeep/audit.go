@@ -27,7 +27,7 @@ func auditCommand(p process) *cobra.Command {
 	}
 	var query client.AuditQuery
 	flags := cmd.Flags()
-	flags.StringVar(&query.User, "user", "", "only this user's, by `NAME`")
+	flags.StringVar(&query.User, "user", "", "only those of the user or token of this `NAME`, in any case")
 	flags.StringVar(&query.Token, "token", "", "only this token's, by `NAME`")
 	flags.StringVar(&query.Action, "action", "",
 		"only this `ACTION`, such as state.read, or all of a kind, such as state or delete")

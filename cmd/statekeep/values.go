@@ -60,18 +60,9 @@ func (m *moment) Type() string { return "time" }
 func (m *moment) String() string { return strings.TrimPrefix(timeText(time.Time(*m)), "-") }
 
 func (m *moment) Set(text string) error {
-	var ago periodFlag
-	if ago.Set(text) == nil {
-		*m = moment(time.Now().Add(-time.Duration(ago)))
-		return nil
-	}
-	for _, layout := range []string{time.RFC3339, time.DateTime + "Z07:00", time.DateOnly} {
-		if parsed, err := time.Parse(layout, text); err == nil {
-			*m = moment(parsed)
-			return nil
-		}
-	}
-	return fmt.Errorf("%q is not a time such as 2026-01-31, 2026-01-31T08:00:00Z or 36h", text)
+	parsed, err := period.ParseMoment(text, time.Now())
+	*m = moment(parsed)
+	return err
 }
 
 // words is a flag such as "a,b" or "a b".

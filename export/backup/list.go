@@ -8,7 +8,11 @@ import (
 
 	"github.com/statekeep/statekeep/export/backup/internal/archive"
 	"github.com/statekeep/statekeep/export/internal/tree"
+	"github.com/statekeep/statekeep/internal/audit"
+	"github.com/statekeep/statekeep/internal/auth"
+	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/outcome"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // A Listing has the backups in one place, the oldest first.
@@ -78,4 +82,24 @@ func (d directory) describe(ctx context.Context, file tree.File, notes []noteFil
 		listed.VerdictAt = backup.last.at
 	}
 	return listed, nil
+}
+
+// A Lister shows the backups of a server's schedule to its admins.
+type Lister struct {
+	db *catalog.DB
+	to string
+}
+
+// NewLister returns the lister of the place that the schedule backs up to, which may be none.
+func NewLister(db *catalog.DB, to string) Lister { return Lister{db: db, to: to} }
+
+// IsScheduled reports whether the server has such a place.
+func (l Lister) IsScheduled() bool { return l.to != "" }
+
+// List takes an admin of all stacks.
+func (l Lister) List(ctx context.Context, caller auth.Caller) (Listing, error) {
+	if err := auth.LogDenial(ctx, l.db, caller.CheckOn(audit.Examine, stack.Pattern{})); err != nil {
+		return Listing{}, err
+	}
+	return List(ctx, l.to)
 }

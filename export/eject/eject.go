@@ -24,6 +24,7 @@ import (
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/stack"
+	"github.com/statekeep/statekeep/internal/stacks"
 	"github.com/statekeep/statekeep/internal/store"
 )
 
@@ -149,7 +150,7 @@ func (e *ejection) ejectStack(ctx context.Context, listed stack.Row, report *exp
 
 func freeze(ctx context.Context, in *store.Store, actor audit.Actor, name stack.Name) error {
 	const reason = "it has been ejected, and lives in another backend now"
-	_, err := in.Stacks.Freeze(ctx, auth.Operator(actor), name, reason)
+	_, err := in.Stacks.Freeze(ctx, auth.Operator(actor), name, reason, stacks.Seen{})
 	return err
 }
 

@@ -83,6 +83,21 @@ func mint(token auth.Token, stem string) Minted {
 	return Minted{Token: token, Secret: secret}
 }
 
+// A Seed makes a request for a token safe to repeat: the same seed gives the same token. It must be a secret. Without a
+// seed, each request makes a new token.
+type Seed []byte
+
+// mintFrom is [mint] for a token that is named after its kind.
+func mintFrom(seed Seed, token auth.Token) Minted {
+	minted := mint(token, string(token.Kind))
+	if seed != nil {
+		minted.Secret = auth.SecretFrom(seed)
+		minted.Hash = auth.Hash(minted.Secret)
+		minted.ID = uuid.NewSHA1(uuid.Nil, minted.Hash)
+	}
+	return minted
+}
+
 // nameAfter makes up a name for a token that was given none.
 func nameAfter(stem string) string {
 	return fmt.Sprintf("%.53s-%s", stem, strings.ToLower(rand.Text()[:10]))

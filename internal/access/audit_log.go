@@ -21,6 +21,8 @@ type AuditFilter struct {
 	// Pattern, unless zero, leaves out the entries about no stack too. Org does not.
 	Pattern stack.Pattern
 	Org     string
+	// Word, unless empty, leaves out the entries that do not have it in their stack's name, in any case.
+	Word string
 }
 
 // AuditLog yields the entries about the stacks that the caller is admin of. An admin of all also gets those about none.
@@ -67,7 +69,7 @@ func (s *Service) presentNames(
 		}
 		return map[uuid.UUID]stack.Name{row.ID: row.Name}, err
 	}
-	if filter.Pattern.All() && filter.Org == "" && caller.CanOn(audit.ReadAudit, stack.Pattern{}) {
+	if filter.Pattern.All() && filter.Org == "" && filter.Word == "" && caller.CanOn(audit.ReadAudit, stack.Pattern{}) {
 		return nil, nil
 	}
 	rows, err := registry.All(ctx, s.db)
@@ -81,7 +83,7 @@ func (s *Service) presentNames(
 func (f AuditFilter) shows(caller auth.Caller, entry audit.Entry, presentNames map[uuid.UUID]stack.Name) bool {
 	parts := strings.Split(entry.StackName, "/")
 	if len(parts) != 3 {
-		return f.Pattern.All() && caller.CanOn(audit.ReadAudit, stack.Pattern{})
+		return f.Pattern.All() && f.Word == "" && caller.CanOn(audit.ReadAudit, stack.Pattern{})
 	}
 	names := []stack.Name{{Org: parts[0], Project: parts[1], Stack: parts[2]}}
 	if present, exists := presentNames[entry.StackID]; exists && entry.StackID != uuid.Nil {
@@ -89,7 +91,8 @@ func (f AuditFilter) shows(caller auth.Caller, entry audit.Entry, presentNames m
 	}
 	isWanted := func(name stack.Name) bool {
 		isSelected := f.Stack != audit.Subject{} || f.Pattern.Matches(name)
-		return isSelected && (f.Org == "" || f.Org == name.Org) && caller.Can(audit.ReadAudit, name)
+		hasWord := strings.Contains(strings.ToLower(name.String()), strings.ToLower(f.Word))
+		return isSelected && hasWord && (f.Org == "" || f.Org == name.Org) && caller.Can(audit.ReadAudit, name)
 	}
 	return slices.ContainsFunc(names, isWanted)
 }

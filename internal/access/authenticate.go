@@ -25,6 +25,9 @@ func (s *Service) Authenticate(ctx context.Context, secret string, from audit.Ac
 	if err != nil {
 		return auth.Caller{}, s.countFailure(ctx, caller.Actor, err)
 	}
+	if caller.Credential().Kind == auth.Offered {
+		return caller, s.takeOffer(ctx, caller)
+	}
 	return caller, nil
 }
 

@@ -13,13 +13,13 @@ import (
 
 // BeginSignOn returns where to send a person's browser, and what the browser must keep until it comes back to callback.
 func (s *Service) BeginSignOn(
-	ctx context.Context, client identity.Client, callback string,
+	ctx context.Context, client identity.Client, callback string, prompt identity.Prompt,
 ) (string, identity.Attempt, error) {
 	now, err := s.db.Now(ctx)
 	if err != nil {
 		return "", identity.Attempt{}, err
 	}
-	return s.issuers.Begin(ctx, client, callback, now)
+	return s.issuers.Begin(ctx, client, callback, prompt, now)
 }
 
 // SignOn is a person's return from the identity provider.

@@ -12,6 +12,7 @@ import (
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/identity"
 	"github.com/statekeep/statekeep/internal/identity/identitytest"
 	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/storetest"
@@ -27,7 +28,7 @@ var (
 func visit(t *testing.T, s *servertest.Server, issuer *identitytest.Issuer, person identitytest.Claims) access.SignOn {
 	t.Helper()
 	signOn := access.SignOn{Client: issuer.Client(), Callback: s.URL + "/back"}
-	address, attempt, err := s.Store.Access.BeginSignOn(t.Context(), signOn.Client, signOn.Callback)
+	address, attempt, err := s.Store.Access.BeginSignOn(t.Context(), signOn.Client, signOn.Callback, identity.AsProviderLikes)
 	require.NoError(t, err)
 	issuer.SignInAs(person)
 	back, err := url.Parse(servertest.NewClient(t, address).Get("").Is(http.StatusFound).Header.Get("Location"))
@@ -59,9 +60,9 @@ func TestAPersonHasTheirOwnGrantsAndThoseOfTheirLatestGroups(t *testing.T) {
 			[]bool{ana.Can(audit.ReadState, shop), ana.Can(audit.WriteState, shop), ana.Can(audit.WriteState, net)})
 		require.Equal(t, "ana@example.com", s.Audit(audit.SignIn)[0].User)
 
-		_, err := s.Store.Access.CreateOwnToken(t.Context(), ana, "laptop", 31*24*time.Hour)
+		_, err := s.Store.Access.CreateOwnToken(t.Context(), ana, access.OwnToken{Note: "laptop", Lifetime: 31 * 24 * time.Hour})
 		require.ErrorIs(t, err, fault.Invalid)
-		laptop, err := s.Store.Access.CreateOwnToken(t.Context(), ana, "laptop", 48*time.Hour)
+		laptop, err := s.Store.Access.CreateOwnToken(t.Context(), ana, access.OwnToken{Note: "laptop", Lifetime: 48 * time.Hour})
 		require.NoError(t, err)
 		require.NoError(t, s.Store.Access.SignOut(t.Context(), ana))
 		s.Clock.Advance(24 * time.Hour)
@@ -114,10 +115,10 @@ func TestWhatIsMadeWithATokenEndsWithIt(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
 		ctx, service := t.Context(), s.Store.Access
 		chain := func(token string) (own, session access.Minted) {
-			first, err := service.SignIn(ctx, token, audit.Actor{})
-			own, err = service.CreateOwnToken(ctx, resume(t, s, first, err), "laptop", 48*time.Hour)
+			first, err := service.SignIn(ctx, token, nil, audit.Actor{})
+			own, err = service.CreateOwnToken(ctx, resume(t, s, first, err), access.OwnToken{Note: "laptop", Lifetime: 48 * time.Hour})
 			require.NoError(t, err)
-			session, err = service.SignIn(ctx, own.Secret, audit.Actor{})
+			session, err = service.SignIn(ctx, own.Secret, nil, audit.Actor{})
 			resume(t, s, session, err)
 			s.As(session.Secret).Get("/api/user").Fails(http.StatusUnauthorized, "not a token")
 			return own, session

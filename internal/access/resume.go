@@ -34,6 +34,40 @@ func (s *Service) ResumeTokens(ctx context.Context, caller auth.Caller, names []
 	return resumed, err
 }
 
+// A Suspended is a token or a trust rule that [Service.ResumeTokens] takes by its name.
+type Suspended struct{ Name, User, Note string }
+
+// Suspensions returns the suspended tokens and trust rules that the caller is admin of, without sessions and jobs.
+func (s *Service) Suspensions(ctx context.Context, caller auth.Caller) ([]Suspended, error) {
+	trusts, err := s.Trusts(ctx, caller)
+	if err != nil {
+		return nil, err
+	}
+	tokens, err := s.Tokens(ctx, caller)
+	if err != nil {
+		return nil, err
+	}
+	var suspended []Suspended
+	for _, trust := range trusts {
+		if trust.Suspended {
+			suspended = append(suspended, Suspended{Name: string(auth.TrustSubject(trust.Name)), Note: trust.Issuer})
+		}
+	}
+	for _, info := range tokens {
+		isLasting := !info.Expired && (info.Kind == auth.Machine || info.Kind == auth.Personal)
+		if info.Suspended && isLasting && mayResume(caller, info.Token, info.Grants) {
+			suspended = append(suspended, Suspended{Name: info.Name, User: info.User, Note: info.Note})
+		}
+	}
+	return suspended, nil
+}
+
+// mayResume asks for more than to have made a token: whoever revoked it may have outranked its maker.
+func mayResume(caller auth.Caller, token auth.Token, grants []auth.Grant) bool {
+	return caller.CanOn(audit.ResumeToken, stack.Pattern{}) ||
+		(!token.IsPersons() && administers(caller, audit.ResumeToken, grants))
+}
+
 type resumption struct {
 	store change.CurrentStore
 	names []string
@@ -94,10 +128,7 @@ func (r *resumption) planToken(ctx context.Context, token auth.Token) error {
 	if err != nil {
 		return err
 	}
-	// To have made a token is not enough: whoever revoked it may have outranked its maker.
-	isAdmin := r.store.Caller.CanOn(audit.ResumeToken, stack.Pattern{}) ||
-		(!token.IsPersons() && administers(r.store.Caller, audit.ResumeToken, grants))
-	isWanted, err := r.wants(token.Name, isAdmin)
+	isWanted, err := r.wants(token.Name, mayResume(r.store.Caller, token, grants))
 	if isWanted && token.Suspended {
 		r.resume(token)
 		r.resumed = append(r.resumed, token.Name)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/auth"
+	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/stack"
 )
@@ -19,10 +20,43 @@ type Revoked struct {
 	Warnings []string
 }
 
+// A RevocationPlan says what a revocation would end.
+type RevocationPlan struct {
+	Token auth.Token
+	// Dependants are the tokens and sessions that were made with Token, and are still good.
+	Dependants []auth.Token
+	// Locked are the stacks whose locks would be left behind.
+	Locked []stack.Name
+}
+
+// PlanRevocation changes nothing.
+func (s *Service) PlanRevocation(ctx context.Context, caller auth.Caller, name string) (RevocationPlan, error) {
+	now, err := s.db.Now(ctx)
+	if err != nil {
+		return RevocationPlan{}, err
+	}
+	token, err := findRevocable(ctx, s.db, caller, name)
+	if err := s.admit(ctx, err); err != nil {
+		return RevocationPlan{}, err
+	}
+	var edit auth.Edit
+	if err := edit.Revoke(ctx, s.db, token, now); err != nil {
+		return RevocationPlan{}, err
+	}
+	plan := RevocationPlan{Token: token}
+	for _, ended := range edit.Revoked() {
+		if ended.ID != token.ID && !ended.Expired(now) && !ended.IsInHandover() {
+			plan.Dependants = append(plan.Dependants, ended)
+		}
+	}
+	plan.Locked, err = s.lockedWith(ctx, edit.Revoked())
+	return plan, err
+}
+
 // RevokeToken ends a token at once, and with it the leases of the updates that it started.
 func (s *Service) RevokeToken(ctx context.Context, caller auth.Caller, name string) (Revoked, error) {
 	return s.revoke(ctx, caller, change.RevokeToken, func(store change.CurrentStore) (change.StoreChange, error) {
-		token, err := findRevocable(ctx, store, name)
+		token, err := findRevocable(ctx, store.Catalog, store.Caller, name)
 		if err != nil {
 			return change.StoreChange{}, err
 		}
@@ -32,16 +66,15 @@ func (s *Service) RevokeToken(ctx context.Context, caller auth.Caller, name stri
 	})
 }
 
-func findRevocable(ctx context.Context, store change.CurrentStore, name string) (auth.Token, error) {
-	caller := store.Caller
+func findRevocable(ctx context.Context, q catalog.Querier, caller auth.Caller, name string) (auth.Token, error) {
 	if err := checkManagesTokens(caller, audit.RevokeToken); err != nil {
 		return auth.Token{}, err
 	}
-	token, err := findStored(ctx, store.Catalog, name)
+	token, err := findStored(ctx, q, name)
 	if err != nil {
 		return token, err
 	}
-	grants, err := token.Grants(ctx, store.Catalog)
+	grants, err := token.Grants(ctx, q)
 	if err != nil {
 		return token, err
 	}
@@ -61,13 +94,22 @@ func (s *Service) revoke(
 		return Revoked{}, err
 	}
 	revoked := Revoked{Warnings: result.Warnings}
-	for _, token := range result.Change.Accounts.Revoked() {
+	ended := result.Change.Accounts.Revoked()
+	for _, token := range ended {
+		revoked.Tokens = append(revoked.Tokens, token.Name)
+	}
+	revoked.Locked, err = s.lockedWith(ctx, ended)
+	return revoked, err
+}
+
+func (s *Service) lockedWith(ctx context.Context, tokens []auth.Token) ([]stack.Name, error) {
+	var all []stack.Name
+	for _, token := range tokens {
 		locked, err := token.LockedStacks(ctx, s.db)
 		if err != nil {
-			return Revoked{}, err
+			return nil, err
 		}
-		revoked.Tokens = append(revoked.Tokens, token.Name)
-		revoked.Locked = append(revoked.Locked, locked...)
+		all = append(all, locked...)
 	}
-	return revoked, nil
+	return all, nil
 }

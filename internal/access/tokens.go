@@ -115,7 +115,7 @@ func (s *Service) Tokens(ctx context.Context, caller auth.Caller) ([]TokenInfo, 
 	}
 	var infos []TokenInfo
 	for _, token := range tokens {
-		if spent[token.ID] || token.Kind == auth.Code {
+		if spent[token.ID] || token.IsInHandover() {
 			continue
 		}
 		grants, err := token.Grants(ctx, s.db)

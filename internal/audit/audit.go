@@ -142,5 +142,17 @@ var reads = []Action{
 // changesNothing has the actions that are audited without a change.
 var changesNothing = slices.Concat(reads, []Action{BackUp, Drill, Verify, FailSignIn, Deny, DropDelivery})
 
+// changes has all other actions.
+var changes = []Action{
+	CreateStack, TagStack, PinVersion, RenameStack, DeleteStack, DeleteEmpty, UndeleteStack, PurgeStack, ImportState,
+	ImportProtected, RollBack, WriteState, KeepRefused, LockToPlan, Lock, Unlock, BreakOwnLock, BreakLock, Freeze,
+	Unfreeze, Protect, TripGuard, LiftHold, Accept, SetRule, RemoveRule, ChooseRetention, CreateUpdate, StartPreview,
+	StartUpdate, CompleteUpdate, CancelUpdate, ExpireUpdate, FoldUpdate, ImportHistory, Restore, Migrate,
+	UndoMigration, AddKey, RemoveKey, RotateKeys, Examine, Collect, Recover, Heal, Doubt, AcceptNames, SignIn,
+	SignOut, CreateToken, ListTokens, RotateToken, RevokeToken, ResumeToken, AddGrant, ListGrants, RemoveGrant,
+	AddTrust, ListTrust, RemoveTrust, AddWebhook, ListWebhooks, RemoveWebhook, PauseWebhook, ResumeWebhook,
+	TestWebhook, ReadAudit,
+}
+
 // IsChange reports whether the ledger keeps the entries of the action.
 func (a Action) IsChange() bool { return !slices.Contains(changesNothing, a) }

@@ -17,11 +17,15 @@ import (
 
 // A Query selects entries. What is left zero selects all.
 type Query struct {
-	User, Token string
+	// User is the name of a user or of a token, in any case.
+	User  string
+	Token string
 	// Stack, unless zero, selects the entries that have its name, and those of the stack with its ID under any name.
 	Stack Subject
 	// Action is a whole one, or the part before or after its dot.
 	Action string
+	// Among, unless empty, leaves out all other actions.
+	Among []Action
 	// Since is the first time to include, and Until the first to leave out.
 	Since, Until time.Time
 	NewestFirst  bool
@@ -88,11 +92,14 @@ func (q Query) statement(limit int) (statement string, args []any) {
 	if q.NewestFirst {
 		beyond, order = `(at, id) < (?, ?)`, `at DESC, id DESC`
 	}
-	action := Storable(q.Action)
-	where(q.User != "", `user_name = ?`, Storable(q.User))
+	user := Storable(q.User)
+	where(q.User != "", `(lower(user_name) IN (lower(?), lower(?)) OR lower(token_name) = lower(?))`,
+		user, "token:"+user, user)
 	where(q.Token != "", `token_name = ?`, Storable(q.Token))
+	action := Storable(q.Action)
 	where(q.Action != "", `(action = ? OR substr(action, 1, ?) = ? OR substr(action, length(action) - ?) = ?)`,
 		action, len(action)+1, action+".", len(action), "."+action)
+	where(len(q.Among) > 0, isAmong(q.Among))
 	for _, other := range changesNothing {
 		where(q.OnlyChanges, `action <> ?`, other)
 	}

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/statekeep/statekeep/internal/catalog"
@@ -37,10 +36,4 @@ func RemoveReads(ctx context.Context, db *catalog.DB, before time.Time) error {
 	return nil
 }
 
-var isRead = func() string {
-	quoted := make([]string, len(reads))
-	for i, action := range reads {
-		quoted[i] = "'" + string(action) + "'"
-	}
-	return "action IN (" + strings.Join(quoted, ", ") + ")"
-}()
+var isRead = isAmong(reads)

@@ -3,6 +3,7 @@ package auth
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/statekeep/statekeep/internal/audit"
@@ -18,8 +19,8 @@ func (c Caller) Check(action audit.Action, name stack.Name) error {
 	if c.Can(action, name) {
 		return nil
 	}
-	return c.Deny(action, name, "%s may not do %s on %s: that takes the role %s",
-		c.User, action, name, leastRoleFor(action))
+	cause := &denial{actor: c.Actor, action: action, name: name, lacking: string(leastRoleFor(action))}
+	return c.denyWith(cause, "%s may not do %s on %s: that takes the role %s", c.User, action, name, cause.lacking)
 }
 
 // CheckOn is [Caller.CanOn] as an error.
@@ -27,8 +28,10 @@ func (c Caller) CheckOn(action audit.Action, pattern stack.Pattern) error {
 	if c.CanOn(action, pattern) {
 		return nil
 	}
-	return c.Deny(action, stack.Name{}, "%s may not do %s on %s: that takes the role %s on all of it",
-		c.User, action, pattern.Shown(), leastRoleFor(action))
+	role := leastRoleFor(action)
+	cause := &denial{actor: c.Actor, action: action, lacking: fmt.Sprintf("%s on %s", role, pattern.Shown())}
+	return c.denyWith(cause, "%s may not do %s on %s: that takes the role %s on all of it",
+		c.User, action, pattern.Shown(), role)
 }
 
 // CheckSomewhere is [Caller.CanSomewhere] as an error.
@@ -36,8 +39,8 @@ func (c Caller) CheckSomewhere(action audit.Action) error {
 	if c.CanSomewhere(action) {
 		return nil
 	}
-	return c.Deny(action, stack.Name{}, "%s may not do %s: that takes the role %s",
-		c.User, action, leastRoleFor(action))
+	cause := &denial{actor: c.Actor, action: action, lacking: string(leastRoleFor(action))}
+	return c.denyWith(cause, "%s may not do %s: that takes the role %s", c.User, action, cause.lacking)
 }
 
 // CheckSignedIn is for what anyone may ask, because the answer has only what that caller may see.
@@ -50,7 +53,10 @@ func (c Caller) CheckSignedIn(action audit.Action) error {
 
 // Deny returns the error that denies the caller an action. name may be zero.
 func (c Caller) Deny(action audit.Action, name stack.Name, format string, args ...any) error {
-	cause := &denial{entry: audit.Entry{Actor: c.Actor, Action: audit.Deny, Detail: string(action)}, name: name}
+	return c.denyWith(&denial{actor: c.Actor, action: action, name: name}, format, args...)
+}
+
+func (c Caller) denyWith(cause *denial, format string, args ...any) error {
 	if c.expired {
 		return fault.Unauthenticated.Wrap(cause,
 			"the token %s expired at %s, and is now good only for finishing with the locks that it took",
@@ -62,14 +68,26 @@ func (c Caller) Deny(action audit.Action, name stack.Name, format string, args .
 	return fault.Forbidden.Wrap(cause, format, args...)
 }
 
-// A denial is the cause of an error from [Caller.Deny]. It carries the entry for the audit log.
+// A denial is the cause of an error from [Caller.Deny]. It has what the audit log says of that.
 type denial struct {
-	entry  audit.Entry
+	actor  audit.Actor
+	action audit.Action
 	name   stack.Name
-	logged bool
+	// lacking is the role that would have been enough, if there is one.
+	lacking string
+	logged  bool
 }
 
 func (*denial) Error() string { return "access denied" }
+
+// RoleLacking returns the role that a caller was denied an action for, in words. It reports false for any other error.
+func RoleLacking(err error) (string, bool) {
+	denied, isDenial := errors.AsType[*denial](err)
+	if !isDenial || denied.lacking == "" {
+		return "", false
+	}
+	return denied.lacking, true
+}
 
 // LogDenial returns err, after it has put any denial in err into the audit log, once. It must not be called inside a
 // transaction.
@@ -87,7 +105,7 @@ func LogDenial(ctx context.Context, db *catalog.DB, err error) error {
 
 // log adds the stack's ID, by which the entry follows a rename.
 func (d *denial) log(ctx context.Context, db *catalog.DB) error {
-	entry := d.entry
+	entry := audit.Entry{Actor: d.actor, Action: audit.Deny, Detail: string(d.action)}
 	if d.name != (stack.Name{}) {
 		row, _, err := registry.ByName(ctx, db, d.name)
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/base32"
 	"slices"
 	"strings"
 	"time"
@@ -23,6 +24,13 @@ const TokenPrefix = "stk_"
 // NewSecret returns 130 random bits as text.
 func NewSecret() string { return TokenPrefix + strings.ToLower(rand.Text()) }
 
+// SecretFrom returns the same secret for the same seed, which must be a secret itself.
+func SecretFrom(seed []byte) string {
+	const length = 26
+	sum := sha256.Sum256(seed)
+	return TokenPrefix + strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:length])
+}
+
 // Hash is all that is stored of a secret. Secrets are random, so a slow hash would add nothing.
 func Hash(secret string) []byte {
 	sum := sha256.Sum256([]byte(secret))
@@ -40,7 +48,11 @@ const (
 	Personal Kind = "personal" // acts as whoever made it
 	Session  Kind = "session"  // a browser's sign-in
 	Code     Kind = "code"     // what a browser hands to `terraform login`, to exchange for a personal token
+	Offered  Kind = "offered"  // what a browser hands to `pulumi login`, which becomes personal with its first use
 )
+
+// HandoverTime is how long a program has to take what a browser hands it. The program may have exited.
+const HandoverTime = 5 * time.Minute
 
 // A Token is all that is stored of one. Its JSON is stored format, in backups.
 type Token struct {
@@ -72,7 +84,15 @@ func (t Token) lastsAt(now time.Time) bool {
 }
 
 // Expired reports whether the token's time is up.
-func (t Token) Expired(now time.Time) bool { return !t.ExpiresAt.IsZero() && !now.Before(t.ExpiresAt) }
+func (t Token) Expired(now time.Time) bool {
+	if t.Kind == Offered && now.Sub(t.CreatedAt) >= HandoverTime {
+		return true
+	}
+	return !t.ExpiresAt.IsZero() && !now.Before(t.ExpiresAt)
+}
+
+// IsInHandover reports whether a browser has made the token for a program, which has not taken it yet.
+func (t Token) IsInHandover() bool { return t.Kind == Code || t.Kind == Offered }
 
 // CheckNotRevoked fails for a token that has been revoked.
 func (t Token) CheckNotRevoked() error {
@@ -83,7 +103,7 @@ func (t Token) CheckNotRevoked() error {
 }
 
 // IsOwned tells a token that acts as its maker from one that stands by itself.
-func (t Token) IsOwned() bool { return t.Kind == Personal || t.IsBrowsers() }
+func (t Token) IsOwned() bool { return t.Kind == Personal || t.Kind == Offered || t.IsBrowsers() }
 
 // IsBrowsers reports whether the token is good only for the step that it was made for, and not for a client.
 func (t Token) IsBrowsers() bool { return t.Kind == Session || t.Kind == Code }
@@ -154,10 +174,11 @@ func NoteUse(ctx context.Context, db *catalog.DB, token uuid.UUID) error {
 	return db.Exec(ctx, `UPDATE tokens SET last_used_at = $2 WHERE id = $1`, token, catalog.TxTime{})
 }
 
-// SpentTokens returns the jobs, sessions, codes and former secrets that had expired at a time, and hold no lock.
+// SpentTokens returns the tokens that had expired at a time and hold no lock, apart from machine and personal ones.
 func SpentTokens(ctx context.Context, q catalog.Querier, at time.Time) (map[uuid.UUID]bool, error) {
 	expired, err := catalog.Values[uuid.UUID](ctx, q,
-		`SELECT id FROM tokens WHERE kind IN ($1, $2, $3, $4) AND expires_at <= $5`, Job, Session, Code, Former, at)
+		`SELECT id FROM tokens WHERE kind IN ($1, $2, $3, $4, $5) AND expires_at <= $6`,
+		Job, Session, Code, Offered, Former, at)
 	if err != nil {
 		return nil, err
 	}

@@ -82,7 +82,9 @@ func (c *Committer) prepare(ctx context.Context, request Request) (*attempt, err
 			return nil, err
 		}
 	}
-	return &attempt{Request: request, rules: rules, policy: c.policy, id: uuid.New()}, nil
+	a := &attempt{Request: request, rules: rules, policy: c.policy}
+	a.identify(ctx)
+	return a, nil
 }
 
 // transact runs one transaction. It sets result before it commits, since the answer to that may be lost.

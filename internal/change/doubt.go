@@ -26,7 +26,7 @@ func raiseDoubt(ctx context.Context, tx *catalog.ChangeTx, by audit.Actor, doubt
 			continue // The earlier doubt reaches further back.
 		}
 		row.Doubt = doubt
-		if err := registry.SaveUnderItsName(ctx, tx, row); err != nil {
+		if err := registry.SaveAsListed(ctx, tx, row); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,9 @@ import (
 	"path"
 	"strings"
 
+	"github.com/stretchr/testify/require"
+
+	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/change"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/fault"
@@ -238,8 +241,12 @@ var clientOperations = map[change.Op]operation{
 		return func() answer { return answerOf(s.user.Browser().Submit("/sign-in", "token", s.token)) }
 	}},
 	change.SignOut: {"reader", func(s *scene) run {
-		browser := s.user.SignIn(s.token)
-		return func() answer { return answerOf(browser.Submit("/sign-out")) }
+		// The console tells whoever has no session any more that they are signed out, so it shows no refusal.
+		session, err := s.store.Access.SignIn(s.t.Context(), s.token, nil, audit.Actor{})
+		require.NoError(s.t, err)
+		caller, err := s.store.Access.AuthenticateSession(s.t.Context(), session.Secret, audit.Actor{})
+		require.NoError(s.t, err)
+		return func() answer { return resultOf(s.store.Access.SignOut(s.t.Context(), caller)) }
 	}},
 }
 

@@ -66,6 +66,8 @@ type attempt struct {
 	// id is the commit's, through all of its transactions. sent is set once one of them may have committed.
 	id   uuid.UUID
 	sent bool
+	// isKeyed is set if another request may have committed under the same ID.
+	isKeyed bool
 	// read is what the transaction read as it began.
 	read reading
 	// change is set once the use case has decided on a change to a stack.

@@ -79,12 +79,16 @@ func (c *Committer) begin(
 	ctx context.Context, a *attempt, viewing []catalog.Step, locking ...catalog.Step,
 ) (*catalog.ChangeTx, error) {
 	steps := append(slices.Clip(locking), auth.ReadingStamp(&a.read.stamp), registry.ReadingMoves(&a.read.moves))
-	if a.sent {
+	if a.sent || a.isKeyed {
 		steps = append(steps, ledger.ReadingReceipt(&a.read.isCommitted, a.id))
 	}
 	tx, err := c.db.BeginChange(ctx, append(steps, viewing...)...)
 	if err != nil {
 		return nil, err
+	}
+	if a.read.isCommitted && !a.sent {
+		tx.Rollback()
+		return nil, errRepeated
 	}
 	if a.read.isCommitted {
 		c.ledger.Witness(a.id, tx.Now, time.Time{})

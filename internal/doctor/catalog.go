@@ -22,8 +22,8 @@ func (d *Doctor) checkRuns(ctx context.Context, now time.Time, r *Report) (err e
 	if failure := r.Runs.Verify.Failure; failure != nil {
 		r.add(Verify, failed("verify", failure), "Run `statekeep verify`, and repair what it names.")
 	}
-	stacks, err := registry.Count(ctx, d.db)
-	if err != nil || stacks == 0 {
+	hasStacks, err := registry.HasStacks(ctx, d.db)
+	if err != nil || !hasStacks {
 		return err
 	}
 	d.checkBackups(r.Runs.Backup, r)

@@ -44,6 +44,11 @@ var Checks = []Check{
 // IsDanger tells a check whose findings could cost data from one whose findings only hold up deployments.
 func (c Check) IsDanger() bool { return c != OldLock && c != Doubt }
 
+// IsAboutBackups reports whether the check's findings bear on getting the store back from a backup.
+func (c Check) IsAboutBackups() bool {
+	return slices.Contains([]Check{OnlyKey, Backup, BackupPlace, Drill, Verify}, c)
+}
+
 // A Finding is something that is wrong.
 type Finding struct {
 	Check           Check

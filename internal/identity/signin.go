@@ -40,15 +40,29 @@ type Person struct {
 	Groups []string
 }
 
+// A Prompt says what the provider does with a person who is signed in there already.
+type Prompt string
+
+// Every provider has to know the prompt "login". Some refuse "select_account".
+const (
+	AsProviderLikes Prompt = ""
+	AskAgain        Prompt = "login"
+)
+
 // Begin starts the code flow with PKCE, and returns where to send the browser. It comes back to callback.
-func (i *Issuers) Begin(ctx context.Context, client Client, callback string, now time.Time) (string, Attempt, error) {
+func (i *Issuers) Begin(
+	ctx context.Context, client Client, callback string, prompt Prompt, now time.Time,
+) (string, Attempt, error) {
 	config, err := i.config(ctx, client, callback, now)
 	if err != nil {
 		return "", Attempt{}, err
 	}
 	attempt := Attempt{State: rand.Text(), Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier()}
-	challenge := oauth2.S256ChallengeOption(attempt.Verifier)
-	return config.AuthCodeURL(attempt.State, oidc.Nonce(attempt.Nonce), challenge), attempt, nil
+	options := []oauth2.AuthCodeOption{oidc.Nonce(attempt.Nonce), oauth2.S256ChallengeOption(attempt.Verifier)}
+	if prompt != AsProviderLikes {
+		options = append(options, oauth2.SetAuthURLParam("prompt", string(prompt)))
+	}
+	return config.AuthCodeURL(attempt.State, options...), attempt, nil
 }
 
 // Finish takes the query with which the browser came back.

@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/google/uuid"
+
 	"github.com/statekeep/statekeep/checkpoint"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/auth"
@@ -43,4 +45,24 @@ func (s *Service) Compare(ctx context.Context, caller auth.Caller, name stack.Na
 		return Comparison{}, err
 	}
 	return Comparison{From: from, To: to, Diff: checkpoint.Compare(inventories[0], inventories[1])}, nil
+}
+
+// CompareRefused returns what would change in the current state if a refused write took its place.
+func (s *Service) CompareRefused(
+	ctx context.Context, caller auth.Caller, name stack.Name, id uuid.UUID,
+) (checkpoint.Diff, error) {
+	refused := Which{Refused: id}
+	found, err := s.finder.FindToRead(ctx, caller, audit.CompareStates, lookup.Either(name), refused.String())
+	if err != nil {
+		return checkpoint.Diff{}, err
+	}
+	current, err := s.currentInventory(ctx, caller, found)
+	if err != nil {
+		return checkpoint.Diff{}, err
+	}
+	written, err := s.inventoryOf(ctx, caller, found, refused)
+	if err != nil {
+		return checkpoint.Diff{}, err
+	}
+	return checkpoint.Compare(current, written), nil
 }

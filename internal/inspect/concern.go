@@ -75,6 +75,21 @@ func readEvidence(ctx context.Context, q catalog.Querier, now time.Time, lockOve
 	return e, err
 }
 
+// troubled returns every stack that has a concern, by its ID.
+func (e evidence) troubled(ctx context.Context, q catalog.Querier) (map[uuid.UUID]Triaged, error) {
+	suspects, err := e.suspects(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	troubled := map[uuid.UUID]Triaged{}
+	for _, row := range suspects {
+		if concerns := e.concerns(row); len(concerns) > 0 {
+			troubled[row.ID] = Triaged{Stack: e.stackOf(row), Concerns: concerns}
+		}
+	}
+	return troubled, nil
+}
+
 // suspects returns the stacks that could have a concern, some of them twice. It reads no other rows.
 func (e evidence) suspects(ctx context.Context, q catalog.Querier) ([]stack.Row, error) {
 	suspects, err := registry.RestrictedOrUnclean(ctx, q)

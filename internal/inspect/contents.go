@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/statekeep/statekeep/checkpoint"
+	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/lookup"
@@ -21,22 +22,15 @@ type Contents struct {
 	Opaque string
 }
 
-// Contents looks into a version, or for 0 into the current state. With a text, the tree is a list of the resources that
-// have the text.
+// Contents looks into a state. With a text, the tree is a list of the resources that have the text.
 func (s *Service) Contents(
-	ctx context.Context, caller auth.Caller, name stack.Name, number int, text string,
+	ctx context.Context, caller auth.Caller, name stack.Name, which Which, text string,
 ) (Contents, error) {
-	detail := Which{Version: number}.String()
-	found, err := s.finder.FindToRead(ctx, caller, audit.ViewState, lookup.Either(name), detail)
+	found, err := s.finder.FindToRead(ctx, caller, audit.ViewState, lookup.Either(name), which.String())
 	if err != nil {
 		return Contents{}, err
 	}
-	var inventory checkpoint.Inventory
-	if number == 0 {
-		inventory, err = s.currentInventory(ctx, caller, found)
-	} else {
-		inventory, err = s.states.InventoryAt(ctx, caller, found, number)
-	}
+	inventory, err := s.inventoryOf(ctx, caller, found, which)
 	if err != nil {
 		return Contents{}, err
 	}
@@ -50,6 +44,22 @@ func (s *Service) Contents(
 		contents.Tree = append(contents.Tree, match.Node)
 	}
 	return contents, nil
+}
+
+func (s *Service) inventoryOf(
+	ctx context.Context, caller auth.Caller, of lookup.Stack, which Which,
+) (checkpoint.Inventory, error) {
+	if which == (Which{}) {
+		return s.currentInventory(ctx, caller, of)
+	}
+	version, err := s.pick(ctx, of, which)
+	if err != nil {
+		return checkpoint.Inventory{}, err
+	}
+	if version.Kind == history.KindJournal {
+		return checkpoint.Inventory{Opaque: "this is a journal that was set aside, and no state"}, nil
+	}
+	return s.states.Inventory(ctx, caller, of, version)
 }
 
 // currentInventory includes what a running update has saved.

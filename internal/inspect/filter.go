@@ -31,10 +31,13 @@ type Filter struct {
 // A Status is something that a listing says of a stack.
 type Status string
 
+// InDoubt is the status of a stack that doubt holds.
+const InDoubt Status = "in-doubt"
+
 var statuses = map[Status]func(lookup.Stack) bool{
 	"held":      lookup.Stack.Held,
 	"flagged":   func(s lookup.Stack) bool { return s.Flagged != nil },
-	"in-doubt":  func(s lookup.Stack) bool { return !s.Doubt.IsZero() },
+	InDoubt:     func(s lookup.Stack) bool { return !s.Doubt.IsZero() },
 	"frozen":    lookup.Stack.IsFrozen,
 	"locked":    func(s lookup.Stack) bool { return s.Lock != nil },
 	"protected": lookup.Stack.IsProtected,

@@ -38,6 +38,7 @@ type Service struct {
 	lockOverdue time.Duration
 	// lastReferences is what the last look for dependents found.
 	lastReferences atomic.Pointer[referencesByHead]
+	lastDirectory  atomic.Pointer[directory]
 }
 
 // New returns the service.

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/statekeep/statekeep/encryption"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/auth"
@@ -86,6 +88,20 @@ func (s *Service) DeletedStacks(ctx context.Context, caller auth.Caller, filter 
 		return !row.Deleted() || !filter.matchesRow(row) || !caller.Can(audit.ViewStack, row.Name)
 	}))
 	return filter.narrow(listing), err
+}
+
+// PresentNames returns what some stacks are called now. It leaves out those that are deleted or hidden from the caller.
+func (s *Service) PresentNames(
+	ctx context.Context, caller auth.Caller, ids []uuid.UUID,
+) (map[uuid.UUID]stack.Name, error) {
+	rows, err := registry.ByIDs(ctx, s.db, ids)
+	names := map[uuid.UUID]stack.Name{}
+	for _, row := range rows {
+		if !row.Deleted() && caller.Can(audit.ViewStack, row.Name) {
+			names[row.ID] = row.Name
+		}
+	}
+	return names, err
 }
 
 // Orgs returns the default org, and the orgs that the caller's grants reach. An org exists once a grant names it, or it

@@ -29,6 +29,8 @@ type Run struct {
 	Log []pulumistate.LogEntry
 	// LogDamage says why there is no log, which is no reason to hide the rest.
 	LogDamage error
+	// HolderIsRevoked is as in a [Timeline].
+	HolderIsRevoked bool
 
 	progress progress
 }
@@ -103,6 +105,10 @@ func readRun(ctx context.Context, q catalog.Querier, of lookup.Stack, update str
 		if err != nil {
 			return Run{}, err
 		}
+	}
+	run.HolderIsRevoked, err = holderIsRevoked(ctx, q, of)
+	if err != nil {
+		return Run{}, err
 	}
 	previous, exists, err := history.Newest(ctx, q, of.Keys, run.Number-1)
 	if exists {

@@ -20,6 +20,8 @@ type Timeline struct {
 	Before *history.Version
 	// Refused are all the writes that were kept aside.
 	Refused []history.Version
+	// HolderIsRevoked is set if the stack is locked by a token that can save no more.
+	HolderIsRevoked bool
 }
 
 // Timeline returns up to limit versions, which must be at least 1, after passing over skip of them.
@@ -61,6 +63,10 @@ func readTimeline(ctx context.Context, q catalog.Querier, of lookup.Stack, skip,
 		return Timeline{}, err
 	}
 	t := Timeline{Stack: of}
+	t.HolderIsRevoked, err = holderIsRevoked(ctx, q, of)
+	if err != nil {
+		return Timeline{}, err
+	}
 	if running != nil && skip > 0 {
 		skip--
 	} else if running != nil {
@@ -83,6 +89,14 @@ func readTimeline(ctx context.Context, q catalog.Querier, of lookup.Stack, skip,
 	t.Versions = append(t.Versions, stored...)
 	t.Refused, err = history.ListRefused(ctx, q, of.Keys)
 	return t, err
+}
+
+func holderIsRevoked(ctx context.Context, q catalog.Querier, of lookup.Stack) (bool, error) {
+	if of.Lock == nil {
+		return false, nil
+	}
+	token, _, err := auth.TokenByID(ctx, q, of.Lock.Token)
+	return !token.RevokedAt.IsZero(), err
 }
 
 // Older returns the newest version that is kept from before one of Versions, or nil.

@@ -1,10 +1,8 @@
 package inspect
 
 import (
-	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/google/uuid"
 
@@ -13,25 +11,32 @@ import (
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/lookup"
 	"github.com/statekeep/statekeep/internal/registry"
-	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // A TriageQuery selects the stacks that have each word of Text in their name, tool or tags.
 type TriageQuery struct {
 	Text string
-	// Enough is how many stacks without a concern are wanted.
-	Enough int
+	// Only, unless empty, leaves out the stacks without that concern.
+	Only Concern
+	// Page counts from 1. For one that does not exist, the nearest is returned.
+	Page, PageSize int
 }
 
-// A Triage is every stack that has a concern, the most urgent first, and the first of the rest by name.
+// A Triage is one page of stacks. Those with a concern come first, by urgency, and the rest follow by name.
 type Triage struct {
-	Troubled, Sound []lookup.Stack
-	// Concerns has those of each troubled stack, by its ID, the most urgent first.
-	Concerns map[uuid.UUID][]Concern
-	// MoreSound counts the stacks that Sound leaves out.
-	MoreSound int
+	Stacks             []Triaged
+	Page, Pages, Total int
+	// Counts has the number of stacks with each concern, whatever the query's Only.
+	Counts map[Concern]int
 	// Doubt is the store's about the names that it does not know.
 	Doubt NameDoubt
+}
+
+// Triaged is a stack with its concerns, the most urgent first.
+type Triaged struct {
+	lookup.Stack
+
+	Concerns []Concern
 }
 
 // Triage sorts the stacks that the caller may read.
@@ -49,7 +54,11 @@ func (s *Service) Triage(ctx context.Context, caller auth.Caller, query TriageQu
 		if err != nil {
 			return Triage{}, err
 		}
-		return triage(ctx, q, caller, query, evidence)
+		directory, err := s.directory(ctx, q)
+		if err != nil {
+			return Triage{}, err
+		}
+		return triage(ctx, q, directory.find(caller, query.Text), query, evidence)
 	})
 	if err != nil {
 		return Triage{}, err
@@ -57,72 +66,56 @@ func (s *Service) Triage(ctx context.Context, caller auth.Caller, query TriageQu
 	return sorted, s.finder.FlushAt(ctx, takeover)
 }
 
-func triage(ctx context.Context, q catalog.Querier, caller auth.Caller, query TriageQuery, e evidence) (Triage, error) {
-	words := strings.Fields(strings.ToLower(query.Text))
-	suspects, err := e.suspects(ctx, q)
+// triage reads the rows of only the stacks that may have a concern, and of those on the page.
+func triage(ctx context.Context, q catalog.Querier, found []uuid.UUID, query TriageQuery, e evidence) (Triage, error) {
+	allTroubled, err := e.troubled(ctx, q)
 	if err != nil {
 		return Triage{}, err
 	}
-	doubt, err := registry.ReadDoubt(ctx, q)
-	if err != nil {
-		return Triage{}, err
-	}
-	t := Triage{Concerns: map[uuid.UUID][]Concern{}, Doubt: doubt}
-	for _, row := range suspects {
-		isWanted := caller.Can(audit.ViewStack, row.Name) && mentions(row, words)
-		concerns := e.concerns(row)
-		if isWanted && len(concerns) > 0 && t.Concerns[row.ID] == nil {
-			t.Troubled = append(t.Troubled, e.stackOf(row))
-			t.Concerns[row.ID] = concerns
+	troubled, sound := sortByUrgency(found, allTroubled)
+	t := Triage{Counts: map[Concern]int{}}
+	for _, triaged := range troubled {
+		for _, concern := range triaged.Concerns {
+			t.Counts[concern]++
 		}
 	}
-	urgency := func(s lookup.Stack) int { return slices.Index(Concerns, t.Concerns[s.ID][0]) }
-	slices.SortFunc(t.Troubled, func(a, b lookup.Stack) int {
-		return cmp.Or(urgency(a)-urgency(b), a.Name.Compare(b.Name))
-	})
+	if query.Only != "" {
+		troubled = slices.DeleteFunc(troubled, func(s Triaged) bool { return !slices.Contains(s.Concerns, query.Only) })
+		sound = nil
+	}
+	t.Total = len(troubled) + len(sound)
+	t.Pages = max(1, (t.Total+query.PageSize-1)/query.PageSize)
+	t.Page = min(max(1, query.Page), t.Pages)
 
-	count, err := registry.Count(ctx, q)
-	if err != nil {
-		return Triage{}, err
-	}
-	seesAll, err := seesEveryOrg(ctx, q, caller)
-	if err != nil {
-		return Triage{}, err
-	}
-	// Only a search, or a caller who may not see everything, needs all rows in order to count.
-	limit := count
-	if len(words) == 0 && seesAll {
-		limit = min(count, query.Enough+len(t.Troubled))
-	}
-	rows, err := readable(ctx, q, caller, registry.Query{Limit: limit})
+	skip := (t.Page - 1) * query.PageSize
+	t.Stacks = window(troubled, skip, query.PageSize)
+	rows, err := registry.ByIDs(ctx, q, window(sound, max(0, skip-len(troubled)), query.PageSize-len(t.Stacks)))
 	if err != nil {
 		return Triage{}, err
 	}
 	for _, row := range rows {
-		if t.Concerns[row.ID] == nil && mentions(row, words) {
-			t.Sound = append(t.Sound, e.stackOf(row))
+		t.Stacks = append(t.Stacks, Triaged{Stack: e.stackOf(row)})
+	}
+	t.Doubt, err = registry.ReadDoubt(ctx, q)
+	return t, err
+}
+
+// sortByUrgency keeps the order of found among equals, and reuses its memory.
+func sortByUrgency(found []uuid.UUID, allTroubled map[uuid.UUID]Triaged) (troubled []Triaged, sound []uuid.UUID) {
+	sound = found[:0]
+	for _, id := range found {
+		if triaged, isTroubled := allTroubled[id]; isTroubled {
+			troubled = append(troubled, triaged)
+		} else {
+			sound = append(sound, id)
 		}
 	}
-	if limit < count {
-		t.MoreSound = count - len(t.Troubled) - len(t.Sound)
-	}
-	return t, nil
+	urgency := func(s Triaged) int { return slices.Index(Concerns, s.Concerns[0]) }
+	slices.SortStableFunc(troubled, func(a, b Triaged) int { return urgency(a) - urgency(b) })
+	return troubled, sound
 }
 
-func seesEveryOrg(ctx context.Context, q catalog.Querier, caller auth.Caller) (bool, error) {
-	orgs, err := registry.Orgs(ctx, q)
-	isHidden := func(org string) bool { return !caller.CanOn(audit.ViewStack, stack.WholeOrg(org)) }
-	return !slices.ContainsFunc(orgs, isHidden), err
-}
-
-func mentions(row stack.Row, words []string) bool {
-	if len(words) == 0 {
-		return true
-	}
-	about := []string{row.Name.String(), string(row.Tool)}
-	for name, value := range row.Tags {
-		about = append(about, name+"="+value)
-	}
-	text := strings.ToLower(strings.Join(about, " "))
-	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
+func window[T any](all []T, skip, limit int) []T {
+	rest := all[min(skip, len(all)):]
+	return rest[:min(limit, len(rest))]
 }

@@ -39,3 +39,20 @@ func Parse(text string) (time.Duration, error) {
 	}
 	return time.Duration(days) * Day, nil
 }
+
+// ParseMoment reads a date, a time, or how long before now. One without a zone is in UTC.
+func ParseMoment(text string, now time.Time) (time.Time, error) {
+	ago, err := Parse(text)
+	if err == nil && ago >= 0 {
+		return now.Add(-ago), nil
+	}
+	layouts := []string{
+		time.RFC3339, time.DateTime + "Z07:00", time.DateTime + " UTC", time.DateTime, "2006-01-02 15:04", time.DateOnly,
+	}
+	for _, layout := range layouts {
+		if parsed, err := time.Parse(layout, text); err == nil {
+			return parsed, nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("%.50q is not a time such as 2026-01-31, 2026-01-31T08:00:00Z or 36h", text)
+}

@@ -59,12 +59,12 @@ func Purge(ctx context.Context, tx *catalog.ChangeTx, id uuid.UUID) error {
 
 func (s *Stack) applyRow(ctx context.Context, tx *catalog.ChangeTx, known Known) error {
 	switch was := known.Was; {
-	case was == nil, was.Row.Name != s.Row.Name, was.Row.Deleted():
+	case was == nil, !registry.IsListedAlike(was.Row, s.Row):
 		return registry.Save(ctx, tx, s.Row)
 	case reflect.DeepEqual(was.Row, s.Row):
 		return nil
 	}
-	return registry.SaveUnderItsName(ctx, tx, s.Row)
+	return registry.SaveAsListed(ctx, tx, s.Row)
 }
 
 func (s *Stack) applyKeys(ctx context.Context, tx *catalog.ChangeTx, known Known) error {

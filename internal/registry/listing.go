@@ -39,11 +39,10 @@ func List(ctx context.Context, q catalog.Querier, query Query) ([]stack.Row, err
 	return catalog.All(ctx, q, StackFields, statement, args...)
 }
 
-// Count counts the stacks that are not deleted.
-func Count(ctx context.Context, q catalog.Querier) (int, error) {
-	count, _, err := catalog.Value[int](ctx, q,
-		`SELECT (SELECT COUNT(*) FROM stacks) - (SELECT COUNT(*) FROM stacks WHERE deleted_at IS NOT NULL)`)
-	return count, err
+// HasStacks reports whether there is a stack that is not deleted.
+func HasStacks(ctx context.Context, q catalog.Querier) (bool, error) {
+	_, found, err := catalog.Value[string](ctx, q, `SELECT org FROM stacks WHERE deleted_at IS NULL LIMIT 1`)
+	return found, err
 }
 
 // Orgs returns every org that has a stack. It jumps from each org to the next, where DISTINCT would read every stack.

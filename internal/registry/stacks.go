@@ -107,11 +107,15 @@ func Save(ctx context.Context, tx *catalog.ChangeTx, r stack.Row) error {
 		// The Pulumi CLI looks for "already exists".
 		return fault.Conflict.Wrap(ErrNameTaken, "stack %s already exists", r.Name)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return restampDirectory(ctx, tx)
 }
 
-// SaveUnderItsName is [Save] for a row whose name cannot be taken. It spares a round trip.
-func SaveUnderItsName(ctx context.Context, tx *catalog.ChangeTx, r stack.Row) error {
+// SaveAsListed is [Save] for a row whose entry in the directory stays as it is. It spares a round trip, and touches no
+// row that other stacks share.
+func SaveAsListed(ctx context.Context, tx *catalog.ChangeTx, r stack.Row) error {
 	return tx.Later(ctx, saving(r))
 }
 
@@ -131,10 +135,16 @@ func saving(r stack.Row) catalog.Step {
 
 // Purge removes a stack's row, and with it the rows that other packages keep for the stack.
 func Purge(ctx context.Context, tx *catalog.ChangeTx, id uuid.UUID) error {
-	return tx.Exec(ctx, `DELETE FROM stacks WHERE id = $1`, id)
+	if err := tx.Exec(ctx, `DELETE FROM stacks WHERE id = $1`, id); err != nil {
+		return err
+	}
+	return restampDirectory(ctx, tx)
 }
 
 // FreeAllNames marks every stack deleted, so that a recovery can hand out the names again in any order.
 func FreeAllNames(ctx context.Context, tx *catalog.ChangeTx) error {
-	return tx.Exec(ctx, `UPDATE stacks SET deleted_at = $1 WHERE deleted_at IS NULL`, tx.Now)
+	if err := tx.Exec(ctx, `UPDATE stacks SET deleted_at = $1 WHERE deleted_at IS NULL`, tx.Now); err != nil {
+		return err
+	}
+	return restampDirectory(ctx, tx)
 }

@@ -46,6 +46,9 @@ func (p Pattern) Name() (Name, bool) {
 // WholeOrg selects every stack of an org.
 func WholeOrg(org string) Pattern { return Pattern{org + "/*/*"} }
 
+// WholeProject selects every stack of a project.
+func WholeProject(org, project string) Pattern { return Pattern{org + "/" + project + "/*"} }
+
 // Matches reports whether the pattern selects the name.
 func (p Pattern) Matches(name Name) bool { return p.All() || covers(p.text, name.String()) }
 

@@ -1,10 +1,12 @@
 package stack
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"strings"
 	"time"
 
+	"github.com/statekeep/statekeep/checkpoint/rawjson"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/line"
 )
@@ -43,6 +45,11 @@ type Interruption struct {
 // Held reports whether the guard, doubt, an interrupted run or a collision holds the stack.
 func (r Restrictions) Held() bool {
 	return r.Hold != nil || !r.Doubt.IsZero() || r.Interrupted != nil || r.Collision != nil
+}
+
+// RestrictionsDigest changes with the stack's restrictions, and differs from that of any other stack.
+func (r Row) RestrictionsDigest() string {
+	return fmt.Sprintf("%.16x", sha256.Sum256(append(r.ID[:], rawjson.Encode(r.Restrictions)...)))
 }
 
 // ExplainHolds says why the stack is held. It is empty for a stack that is not.

@@ -19,6 +19,9 @@ import (
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
+// ErrNameTaken is the cause of the conflict when another stack has the name that a deleted one wants back.
+var ErrNameTaken = registry.ErrNameTaken
+
 // A DeletedRef names a deleted stack of either tool. The ID is needed where several had that name.
 type DeletedRef struct {
 	Name stack.Name
@@ -36,7 +39,7 @@ func (s *Service) Undelete(
 	}
 	result, err := s.undelete(ctx, caller, ref, as)
 	if errors.Is(err, registry.ErrNameTaken) {
-		return lookup.Stack{}, fault.Conflict.Errorf(
+		return lookup.Stack{}, fault.Conflict.Wrap(ErrNameTaken,
 			"another stack is called %s now: give this one another name, as with `statekeep undelete --as`", as)
 	}
 	return result.After, err

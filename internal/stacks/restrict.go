@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -17,13 +18,37 @@ import (
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
+// Seen is what a person was shown of a stack before confirming a change. The change is refused if the stack no longer
+// stands so. What is left zero is not checked.
+type Seen struct {
+	// Restrictions is from [stack.Row.RestrictionsDigest].
+	Restrictions string
+	Head         uuid.UUID
+}
+
+func (s Seen) check(current change.Current) error {
+	switch {
+	case s.Head != uuid.Nil && s.Head != current.Head.ID:
+		return fault.Conflict.Errorf("stack %s is now at version %d, so nothing was changed: look at that one",
+			current.Name, current.Head.Number)
+	case s.Restrictions != "" && s.Restrictions != current.RestrictionsDigest():
+		return fault.Conflict.Errorf(
+			"the holds or the freeze of stack %s have changed meanwhile, so nothing was changed: look at them again",
+			current.Name)
+	}
+	return nil
+}
+
 // Freeze stops new writers, and shows them the reason. A writer that holds the lock may finish, since it has to save
 // what it did.
 func (s *Service) Freeze(
-	ctx context.Context, caller auth.Caller, name stack.Name, reason string,
+	ctx context.Context, caller auth.Caller, name stack.Name, reason string, seen Seen,
 ) (lookup.Stack, error) {
 	reason = strings.TrimSpace(reason)
 	freezing := func(current change.Current) (change.Change, error) {
+		if err := seen.check(current); err != nil {
+			return change.Change{}, err
+		}
 		row := current.Clone()
 		row.Freeze = &stack.Freeze{User: caller.User, Since: current.Now, Reason: current.SealFreezeReason(reason)}
 		return change.Change{Row: row}, stack.ValidateFreezeReason(reason)
@@ -33,8 +58,11 @@ func (s *Service) Freeze(
 }
 
 // Unfreeze ends the stack's own freeze, if it has one. It fails if only a standing rule freezes the stack.
-func (s *Service) Unfreeze(ctx context.Context, caller auth.Caller, name stack.Name) (lookup.Stack, error) {
+func (s *Service) Unfreeze(ctx context.Context, caller auth.Caller, name stack.Name, seen Seen) (lookup.Stack, error) {
 	unfreezing := func(current change.Current) (change.Change, error) {
+		if err := seen.check(current); err != nil {
+			return change.Change{}, err
+		}
 		if current.Freeze == nil && current.IsFrozen() {
 			return change.Change{}, current.CheckNotFrozen()
 		}
@@ -66,8 +94,7 @@ func (s *Service) SetProtected(
 type Acceptance struct {
 	// DoubtOnly leaves the guard's alarm and the other holds in place.
 	DoubtOnly bool
-	// Seen, unless nil, is the ID of the head that the caller judged. No other head is accepted.
-	Seen uuid.UUID
+	Seen      Seen
 }
 
 // Accepted is a stack after an acceptance, with the holds and the alarm that were lifted.
@@ -93,10 +120,8 @@ func (s *Service) Accept(ctx context.Context, caller auth.Caller, name stack.Nam
 }
 
 func (a Acceptance) decide(current change.Current) (change.Change, error) {
-	if a.Seen != uuid.Nil && a.Seen != current.Head.ID {
-		return change.Change{}, fault.Conflict.Errorf(
-			"stack %s is now at version %d, so nothing was accepted: look at that one",
-			current.Name, current.Head.Number)
+	if err := a.Seen.check(current); err != nil {
+		return change.Change{}, err
 	}
 	row := current.Clone()
 	row.Doubt = stack.Doubt{}
@@ -110,9 +135,10 @@ func (a Acceptance) decide(current change.Current) (change.Change, error) {
 }
 
 // AcceptNames ends the store's doubt about the names of a pattern that it does not know: they have had no stack, or
-// will get theirs anew. It reports whether any was in doubt, and returns the doubt that is left.
+// will get theirs anew. seen, unless zero, is the time of the doubt that the caller judged. It reports whether any name
+// was in doubt, and returns the doubt that is left.
 func (s *Service) AcceptNames(
-	ctx context.Context, caller auth.Caller, pattern stack.Pattern,
+	ctx context.Context, caller auth.Caller, pattern stack.Pattern, seen time.Time,
 ) (bool, registry.Doubt, error) {
 	var left registry.Doubt
 	decide := func(store change.CurrentStore) (_ change.StoreChange, err error) {
@@ -122,6 +148,10 @@ func (s *Service) AcceptNames(
 		left, err = registry.ReadDoubt(ctx, store.Catalog)
 		if err != nil || !left.Touches(pattern) {
 			return change.StoreChange{}, err
+		}
+		if !seen.IsZero() && !seen.Equal(left.Doubt.AsOf) {
+			return change.StoreChange{}, fault.Conflict.Errorf(
+				"the store has come into doubt anew, so nothing was accepted: %s", left.Doubt.Reason())
 		}
 		left = left.Accept(pattern)
 		return change.StoreChange{Doubt: new(left), Detail: pattern.Shown()}, nil

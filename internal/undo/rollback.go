@@ -41,8 +41,12 @@ type RollbackPlan struct {
 	Displaced int
 	// Needless is set if the state would stay as it is. Such a rollback is refused.
 	Needless bool
+	// IsInvisible is set if the rollback would add a version, and do nothing else that anyone could notice.
+	IsInvisible bool
 	// LiftsHold is also set where the alarm that would end holds nothing.
 	LiftsHold bool
+	// Trip is set if the version to go back to is itself one that tripped the guard.
+	Trip *history.Trip
 }
 
 // A reversal is a rollback that is ready to commit.
@@ -76,10 +80,28 @@ func (s *Service) PlanRollback(
 		Diff:    checkpoint.Compare(r.current, r.inventory),
 		Orphans: checkpoint.Orphans(r.current, r.inventory),
 	}
+	isSame := len(plan.Diff.Resources)+len(plan.Diff.Outputs) == 0 && plan.Diff.Opaque == ""
+	// A head with a flag may be unsound in ways that no diff shows.
+	plan.IsInvisible = isSame && !found.Head.Unclean && !plan.LiftsHold && len(r.warnings) == 0
 	if request.OnlyMissing {
 		plan.noteGap(checkpoint.GapBetween(r.earlier, r.current))
 	}
+	earlier, err := s.states.Version(ctx, found, request.To)
+	if err != nil {
+		return RollbackPlan{}, err
+	}
+	plan.Trip = earlier.Trip
 	return plan, nil
+}
+
+// AllWarnings starts with one for whoever names the bad version, and means to undo it.
+func (p *RollbackPlan) AllWarnings() []string {
+	if p.Trip == nil {
+		return p.Warnings
+	}
+	tripped := fmt.Sprintf("That version is the one that tripped the guard: it %s. "+
+		"To undo the loss, roll back to version %d instead.", p.Trip.Loss, p.Trip.Pinned)
+	return append([]string{tripped}, p.Warnings...)
 }
 
 // noteGap names what is not put back.
@@ -132,8 +154,16 @@ func (s *Service) Rollback(
 		}
 		r.version.Kind = history.KindRollback
 		r.version.Program.Message = request.message(reason)
+		r.detail = request.detail()
 		return s.commit(ctx, change.RollBack, t, r.draft)
 	})
+}
+
+func (r Rollback) detail() string {
+	if r.OnlyMissing {
+		return fmt.Sprintf("which puts back what was missing from version %d", r.To)
+	}
+	return fmt.Sprintf("which has the state of version %d", r.To)
 }
 
 func (r Rollback) message(reason string) string {

@@ -66,6 +66,8 @@ type draft struct {
 	version   history.Version
 	// restored is zero unless the state is from a backup.
 	restored stack.Doubt
+	// detail follows the new version's number in the audit log.
+	detail string
 }
 
 // pulumiDraft takes the stack of this store whose key opens the state's secrets, where that is known already.
@@ -106,7 +108,7 @@ func (s *Service) commit(ctx context.Context, op change.Op, t target, d draft) (
 	}
 	request := change.Request{Op: op, By: t.caller, Stack: t.Stack}
 	result, err := s.committer.Commit(ctx, request, func(current change.Current) (change.Change, error) {
-		decided := change.Change{Next: &version, Verdict: verdict, Upload: upload}
+		decided := change.Change{Next: &version, Verdict: verdict, Upload: upload, Detail: d.detail}
 		if !d.restored.IsZero() {
 			decided.Action = audit.Restore
 			decided.Row = current.Clone()

@@ -2,6 +2,7 @@ package api
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/stack"
@@ -50,7 +51,7 @@ func (a adapter) acceptNames(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	accepted, left, err := a.Stacks.AcceptNames(x.Context(), x.Caller, pattern)
+	accepted, left, err := a.Stacks.AcceptNames(x.Context(), x.Caller, pattern, time.Time{})
 	if err != nil {
 		return err
 	}
@@ -62,7 +63,7 @@ func (a adapter) freeze(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	frozen, err := a.Stacks.Freeze(x.Context(), x.Caller, x.StackName(), request.Reason)
+	frozen, err := a.Stacks.Freeze(x.Context(), x.Caller, x.StackName(), request.Reason, stacks.Seen{})
 	if err != nil {
 		return err
 	}
@@ -70,7 +71,7 @@ func (a adapter) freeze(x *web.Exchange) error {
 }
 
 func (a adapter) unfreeze(x *web.Exchange) error {
-	unfrozen, err := a.Stacks.Unfreeze(x.Context(), x.Caller, x.StackName())
+	unfrozen, err := a.Stacks.Unfreeze(x.Context(), x.Caller, x.StackName(), stacks.Seen{})
 	if err != nil {
 		return err
 	}

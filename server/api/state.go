@@ -69,7 +69,7 @@ func (a adapter) planRollback(x *web.Exchange) error {
 		OnlyMissing: onlyMissing,
 		Diff:        diffOf(plan.Diff),
 		Unmanaged:   convert(plan.Orphans, orphanOf),
-		Warnings:    plan.Warnings,
+		Warnings:    plan.AllWarnings(),
 		Displaced:   plan.Displaced,
 		Needless:    plan.Needless,
 		LiftsHold:   plan.LiftsHold,

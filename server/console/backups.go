@@ -1,8 +1,15 @@
 package console
 
 import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/statekeep/statekeep/export/backup"
+	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/doctor"
 	"github.com/statekeep/statekeep/internal/outcome"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 // A runCard is how one kind of upkeep stands.
@@ -12,20 +19,70 @@ type runCard struct {
 }
 
 type backupsView struct {
-	Cards []runCard
-	doctor.Report
+	Cards    []runCard
+	Findings []doctor.Finding
+	// Backups is nil where they are not the caller's to see, or ListProblem says why they cannot be listed.
+	Backups     *paged[backup.Listed]
+	ListProblem error
+	IsScheduled bool
 }
 
-var backupsPage = newPage[backupsView]("backups")
+type diagnosis struct {
+	Findings  paged[doctor.Finding]
+	Unchecked []string
+}
+
+var (
+	backupsPage = newPage[backupsView]("backups")
+	doctorPage  = newPage[diagnosis]("doctor")
+)
 
 func (v *visit) backups() error {
 	report, err := v.Doctor.Overview(v.Context(), v.Caller)
 	if err != nil {
 		return err
 	}
-	return backupsPage.show(v, "Backups", backupsView{Report: report, Cards: []runCard{
+	view := backupsView{IsScheduled: v.Backups.IsScheduled(), Cards: []runCard{
 		{report.Runs.Backup, "Last backup", "statekeep serve --backup-to URL"},
 		{report.Runs.Drill, "Last restore drill", "statekeep drill URL"},
 		{report.Runs.Verify, "Last verify", "statekeep verify"},
-	}})
+	}}
+	view.Findings = slices.DeleteFunc(report.Findings, func(f doctor.Finding) bool { return !f.Check.IsAboutBackups() })
+	if view.IsScheduled && v.Caller.CanOn(audit.Examine, stack.Pattern{}) {
+		view.Backups, view.ListProblem = v.listBackups()
+	}
+	return backupsPage.show(v, "Backups", view)
+}
+
+// listBackups gives up early, since the rest of the page matters most when their bucket is down.
+func (v *visit) listBackups() (*paged[backup.Listed], error) {
+	const patience = 10 * time.Second
+	ctx, cancel := context.WithTimeout(v.Context(), patience)
+	defer cancel()
+	listing, err := v.Backups.List(ctx, v.Caller)
+	if err != nil {
+		v.NoteFailure(err)
+		return nil, err
+	}
+	slices.Reverse(listing.Backups)
+	return new(paging[backup.Listed]{items: 30}.page(v, listing.Backups)), nil
+}
+
+func (v *visit) doctor() error {
+	report, err := v.Doctor.Examine(v.Context(), v.Caller)
+	if err != nil {
+		return err
+	}
+	findings := paging[doctor.Finding]{items: 50}.page(v, report.Findings)
+	return doctorPage.show(v, "Doctor", diagnosis{Findings: findings, Unchecked: report.Unchecked})
+}
+
+// countDangers counts the findings that could cost data. It is 0 for a caller who may not see them.
+func (v *visit) countDangers() (int, error) {
+	if !v.Caller.CanOn(audit.Examine, stack.Pattern{}) {
+		return 0, nil
+	}
+	report, err := v.Doctor.Overview(v.Context(), v.Caller)
+	dangers := slices.DeleteFunc(report.Findings, func(f doctor.Finding) bool { return !f.Check.IsDanger() })
+	return len(dangers), err
 }

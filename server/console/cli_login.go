@@ -6,15 +6,17 @@ import (
 	"regexp"
 	"strconv"
 
+	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/fault"
 )
 
+const welcomePath = "welcome/cli"
+
 // cliLogin is what `pulumi login` asks for. It waits on a port of the browser's own machine.
 type cliLogin struct {
-	Port      uint64
-	Nonce     string
-	Note      string
-	Lifetimes []int
+	Port  uint64
+	Nonce string
+	Note  string
 }
 
 var (
@@ -27,7 +29,7 @@ var (
 func (v *visit) readCLILogin() (cliLogin, error) {
 	port, err := strconv.ParseUint(v.field("cliSessionPort"), 10, 16)
 	login := cliLogin{
-		Port: port, Nonce: v.field("cliSessionNonce"), Lifetimes: lifetimesInDays,
+		Port: port, Nonce: v.field("cliSessionNonce"),
 		Note: cmp.Or(v.field("note"), v.field("cliSessionDescription"), "Pulumi CLI"),
 	}
 	if err != nil || port == 0 || !cliNonce.MatchString(login.Nonce) {
@@ -53,11 +55,29 @@ func (v *visit) logInCLI() error {
 	if err != nil {
 		return err
 	}
-	token, err := v.mint(login.Note)
+	if v.form.Has("cancel") {
+		// The CLI waits for ever for a token, and gives up on one that is refused.
+		v.leaveNotice(welcomePath, warning("You cancelled the login, and the CLI got no token that works."))
+		return v.leave(login.callback(access.CancelledCode))
+	}
+	token, err := v.offerToken(login.Note)
 	if err != nil {
 		return v.showAgain(err, (*visit).offerCLILogin)
 	}
-	return v.leave(with(login.origin()+"/", "accessToken", token.Secret, "nonce", login.Nonce))
+	v.leaveNotice(welcomePath, success("The CLI has its token."))
+	return v.leave(login.callback(token.Secret))
 }
 
-func (v *visit) welcomeCLI() error { return welcomePage.show(v, "The CLI is logged in", struct{}{}) }
+func (l cliLogin) callback(token string) string {
+	return with(l.origin()+"/", "accessToken", token, "nonce", l.Nonce)
+}
+
+func (v *visit) offerToken(note string) (access.Minted, error) {
+	wanted, err := v.wantedToken(note)
+	if err != nil {
+		return access.Minted{}, err
+	}
+	return v.Access.OfferOwnToken(v.Context(), v.Caller, wanted)
+}
+
+func (v *visit) welcomeCLI() error { return welcomePage.show(v, "Back to your terminal", struct{}{}) }

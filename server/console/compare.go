@@ -32,7 +32,7 @@ type resourceHistory struct {
 // A touch is one change to a resource, with the version that made it.
 type touch struct {
 	*inspect.BlameEntry
-	Change change
+	Change diffLine
 	Opens  bool
 }
 

@@ -5,11 +5,15 @@
 package console
 
 import (
+	"context"
 	"net/http"
 	"strings"
+	"time"
 
+	"github.com/google/uuid"
 	"github.com/gorilla/mux"
 
+	"github.com/statekeep/statekeep/export/backup"
 	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/doctor"
 	"github.com/statekeep/statekeep/internal/fault"
@@ -22,10 +26,17 @@ import (
 // UseCases are those that the pages call.
 type UseCases struct {
 	Access  *access.Service
+	Backups backup.Lister
 	Doctor  *doctor.Doctor
 	Inspect *inspect.Service
 	Stacks  *stacks.Service
 	Undo    *undo.Service
+	Commits Deduplicator
+}
+
+// A Deduplicator lets only the first request with a key make its change, and reports success to the others.
+type Deduplicator interface {
+	Once(ctx context.Context, key uuid.UUID, issuedAt time.Time, request func(context.Context) error) error
 }
 
 type adapter struct {
@@ -52,21 +63,26 @@ func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
 	public(http.MethodPost, "/sign-in", (*visit).signIn)
 	public(http.MethodGet, "/sign-in/provider", (*visit).beginSignOn)
 	public(http.MethodGet, callbackPath, (*visit).finishSignOn)
-	post("/sign-out", (*visit).signOut)
+	public(http.MethodPost, "/sign-out", (*visit).signOut)
 	get("/cli-login", (*visit).offerCLILogin)
 	post("/cli-login", (*visit).logInCLI)
 	get(terraformLoginPath, (*visit).offerTerraformLogin)
 	post(terraformLoginPath, (*visit).logInTerraform)
-	get("/welcome/cli", (*visit).welcomeCLI)
+	get("/"+welcomePath, (*visit).welcomeCLI)
 
 	get("/", (*visit).stacks)
 	get("/search", (*visit).search)
 	get("/deleted", (*visit).deleted)
 	get(tokens, (*visit).tokens)
 	post(tokens, (*visit).createToken)
+	get(tokens+"/revoke", (*visit).offerRevocation)
 	post(tokens+"/revoke", (*visit).revokeToken)
 	get("/audit", (*visit).auditLog)
 	get("/backups", (*visit).backups)
+	get("/doctor", (*visit).doctor)
+	get("/rules", (*visit).standingRules)
+	get("/"+doubtPath, (*visit).doubt)
+	post("/"+doubtPath, (*visit).endDoubt)
 
 	get(stack, (*visit).timeline)
 	get(stack+"/resources", (*visit).resources)
@@ -75,6 +91,7 @@ func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
 	get(stack+"/previews/{update}", (*visit).run)
 	get(stack+"/diff", (*visit).diff)
 	get(stack+"/resource", (*visit).blame)
+	get(stack+"/dependents", (*visit).dependents)
 	get(stack+"/download", (*visit).download)
 	get(stack+"/rollback", (*visit).offerRollback)
 	post(stack+"/rollback", (*visit).rollBack)

@@ -1,6 +1,8 @@
 package console
 
 import (
+	"github.com/google/uuid"
+
 	"github.com/statekeep/statekeep/checkpoint"
 	"github.com/statekeep/statekeep/internal/inspect"
 )
@@ -8,12 +10,13 @@ import (
 // A listing is a page of what one state holds.
 type listing[T any] struct {
 	Stack header
-	// Version is 0 for the current state.
-	Version int
+	inspect.Which
 	Opaque  string
 	List    paged[T]
 	Pending paged[checkpoint.Operation]
 }
+
+func (l listing[T]) IsRefused() bool { return l.Refused != uuid.Nil }
 
 var (
 	resourcesPage = newPage[listing[checkpoint.Node]]("resources")
@@ -41,16 +44,16 @@ func (v *visit) outputs() error {
 func showContents[T any](
 	v *visit, tab string, page page[listing[T]], split paging[T], list func(inspect.Contents) []T,
 ) error {
-	number, err := v.version("version")
+	which, err := v.which()
 	if err != nil {
 		return err
 	}
-	contents, err := v.Inspect.Contents(v.Context(), v.Caller, v.StackName(), number, v.field("q"))
+	contents, err := v.Inspect.Contents(v.Context(), v.Caller, v.StackName(), which, v.field("q"))
 	if err != nil {
 		return err
 	}
 	return page.show(v, contents.Stack.Name.String()+" "+tab, listing[T]{
-		Stack: v.header(contents.Stack, tab), Version: number, Opaque: contents.Opaque,
+		Stack: v.header(contents.Stack, tab), Which: which, Opaque: contents.Opaque,
 		List: split.page(v, list(contents)), Pending: pendingPaging.page(v, contents.Pending),
 	})
 }

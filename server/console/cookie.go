@@ -8,8 +8,8 @@ import (
 
 const (
 	sessionCookie = "statekeep-session"
-	// attemptCookie is kept while its person is at the identity provider.
-	attemptCookie = "statekeep-attempt"
+	// attemptCookie starts the name of one that is kept while a tab is at the identity provider.
+	attemptCookie = "statekeep-attempt-"
 )
 
 // newCookie is Lax and not Strict, because people arrive by links from a terminal, a chat or the identity provider.
@@ -36,3 +36,18 @@ func (v *visit) setCookie(name, value string, lifetime time.Duration) {
 }
 
 func (v *visit) dropCookie(name string) { v.setCookie(name, "", -time.Second) }
+
+// dropOldAttempts keeps abandoned sign-ins from growing each request beyond what a proxy takes. A browser sends its
+// oldest cookies first.
+func (v *visit) dropOldAttempts() {
+	const spared = 4
+	var states []string
+	for _, cookie := range v.Request.Cookies() {
+		if state, isAttempt := strings.CutPrefix(cookie.Name, v.newCookie(attemptCookie).Name); isAttempt {
+			states = append(states, state)
+		}
+	}
+	for _, state := range states[:max(0, len(states)-spared)] {
+		v.dropCookie(attemptCookie + state)
+	}
+}

@@ -95,7 +95,7 @@ func TestUsersTextStaysTextOnEveryPage(t *testing.T) {
 	fill(s, text, 2)
 	begin(s, "acme/shop/dev", "preview").log(`"stdoutEvent":{"message":"a\u202eb\u0000"}`)
 	browser, shown := s.SignIn(servertest.Token), 0
-	browser.Submit("/user/settings/tokens", "note", text).Is(http.StatusOK)
+	browser.Submit("/user/settings/tokens", "note", text).Is(http.StatusSeeOther)
 	query := "=" + url.QueryEscape(text)
 	crawl(t, browser, func(link string, page servertest.Response) {
 		require.NotRegexp(t, `<evil|evil'|"javascript:evil[^&]|(href|src|action)="(\w+:|//)|ZgotmplZ`, page.Body, link)
@@ -175,6 +175,7 @@ func TestTenThousandOfEachArePaged(t *testing.T) {
 	require.Len(t, all(devPage, `<b>(\d+)</b>`), 10_000)
 	s.Exec(many + `INSERT INTO stacks (id, org, project, name, tool, tags, head, head_resources, created_at)
 		SELECT ` + id + `, 'acme', 'many', 's' || n, 'terraform', 'null', 0, 0, 1 FROM many`)
+	s.Exec(`UPDATE directory SET stamp = NULL`)
 	for page, count := range map[string]int{"1": 50, "200": 49, "999": 49} {
 		listing := browser.Get("/?page="+page).Is(http.StatusOK, "9,999 stacks")
 		require.Len(t, strings.Fields(listed(listing)), count)

@@ -6,9 +6,11 @@ import (
 	"html"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
 )
@@ -120,4 +122,51 @@ func captures(r servertest.Response, pattern string) (found []string) {
 
 func hidden(r servertest.Response, name string) string {
 	return captures(r, `name="`+name+`" value="([^"]*)"`)[0]
+}
+
+// A form is one that a page has shown, with the values that it would send.
+type form struct {
+	browser servertest.Client
+	action  string
+	fields  []string
+}
+
+// open returns the last form that a page would post.
+func open(browser servertest.Client, link string) form {
+	return formIn(browser, browser.Get(link).Is(http.StatusOK))
+}
+
+func formIn(browser servertest.Client, page servertest.Response) form {
+	page.Body = page.Body[strings.LastIndex(page.Body, `<form method="post"`):]
+	f := form{browser: browser, action: "/" + captures(page, `action="([^"]*)"`)[0]}
+	for _, name := range captures(page, `type="hidden" name="(\w+)"`) {
+		f.fields = append(f.fields, name, hidden(page, name))
+	}
+	return f
+}
+
+func (f form) send(fields ...string) servertest.Response {
+	return f.browser.Submit(f.action, slices.Concat(f.fields, fields)...)
+}
+
+// confirm sends the form with a reason, and returns the page that follows.
+func (f form) confirm(fields ...string) servertest.Response {
+	return f.browser.Follow(f.send(slices.Concat([]string{"reason", "a"}, fields)...))
+}
+
+// notices returns the tone of each notice that a page has about a form.
+func notices(page servertest.Response) []string {
+	return captures(page, `class="notice (\w+)" role="status"`)
+}
+
+func offersForm(page servertest.Response) bool {
+	return len(captures(page.Is(http.StatusOK), `<main(?s:.*)(method="post")`)) > 0
+}
+
+func freeze(s *servertest.Server, stack, reason string) {
+	s.Do(http.MethodPut, client.Root+"/stacks/"+stack+"/freeze", `{"reason":`+quoted(reason)+`}`).Is(http.StatusOK)
+}
+
+func unfreeze(s *servertest.Server, stack string) {
+	s.Do(http.MethodDelete, client.Root+"/stacks/"+stack+"/freeze", "").Is(http.StatusOK)
 }

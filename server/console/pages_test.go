@@ -235,7 +235,7 @@ func TestARollbackIsOfTheDiffThatWasShown(t *testing.T) {
 			Is(http.StatusConflict, "is now at version", `value="wrong account"`)
 
 		browser.Submit(link, "head", hidden(again, "head"), "reason", "wrong account").
-			LeadsTo(devPage + "?done=rollback")
+			LeadsTo(devPage)
 		newest := s.History(dev).Versions[0]
 		require.Equal(t, "21 Put back what was missing from version 1: wrong account",
 			fmt.Sprint(newest.Resources, " ", newest.Message))
@@ -258,7 +258,7 @@ func TestEachRemedyTakesAReasonAndIsForWhatWasShown(t *testing.T) {
 		seen := hidden(browser.Get(devPage+"/accept"), "head")
 		begin(s, dev, "refresh").end("succeeded")
 		again := browser.Submit(devPage+"/accept", "head", seen, "reason", "a").
-			Is(http.StatusConflict, "nothing was accepted")
+			Is(http.StatusConflict, "is now at version 3")
 		apply(devPage, "accept", "head", hidden(again, "head"))
 		require.Nil(t, s.History(dev).Stack.Hold)
 		require.Equal(t, "version 3; reason: to accept", s.Audit(audit.Accept)[0].Detail)
@@ -281,8 +281,8 @@ func TestEachRemedyTakesAReasonAndIsForWhatWasShown(t *testing.T) {
 		s.Do(http.MethodDelete, "/api/stacks/"+dev, "").Is(http.StatusNoContent)
 		browser.Get(devPage).Is(http.StatusGone, "Deleted stacks")
 		create(s, dev)
-		id := hidden(browser.Get("/"+captures(browser.Get("/deleted"), `href="([^"]+/undelete[^"]*)"`)[0]), "id")
-		browser.Submit(devPage+"/undelete", "id", id, "reason", "a").Is(http.StatusConflict, "another name")
+		id := captures(browser.Get("/deleted"), `/undelete\?id=([^"]+)"`)[0]
+		browser.Submit(devPage+"/undelete", "id", id, "reason", "a").Is(http.StatusConflict, "another name below")
 		apply(devPage, "undelete", "id", id, "as", "acme/shop/old")
 		require.Len(t, s.History("acme/shop/old").Versions, 3)
 		require.Equal(t, "reason: to undelete", s.Audit(audit.UndeleteStack)[0].Detail)
@@ -310,8 +310,8 @@ func TestAdminsSeeTheLogAndTheLastBackup(t *testing.T) {
 	browser := s.SignIn(servertest.Token)
 	first := browser.Get("/audit?action=stack.create")
 	older := browser.Get("/" + captures(first, `rel="next" href="([^"]+)"`)[0])
-	require.Len(t, append(captures(first, `>(acme/shop/s\d+)<`), captures(older, `>(acme/shop/s\d+)<`)...), 60)
-	browser.Get("/audit?stack=no").Is(http.StatusBadRequest, "not a pattern", `value="no"`)
+	require.Len(t, append(captures(first, `stacks/(acme/shop/s\d+)"`), captures(older, `stacks/(acme/shop/s\d+)"`)...), 60)
+	browser.Get("/audit?stack=a/b/c/d").Is(http.StatusBadRequest, "not a pattern", `value="a/b/c/d"`)
 
 	for _, run := range []outcome.Outcome{
 		{Action: audit.BackUp, Verdict: outcome.Passed, File: "/shelf/a"},

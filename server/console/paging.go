@@ -2,7 +2,6 @@ package console
 
 import (
 	"cmp"
-	"math"
 	"strconv"
 )
 
@@ -28,19 +27,10 @@ type paging[T any] struct {
 	weigh        func(T) int
 	// fromEnd starts on the last page.
 	fromEnd bool
-	// unread counts the items that follow those at hand, in a list without weights that was read as far as
-	// reach says.
-	unread int
 }
 
 // pageText is how much text a page's main list may hold. Escaping can make that five times as long.
 const pageText = 80 << 10
-
-// reach returns how many items there are up to the end of the page that the visit asks for.
-func (p paging[T]) reach(v *visit) int {
-	number, _ := strconv.Atoi(v.Query(cmp.Or(p.parameter, "page")))
-	return min(max(1, number), math.MaxInt32/p.items) * p.items
-}
 
 // page returns the one that the visit asks for, or else the nearest.
 func (p paging[T]) page(v *visit, all []T) paged[T] {
@@ -65,11 +55,7 @@ func (p paging[T]) page(v *visit, all []T) paged[T] {
 	}
 	number = min(max(1, number), pages)
 	starts = append(starts, len(all))
-	total := len(all) + p.unread
-	if p.unread > 0 {
-		pages = (total + p.items - 1) / p.items
-	}
-	return paged[T]{all[starts[number-1]:starts[number]], total, v.pager(parameter, number, pages)}
+	return paged[T]{all[starts[number-1]:starts[number]], len(all), v.pager(parameter, number, pages)}
 }
 
 func (v *visit) pager(parameter string, number, pages int) pager {
@@ -77,7 +63,7 @@ func (v *visit) pager(parameter string, number, pages int) pager {
 		if other == number || other < 1 || other > pages {
 			return ""
 		}
-		link := with(v.here(), parameter, strconv.Itoa(other), "done", "")
+		link := with(v.here(), parameter, strconv.Itoa(other))
 		if parameter != "page" {
 			link += "#" + parameter // a list further down has its parameter for an ID
 		}

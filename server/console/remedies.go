@@ -1,42 +1,68 @@
 package console
 
 import (
+	"context"
+	"errors"
+
 	"github.com/statekeep/statekeep/internal/audit"
-	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/lookup"
 	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/internal/stacks"
 )
 
-// A remedy is a change to a stack that takes a confirmation and a reason. Its words are in templates/remedy.html.
+// A remedy is a change to a stack that takes a confirmation and a reason. Its page is templates/remedy.html.
 type remedy struct {
 	Path, Title string
-	Action      audit.Action
+	// Done is the notice of success.
+	Done string
 	// find returns the stack as the person confirms it, and applies whether there is anything to do to it.
 	find    func(*visit) (lookup.Stack, error)
 	applies func(lookup.Stack) bool
-	// change returns the name that the stack has afterwards.
-	change func(*visit) (stack.Name, error)
+	allowed func(header) bool
+	commit  func(*visit, context.Context) error
+	// isUndone, unless nil, reports whether a stack no longer shows that the remedy was applied.
+	isUndone func(lookup.Stack) bool
 }
 
 var remedies = []remedy{
-	{"accept", "Accept the current state", audit.Accept, (*visit).currentStack, isAlarming, (*visit).accept},
-	{"freeze", "Freeze the stack", audit.Freeze, (*visit).currentStack, always, (*visit).freeze},
-	{"unfreeze", "End the freeze", audit.Unfreeze, (*visit).currentStack, isFrozen, (*visit).unfreeze},
-	{"unlock", "Break the lock", audit.BreakOwnLock, (*visit).currentStack, isLocked, (*visit).unlock},
-	{"undelete", "Undelete the stack", audit.UndeleteStack, (*visit).deletedStack, always, (*visit).undelete},
+	{
+		Path: "accept", Title: "Accept the current state", Done: "You accepted the state.",
+		find: (*visit).currentStack, applies: isAlarming, allowed: may(audit.Accept), commit: (*visit).accept,
+		isUndone: isAlarming,
+	},
+	{
+		Path: "freeze", Title: "Freeze the stack", Done: "You froze the stack.",
+		find: (*visit).currentStack, applies: lacksOwnFreeze, allowed: may(audit.Freeze), commit: (*visit).freeze,
+		isUndone: lacksOwnFreeze,
+	},
+	{
+		Path: "unfreeze", Title: "End the freeze", Done: "You ended the stack's own freeze.",
+		find: (*visit).currentStack, applies: hasOwnFreeze, allowed: may(audit.Unfreeze), commit: (*visit).unfreeze,
+		isUndone: hasOwnFreeze,
+	},
+	{
+		Path: "unlock", Title: "Break the lock", Done: "You broke the lock. All that its holder saved is kept.",
+		find: (*visit).currentStack, applies: isLocked, allowed: header.MayUnlock, commit: (*visit).unlock,
+	},
+	{
+		Path: "undelete", Title: "Undelete the stack", Done: "You brought the stack back, with its history and secrets.",
+		find: (*visit).deletedStack, applies: lookup.Stack.Deleted, allowed: may(audit.UndeleteStack),
+		commit: (*visit).undelete,
+	},
 }
 
-func always(lookup.Stack) bool       { return true }
-func isAlarming(s lookup.Stack) bool { return s.Held() || s.Flagged != nil }
-func isFrozen(s lookup.Stack) bool   { return s.Freeze != nil }
-func isLocked(s lookup.Stack) bool   { return s.Lock != nil }
+func isAlarming(s lookup.Stack) bool     { return s.Held() || s.Flagged != nil }
+func hasOwnFreeze(s lookup.Stack) bool   { return s.Freeze != nil }
+func lacksOwnFreeze(s lookup.Stack) bool { return s.Freeze == nil }
+func isLocked(s lookup.Stack) bool       { return s.Lock != nil }
+
+func may(action audit.Action) func(header) bool { return func(h header) bool { return h.May(action) } }
 
 type confirmation struct {
 	remedy
-	Stack   header
-	Applies bool
+	Stack            header
+	Applies, Allowed bool
 }
 
 var remedyPage = newPage[confirmation]("remedy")
@@ -46,33 +72,38 @@ func (r remedy) offer(v *visit) error {
 	if err != nil {
 		return err
 	}
-	title := r.Title + ": " + found.Name.String()
-	return remedyPage.show(v, title, confirmation{r, v.header(found, ""), r.applies(found)})
+	page := confirmation{remedy: r, Stack: v.header(found, ""), Applies: r.applies(found)}
+	page.Allowed = page.Applies && r.allowed(page.Stack)
+	return remedyPage.show(v, r.Title+": "+found.Name.String(), page)
 }
 
 func (r remedy) apply(v *visit) error {
-	if err := v.checkReason(); err != nil {
-		return v.showAgain(err, r.offer)
-	}
-	name, err := r.change(v)
+	name, err := v.nameAfterwards()
 	if err != nil {
 		return v.showAgain(err, r.offer)
 	}
-	return v.redirect(with(stackLink(name), "done", r.Path))
-}
-
-func (v *visit) checkReason() error {
-	if v.field("reason") == "" {
-		return fault.Invalid.Errorf("give a reason, for whoever looks at this later")
+	if err := v.onceWithReason(func(ctx context.Context) error { return r.commit(v, ctx) }); err != nil {
+		return v.showAgain(err, r.offer)
 	}
-	return stack.ValidateReason(v.field("reason"))
+	return v.redirectWith(r.report(v, name), stackLink(name))
 }
 
-// explained returns the caller with a reason for the audit log, where a change has no sealed place for one.
-func (v *visit) explained() auth.Caller {
-	caller := v.Caller
-	caller.Reason = v.field("reason")
-	return caller
+// report allows for a form that is sent again long after it took effect.
+func (r remedy) report(v *visit, name stack.Name) notice {
+	if r.isUndone != nil {
+		after, err := v.Inspect.Stack(v.Context(), v.Caller, name)
+		if err == nil && r.isUndone(after) {
+			return warning("%s The stack has changed again since.", r.Done)
+		}
+	}
+	return success("%s", r.Done)
+}
+
+func (v *visit) nameAfterwards() (stack.Name, error) {
+	if v.field("as") == "" {
+		return v.StackName(), nil
+	}
+	return stack.ParseName(v.field("as"))
 }
 
 func (v *visit) currentStack() (lookup.Stack, error) {
@@ -87,45 +118,51 @@ func (v *visit) deletedStack() (lookup.Stack, error) {
 	return v.Inspect.DeletedStack(v.Context(), v.Caller, v.StackName(), id)
 }
 
-func (v *visit) accept() (stack.Name, error) {
-	seen, err := v.id("head")
+func (v *visit) seenRestrictions() stacks.Seen {
+	return stacks.Seen{Restrictions: v.form.Get("restrictions")}
+}
+
+func (v *visit) accept(ctx context.Context) error {
+	head, err := v.id("head")
 	if err != nil {
-		return stack.Name{}, err
+		return err
 	}
-	_, err = v.Stacks.Accept(v.Context(), v.explained(), v.StackName(), stacks.Acceptance{Seen: seen})
-	return v.StackName(), err
+	seen := v.seenRestrictions()
+	seen.Head = head
+	_, err = v.Stacks.Accept(ctx, v.explained(), v.StackName(), stacks.Acceptance{Seen: seen})
+	return err
 }
 
-func (v *visit) freeze() (stack.Name, error) {
-	_, err := v.Stacks.Freeze(v.Context(), v.Caller, v.StackName(), v.field("reason"))
-	return v.StackName(), err
+func (v *visit) freeze(ctx context.Context) error {
+	_, err := v.Stacks.Freeze(ctx, v.Caller, v.StackName(), v.field("reason"), v.seenRestrictions())
+	return err
 }
 
-func (v *visit) unfreeze() (stack.Name, error) {
-	_, err := v.Stacks.Unfreeze(v.Context(), v.explained(), v.StackName())
-	return v.StackName(), err
+func (v *visit) unfreeze(ctx context.Context) error {
+	_, err := v.Stacks.Unfreeze(ctx, v.explained(), v.StackName(), v.seenRestrictions())
+	return err
 }
 
-func (v *visit) unlock() (stack.Name, error) {
-	before, err := v.Stacks.BreakLock(v.Context(), v.explained(), v.StackName(), stacks.Break{Seen: v.form.Get("lock")})
+func (v *visit) unlock(ctx context.Context) error {
+	before, err := v.Stacks.BreakLock(ctx, v.explained(), v.StackName(), stacks.Break{Seen: v.form.Get("lock")})
 	if err == nil && before.Lock == nil {
-		err = fault.Conflict.Errorf("the run has ended meanwhile, so there was no lock to break")
+		return fault.Conflict.Errorf("the run has ended meanwhile, so there was no lock to break")
 	}
-	return v.StackName(), err
+	return err
 }
 
-func (v *visit) undelete() (stack.Name, error) {
+func (v *visit) undelete(ctx context.Context) error {
 	id, err := v.id("id")
 	if err != nil {
-		return stack.Name{}, err
+		return err
 	}
-	as := v.StackName()
-	if v.field("as") != "" {
-		as, err = stack.ParseName(v.field("as"))
-		if err != nil {
-			return as, err
-		}
+	as, err := v.nameAfterwards()
+	if err != nil {
+		return err
 	}
-	_, err = v.Stacks.Undelete(v.Context(), v.explained(), stacks.DeletedRef{Name: v.StackName(), ID: id}, as)
-	return as, err
+	_, err = v.Stacks.Undelete(ctx, v.explained(), stacks.DeletedRef{Name: v.StackName(), ID: id}, as)
+	if errors.Is(err, stacks.ErrNameTaken) {
+		return fault.Conflict.Errorf("another stack is called %s now: give this one another name below", as)
+	}
+	return err
 }

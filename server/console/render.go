@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"html/template"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
@@ -35,8 +37,9 @@ type frame[T any] struct {
 	Root, Here string
 	Caller     auth.Caller
 	Now        time.Time
-	// Done says what the last request did, and Problem why this one did nothing.
-	Done, Problem string
+	// Notice says what the last request did, and Problem why this one did nothing.
+	Notice  notice
+	Problem string
 	// Form has what was typed, where a form is shown again.
 	Form fields
 }
@@ -45,28 +48,21 @@ type fields struct{ visit *visit }
 
 func (f fields) Get(name string) string { return f.visit.field(name) }
 
-func (f frame[T]) IsAdmin() bool { return f.Caller.CanSomewhere(audit.ReadAudit) }
+func (f fields) Has(name, value string) bool { return slices.Contains(f.visit.form[name], value) }
+
+// Nonce belongs in each form that changes something.
+func (f frame[T]) Nonce() string { return newNonce(f.Now) }
+
+// MayEverywhere decides only what to offer. The use cases decide the rest.
+func (f frame[T]) MayEverywhere(action audit.Action) bool {
+	return f.Caller.CanOn(action, stack.Pattern{})
+}
 
 // Section returns the first part of the page's path.
 func (f frame[T]) Section() string {
 	path, _, _ := strings.Cut(f.Here, "?")
 	section, _, _ := strings.Cut(path, "/")
 	return section
-}
-
-// notices are chosen by a link's "done", and never taken from it: anyone can make a link.
-var notices = map[string]string{
-	"rollback": "Rolled back. The earlier state is now the newest version.",
-	"accept":   "Accepted. Deployments go on from the current state.",
-	"freeze":   "The stack is frozen.",
-	"unfreeze": "The freeze has ended.",
-	"unlock":   "The lock is broken. All that its holder saved is kept.",
-	"undelete": "The stack is back, with its history and secrets.",
-	"revoke":   "The token is revoked.",
-	"revoke-here": "The token is revoked, but only in this store. This store has taken part in a migration, " +
-		"or may be an old copy: revoke the token in the other store too.",
-	"sign-out": "You are signed out.",
-	"too-late": "Your sign-in had ended, so nothing was changed. Sign in, and try again.",
 }
 
 func (p page[T]) show(v *visit, title string, body T) error {
@@ -78,7 +74,7 @@ func (p page[T]) show(v *visit, title string, body T) error {
 		rejected := frame[T]{Body: body, Title: title, Now: now, Problem: explain(v.rejected)}
 		return p.write(v, web.StatusOf(v.rejected), rejected)
 	}
-	return p.write(v, http.StatusOK, frame[T]{Body: body, Title: title, Now: now, Done: notices[v.Query("done")]})
+	return p.write(v, http.StatusOK, frame[T]{Body: body, Title: title, Now: now, Notice: v.takeNotice()})
 }
 
 func (p page[T]) write(v *visit, status int, content frame[T]) error {
@@ -104,6 +100,9 @@ var failurePage = newPage[failure]("failure")
 func (v *visit) fail(status int, err error) {
 	v.Header().Del("Content-Disposition")
 	body := failure{Message: explain(err), RequestID: v.From().RequestID, Gone: status == http.StatusGone}
+	if role, isLacking := auth.RoleLacking(err); isLacking && status == http.StatusForbidden {
+		body.Message = fmt.Sprintf("Your roles do not allow this: it takes the role %s.", role)
+	}
 	name := v.StackName()
 	isBelowStack := name.Validate() == nil && strings.HasPrefix(v.here(), stackLink(name)+"/")
 	if isBelowStack && status != http.StatusForbidden {

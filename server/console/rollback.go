@@ -1,10 +1,12 @@
 package console
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
 	"github.com/statekeep/statekeep/checkpoint"
+	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/undo"
 	"github.com/statekeep/statekeep/server/internal/web"
@@ -18,6 +20,9 @@ type rollbackOffer struct {
 	Warnings paged[string]
 
 	Displaced int
+
+	// Trip is that of the version to go back to.
+	Trip *history.Trip
 
 	Impossible, Needless, LiftsHold bool
 }
@@ -55,7 +60,8 @@ func (v *visit) offerRollback() error {
 	title := fmt.Sprintf("Roll back %s to version %d", plan.Stack.Name, request.To)
 	return rollbackPage.show(v, title, rollbackOffer{
 		Rollback: request, Stack: v.header(plan.Stack, ""),
-		Impossible: impossible, Needless: plan.Needless, LiftsHold: plan.LiftsHold, Displaced: plan.Displaced,
+		Impossible: impossible, Needless: plan.Needless || plan.IsInvisible, LiftsHold: plan.LiftsHold,
+		Displaced: plan.Displaced, Trip: plan.Trip,
 		Changes:  v.changes(plan.Diff, 15, pageText/2),
 		Orphans:  paging[checkpoint.Orphan]{parameter: "unmanaged", items: 10}.page(v, plan.Orphans),
 		Warnings: paging[string]{parameter: "warnings", items: 10}.page(v, plan.Warnings),
@@ -63,13 +69,6 @@ func (v *visit) offerRollback() error {
 }
 
 func (v *visit) rollBack() error {
-	if err := v.commitRollback(); err != nil {
-		return v.showAgain(err, (*visit).offerRollback)
-	}
-	return v.redirect(with(stackLink(v.StackName()), "done", "rollback"))
-}
-
-func (v *visit) commitRollback() error {
 	request, err := v.readRollback()
 	if err != nil {
 		return err
@@ -78,9 +77,16 @@ func (v *visit) commitRollback() error {
 	if err != nil {
 		return err
 	}
-	if err := v.checkReason(); err != nil {
+	err = v.onceWithReason(func(ctx context.Context) error {
+		_, err := v.Undo.Rollback(ctx, v.Caller, v.StackName(), request, planned, v.field("reason"))
 		return err
+	})
+	if err != nil {
+		return v.showAgain(err, (*visit).offerRollback)
 	}
-	_, err = v.Undo.Rollback(v.Context(), v.Caller, v.StackName(), request, planned, v.field("reason"))
-	return err
+	done := success("You rolled back to version %d, and that added a version.", request.To)
+	if request.OnlyMissing {
+		done = success("You put back what was missing from version %d. The later work stays.", request.To)
+	}
+	return v.redirectWith(done, stackLink(v.StackName()))
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/statekeep/statekeep/checkpoint"
 	"github.com/statekeep/statekeep/checkpoint/mask"
 	"github.com/statekeep/statekeep/checkpoint/pulumistate"
 	"github.com/statekeep/statekeep/history"
@@ -24,7 +25,8 @@ type runReport struct {
 	Silent bool
 	Config paged[pair]
 	Lines  paged[logLine]
-	// Diff is from the version before. It is nil where there is none, and DiffProblem says why it cannot be made.
+	// Diff is from the version before, or for a refused write from the current state. It is nil where there is none,
+	// and DiffProblem says why it cannot be made.
 	Diff        *changes
 	DiffProblem error
 }
@@ -38,9 +40,11 @@ type source struct {
 var (
 	runPage = newPage[runReport]("run")
 
-	logPaging = paging[logLine]{parameter: "log", items: 300, bytes: pageText * 3 / 4, weigh: func(l logLine) int {
-		return weightOf(l.Name, l.Type, l.Message, l.Properties)
-	}}
+	// The end of a log has the news, and is where its reader was while it was live.
+	logPaging = paging[logLine]{
+		parameter: "log", items: 300, bytes: pageText * 3 / 4, fromEnd: true,
+		weigh: func(l logLine) int { return weightOf(l.Name, l.Type, l.Message, l.Properties) },
+	}
 )
 
 func (r runReport) Live() bool { return r.Result == history.Running && !r.Silent }
@@ -49,7 +53,7 @@ func (r runReport) Live() bool { return r.Result == history.Running && !r.Silent
 func isSilent(run inspect.Run, now time.Time) bool {
 	const longestQuietPreview = 30 * time.Minute
 	if run.Stack.Lock != nil && !run.Preview {
-		return run.Stack.LockIsSilent(now)
+		return run.HolderIsRevoked || run.Stack.LockIsSilent(now)
 	}
 	isRecent := func(entry pulumistate.LogEntry) bool { return now.Sub(entry.At) < longestQuietPreview }
 	heard := slices.ContainsFunc(run.Log, isRecent)
@@ -70,23 +74,32 @@ func (v *visit) run() error {
 		Run:    run, Header: v.header(run.Stack, ""), Source: sourceOf(run.Program.Environment),
 		Config: pairPaging("config").page(v, sortedPairs(run.Program.Config, maskedConfig)),
 	}
-	lines := logPaging
-	lines.fromEnd = !run.Result.IsClean() // where the news is
-	report.Lines = lines.page(v, logLines(run.Log))
+	report.Lines = logPaging.page(v, logLines(run.Log))
 
-	if run.Stored && (run.Previous != nil || run.Number == 1) {
-		from := cmp.Or(run.Previous, &history.Version{}).Number
-		found, err := v.Inspect.Compare(v.Context(), v.Caller, run.Stack.Name, from, run.Number)
-		switch {
-		case fault.IsDamage(err), errors.Is(err, fault.Gone):
-			report.DiffProblem = err
-		case err != nil:
-			return err
-		default:
-			report.Diff = new(v.changes(found.Diff, changesPerPage/4, pageText/4))
-		}
+	diff, err := v.diffOf(run)
+	switch {
+	case fault.IsDamage(err), errors.Is(err, fault.Gone):
+		report.DiffProblem = err
+	case err != nil:
+		return err
+	case diff != nil:
+		report.Diff = new(v.changes(*diff, changesPerPage/4, pageText/4))
 	}
 	return runPage.show(v, fmt.Sprintf("%s: %s", run.Stack.Name, report.Heading()), report)
+}
+
+// diffOf returns nil where there is nothing to compare the run with.
+func (v *visit) diffOf(run inspect.Run) (*checkpoint.Diff, error) {
+	switch {
+	case run.Refused && run.Kind != history.KindJournal:
+		diff, err := v.Inspect.CompareRefused(v.Context(), v.Caller, run.Stack.Name, run.ID)
+		return &diff, err
+	case run.Refused || !run.Stored || (run.Previous == nil && run.Number != 1):
+		return nil, nil
+	}
+	from := cmp.Or(run.Previous, &history.Version{}).Number
+	found, err := v.Inspect.Compare(v.Context(), v.Caller, run.Stack.Name, from, run.Number)
+	return &found.Diff, err
 }
 
 func (r runReport) Heading() string {

@@ -41,7 +41,7 @@ func TestASessionWorksOnEveryReplicaUntilItEnds(t *testing.T) {
 		for _, end := range []func(browser servertest.Client){
 			func(servertest.Client) { s.Revoke("ana") },
 			func(browser servertest.Client) {
-				browser.Submit("/sign-out").LeadsTo("/sign-in?done=sign-out")
+				browser.Submit("/sign-out").LeadsTo("/sign-in")
 				s.Revoke("ana")
 			},
 			func(servertest.Client) { s.Clock.Advance(time.Hour) },
@@ -52,7 +52,7 @@ func TestASessionWorksOnEveryReplicaUntilItEnds(t *testing.T) {
 			there.Get("/").Is(http.StatusOK, "token:ana")
 			end(here)
 			there.Get("/").LeadsTo("/sign-in")
-			there.Submit(devPage+"/freeze", "reason", "a").LeadsTo("/sign-in?done=too-late")
+			there.Submit(devPage+"/freeze", "reason", "a").LeadsTo("/sign-in?next=" + url.QueryEscape(devPage[1:]+"/freeze"))
 		}
 		browser := s.SignIn(servertest.Token)
 		browser.Submit("/sign-out").Is(http.StatusSeeOther)
@@ -103,45 +103,76 @@ func issuerOf(t *testing.T, s *servertest.Server) *identitytest.Issuer {
 	return issuer
 }
 
-func TestTheCLIGetsATokenOnlyByAPostAndOnlyOnLoopback(t *testing.T) {
-	const nonce = "0123456789abcdef"
-	s := newServer(t)
-	browser := s.SignIn(s.NewToken("ana", auth.Reader, "*"))
-	for _, query := range []string{"0&cliSessionNonce=" + nonce, "65536&cliSessionNonce=" + nonce,
-		"1@evil.test&cliSessionNonce=" + nonce, "1&cliSessionNonce=a%26b", ""} {
-		browser.Get("/cli-login?cliSessionPort="+query).Is(http.StatusBadRequest, "pulumi login")
-		browser.Submit("/cli-login?cliSessionPort=" + query).Is(http.StatusBadRequest)
+func TestSingleSignOnWorksInTwoTabs(t *testing.T) {
+	s := newServer(t, func(s *servertest.Server) { s.Config.SignOn = issuerOf(t, s).Client() })
+	browser := s.Browser()
+	var callbacks []string
+	for _, next := range []string{"search", "deleted"} {
+		begun := browser.Get("/sign-in/provider?next=" + next)
+		browser = browser.Keeping(begun)
+		returned := servertest.NewClient(t, "").Browser().Get(begun.Header.Get("Location"))
+		callbacks = append(callbacks, strings.TrimPrefix(returned.Header.Get("Location"), s.URL))
 	}
-	link := "/cli-login?cliSessionPort=4000&cliSessionDescription=laptop&cliSessionNonce=" + nonce
-	browser.Get(link).Is(http.StatusOK, `value="laptop"`)
-	require.Zero(t, s.Count(`tokens WHERE note <> ''`))
-
-	target, err := url.Parse(browser.Submit(link).Is(http.StatusSeeOther).Header.Get("Location"))
-	require.NoError(t, err)
-	require.Equal(t, []string{"127.0.0.1:4000", nonce}, []string{target.Host, target.Query().Get("nonce")})
-	cli := s.As(target.Query().Get("accessToken"))
-	cli.Get("/api/user").Is(http.StatusOK)
-	cli.Post("/api/stacks/acme/shop", `{"stackName":"dev"}`).Is(http.StatusForbidden)
-	require.NotContains(t, s.Log(), target.Query().Get("accessToken"))
+	for i, next := range []string{"/search", "/deleted"} {
+		finished := browser.Get(callbacks[i])
+		finished.LeadsTo(next)
+		browser = browser.Keeping(finished)
+	}
+	browser.Submit("/sign-out").LeadsTo("/sign-in")
+	require.Zero(t, s.Count(`tokens WHERE revoked_at IS NULL`), "the first tab's session has ended too")
 }
 
-func TestOnesOwnTokens(t *testing.T) {
-	const page = "/user/settings/tokens"
-	s := newServer(t)
-	admin, ana := s.SignIn(servertest.Token), s.SignIn(s.NewToken("ana", auth.Reader, "*"))
-	for _, days := range []string{"31", "0", "-1", "a", "99999999999"} {
-		ana.Submit(page, "note", "laptop", "days", days).Is(http.StatusBadRequest, "days", `value="laptop"`)
+func TestAbandonedSignOnsDoNotPileUp(t *testing.T) {
+	s := newServer(t, func(s *servertest.Server) { s.Config.SignOn = issuerOf(t, s).Client() })
+	browser := s.Browser()
+	dropped := 0
+	for range 8 {
+		begun := browser.Get("/sign-in/provider")
+		browser = browser.Keeping(begun)
+		dropped += strings.Count(strings.Join(begun.Header.Values("Set-Cookie"), " "), "Max-Age=0")
 	}
-	secret := captures(ana.Submit(page, "note", "laptop", "days", "1"), `(stk_\w+)`)[0]
-	listed := ana.Get(page).Is(http.StatusOK, "laptop", "reader on *")
-	require.NotContains(t, listed.Body, secret)
-	require.NotContains(t, words(admin.Get(page)), "laptop")
+	require.Equal(t, 3, dropped)
+}
 
-	name := captures(listed, `value="(personal-\w+)"`)[0]
-	s.SignIn(s.NewToken("bo", auth.Reader, "*")).Submit(page+"/revoke", "name", name).Is(http.StatusForbidden)
-	s.As(secret).Get("/api/user").Is(http.StatusOK)
-	ana.Submit(page+"/revoke", "name", name).LeadsTo(page + "?done=revoke")
-	s.As(secret).Get("/api/user").Is(http.StatusUnauthorized)
+func TestAFailedSignOnCanBeTriedAgain(t *testing.T) {
+	var issuer *identitytest.Issuer
+	s := newServer(t, func(s *servertest.Server) {
+		issuer = issuerOf(t, s)
+		s.Config.SignOn = issuer.Client()
+	})
+	issuer.SignInAs(identitytest.Claims{"email": "ana@example.com", "email_verified": false, "groups": []string{}})
+	begun := s.Browser().Get("/sign-in/provider?next=audit")
+	returned := servertest.NewClient(t, "").Browser().Get(begun.Header.Get("Location"))
+	refused := s.Browser().Keeping(begun).Get(strings.TrimPrefix(returned.Header.Get("Location"), s.URL))
+	links := captures(refused.Is(http.StatusUnauthorized), `wide" href="(sign-in/provider[^"]*)"`)
+	require.Equal(t, []string{"sign-in/provider?next=audit", "sign-in/provider?as=another&next=audit"}, links)
+	require.Contains(t, s.Browser().Get("/"+links[1]).Header.Get("Location"), "prompt=login")
+
+	s.Stop()
+	s.Config.SignOn.Issuer = "http://" + servertest.FreeAddress(t)
+	s.Start()
+	down := s.Browser().Get("/sign-in/provider?next=audit").Is(http.StatusServiceUnavailable)
+	require.Equal(t, links[:1], captures(down, `wide" href="(sign-in/provider[^"]*)"`))
+	require.Equal(t, "audit", hidden(down, "next"))
+}
+
+func TestSigningInTwiceLeavesOneSession(t *testing.T) {
+	s := newServer(t)
+	const sessions = `tokens WHERE kind = 'session' AND revoked_at IS NULL`
+	first, second := open(s.Browser(), "/sign-in"), open(s.Browser(), "/sign-in")
+	first.send("token", servertest.Token)
+	first.browser = first.browser.Keeping(first.send("token", servertest.Token))
+	first.browser.Follow(first.send("token", servertest.Token)).Is(http.StatusOK)
+	require.Equal(t, 1, s.Count(`tokens WHERE kind = 'session'`))
+
+	second.browser = first.browser
+	browser := second.browser.Keeping(second.send("token", servertest.Token))
+	require.Equal(t, 1, s.Count(sessions))
+	for range 2 {
+		require.Equal(t, []string{"good"}, notices(browser.Follow(browser.Submit("/sign-out"))))
+	}
+	require.Zero(t, s.Count(sessions))
+	second.send("token", servertest.Token).Is(http.StatusConflict)
 }
 
 func TestTerraformNeverGetsAPageOrA404(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/inspect"
 	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/stack"
 	"github.com/statekeep/statekeep/server/internal/web"
 )
 
@@ -44,6 +45,21 @@ func (h header) LockedFor() string {
 	return short(strings.ToLower(strings.TrimPrefix(h.Lock.Operation, "OperationType")))
 }
 
+// A tagLink leads to the stacks that have a tag.
+type tagLink struct{ Text, Link string }
+
+// chosenTags returns a few of the tags that people have set. The Pulumi CLI's own all have a colon.
+func chosenTags(tags stack.Tags) (links []tagLink) {
+	const most = 5
+	for _, name := range slices.Sorted(maps.Keys(tags)) {
+		if !strings.Contains(name, ":") && len(links) < most {
+			text := strings.TrimSuffix(name+"="+tags[name], "=")
+			links = append(links, tagLink{Text: clip(text, 40), Link: with("", "q", text)})
+		}
+	}
+	return links
+}
+
 // A pair is a name with its value.
 type pair struct{ Name, Value string }
 
@@ -69,17 +85,22 @@ func (v *visit) id(name string) (uuid.UUID, error) {
 	return web.OptionalID(v.field(name))
 }
 
-func (v *visit) download() error {
+// which returns the state that the query picks.
+func (v *visit) which() (inspect.Which, error) {
 	number, err := v.version("version")
 	if err != nil {
-		return err
+		return inspect.Which{}, err
 	}
 	refused, err := v.id("refused")
+	return inspect.Which{Version: number, Refused: refused}, err
+}
+
+func (v *visit) download() error {
+	which, err := v.which()
 	if err != nil {
 		return err
 	}
 	name := v.StackName()
-	which := inspect.Which{Version: number, Refused: refused}
 	state, err := v.Inspect.Export(v.Context(), v.Caller, lookup.Either(name), which, v.Origin())
 	if err != nil {
 		return err

@@ -17,7 +17,6 @@ type terraformLogin struct {
 	Link         string
 	Origin, Port string
 	Note         string
-	Lifetimes    []int
 
 	callback, state, challenge string
 }
@@ -39,7 +38,7 @@ func (v *visit) readTerraformLogin() (terraformLogin, error) {
 	}
 	return terraformLogin{
 		Link: v.here(), Origin: callback[1], Port: callback[2],
-		Note: cmp.Or(v.form.Get("note"), "Terraform CLI"), Lifetimes: lifetimesInDays,
+		Note:     cmp.Or(v.form.Get("note"), "Terraform CLI"),
 		callback: callback[0], state: v.Query("state"), challenge: challenge,
 	}, nil
 }
@@ -66,10 +65,12 @@ func (v *visit) logInTerraform() error {
 }
 
 func (v *visit) issueCode(login terraformLogin) (string, error) {
-	lifetime, err := v.lifetime()
+	if v.form.Has("cancel") {
+		return access.CancelledCode, nil
+	}
+	wanted, err := v.wantedToken(login.Note)
 	if err != nil {
 		return "", err
 	}
-	consent := access.Consent{Challenge: login.challenge, Note: login.Note, Lifetime: lifetime}
-	return v.Access.IssueCode(v.Context(), v.Caller, consent)
+	return v.Access.IssueCode(v.Context(), v.Caller, wanted, login.challenge)
 }

@@ -23,6 +23,7 @@ var functions = template.FuncMap{
 	"number": number, "count": count, "signed": signed, "size": size, "stamp": stamp, "age": age, "ago": ago,
 	"link": with, "stackLink": stackLink, "resourceLink": resourceLink,
 	"nameOf": nameOf, "verb": verb, "explainFlag": explainFlag, "steps": steps, "indent": indent,
+	"chosenTags": chosenTags, "explainRule": explainRule,
 }
 
 func short(text string) string { return clip(text, shortText) }

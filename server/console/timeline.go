@@ -5,6 +5,7 @@ import (
 
 	"github.com/statekeep/statekeep/history"
 	"github.com/statekeep/statekeep/internal/lookup"
+	"github.com/statekeep/statekeep/internal/stack"
 )
 
 const versionsPerPage = 50
@@ -17,6 +18,9 @@ type timeline struct {
 	Newer, Older string
 	Refused      paged[history.Version]
 	Tags         paged[pair]
+	Rules        paged[stack.StandingRule]
+	// HolderIsRevoked is as in an [inspect.Timeline].
+	HolderIsRevoked bool
 	// Head is the newest version, and Stuck an update that has ended and not become one. They are on the first page
 	// only.
 	Head, Stuck *history.Version
@@ -59,6 +63,9 @@ func (v *visit) timeline() error {
 		Stack: v.header(found.Stack, "history"), Chart: chartOf(found), Newer: beside.Previous, Older: beside.Next,
 		Refused: paging[history.Version]{parameter: "refused", items: 10}.page(v, found.Refused),
 		Tags:    pairPaging("tags").page(v, sortedPairs(found.Stack.Tags, long)),
+		Rules:   rulePaging.page(v, found.Stack.Rules.InForce(found.Stack.Name)),
+
+		HolderIsRevoked: found.HolderIsRevoked,
 	}
 	for i, version := range found.Versions {
 		e := entry{

@@ -8,6 +8,7 @@ import (
 
 	"github.com/statekeep/statekeep/internal/access"
 	"github.com/statekeep/statekeep/internal/fault"
+	"github.com/statekeep/statekeep/internal/period"
 )
 
 // tokensPath is where the Pulumi CLI sends people.
@@ -15,62 +16,41 @@ const tokensPath = "user/settings/tokens"
 
 var lifetimesInDays = []int{30, 7, 1}
 
-type ownTokens struct {
-	Tokens    paged[access.TokenInfo]
-	Lifetimes []int
-	// New is the one that this request made.
-	New *access.Minted
-}
+func (f frame[T]) Lifetimes() []int { return lifetimesInDays }
 
-var tokensPage = newPage[ownTokens]("tokens")
+var tokensPage = newPage[paged[access.TokenInfo]]("tokens")
 
-func (v *visit) tokens() error { return v.showTokens(nil) }
-
-func (v *visit) showTokens(minted *access.Minted) error {
+func (v *visit) tokens() error {
 	tokens, err := v.Access.Tokens(v.Context(), v.Caller)
 	if err != nil {
 		return err
 	}
 	tokens = slices.DeleteFunc(tokens, func(info access.TokenInfo) bool { return !v.Caller.Owns(info.Token) })
 	slices.SortFunc(tokens, func(a, b access.TokenInfo) int { return b.CreatedAt.Compare(a.CreatedAt) })
-	shown := paging[access.TokenInfo]{items: 50}.page(v, tokens)
-	return tokensPage.show(v, "Your tokens", ownTokens{shown, lifetimesInDays, minted})
+	return tokensPage.show(v, "Your tokens", paging[access.TokenInfo]{items: 50}.page(v, tokens))
 }
 
 func (v *visit) createToken() error {
-	minted, err := v.mint(v.field("note"))
+	wanted, err := v.wantedToken(v.field("note"))
 	if err != nil {
 		return v.showAgain(err, (*visit).tokens)
 	}
-	v.form = nil
-	return v.showTokens(&minted)
-}
-
-func (v *visit) mint(note string) (access.Minted, error) {
-	lifetime, err := v.lifetime()
+	minted, err := v.Access.CreateOwnToken(v.Context(), v.Caller, wanted)
 	if err != nil {
-		return access.Minted{}, err
+		return v.showAgain(err, (*visit).tokens)
 	}
-	return v.Access.CreateOwnToken(v.Context(), v.Caller, note, lifetime)
+	created := success("You made a token, which expires at %s.", stamp(minted.ExpiresAt))
+	created.Secret = minted.Secret
+	return v.redirectWith(created, tokensPath)
 }
 
-// lifetime returns the one that the form has chosen for a token.
-func (v *visit) lifetime() (time.Duration, error) {
+// wantedToken returns the one that the form asks for.
+func (v *visit) wantedToken(note string) (access.OwnToken, error) {
 	text := cmp.Or(v.field("days"), strconv.Itoa(lifetimesInDays[0]))
 	days, err := strconv.ParseInt(text, 10, 16)
 	if err != nil || days < 1 {
-		return 0, fault.Invalid.Errorf("%.50q is not a number of days", text)
+		return access.OwnToken{}, fault.Invalid.Errorf("%.50q is not a number of days", text)
 	}
-	return time.Duration(days) * 24 * time.Hour, nil
-}
-
-func (v *visit) revokeToken() error {
-	revoked, err := v.Access.RevokeToken(v.Context(), v.Caller, v.field("name"))
-	if err != nil {
-		return v.showAgain(err, (*visit).tokens)
-	}
-	if len(revoked.Warnings) > 0 {
-		return v.redirect(with(tokensPath, "done", "revoke-here"))
-	}
-	return v.redirect(with(tokensPath, "done", "revoke"))
+	lifetime := time.Duration(days) * period.Day
+	return access.OwnToken{Note: note, Lifetime: lifetime, Seed: v.seed(v.cookie(sessionCookie))}, nil
 }

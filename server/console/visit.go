@@ -1,7 +1,7 @@
 package console
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"net/http"
 	"net/url"
@@ -65,11 +65,25 @@ func signedIn(serve func(*visit) error) func(*visit) error {
 		case !errors.Is(err, fault.Unauthenticated):
 			return err
 		case v.Request.Method == http.MethodGet:
-			return v.redirect(with("sign-in", "next", v.here()))
+			return v.redirect(with(signInPath, "next", v.here()))
 		default:
-			return v.redirect(with("sign-in", "done", "too-late"))
+			return v.refuseLateForm(err)
 		}
 	}
+}
+
+// refuseLateForm answers a form whose session has ended. The same form may have ended that session a moment ago.
+func (v *visit) refuseLateForm(ended error) error {
+	err := v.once(func(context.Context) error { return ended })
+	switch {
+	case err == nil:
+		return v.redirectWith(success("That has been done, and your sign-in has ended."), signInPath)
+	case web.StatusOf(err) >= http.StatusInternalServerError:
+		return err
+	}
+	// Each form is sent to the address of the page that shows it.
+	tooLate := warning("Your sign-in had ended, so nothing was changed. Sign in, and try again.")
+	return v.redirectWith(tooLate, with(signInPath, "next", v.here()))
 }
 
 // allowFormsToLeadTo is for a form whose answer redirects, since browsers hold that to the policy too.
@@ -93,18 +107,4 @@ func (v *visit) leave(location string) error {
 	v.Header().Set("Location", location)
 	v.WriteHeader(http.StatusSeeOther)
 	return nil
-}
-
-// field returns what a form sent, by either method.
-func (v *visit) field(name string) string {
-	return strings.TrimSpace(cmp.Or(v.form.Get(name), v.Query(name)))
-}
-
-// showAgain shows a form once more, with what was typed and why that failed, unless another try could not help.
-func (v *visit) showAgain(err error, offer func(*visit) error) error {
-	if errors.Is(err, fault.Forbidden) || web.StatusOf(err) >= http.StatusInternalServerError {
-		return err
-	}
-	v.rejected = err
-	return offer(v)
 }

@@ -20,18 +20,29 @@ func (c Client) SignIn(token string) Client {
 	return c.Browser().Keeping(c.Browser().Submit("/sign-in", "token", token).Is(http.StatusSeeOther))
 }
 
-// Keeping returns a client with the cookies that a response set.
+// Keeping returns a client whose cookies are changed as a response says.
 func (c Client) Keeping(r Response) Client {
 	c.t.Helper()
-	var kept []string
+	jar, _ := http.ParseCookie(c.header.Get("Cookie")) // It fails for none.
 	for _, line := range r.Header.Values("Set-Cookie") {
 		cookie, err := http.ParseSetCookie(line)
 		require.NoError(c.t, err)
+		jar = slices.DeleteFunc(jar, func(old *http.Cookie) bool { return old.Name == cookie.Name })
 		if cookie.MaxAge > 0 {
-			kept = append(kept, cookie.Name+"="+cookie.Value)
+			jar = append(jar, cookie)
 		}
 	}
+	kept := make([]string, len(jar))
+	for i, cookie := range jar {
+		kept[i] = cookie.Name + "=" + cookie.Value
+	}
 	return c.With("Cookie", strings.Join(kept, "; "))
+}
+
+// Follow returns the page that a redirect leads to.
+func (c Client) Follow(redirect Response) Response {
+	c.t.Helper()
+	return c.Keeping(redirect).Get(redirect.Is(http.StatusSeeOther).Header.Get("Location"))
 }
 
 // Submit posts a form, given as names and values.

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -15,10 +16,14 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
+	"github.com/statekeep/statekeep/export"
+	"github.com/statekeep/statekeep/export/backup"
+	"github.com/statekeep/statekeep/export/exporttest"
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/outcome"
+	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/internal/upkeep"
 	"github.com/statekeep/statekeep/server/servertest"
 	"github.com/statekeep/statekeep/test/fakecloud"
@@ -33,7 +38,7 @@ const flaws = `[
 ].map(e => e.outerHTML.slice(0, 200))`
 
 func TestEveryPageFitsWideAndNarrow(t *testing.T) {
-	s := newServer(t, withAna(t))
+	s := newServer(t, withAna(t), func(s *servertest.Server) { s.Config.Backups.To = t.TempDir() })
 	preview := stageAnIncident(t, s)
 	stageOtherStacks(t, s)
 	const network = "/stacks/organization/network/prod"
@@ -75,14 +80,41 @@ func TestEveryPageFitsWideAndNarrow(t *testing.T) {
 		"freeze": devPage + "/freeze", "undelete": "/stacks/organization/search/trial/undelete",
 		"terraform": network, "terraform-write": network + "/updates/3", "terraform-resources": network + "/resources",
 		"unlock": network + "/unlock", "unfreeze": network + "/unfreeze", "unmanaged": network + "/rollback?to=1",
+		"doctor": "/doctor", "rules": "/rules", "dependents": network + "/dependents",
+		"wrong-account": "/stacks/organization/queues/prod", "to-the-bad": "/stacks/organization/queues/prod/rollback?to=2",
 	} {
 		b.open(s.URL + path)
 		look(name)
 	}
+	b.open(s.URL + network)
+	b.click("Show it")
+	look("refused")
 	b.click("Tokens")
-	b.fill("note", "Terraform on my laptop")
+	b.fill("note", "Terraform on my laptop, for the move of the network's stacks to the new account, until the end of March")
 	b.click("Create token")
 	look("tokens")
+	secret := regexp.MustCompile(`stk_\w+`).FindString(b.text())
+	b.click("Sign out")
+	b.signIn(s.URL+"/user/settings/tokens", secret)
+	b.click("Revoke personal-")
+	look("revoke")
+
+	b.signIn(restored(t, s).URL, servertest.Token)
+	look("stacks-in-doubt")
+	b.click("The way out")
+	look("doubt")
+}
+
+// restored returns a server on a restore of the newest backup.
+func restored(t *testing.T, s *servertest.Server) *servertest.Server {
+	t.Helper()
+	opened, err := backup.Open(t.Context(), s.Config.Backups.To, s.Location.KeyURL())
+	require.NoError(t, err)
+	defer opened.Close()
+	target := storetest.SQLite(t)
+	_, err = opened.Restore(t.Context(), export.Options{}, exporttest.Destination(target, &storetest.Faults{}), false)
+	require.NoError(t, err)
+	return servertest.New(t, target)
 }
 
 // stageAnIncident grows a stack with the real CLI, and ends with a refresh in the wrong account. It returns a preview's
@@ -149,12 +181,36 @@ func stageOtherStacks(t *testing.T, s *servertest.Server) {
 	s.Post("/api/stacks/organization/search", `{"stackName":"trial"}`).Is(http.StatusOK)
 	s.Do(http.MethodDelete, "/api/stacks/organization/search/trial", "").Is(http.StatusNoContent)
 	s.Post("/api/stacks/organization/search", `{"stackName":"prod"}`).Is(http.StatusOK)
-	const file = "s3://acme-backups/statekeep-20260301T020000.000Z-0b5c1e77.statekeep"
-	for _, run := range []outcome.Outcome{
-		{Action: audit.BackUp, Verdict: outcome.Passed, File: file, Detail: "5 stacks"},
-		{Action: audit.Drill, Verdict: outcome.Failed, Cause: outcome.Damaged, File: file, Detail: "the backup is damaged"},
-	} {
-		require.NoError(t, s.Store.Upkeep.SaveOutcome(t.Context(), upkeep.Operator{}, run, true))
+	stageAWrongAccount(terraform, s.URL)
+	for _, rule := range []string{`"kind":"protect","on":"*/prod"`, `"kind":"retain","on":"*","keep":{"versions":100}`} {
+		s.Do(http.MethodPut, client.Root+"/rules", "{"+rule+"}").Is(http.StatusOK)
 	}
+	s.Do(http.MethodPatch, client.Root+"/stacks/organization/network/prod/tags", `{"set":{"team":"platform"}}`).
+		Is(http.StatusOK)
+	for range 2 {
+		_, err := backup.Create(t.Context(), export.Options{}, s.Store, s.Config.Backups.To, backup.Retention{})
+		require.NoError(t, err)
+	}
+	failed := outcome.Outcome{
+		Action: audit.Drill, Verdict: outcome.Failed, Cause: outcome.Damaged, Detail: "the backup is damaged",
+		File: "s3://acme-backups/statekeep-20260301T020000.000Z-0b5c1e77.backup",
+	}
+	require.NoError(t, s.Store.Upkeep.SaveOutcome(t.Context(), upkeep.Operator{}, failed, true))
 	s.Clock.Advance(3 * time.Hour)
+}
+
+// stageAWrongAccount holds a Terraform stack that reads the network's outputs.
+func stageAWrongAccount(terraform servertest.Client, server string) {
+	for serial, account := range []string{"111111111111", "222222222222"} {
+		instances := make([]string, 3)
+		for i := range instances {
+			instances[i] = fmt.Sprintf(`{"index_key":%d,"attributes":{"id":"q%[1]d-%s","arn":"arn:aws:sqs:eu-west-1:%[2]s:q%[1]d"}}`,
+				i, account)
+		}
+		terraform.Post("/tf/organization/queues/prod", fmt.Sprintf(`{"version":4,"serial":%d,"lineage":"l","resources":[`+
+			`{"mode":"managed","type":"aws_sqs_queue","name":"orders","provider":"provider.aws","instances":[%s]},`+
+			`{"mode":"data","type":"terraform_remote_state","name":"network","instances":[{"attributes":`+
+			`{"backend":"http","config":{"value":{"address":"%s/tf/organization/network/prod"}}}}]}]}`,
+			serial+1, strings.Join(instances, ","), server)).Is(http.StatusOK)
+	}
 }

@@ -71,7 +71,7 @@ func (x *Exchange) Stream(contentType string, write func(io.Writer) error) error
 
 // abort breaks the connection, and does not return.
 func (x *Exchange) abort(cause error) {
-	x.noteFailure(cause)
+	x.NoteFailure(cause)
 	panic(http.ErrAbortHandler)
 }
 

@@ -44,9 +44,9 @@ func StatusOf(err error) int {
 	}
 }
 
-// noteFailure adds to the request's log line. The message of a refusal can quote the request, so only the refusal's
+// NoteFailure adds to the request's log line. The message of a refusal can quote the request, so only the refusal's
 // kind is logged.
-func (x *Exchange) noteFailure(err error) {
+func (x *Exchange) NoteFailure(err error) {
 	zerolog.Ctx(x.Context()).UpdateContext(func(line zerolog.Context) zerolog.Context {
 		if StatusOf(err) >= http.StatusInternalServerError {
 			return line.Err(err)

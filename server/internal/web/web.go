@@ -67,7 +67,7 @@ func (b *Backend) Handler(serve func(*Exchange) error, fail func(x *Exchange, st
 			err = serve(x)
 		}
 		if err != nil {
-			x.noteFailure(err)
+			x.NoteFailure(err)
 			if errors.Is(err, fault.TooMany) {
 				x.Header().Set("Retry-After", strconv.Itoa(int(access.FailureInterval.Seconds())))
 			}

@@ -9,9 +9,9 @@ import (
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
-// A change is one resource of a diff, or the outputs. One with many properties goes on in the next, so that a page
+// A diffLine is one resource of a diff, or the outputs. One with many properties goes on in the next, so that a page
 // can end between them.
-type change struct {
+type diffLine struct {
 	checkpoint.ResourceChange
 	Link                 string
 	IsOutputs, Continued bool
@@ -19,7 +19,7 @@ type change struct {
 
 // changes is one page of a diff, with the counts of all of it.
 type changes struct {
-	List                             paged[change]
+	List                             paged[diffLine]
 	Added, Removed, Changed, Outputs int
 	Moved, Replaced                  int
 	Opaque                           string
@@ -31,16 +31,16 @@ func (v *visit) changes(diff checkpoint.Diff, items, bytes int) changes {
 		actions[r.Action]++
 	}
 	return changes{
-		List:  paging[change]{items: items, bytes: bytes, weigh: change.weigh}.page(v, flatten(v.StackName(), diff)),
+		List:  paging[diffLine]{items: items, bytes: bytes, weigh: diffLine.weigh}.page(v, flatten(v.StackName(), diff)),
 		Added: actions[checkpoint.Added], Removed: actions[checkpoint.Removed],
 		Moved: actions[checkpoint.Moved], Replaced: actions[checkpoint.Replaced],
 		Changed: actions[checkpoint.Changed], Outputs: len(diff.Outputs), Opaque: diff.Opaque,
 	}
 }
 
-func flatten(name stack.Name, diff checkpoint.Diff) (all []change) {
+func flatten(name stack.Name, diff checkpoint.Diff) (all []diffLine) {
 	const propertiesEach = 5
-	add := func(c change) {
+	add := func(c diffLine) {
 		if len(c.Properties) == 0 {
 			all = append(all, c)
 		}
@@ -52,15 +52,15 @@ func flatten(name stack.Name, diff checkpoint.Diff) (all []change) {
 	}
 	if len(diff.Outputs) > 0 {
 		outputs := checkpoint.ResourceChange{Action: checkpoint.Changed, Properties: diff.Outputs}
-		add(change{ResourceChange: outputs, IsOutputs: true})
+		add(diffLine{ResourceChange: outputs, IsOutputs: true})
 	}
 	for _, r := range diff.Resources {
-		add(change{ResourceChange: r, Link: resourceLink(name, r.Address)})
+		add(diffLine{ResourceChange: r, Link: resourceLink(name, r.Address)})
 	}
 	return all
 }
 
-func (c change) weigh() int {
+func (c diffLine) weigh() int {
 	const markup = 60 // in the measure of text that is yet to be escaped
 	weight := weighLabel(c.Label) + weightOf(c.FormerAddress, c.FormerID)
 	for _, p := range c.Values() {
@@ -84,9 +84,9 @@ func (v value) Rest() string {
 }
 
 // FormerName is the name from before a move.
-func (c change) FormerName() string { return nameOf(checkpoint.Label{Address: c.FormerAddress}) }
+func (c diffLine) FormerName() string { return nameOf(checkpoint.Label{Address: c.FormerAddress}) }
 
-func (c change) Values() (values []value) {
+func (c diffLine) Values() (values []value) {
 	for _, p := range c.Properties {
 		before, after := string(p.Before), string(p.After)
 		if p.Note == "" {
