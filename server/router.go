@@ -27,12 +27,13 @@ func newRouter(s *store.Store, backend *web.Backend, ready *readiness, backupsTo
 	router.Handle("/healthz", plain(sayOK)).Methods(http.MethodGet, http.MethodHead)
 	router.Handle("/readyz", plain(ready.serve)).Methods(http.MethodGet, http.MethodHead)
 
+	// Routes are tried in order, and the Pulumi CLI waits for each batch of its journal.
+	pulumi.Mount(router, backend, pulumi.UseCases{
+		Access: s.Access, Inspect: s.Inspect, Secrets: s.Secrets, Stacks: s.Stacks, Undo: s.Undo, Updates: s.Updates,
+	})
 	api.Mount(router, backend, api.UseCases{
 		Access: s.Access, Doctor: s.Doctor, Inspect: s.Inspect, Stacks: s.Stacks, Undo: s.Undo, Upkeep: s.Upkeep,
 		Importer: adopt.NewImporter(s), Exporter: eject.NewExporter(s),
-	})
-	pulumi.Mount(router, backend, pulumi.UseCases{
-		Access: s.Access, Inspect: s.Inspect, Secrets: s.Secrets, Stacks: s.Stacks, Undo: s.Undo, Updates: s.Updates,
 	})
 	terraform.Mount(router, backend, terraform.UseCases{Inspect: s.Inspect, Runs: s.TFRuns, Stacks: s.Stacks})
 	tfe.Mount(router, backend, tfe.UseCases{Access: s.Access, Inspect: s.Inspect, Runs: s.TFRuns, Stacks: s.Stacks})

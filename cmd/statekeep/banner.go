@@ -35,6 +35,8 @@ Pulumi:
 
   export PULUMI_ACCESS_TOKEN={{$token}}
   pulumi login {{.URL}}
+  # Makes large updates several times as fast:
+  export PULUMI_JOURNALING_BATCH_PERIOD=5
 
   # For login through the browser, and links to the console after each update:
   export PULUMI_CONSOLE_DOMAIN={{.Domain}}

@@ -74,7 +74,7 @@ func (r CreateReport) outcome(place string, err error) outcome.Outcome {
 		o.Detail = "it lacks what is damaged in the store, of " + someOf(r.Troubled())
 	default:
 		o.Verdict = outcome.Passed
-		o.Detail = fmt.Sprintf("stacks: %d, versions: %d", r.Count(export.Copied), r.Total().Versions)
+		o.Detail = fmt.Sprintf("stacks: %d, versions: %d", r.countLive(), r.Total().Versions)
 	}
 	return o
 }
@@ -140,16 +140,16 @@ func (c *creation) writeAt(ctx context.Context, at place) error {
 	if !c.report.Complete() {
 		file.verdict = Incomplete
 	}
-	if err := at.dir.addNote(ctx, file, note{Size: c.report.Size, Stacks: new(c.countLive())}); err != nil {
+	if err := at.dir.addNote(ctx, file, note{Size: c.report.Size, Stacks: new(c.report.countLive())}); err != nil {
 		c.report.Notes = append(c.report.Notes, err.Error())
 	}
 	return nil
 }
 
 // countLive counts the stacks in the backup that were not deleted.
-func (c *creation) countLive() int {
+func (r CreateReport) countLive() int {
 	isAbsent := func(s export.StackReport) bool { return s.Deleted || s.Outcome != export.Copied }
-	return len(slices.DeleteFunc(slices.Clone(c.report.Stacks), isAbsent))
+	return len(slices.DeleteFunc(slices.Clone(r.Stacks), isAbsent))
 }
 
 func (c *creation) writeAndCheck(ctx context.Context, file *os.File) error {

@@ -66,5 +66,9 @@ type sqliteConnector struct{ address string }
 func (sqliteConnector) Driver() driver.Driver { return &sqlite.Driver{} }
 
 func (c sqliteConnector) Connect(context.Context) (driver.Conn, error) {
-	return c.Driver().Open(c.address)
+	conn, err := c.Driver().Open(c.address)
+	if err != nil {
+		return nil, err
+	}
+	return keepPrepared(conn)
 }

@@ -60,6 +60,8 @@ func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
 		route(web.Retried, method, updatePath+path, a.withLease(serve))
 	}
 
+	lease(http.MethodPatch, "/journalentries", a.save((*update.Lease).SaveJournal)) // first, as the commonest
+
 	route(web.Retried, http.MethodGet, "/api/capabilities", capabilities)
 	user(http.MethodGet, "/api/user", a.user)
 	user(http.MethodGet, "/api/user/organizations/default", defaultOrg)
@@ -98,7 +100,6 @@ func Mount(router *mux.Router, backend *web.Backend, useCases UseCases) {
 	once(http.MethodPost, updatePath, a.start)
 	user(http.MethodPost, updatePath+"/cancel", a.cancel)
 	lease(http.MethodPost, "/renew_lease", renew)
-	lease(http.MethodPatch, "/journalentries", a.save((*update.Lease).SaveJournal))
 	lease(http.MethodPatch, "/checkpoint", a.save((*update.Lease).SaveCheckpoint))
 	lease(http.MethodPost, "/events/batch", a.save((*update.Lease).SaveEvents))
 	lease(http.MethodPost, "/complete", complete)

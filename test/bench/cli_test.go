@@ -24,7 +24,10 @@ import (
 	"github.com/statekeep/statekeep/test/services"
 )
 
-var steps = []string{"create", "change one", "refresh", "destroy", "CPU"}
+var steps = []string{"create", "change one", "refresh", "destroy", "whole cycle", "CPU"}
+
+// fastPace is what `serve` recommends. By default the CLI waits 50 ms before it sends a batch.
+const fastPace = "PULUMI_JOURNALING_BATCH_PERIOD=5"
 
 // program has about 3.5 KB of state for each resource.
 func program(resources int) fakecloud.Program {
@@ -116,12 +119,13 @@ var (
 )
 
 // cycle returns the seconds of each of [steps].
-func cycle(b *testing.B, on backend, resources int) (seconds []float64) {
+func cycle(b *testing.B, on backend, resources int, env ...string) (seconds []float64) {
 	b.Helper()
 	// for the CLI's other addresses, which a DIY backend's URL does not fit
 	nowhere := "http://" + servertest.FreeAddress(b)
 	p, declared := pulumitest.NewProject(b, nowhere, storetest.CloudEnvironment...), program(resources)
 	p.Env = append(p.Env, "PULUMI_BACKEND_URL="+on.url, "PULUMI_CONFIG_PASSPHRASE=")
+	p.Env = append(p.Env, env...)
 	p.Run("stack", "init", "dev")
 	for i, command := range []string{"up", "up", "refresh", "destroy"} {
 		declared.Resources[0].Value = steps[min(i, 1)]
@@ -131,6 +135,7 @@ func cycle(b *testing.B, on backend, resources int) (seconds []float64) {
 			on.afterStep()
 		}
 	}
+	seconds = append(seconds, seconds[0]+seconds[1]+seconds[2]+seconds[3])
 	require.Equal(b, resources, p.Cloud.Creates())
 	require.Empty(b, p.Cloud.IDs())
 	if on.finalCPU == nil {
@@ -142,26 +147,33 @@ func cycle(b *testing.B, on backend, resources int) (seconds []float64) {
 // BenchmarkCLI times the real CLI on each backend, beside the null one. Each runs once a round, in an order that
 // alternates.
 func BenchmarkCLI(b *testing.B) {
-	for _, resources := range []int{100, 600, 3000} {
+	for _, resources := range []int{300, 3000} {
+		order := slices.Clone(ours)
+		if resources == 300 { // beyond that they take an hour
+			order = append(order, diy...)
+		}
 		b.Run(fmt.Sprint(resources), func(b *testing.B) {
-			order, seconds := slices.Clone(ours), map[string][][]float64{}
-			if resources <= 600 { // beyond that they take an hour
-				order = append(order, diy...)
-			}
-			for range *rounds {
-				for _, c := range order {
-					// A benchmark of its own, so that its servers end with it.
-					b.Run(c.name, func(b *testing.B) {
-						seconds[c.name] = append(seconds[c.name], cycle(b, c.start(b), resources))
-					})
-				}
-				slices.Reverse(order)
-			}
-			report(b, "seconds of the null backend for %q: %.2f", steps, seconds["null"])
-			for _, c := range order {
-				reportSteps(b, c.name+" beside "+c.beside, seconds[c.name], seconds[c.beside])
-			}
+			b.Run("fast", func(b *testing.B) { race(b, order, resources, fastPace) })
+			b.Run("default", func(b *testing.B) { race(b, order, resources) })
 		})
+	}
+}
+
+func race(b *testing.B, order []contender, resources int, env ...string) {
+	b.Helper()
+	seconds := map[string][][]float64{}
+	for range *rounds {
+		for _, c := range order {
+			// A benchmark of its own, so that its servers end with it.
+			b.Run(c.name, func(b *testing.B) {
+				seconds[c.name] = append(seconds[c.name], cycle(b, c.start(b), resources, env...))
+			})
+		}
+		slices.Reverse(order)
+	}
+	report(b, "seconds of the null backend for %q: %.2f", steps, seconds["null"])
+	for _, c := range order {
+		reportSteps(b, c.name+" beside "+c.beside, seconds[c.name], seconds[c.beside])
 	}
 }
 

@@ -31,7 +31,7 @@ func BenchmarkProfile(b *testing.B) {
 				require.NoError(b, update.save(batch))
 			}
 		})
-		profile(b, "CLI", func(b *testing.B) { cycle(b, backend{url: server.URL}, 600) })
+		profile(b, "CLI", func(b *testing.B) { cycle(b, backend{url: server.URL}, 300, fastPace) })
 	})
 }
 

@@ -209,7 +209,7 @@ func stageAWrongAccount(terraform servertest.Client, server string) {
 		}
 		terraform.Post("/tf/organization/queues/prod", fmt.Sprintf(`{"version":4,"serial":%d,"lineage":"l","resources":[`+
 			`{"mode":"managed","type":"aws_sqs_queue","name":"orders","provider":"provider.aws","instances":[%s]},`+
-			`{"mode":"data","type":"terraform_remote_state","name":"network","instances":[{"attributes":`+
+			`{"mode":"data","type":"terraform_remote_state","name":"network","provider":"provider.terraform","instances":[{"attributes":`+
 			`{"backend":"http","config":{"value":{"address":"%s/tf/organization/network/prod"}}}}]}]}`,
 			serial+1, strings.Join(instances, ","), server)).Is(http.StatusOK)
 	}

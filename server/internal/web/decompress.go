@@ -9,12 +9,16 @@ import (
 	"github.com/statekeep/statekeep/internal/textfile"
 )
 
-// decompress counts the content before it keeps any. So a bomb is refused at no cost in memory, and any other body
-// waits for just the memory that it needs. A size in the data itself would not do: it may be absent, or a lie.
+// decompress counts large content before it keeps any. So a bomb is refused at little cost in memory, and any other
+// body waits for just the memory that it needs. A size in the data itself would not do: it may be absent, or a lie.
 func (x *Exchange) decompress(format textfile.Compression, compressed []byte, limit Limit) ([]byte, error) {
-	size, err := decompressTo(io.Discard, format, compressed, limit)
+	var small smallContent
+	size, err := decompressTo(&small, format, compressed, limit)
 	if err != nil {
 		return nil, err
+	}
+	if size <= smallBody {
+		return small.kept, nil
 	}
 	if _, err := x.reserve(&x.backend.Gate.text, size); err != nil {
 		return nil, err
@@ -24,6 +28,22 @@ func (x *Exchange) decompress(format textfile.Compression, compressed []byte, li
 		return nil, err
 	}
 	return content.Bytes(), nil
+}
+
+// smallContent keeps what is written to it, unless that turns out to be more than a small body.
+type smallContent struct {
+	kept []byte
+	size int
+}
+
+func (s *smallContent) Write(piece []byte) (int, error) {
+	s.size += len(piece)
+	if s.size > smallBody {
+		s.kept = nil
+	} else {
+		s.kept = append(s.kept, piece...)
+	}
+	return len(piece), nil
 }
 
 func decompressTo(target io.Writer, format textfile.Compression, compressed []byte, limit Limit) (int64, error) {
