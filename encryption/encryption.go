@@ -1,7 +1,7 @@
 // Package encryption seals what Statekeep stores, and keeps the ring of keys that it seals with.
 //
 // A [Provider] wraps the root key, the root key wraps each stack's [Keys], and those derive a fresh key for every
-// object and secret. There is nothing to choose: docs/storage-format.md fixes the cipher and the layouts.
+// object and secret. There is nothing to choose: docs/internals/storage-format.md fixes the cipher and the layouts.
 package encryption
 
 import (

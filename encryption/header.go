@@ -13,7 +13,7 @@ import (
 // A Kind says what a sealed object holds. The numbers are part of the stored format.
 type Kind uint8
 
-// The kinds, as docs/storage-format.md describes them.
+// The kinds, as docs/internals/storage-format.md describes them.
 const (
 	KindState         Kind = 1
 	KindEvents        Kind = 2

@@ -109,7 +109,7 @@ func TestAFailingSourceIsNotCorruption(t *testing.T) {
 	}
 }
 
-// documentedOpen follows docs/storage-format.md with none of the package's code.
+// documentedOpen follows docs/internals/storage-format.md with none of the package's code.
 func documentedOpen(t *testing.T, parent []byte, info string, nonce, body []byte) string {
 	t.Helper()
 	key, err := hkdf.Key(sha256.New, parent, nil, info, 32)

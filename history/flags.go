@@ -2,7 +2,7 @@ package history
 
 import "slices"
 
-// A Flag marks a version that deserves a second look. docs/history.md explains each.
+// A Flag marks a version that deserves a second look. docs/reference/console.md explains each.
 type Flag = string
 
 // Flags about a state.

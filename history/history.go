@@ -1,7 +1,7 @@
 // Package history keeps every version of each stack's state: numbered, sealed and never changed.
 //
 // A state goes to the blobs first, as an [Upload]. The commit of a change then makes it a version, so a version either
-// exists whole or not at all. docs/storage-format.md gives the order of writes.
+// exists whole or not at all. docs/internals/storage-format.md gives the order of writes.
 package history
 
 import (

@@ -22,7 +22,9 @@ func backupCreateCommand(p process) *cobra.Command {
 			"the audit log.\n" +
 			"Any of the store's keys opens it.\n" +
 			"FILE is a path, or an s3://, gs:// or azblob:// URL. Given a folder, or a prefix that ends in /, " +
-			"it names the file by the time.",
+			"it names the file by the time.\n" +
+			"No file is replaced. The --keep flags remove only dated backups of the same store and pattern, and " +
+			"never the last one that passed a drill. Their days, weeks and months are in UTC.",
 		Example: "  statekeep backup create before-upgrade.backup\n" +
 			"  statekeep backup create s3://backups/statekeep/ --keep 14",
 		Args: cobra.ExactArgs(1),

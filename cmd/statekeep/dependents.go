@@ -16,7 +16,9 @@ func dependentsCommand(p process) *cobra.Command {
 		Use:   "dependents STACK",
 		Short: "List the stacks that read a stack's outputs",
 		Long: "List the stacks whose newest versions reference STACK, by a StackReference, terraform_remote_state or " +
-			"tfe_outputs.\nSTACK may be a name from before a rename.",
+			"tfe_outputs.\nSTACK may be a name from before a rename.\n" +
+			"A reference to the same name on another server is listed too. A program that has not been deployed " +
+			"since it gained a reference is not.",
 		Example: "  statekeep dependents network/prod",
 	}
 	ask := func(ctx context.Context, server *client.Client, name string) (client.Dependents, error) {

@@ -20,7 +20,10 @@ func diffCommand(p process) *cobra.Command {
 		Short: "Compare two versions",
 		Long: "Show the resources and outputs that differ between two versions. " +
 			"TO is the newest unless it is given.\n" +
-			"Secrets are masked. Long values are shortened, except with --json.",
+			"Secrets are masked. Long values are shortened, except with --json.\n" +
+			"The marks are + for added, - for removed, ~ for changed, > for the same ID at another address, and ! " +
+			"for another resource at the same address.\n" +
+			"The order of resources, Pulumi's timestamps, and null against an empty value are no change.",
 		Example: "  statekeep diff shop/prod 41 42",
 		Args: cobra.MatchAll(cobra.RangeArgs(2, 3), func(_ *cobra.Command, args []string) error {
 			if err := from.Set(args[1]); err != nil {

@@ -17,7 +17,8 @@ func freezeCommand(p process) *cobra.Command {
 		Short: "Stop all changes to a stack, or to many",
 		Long: "Stop all changes to a stack, and show the reason to whoever tries one. " +
 			"Previews, plans and rollbacks go on,\n" +
-			"and a run that holds the lock may finish.",
+			"and a run that holds the lock may finish.\n" +
+			"The reason of a standing rule is not encrypted, and one stack cannot be unfrozen out of a rule.",
 		Example: "  statekeep freeze shop/prod --reason 'CI has the wrong credentials; ask in #platform'\n" +
 			"  statekeep freeze '*/*/prod' --reason 'No releases until January 4'",
 	}

@@ -22,7 +22,9 @@ func importCommand(p process) *cobra.Command {
 			"also as gzip or zstd, and in UTF-8 or, with its BOM, UTF-16.\n" +
 			"The plain secrets of a --show-secrets export are encrypted with the stack's key.\n" +
 			"With --history, FILE is from `statekeep export --history` and makes a new stack; " +
-			passphraseVariable + " opens its secrets.",
+			passphraseVariable + " opens its secrets.\n" +
+			"It refuses a state that its client could not load, another stack's URNs, and secrets that no key " +
+			"here opens. A Pulumi stack must exist, and keeps its pending operations.",
 		Example: "  statekeep import shop/prod state.json\n" +
 			"  statekeep export network/prod --refused ID | statekeep import network/prod -",
 		Args:              cobra.ExactArgs(2),

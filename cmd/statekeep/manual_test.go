@@ -3,8 +3,8 @@ package main
 import (
 	"io"
 	"io/fs"
-	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -102,28 +102,14 @@ func TestTheCommandsInTheManualAndInDeployParse(t *testing.T) {
 	require.Greater(t, count, 50)
 }
 
-func TestTheSettingsPageHasEachSettingAndNoOther(t *testing.T) {
-	page := readFiles(t, `^docs/settings\.md$`)["docs/settings.md"]
-	defaults := map[string]string{}
-	for _, row := range regexp.MustCompile("(?m)^\\| `(--[a-z-]+)[^|]*\\| `(\\w+)` \\| ([^|]*) \\|").
-		FindAllStringSubmatch(page, -1) {
-		defaults[row[1]+" "+row[2]] = row[3]
-	}
-	settings, variables := map[string]bool{}, map[string]bool{}
+func TestTheManualHasEachVariableAndNoOther(t *testing.T) {
+	page := settingsPage()
+	variables := map[string]bool{}
 	for _, cmd := range everyCommand(newRoot()) {
-		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-			if _, isSetting := flag.Annotations[settingMark]; !isSetting {
-				return
-			}
-			row := "--" + flag.Name + " " + variableOf(flag)
-			settings[row], variables[variableOf(flag)] = true, true
-			if !slices.Contains([]string{"", "0", "false"}, flag.DefValue) {
-				assert.Contains(t, defaults[row], "`"+flag.DefValue+"`", row)
-			}
-		})
+		for _, flag := range flagsOf(cmd, isSetting) {
+			variables[variableOf(flag)] = true
+		}
 	}
-	require.ElementsMatch(t, slices.Collect(maps.Keys(settings)), slices.Collect(maps.Keys(defaults)))
-
 	named := regexp.MustCompile(`"((?:STATEKEEP|PULUMI|VAULT)_[A-Z_]+)"`)
 	for path, text := range readFiles(t, `^(cmd|encryption|export|internal|server)/.*\.go$`) {
 		for _, match := range named.FindAllStringSubmatch(text, -1) {
@@ -136,6 +122,31 @@ func TestTheSettingsPageHasEachSettingAndNoOther(t *testing.T) {
 	for path, text := range readFiles(t, `^(Dockerfile|README\.md|docs/.*\.md|deploy/.*)$`) {
 		for _, variable := range regexp.MustCompile(`\bSTATEKEEP_[A-Z_]+`).FindAllString(text, -1) {
 			assert.True(t, variables[variable], "%s names %s", path, variable)
+		}
+	}
+}
+
+func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
+	pages := readFiles(t, `^([A-Z]+|docs/.*)\.md$`)
+	link, heading := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`), regexp.MustCompile(`(?m)^#+ (.*)`)
+	anchorsOf := func(text string) (anchors []string) {
+		for _, match := range heading.FindAllStringSubmatch(strings.ToLower(text), -1) {
+			plain := regexp.MustCompile(`[^a-z0-9 -]`).ReplaceAllString(match[1], "")
+			anchors = append(anchors, strings.ReplaceAll(plain, " ", "-"))
+		}
+		return anchors
+	}
+	for page, text := range pages {
+		for _, match := range link.FindAllStringSubmatch(text, -1) {
+			target := page
+			if match[1] != "" {
+				target = path.Join(path.Dir(page), match[1])
+			}
+			_, err := os.Stat(filepath.Join(checkout, target))
+			assert.NoError(t, err, page)
+			if match[2] != "" {
+				assert.Contains(t, anchorsOf(pages[target]), match[2], "%s links to %s", page, target)
+			}
 		}
 	}
 }

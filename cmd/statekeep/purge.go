@@ -15,7 +15,8 @@ func purgeCommand(p process) *cobra.Command {
 		Use:   "purge STACK",
 		Short: "Destroy a deleted stack's history and keys",
 		Long: "Destroy a deleted stack's history and keys. This cannot be undone.\n" +
-			"Its blobs go with the first `statekeep gc` after the grace period.",
+			"Its blobs go with the first `statekeep gc` after the grace period.\n" +
+			"It refuses while another stack's secrets are under this stack's key.",
 		Example: "  statekeep purge shop/test --yes",
 
 		ValidArgsFunction: byPosition(completeStack(p, true)),

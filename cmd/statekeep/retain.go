@@ -24,7 +24,9 @@ func retainCommand(p process) *cobra.Command {
 		Short: "Say which versions the stacks of a pattern keep",
 		Long: "Set a standing rule of retention, which the servers apply at once and then every hour. The narrowest " +
 			"rule that matches a stack counts.\nA version stays if either flag names it, and current and pinned " +
-			"ones always do. It first shows what would go now, and asks." + patternHelp,
+			"ones always do. It first shows what would go now, and asks.\n" +
+			"The servers leave alone a stack that is in doubt. Only an admin can rename or undelete a stack to a " +
+			"name that keeps fewer versions." + patternHelp,
 		Example: "  statekeep retain '*/*/prod' --keep-all\n  statekeep retain '*' --keep-versions 100 --keep-for 90d",
 		Args:    cobra.MatchAll(cobra.ExactArgs(1), firstIsPattern),
 	}

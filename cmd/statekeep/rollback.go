@@ -24,7 +24,11 @@ func rollbackCommand(p process) *cobra.Command {
 		Short: "Go back to an earlier version's state",
 		Long: "Show what going back to version N would change, ask, and add a version with that state.\n" +
 			"It changes the state only, and nothing in the cloud. " +
-			"It works on a held or frozen stack, and fails on a locked one.",
+			"It works on a held or frozen stack, and fails on a locked one.\n" +
+			"Pulumi's pending operations are kept. A Terraform state gets a new serial, so saved plans go stale. " +
+			"One that OpenTofu encrypted keeps its old serial, so throw away saved plans.\n" +
+			"--only-missing refuses a result that the client could not load, or that would mix two secrets " +
+			"providers.",
 		Example: "  statekeep rollback shop/prod --to 41 --reason 'refreshed in the wrong account'\n" +
 			"  statekeep rollback shop/prod --to 41 --only-missing --dry-run",
 	}

@@ -78,7 +78,7 @@ func (s *serveSettings) defineServing(f *pflag.FlagSet) {
 	f.Var((*byteSize)(&s.config.MaxStateMemory), "max-state-memory",
 		"the memory that requests with large states may take together; more of them wait")
 	f.Var((*periodFlag)(&s.config.Patience), "patience",
-		"how long a request waits for a database or bucket that is away; 0 refuses at once")
+		"how long a request waits for a database or bucket that is away, up to 30m; 0 refuses at once")
 	f.Var((*networks)(&s.options.WebhookTargets), "webhook-allow",
 		"the private or link-local `NETWORKS` that webhooks may reach")
 	f.BoolVar(&s.config.NoWebhooks, "no-webhooks", false, "send no webhooks from this server, as on a copy of a store")

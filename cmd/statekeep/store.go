@@ -100,4 +100,4 @@ func reporting[Report any](
 // withReport is a failure whose report is still printed.
 type withReport struct{ error }
 
-var errDamage = withReport{errors.New("the store is damaged; docs/history.md says how to repair it")}
+var errDamage = withReport{errors.New("the store is damaged; docs/recovery.md says how to repair it")}

@@ -15,8 +15,9 @@ func verifyCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify",
 		Short: "Check every version in the store",
-		Long: "Open every version, check its digest and its secrets, and apply Pulumi's integrity rules.\n" +
-			"The exit status is 1 if anything is damaged.",
+		Long: "Open every version, check its digest and its secrets, and check that its client would load it.\n" +
+			"The exit status is 1 if anything is damaged.\n" +
+			"A state that was unsound when it was written counts as damage only while it is current.",
 		Example: "  statekeep verify",
 		Args:    cobra.NoArgs,
 	}

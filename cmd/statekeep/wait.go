@@ -17,7 +17,8 @@ func waitCommand(p process) *cobra.Command {
 		Use:   "wait STACK",
 		Short: "Wait until a stack's lock is free",
 		Long: "Wait until a stack has no lock, or one that the next run would take. The exit status is 1 after the " +
-			"timeout.\nIt reserves nothing, so of several jobs that wait, another may get the lock first.",
+			"timeout.\nIt reserves nothing, so of several jobs that wait, another may get the lock first.\n" +
+			"A stack that does not exist yet counts as free.",
 		Example: "  statekeep wait shop/prod --timeout 30m",
 	}
 	timeout := periodFlag(time.Hour)

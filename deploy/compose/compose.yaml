@@ -1,4 +1,4 @@
-# Statekeep with Postgres, on one machine. docs/install.md says how to start it.
+# Statekeep with Postgres, on one machine. docs/reference/install.md says how to start it.
 name: statekeep
 
 x-statekeep: &statekeep

@@ -1,4 +1,4 @@
-# Two replicas on your own Postgres, bucket and key. docs/install.md says what to fill in.
+# Two replicas on your own Postgres, bucket and key. docs/reference/install.md says what to fill in.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: statekeep

@@ -1,5 +1,5 @@
 // Package historyfile reads and writes one stack's history as lines of JSON: a header, and then an entry to a line.
-// docs/storage-format.md gives the layout.
+// docs/internals/storage-format.md gives the layout.
 package historyfile
 
 import (

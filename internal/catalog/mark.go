@@ -9,7 +9,7 @@ import (
 const codeNoMark = "SK001"
 
 // A Mark says whether a Postgres has gone on without a break since a server last vouched for it.
-// docs/storage-format.md describes it.
+// docs/internals/storage-format.md describes it.
 type Mark struct {
 	// Present is false after a promotion, a crash, a restart or a restore. Takeover is the number in the mark.
 	Present  bool

@@ -1387,7 +1387,7 @@ type ClientInterface interface {
 
 	// GetHistoryFile Return every version as one file
 	//
-	// docs/storage-format.md gives its layout. A stack that is being written is refused.
+	// docs/internals/storage-format.md gives its layout. A stack that is being written is refused.
 	//
 	// Corresponds with GET /v1/stacks/{org}/{project}/{stack}/history (the `GetHistoryFile` operationId).
 	GetHistoryFile(ctx context.Context, org Org, project Project, stack StackParameter, params *GetHistoryFileParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -2180,7 +2180,7 @@ func (c *rawClient) PutFreeze(ctx context.Context, org Org, project Project, sta
 
 // GetHistoryFile Return every version as one file
 //
-// docs/storage-format.md gives its layout. A stack that is being written is refused.
+// docs/internals/storage-format.md gives its layout. A stack that is being written is refused.
 //
 // Corresponds with GET /v1/stacks/{org}/{project}/{stack}/history (the `GetHistoryFile` operationId).
 func (c *rawClient) GetHistoryFile(ctx context.Context, org Org, project Project, stack StackParameter, params *GetHistoryFileParams, reqEditors ...RequestEditorFn) (*http.Response, error) {

@@ -1,5 +1,5 @@
 // Package failover keeps a process on the one Postgres that is current. It notices a database that has lost its mark,
-// heals that from the ledger, and leaves an old primary. docs/storage-format.md has the protocol.
+// heals that from the ledger, and leaves an old primary. docs/internals/storage-format.md has the protocol.
 package failover
 
 import (

@@ -18,7 +18,7 @@ type packageRows map[string]int
 
 func readPackageRows(t *testing.T) packageRows {
 	t.Helper()
-	manual, err := fs.ReadFile(repository, "docs/architecture.md")
+	manual, err := fs.ReadFile(repository, "docs/internals/architecture.md")
 	require.NoError(t, err)
 	_, section, _ := strings.Cut(string(manual), "\n## Packages\n")
 	section, _, _ = strings.Cut(section, "\n## ")

@@ -1,4 +1,4 @@
-// Package layout_test holds the product's source to docs/architecture.md.
+// Package layout_test holds the product's source to docs/internals/architecture.md.
 package layout_test
 
 import (

@@ -230,7 +230,7 @@ paths:
       operationId: exportHistory
       x-go-name: GetHistoryFile
       summary: Return every version as one file
-      description: docs/storage-format.md gives its layout. A stack that is being written is refused.
+      description: docs/internals/storage-format.md gives its layout. A stack that is being written is refused.
       responses:
         "200": {description: OK, content: {application/x-ndjson: {}}}
         default: {$ref: "#/components/responses/Error"}

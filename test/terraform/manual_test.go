@@ -31,7 +31,7 @@ func blocksOf(t *testing.T, page, heading string) (blocks []string) {
 
 func TestTryingWorkspacesLocallyAsTheManualSays(t *testing.T) {
 	t.Parallel()
-	blocks := blocksOf(t, "workspaces.md", "Try it on one machine")
+	blocks := blocksOf(t, "deploy.md", "Try it on one machine")
 	makeCertificate, serve, _ := strings.Cut(blocks[0], "statekeep serve")
 	m := newModule(t, tools.Terraform)
 	shell := m.withEnv("PATH=" + filepath.Dir(m.Path) + ":" + os.Getenv("PATH"))
@@ -63,7 +63,7 @@ func TestTheTerragruntRecipeFindsWhatAdoptNamed(t *testing.T) {
 	}
 	require.True(t, newAdopter(t, s).adopt(old).Complete())
 
-	recipe := strings.ReplaceAll(blocksOf(t, "terraform.md", "Terragrunt")[0], "https://state.example.com", s.URL)
+	recipe := strings.ReplaceAll(blocksOf(t, "deploy.md", "Terragrunt")[0], "https://state.example.com", s.URL)
 	require.NoError(t, os.WriteFile(filepath.Join(repository, "root.hcl"), []byte(recipe), 0o600))
 	for _, m := range modules {
 		terragrunt := m.withEnv("TG_TF_PATH="+m.Path, "TG_NON_INTERACTIVE=true")

@@ -1,5 +1,5 @@
 // Package archive reads and writes a backup: one file with a header, sealed parts, the key ring and a manifest.
-// docs/storage-format.md gives its layout.
+// docs/internals/storage-format.md gives its layout.
 package archive
 
 import (

@@ -17,7 +17,7 @@ import (
 const fixture = "../../../testdata/format-1/"
 
 func FuzzArchive(f *testing.F) {
-	const headerSize = 172 // as docs/storage-format.md has it
+	const headerSize = 172 // as docs/internals/storage-format.md has it
 	key, err := agekey.OpenIdentity(fixture + "identity.txt")
 	require.NoError(f, err)
 	sound, err := os.ReadFile(fixture + "store.backup")
