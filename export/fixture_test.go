@@ -54,6 +54,11 @@ func TestFixturesOpen(t *testing.T) {
 		terraform := strings.ReplaceAll(read("net.txt"), " write succeeded ", " write saved ")
 		require.Equal(t, read("dev.txt")+terraform, pictureOf(t, restored, dev)+pictureOf(t, restored, net))
 
+		listing, err := backup.List(t.Context(), folder)
+		require.NoError(t, err)
+		hasNote := filepath.Base(folder) != "format-1" // That format has no notes beside its backups.
+		require.Equal(t, hasNote, listing.Backups[0].Stacks != nil)
+
 		imported := servertest.New(t, storetest.SQLite(t))
 		file := strings.NewReader(read("dev.history"))
 		_, err = imported.API().ImportHistory(t.Context(), dev, fixturePassphrase, file, false)

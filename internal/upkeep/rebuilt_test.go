@@ -140,7 +140,8 @@ func without(lines, others []string) []string {
 // unrecorded names the tables and columns that may differ. Any other is compared, and so is one that is added later.
 var unrecorded = []string{
 	// Each catalog has its own place in the ledger.
-	"log", "commits", "snapshots", "continuity", "servers", "addresses", "team", "statekeep_schema", "store.created_at",
+	"log", "commits", "snapshots", "continuity", "servers", "addresses", "team", "directory", "statekeep_schema",
+	"store.created_at",
 	// These change without a record.
 	"journal_batches", "event_batches", "updates.journal_batches", "updates.sent_bytes", "tokens.last_used_at",
 	"webhook_deliveries", "webhooks.delivered_at", "webhooks.last_error", "locks.heartbeat_at", "outcomes",

@@ -145,6 +145,8 @@ func (s sample) requireWhole(t *testing.T, server *servertest.Server, killedAs s
 	require.Contains(t, statekeepOn(t, server.Location).Run("verify"), "Nothing is damaged")
 	token := s.read(t, "token.txt")
 	server.As(token).Get("/api/statekeep/v1/tokens").Is(http.StatusForbidden)
+	hasRule := filepath.Base(filepath.Dir(string(s))) != "format-1" // That format has no standing rules.
+	require.Equal(t, hasRule, server.History(network).Stack.Protected)
 
 	p := pulumitest.NewProject(t, server.URL, "PULUMI_ACCESS_TOKEN="+token)
 	p.WriteFile("Pulumi.dev.yaml", s.read(t, "Pulumi.dev.yaml"))

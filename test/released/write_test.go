@@ -2,6 +2,7 @@ package released_test
 
 import (
 	"flag"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -64,6 +65,8 @@ func (s sample) fill(t *testing.T, location store.Location) {
 	require.NoError(t, err)
 	s.write(t, "token.txt", token.Secret)
 
+	server.Do(http.MethodPut, client.Root+"/rules", `{"kind":"protect","on":"*/prod"}`).Is(http.StatusOK)
+
 	p := pulumitest.NewProject(t, server.URL, "PULUMI_ACCESS_TOKEN="+token.Secret)
 	p.Run("stack", "init", "dev")
 	p.Run("config", "set", "password", password, "--secret")
@@ -99,5 +102,6 @@ func dump(t *testing.T, database string) string {
 		"--schema", schema, "--inserts", "--no-owner", "--no-privileges", address.String())
 	require.NoError(t, err)
 	aboutTheSession := regexp.MustCompile(`(?m)^(--|\\|SET |CREATE SCHEMA|SELECT pg_catalog.set_config|$).*\n?`)
-	return strings.ReplaceAll(aboutTheSession.ReplaceAllString(text, ""), schema+".", "")
+	const functionsComeFirst = "SET check_function_bodies = false;\n"
+	return functionsComeFirst + strings.ReplaceAll(aboutTheSession.ReplaceAllString(text, ""), schema+".", "")
 }
