@@ -29,7 +29,7 @@ func acceptCommand(p process) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return show(report, accepted, accepted.write)
+		return show(report, accepted, func(w io.Writer) { accepted.write(w, pattern) })
 	})
 	cmd.Args = cobra.MatchAll(cobra.ExactArgs(1), cmd.Args)
 	return cmd
@@ -79,8 +79,9 @@ func acceptStacks(ctx context.Context, server *client.Client, pattern string) ([
 	return []client.Accepted{accepted}, nil
 }
 
-func (r acceptReport) write(w io.Writer) {
-	if len(r.Accepted) == 0 {
+func (r acceptReport) write(w io.Writer, pattern string) {
+	hasAcceptedNames := r.Names != nil && r.Names.Accepted
+	if len(r.Accepted) == 0 && !hasAcceptedNames {
 		fmt.Fprintln(w, "No such stack is held or flagged.")
 	}
 	for _, accepted := range r.Accepted {
@@ -95,6 +96,9 @@ func (r acceptReport) write(w io.Writer) {
 			fmt.Fprintf(w, "%s was not held or flagged.\n", s.Name)
 		}
 		writeObstacles(w, s)
+	}
+	if hasAcceptedNames && (len(r.Accepted) == 0 || strings.Contains(pattern, "*")) {
+		fmt.Fprintf(w, "Any name in %s that the store does not know now reads as empty.\n", pattern)
 	}
 	switch names := r.Names; {
 	case names == nil:

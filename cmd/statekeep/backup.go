@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -52,7 +53,11 @@ func openBackup(ctx context.Context, file string, location store.Location, keyFl
 	if err != nil {
 		return nil, askForKey(err, keyFlag)
 	}
-	return backup.Open(ctx, file, keyURL)
+	opened, err := backup.Open(ctx, file, keyURL)
+	if errors.Is(err, backup.ErrWrongKey) {
+		return nil, fmt.Errorf("%w. Name the backup's key with %s", err, keyFlag)
+	}
+	return opened, err
 }
 
 func askForKey(err error, keyFlag string) error {

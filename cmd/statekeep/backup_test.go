@@ -186,6 +186,7 @@ func TestVerifySaysWhatIsWrongWithABackup(t *testing.T) {
 	otherKey, _ := storetest.NewAgeKey(t)
 	for _, wrong := range []string{otherKey, storetest.NewKey(t)} {
 		nowhere.fails(t, exitFailed, "wrong key", "backup", "verify", file, "--key", wrong)
+		nowhere.fails(t, exitFailed, "--backup-key", "backup", "restore", file, "--data", t.TempDir(), "--key", wrong)
 	}
 
 	whole, err := os.ReadFile(file)

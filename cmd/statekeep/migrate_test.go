@@ -216,7 +216,9 @@ func TestRulesAndTombstonesGoAlongWithAMigrationAndABackup(t *testing.T) {
 	file, restored, migrated := filepath.Join(t.TempDir(), "backup"), t.TempDir(), t.TempDir()
 	env.succeeds(t, "backup", "create", file)
 	env.succeeds(t, "backup", "restore", file, "--data", restored, "--backup-key", s.Location.KeyURL())
-	env.succeeds(t, "migrate", "--to-data", migrated)
+	for _, flag := range []string{"--dry-run", "--dry-run=false"} {
+		require.Contains(t, env.succeeds(t, "migrate", "--to-data", migrated, flag), "file://"+filepath.Join(migrated, "key"))
+	}
 	for _, data := range []string{restored, migrated} {
 		copied := servertest.New(t, store.Location{Data: data})
 		copied.WithPassword(servertest.Token).Get("/tf/organization/net/purged").Is(http.StatusGone)

@@ -24,7 +24,8 @@ type Provider struct {
 	url, engine, key string
 }
 
-// Open reads hashivault://KEY[?engine=MOUNT]. The server and the login come from getenv, as docs/reference/settings.md describes.
+// Open reads hashivault://KEY[?engine=MOUNT]. The server and the login come from getenv, as
+// docs/reference/settings.md describes.
 func Open(address string, getenv func(string) string) (*Provider, error) {
 	key, rawQuery, _ := strings.Cut(strings.TrimPrefix(address, Scheme), "?")
 	query, err := url.ParseQuery(rawQuery)

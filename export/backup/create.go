@@ -75,6 +75,9 @@ func (r CreateReport) outcome(place string, err error) outcome.Outcome {
 	default:
 		o.Verdict = outcome.Passed
 		o.Detail = fmt.Sprintf("stacks: %d, versions: %d", r.countLive(), r.Total().Versions)
+		if deleted := r.Count(export.Copied) - r.countLive(); deleted > 0 {
+			o.Detail += fmt.Sprintf(", deleted stacks: %d", deleted)
+		}
 	}
 	return o
 }

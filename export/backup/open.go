@@ -114,3 +114,6 @@ func matches(pattern stack.Pattern, name string) bool {
 	parsed, _ := stack.ParseName(name) // The name is one that a store had.
 	return pattern.Matches(parsed)
 }
+
+// ErrWrongKey is in the error for a key that opens none of a backup's slots.
+var ErrWrongKey = archive.ErrWrongKey

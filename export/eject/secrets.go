@@ -62,6 +62,7 @@ func (e *ejection) rekeyConfig(ctx context.Context, source *stackSource, report 
 	name := source.opened.Name
 	head := source.versions[len(source.versions)-1]
 	if !stream.MayUseService(head) {
+		report.Notef("its secrets stay under its own passphrase or key")
 		return
 	}
 	// With no secret, no file and no passphrase, nothing suggests that the stack needs a key.

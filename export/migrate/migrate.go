@@ -82,6 +82,10 @@ func Run(ctx context.Context, options export.Options, source *store.Store, setti
 	report, err := m.run(ctx)
 	report.DryRun = options.DryRun
 	report.Target = to.Location.String()
+	if file := source.Location.KeyCopyIn(settings.Target.Location); to.sameKey && file != "" {
+		report.Notes = append(report.Notes,
+			fmt.Sprintf("The target gets a copy of the key file. Serve it with --key file://%s.", file))
+	}
 	return report, err
 }
 

@@ -21,7 +21,8 @@ type AuditFilter struct {
 	// Pattern, unless zero, leaves out the entries about no stack too. Org does not.
 	Pattern stack.Pattern
 	Org     string
-	// Word, unless empty, leaves out the entries that do not have it in their stack's name, in any case.
+	// Word, unless empty, leaves out the entries that do not have it in their stack's name, in any case. A * in
+	// Word stands for any text.
 	Word string
 }
 
@@ -91,10 +92,21 @@ func (f AuditFilter) shows(caller auth.Caller, entry audit.Entry, presentNames m
 	}
 	isWanted := func(name stack.Name) bool {
 		isSelected := f.Stack != audit.Subject{} || f.Pattern.Matches(name)
-		hasWord := strings.Contains(strings.ToLower(name.String()), strings.ToLower(f.Word))
-		return isSelected && hasWord && (f.Org == "" || f.Org == name.Org) && caller.Can(audit.ReadAudit, name)
+		return isSelected && f.hasWord(name) && (f.Org == "" || f.Org == name.Org) && caller.Can(audit.ReadAudit, name)
 	}
 	return slices.ContainsFunc(names, isWanted)
+}
+
+func (f AuditFilter) hasWord(name stack.Name) bool {
+	rest := strings.ToLower(name.String())
+	for part := range strings.SplitSeq(strings.ToLower(f.Word), "*") {
+		_, after, isThere := strings.Cut(rest, part)
+		if !isThere {
+			return false
+		}
+		rest = after
+	}
+	return true
 }
 
 // An AuditPage is part of the audit log.

@@ -19,9 +19,11 @@ import (
 // CancelledCode ends a login that its person has declined. The program would otherwise wait for ever.
 const CancelledCode = "cancelled"
 
-// IssueCode returns a code that [Service.RedeemCode] takes once, for the wanted token. challenge is the S256 digest of a
-// verifier that only the program knows.
-func (s *Service) IssueCode(ctx context.Context, caller auth.Caller, wanted OwnToken, challenge string) (string, error) {
+// IssueCode returns a code that [Service.RedeemCode] takes once, for the wanted token. challenge is the S256 digest of
+// a verifier that only the program knows.
+func (s *Service) IssueCode(
+	ctx context.Context, caller auth.Caller, wanted OwnToken, challenge string,
+) (string, error) {
 	minted, err := wanted.mint(auth.Code)
 	if err != nil {
 		return "", err

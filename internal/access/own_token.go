@@ -30,28 +30,29 @@ func (o OwnToken) mint(kind auth.Kind) (Minted, error) {
 			"say what the token is for, in one line of at most %d characters", auth.LongestLine)
 	}
 	if o.Lifetime <= 0 || o.Lifetime > longestPersonalTime {
-		return Minted{}, fault.Invalid.Errorf("a personal token lasts at most %.0f days", longestPersonalTime.Hours()/24)
+		return Minted{}, fault.Invalid.Errorf(
+			"a personal token lasts at most %.0f days", longestPersonalTime.Hours()/24)
 	}
 	return mintFrom(o.Seed, auth.Token{Kind: kind, Note: note}), nil
 }
 
 // CreateOwnToken makes a token that acts as the caller. It outlasts a session, but not the token that signed in.
 func (s *Service) CreateOwnToken(ctx context.Context, caller auth.Caller, wanted OwnToken) (Minted, error) {
-	minted, err := wanted.mint(auth.Personal)
-	if err != nil {
-		return Minted{}, err
-	}
-	return s.derive(ctx, caller, change.CreateToken, minted, wanted.Lifetime)
+	return s.createOwn(ctx, caller, wanted, auth.Personal)
 }
 
 // OfferOwnToken is [Service.CreateOwnToken] for a program that may have exited. Unless the token is used within
 // [auth.HandoverTime], it lapses.
 func (s *Service) OfferOwnToken(ctx context.Context, caller auth.Caller, wanted OwnToken) (Minted, error) {
-	minted, err := wanted.mint(auth.Personal)
+	return s.createOwn(ctx, caller, wanted, auth.Offered)
+}
+
+func (s *Service) createOwn(ctx context.Context, caller auth.Caller, wanted OwnToken, kind auth.Kind) (Minted, error) {
+	minted, err := wanted.mint(auth.Personal) // An offered token keeps this name once it is personal.
 	if err != nil {
 		return Minted{}, err
 	}
-	minted.Kind = auth.Offered
+	minted.Kind = kind
 	return s.derive(ctx, caller, change.CreateToken, minted, wanted.Lifetime)
 }
 

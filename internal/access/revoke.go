@@ -2,11 +2,15 @@ package access
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
 
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/change"
+	"github.com/statekeep/statekeep/internal/fault"
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
@@ -27,6 +31,18 @@ type RevocationPlan struct {
 	Dependants []auth.Token
 	// Locked are the stacks whose locks would be left behind.
 	Locked []stack.Name
+	// HasMigrated is set if another store needs the same revocation.
+	HasMigrated bool
+}
+
+// Digest changes with all that the plan would end.
+func (p RevocationPlan) Digest() string {
+	digest := sha256.New()
+	fmt.Fprint(digest, p.Token.ID, p.Locked)
+	for _, dependant := range p.Dependants {
+		fmt.Fprint(digest, dependant.ID)
+	}
+	return fmt.Sprintf("%.16x", digest.Sum(nil))
 }
 
 // PlanRevocation changes nothing.
@@ -35,33 +51,41 @@ func (s *Service) PlanRevocation(ctx context.Context, caller auth.Caller, name s
 	if err != nil {
 		return RevocationPlan{}, err
 	}
-	token, err := findRevocable(ctx, s.db, caller, name)
+	plan, _, err := planRevocation(ctx, change.CurrentStore{Caller: caller, Now: now, Catalog: s.db}, name)
 	if err := s.admit(ctx, err); err != nil {
 		return RevocationPlan{}, err
 	}
-	var edit auth.Edit
-	if err := edit.Revoke(ctx, s.db, token, now); err != nil {
-		return RevocationPlan{}, err
-	}
-	plan := RevocationPlan{Token: token}
-	for _, ended := range edit.Revoked() {
-		if ended.ID != token.ID && !ended.Expired(now) && !ended.IsInHandover() {
-			plan.Dependants = append(plan.Dependants, ended)
-		}
-	}
-	plan.Locked, err = s.lockedWith(ctx, edit.Revoked())
+	plan.HasMigrated, err = change.HasMigrated(ctx, s.db)
 	return plan, err
 }
 
-// RevokeToken ends a token at once, and with it the leases of the updates that it started.
-func (s *Service) RevokeToken(ctx context.Context, caller auth.Caller, name string) (Revoked, error) {
-	return s.revoke(ctx, caller, change.RevokeToken, func(store change.CurrentStore) (change.StoreChange, error) {
-		token, err := findRevocable(ctx, store.Catalog, store.Caller, name)
-		if err != nil {
-			return change.StoreChange{}, err
+func planRevocation(ctx context.Context, store change.CurrentStore, name string) (RevocationPlan, auth.Edit, error) {
+	var edit auth.Edit
+	token, err := findRevocable(ctx, store.Catalog, store.Caller, name)
+	if err != nil {
+		return RevocationPlan{}, edit, err
+	}
+	if err := edit.Revoke(ctx, store.Catalog, token, store.Now); err != nil {
+		return RevocationPlan{}, edit, err
+	}
+	plan := RevocationPlan{Token: token}
+	for _, ended := range edit.Revoked() {
+		if ended.ID != token.ID && !ended.Expired(store.Now) && !ended.IsInHandover() {
+			plan.Dependants = append(plan.Dependants, ended)
 		}
-		var edit auth.Edit
-		err = edit.Revoke(ctx, store.Catalog, token, store.Now)
+	}
+	plan.Locked, err = lockedWith(ctx, store.Catalog, edit.Revoked())
+	return plan, edit, err
+}
+
+// RevokeToken ends a token at once, and with it the leases of the updates that it started. seen, unless empty, is the
+// digest of the only plan to carry out.
+func (s *Service) RevokeToken(ctx context.Context, caller auth.Caller, name, seen string) (Revoked, error) {
+	return s.revoke(ctx, caller, change.RevokeToken, func(store change.CurrentStore) (change.StoreChange, error) {
+		plan, edit, err := planRevocation(ctx, store, name)
+		if err == nil && seen != "" && seen != plan.Digest() {
+			err = fault.Conflict.Errorf("what would end with %s has changed, so nothing was revoked: look again", name)
+		}
 		return change.StoreChange{Accounts: edit, Detail: name}, err
 	})
 }
@@ -98,18 +122,19 @@ func (s *Service) revoke(
 	for _, token := range ended {
 		revoked.Tokens = append(revoked.Tokens, token.Name)
 	}
-	revoked.Locked, err = s.lockedWith(ctx, ended)
+	revoked.Locked, err = lockedWith(ctx, s.db, ended)
 	return revoked, err
 }
 
-func (s *Service) lockedWith(ctx context.Context, tokens []auth.Token) ([]stack.Name, error) {
+func lockedWith(ctx context.Context, q catalog.Querier, tokens []auth.Token) ([]stack.Name, error) {
 	var all []stack.Name
 	for _, token := range tokens {
-		locked, err := token.LockedStacks(ctx, s.db)
+		locked, err := token.LockedStacks(ctx, q)
 		if err != nil {
 			return nil, err
 		}
 		all = append(all, locked...)
 	}
+	slices.SortFunc(all, stack.Name.Compare)
 	return all, nil
 }

@@ -13,6 +13,7 @@ var commandWords = map[string][]Action{
 	"unlock": {Unlock, BreakLock, BreakOwnLock, CancelUpdate}, "rm": {DeleteStack, DeleteEmpty}, "gc": {Collect},
 	"login": {SignIn, FailSignIn}, "logout": {SignOut}, "unprotect": {Protect}, "unpin": {PinVersion},
 	"up": {StartUpdate}, "apply": {WriteState}, "download": {ReadState}, "denied": {Deny},
+	"undo": {RollBack, UndeleteStack, UndoMigration},
 }
 
 // ActionsCalled returns the actions that someone may mean by a text, whatever its case, spaces and hyphens. That is a

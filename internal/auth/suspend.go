@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/statekeep/statekeep/internal/catalog"
 	"github.com/statekeep/statekeep/internal/fault"
@@ -47,4 +48,13 @@ func SuspendAll(ctx context.Context, q catalog.Querier) (Edit, error) {
 	accounts, err := ReadAccounts(ctx, q)
 	suspended := accounts.Suspended()
 	return Edit{ChangedTokens: suspended.Tokens, Added: Accounts{Rules: suspended.Rules}}, err
+}
+
+// CountSuspended counts the trust rules, and the machine and personal tokens, that would work if they were resumed.
+func CountSuspended(ctx context.Context, q catalog.Querier, now time.Time) (int, error) {
+	count, _, err := catalog.Value[int](ctx, q, `
+		SELECT (SELECT COUNT(*) FROM trust_rules WHERE suspended) + (SELECT COUNT(*) FROM tokens
+			WHERE suspended AND revoked_at IS NULL AND kind IN ($1, $2) AND (expires_at IS NULL OR expires_at > $3))`,
+		Machine, Personal, now)
+	return count, err
 }

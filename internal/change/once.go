@@ -22,15 +22,7 @@ type keyInContext struct{}
 func (c *Committer) Once(
 	ctx context.Context, key uuid.UUID, issuedAt time.Time, request func(context.Context) error,
 ) error {
-	now, err := c.db.Now(ctx)
-	if err != nil {
-		return err
-	}
-	// Once its receipt is pruned, a key could give its ID to a second commit.
-	if age := now.Sub(issuedAt); age < 0 || age >= ledger.ReceiptLife {
-		return fault.Conflict.Errorf("this was prepared over an hour ago, so nothing was changed: look at it again")
-	}
-	failure := request(context.WithValue(ctx, keyInContext{}, key))
+	failure := c.runWithKey(ctx, key, issuedAt, request)
 	if failure == nil || !isRefusal(failure) {
 		return failure
 	}
@@ -43,6 +35,20 @@ func (c *Committer) Once(
 		return failure
 	}
 	return c.ledger.FlushAt(ctx, takeover)
+}
+
+func (c *Committer) runWithKey(
+	ctx context.Context, key uuid.UUID, issuedAt time.Time, request func(context.Context) error,
+) error {
+	now, err := c.db.Now(ctx)
+	if err != nil {
+		return err
+	}
+	// Once its receipt is pruned, a key could give its ID to a second commit.
+	if age := now.Sub(issuedAt); age < 0 || age >= ledger.ReceiptLife {
+		return fault.Conflict.Errorf("this was prepared over an hour ago, so nothing was changed: look at it again")
+	}
+	return request(context.WithValue(ctx, keyInContext{}, key))
 }
 
 // isRefusal tells an error that changed nothing from one that may have come after the request's own commit.

@@ -62,6 +62,7 @@ func (c *Committer) settle(ctx context.Context, a *attempt, transact func() erro
 }
 
 // harmlessTwice has the operations that a request commits on its way to its own, and would find done if it ran again.
+// None of them takes the key of [Committer.Once].
 var harmlessTwice = []Op{ExpireUpdate, FoldUpdate, AbandonUpdate, SignIn, ChangeRoster}
 
 func (c *Committer) checkBeforeWriting(ctx context.Context, a *attempt) error {

@@ -13,6 +13,15 @@ import (
 	"github.com/statekeep/statekeep/internal/registry"
 )
 
+// HasMigrated reports whether the store has taken part in a migration, so that revocations warn of the other store.
+func HasMigrated(ctx context.Context, q catalog.Querier) (bool, error) {
+	err := checkNotMigrated(ctx, q)
+	if errors.Is(err, fault.Restricted) {
+		return true, nil
+	}
+	return false, err
+}
+
 // checkNotMigrated fails if a migration has given another store a copy of this one's tokens, grants and webhooks, or
 // has given this store its copy from one that still serves.
 func checkNotMigrated(ctx context.Context, q catalog.Querier) error {

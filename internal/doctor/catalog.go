@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/outcome"
 	"github.com/statekeep/statekeep/internal/registry"
 	"github.com/statekeep/statekeep/internal/stack"
@@ -92,7 +93,7 @@ func (d *Doctor) checkLocks(ctx context.Context, now time.Time, r *Report) error
 	return nil
 }
 
-func (d *Doctor) checkDoubt(ctx context.Context, _ time.Time, r *Report) error {
+func (d *Doctor) checkDoubt(ctx context.Context, now time.Time, r *Report) error {
 	rows, err := registry.RestrictedOrUnclean(ctx, d.db)
 	if err != nil {
 		return err
@@ -104,6 +105,14 @@ func (d *Doctor) checkDoubt(ctx context.Context, _ time.Time, r *Report) error {
 			fmt.Sprintf("Stacks in doubt: %d. One is %s, since %s.", len(rows), first.Name, first.Doubt.Reason()),
 			"`statekeep stacks --status in-doubt` lists them. Check a preview or plan of each, and then run "+
 				"`statekeep accept PATTERN`.")
+	}
+	suspended, err := auth.CountSuspended(ctx, d.db, now)
+	if err != nil {
+		return err
+	}
+	if suspended > 0 {
+		r.add(Doubt, fmt.Sprintf("Tokens and trust rules that doubt has suspended: %d.", suspended),
+			"Run `statekeep token resume NAME` for those that are in use, and revoke or remove the others.")
 	}
 	names, err := registry.ReadDoubt(ctx, d.db)
 	if err == nil && !names.IsZero() {

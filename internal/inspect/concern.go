@@ -75,9 +75,11 @@ func readEvidence(ctx context.Context, q catalog.Querier, now time.Time, lockOve
 	return e, err
 }
 
-// troubled returns every stack that has a concern, by its ID.
-func (e evidence) troubled(ctx context.Context, q catalog.Querier) (map[uuid.UUID]Triaged, error) {
-	suspects, err := e.suspects(ctx, q)
+// troubled returns, by their IDs, at least those of some stacks that have a concern.
+func (e evidence) troubled(
+	ctx context.Context, q catalog.Querier, d *directory, among []uuid.UUID,
+) (map[uuid.UUID]Triaged, error) {
+	suspects, err := e.suspects(ctx, q, d, among)
 	if err != nil {
 		return nil, err
 	}
@@ -90,33 +92,27 @@ func (e evidence) troubled(ctx context.Context, q catalog.Querier) (map[uuid.UUI
 	return troubled, nil
 }
 
-// suspects returns the stacks that could have a concern, some of them twice. It reads no other rows.
-func (e evidence) suspects(ctx context.Context, q catalog.Querier) ([]stack.Row, error) {
-	suspects, err := registry.RestrictedOrUnclean(ctx, q)
+// suspects returns the stacks that could have a concern, some of them twice. A reader of a few stacks does not pay for
+// the troubles of all others.
+func (e evidence) suspects(
+	ctx context.Context, q catalog.Querier, d *directory, among []uuid.UUID,
+) ([]stack.Row, error) {
+	const few = 40
+	if len(among) <= few {
+		return registry.ByIDs(ctx, q, among)
+	}
+	marked, err := registry.RestrictedOrUnclean(ctx, q)
 	if err != nil {
 		return nil, err
 	}
-	frozen, err := registry.Under(ctx, q, e.rules.OfKind(stack.FreezeRule))
-	if err != nil {
-		return nil, err
-	}
-	suspects = append(suspects, frozen...)
-	others := slices.Concat(e.stuck, e.refused)
+	ids := slices.Concat(e.stuck, e.refused, d.under(e.rules.OfKind(stack.FreezeRule)))
 	for id, lock := range e.locks {
 		if e.isOverdue(lock) || lock.Takeable(e.now, locks.LeaseTime) {
-			others = append(others, id)
+			ids = append(ids, id)
 		}
 	}
-	for _, id := range others {
-		row, err := registry.ByID(ctx, q, id)
-		if err != nil {
-			return nil, err
-		}
-		if !row.Deleted() {
-			suspects = append(suspects, row)
-		}
-	}
-	return suspects, nil
+	others, err := registry.ByIDs(ctx, q, ids)
+	return append(marked, others...), err
 }
 
 func (e evidence) isOverdue(lock *locks.Lock) bool {

@@ -87,6 +87,24 @@ func (d *directory) find(caller auth.Caller, text string) []uuid.UUID {
 	return found
 }
 
+// under returns the stacks that each of the rules matches.
+func (d *directory) under(rules stack.StandingRules) []uuid.UUID {
+	var found []uuid.UUID
+	for _, rule := range rules {
+		for _, project := range d.projects {
+			if !rule.Pattern.Meets(project.pattern) {
+				continue
+			}
+			for _, listed := range project.stacks {
+				if rule.Pattern.Matches(listed.name) {
+					found = append(found, listed.id)
+				}
+			}
+		}
+	}
+	return found
+}
+
 func (s *listedStack) mentions(words []string) bool {
 	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(s.text, word) })
 }

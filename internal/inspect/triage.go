@@ -29,7 +29,8 @@ type Triage struct {
 	// Counts has the number of stacks with each concern, whatever the query's Only.
 	Counts map[Concern]int
 	// Doubt is the store's about the names that it does not know.
-	Doubt NameDoubt
+	Doubt           NameDoubt
+	HasStackInDoubt bool
 }
 
 // Triaged is a stack with its concerns, the most urgent first.
@@ -58,7 +59,12 @@ func (s *Service) Triage(ctx context.Context, caller auth.Caller, query TriageQu
 		if err != nil {
 			return Triage{}, err
 		}
-		return triage(ctx, q, directory.find(caller, query.Text), query, evidence)
+		found := directory.find(caller, query.Text)
+		troubled, err := evidence.troubled(ctx, q, directory, found)
+		if err != nil {
+			return Triage{}, err
+		}
+		return evidence.triage(ctx, q, query, found, troubled)
 	})
 	if err != nil {
 		return Triage{}, err
@@ -66,18 +72,17 @@ func (s *Service) Triage(ctx context.Context, caller auth.Caller, query TriageQu
 	return sorted, s.finder.FlushAt(ctx, takeover)
 }
 
-// triage reads the rows of only the stacks that may have a concern, and of those on the page.
-func triage(ctx context.Context, q catalog.Querier, found []uuid.UUID, query TriageQuery, e evidence) (Triage, error) {
-	allTroubled, err := e.troubled(ctx, q)
-	if err != nil {
-		return Triage{}, err
-	}
+// triage reads the rows of only those sound stacks that are on the page.
+func (e evidence) triage(
+	ctx context.Context, q catalog.Querier, query TriageQuery, found []uuid.UUID, allTroubled map[uuid.UUID]Triaged,
+) (Triage, error) {
 	troubled, sound := sortByUrgency(found, allTroubled)
 	t := Triage{Counts: map[Concern]int{}}
 	for _, triaged := range troubled {
 		for _, concern := range triaged.Concerns {
 			t.Counts[concern]++
 		}
+		t.HasStackInDoubt = t.HasStackInDoubt || !triaged.Doubt.IsZero()
 	}
 	if query.Only != "" {
 		troubled = slices.DeleteFunc(troubled, func(s Triaged) bool { return !slices.Contains(s.Concerns, query.Only) })

@@ -2,7 +2,8 @@
 // rebuilt, one that a failover has set back is healed, and a stale one is noticed.
 //
 // The catalog orders and the blobs remember. A commit queues its record in its own transaction. Whoever waits for one
-// cuts all queued records into the next segment, and puts that create-only. docs/internals/storage-format.md has the steps.
+// cuts all queued records into the next segment, and puts that create-only. docs/internals/storage-format.md has the
+// steps.
 //
 // What a caller learns from each method, if that succeeds:
 //

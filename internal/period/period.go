@@ -47,7 +47,8 @@ func ParseMoment(text string, now time.Time) (time.Time, error) {
 		return now.Add(-ago), nil
 	}
 	layouts := []string{
-		time.RFC3339, time.DateTime + "Z07:00", time.DateTime + " UTC", time.DateTime, "2006-01-02 15:04", time.DateOnly,
+		time.RFC3339, time.DateTime + "Z07:00", time.DateTime + " UTC", time.DateTime,
+		"2006-01-02 15:04", time.DateOnly,
 	}
 	for _, layout := range layouts {
 		if parsed, err := time.Parse(layout, text); err == nil {

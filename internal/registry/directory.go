@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -25,8 +26,11 @@ func Directory(ctx context.Context, q catalog.Querier) ([]DirectoryEntry, error)
 	fields := func(e *DirectoryEntry) []any {
 		return []any{&e.ID, &e.Name.Org, &e.Name.Project, &e.Name.Stack, &e.Tool, catalog.JSON(&e.Tags)}
 	}
-	return catalog.All(ctx, q, fields,
-		`SELECT id, org, project, name, tool, tags FROM stacks WHERE deleted_at IS NULL ORDER BY org, project, name`)
+	entries, err := catalog.All(ctx, q, fields,
+		`SELECT id, org, project, name, tool, tags FROM stacks WHERE deleted_at IS NULL`)
+	// The order must be that of [ByIDs], whatever the database's collation.
+	slices.SortFunc(entries, func(a, b DirectoryEntry) int { return a.Name.Compare(b.Name) })
+	return entries, err
 }
 
 // DirectoryStamp returns a value that changes whenever [Directory] does.
@@ -44,17 +48,24 @@ func IsListedAlike(a, b stack.Row) bool {
 	return a.Name == b.Name && a.Deleted() == b.Deleted() && maps.Equal(a.Tags, b.Tags)
 }
 
-// ByIDs returns the rows of a few stacks, in the order of their names.
+// ByIDs returns the rows that those IDs have, in the order of their names.
 func ByIDs(ctx context.Context, q catalog.Querier, ids []uuid.UUID) ([]stack.Row, error) {
-	if len(ids) == 0 {
-		return nil, nil
+	const idsAtOnce = 500
+	var all []stack.Row
+	for some := range slices.Chunk(ids, idsAtOnce) {
+		places := make([]string, len(some))
+		args := make([]any, len(some))
+		for i, id := range some {
+			places[i] = fmt.Sprint("$", i+1)
+			args[i] = id
+		}
+		statement := selectStacks + `WHERE id IN (` + strings.Join(places, ", ") + `)`
+		rows, err := catalog.All(ctx, q, StackFields, statement, args...)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, rows...)
 	}
-	places := make([]string, len(ids))
-	args := make([]any, len(ids))
-	for i, id := range ids {
-		places[i] = fmt.Sprint("$", i+1)
-		args[i] = id
-	}
-	statement := selectStacks + `WHERE id IN (` + strings.Join(places, ", ") + `) ORDER BY org, project, name`
-	return catalog.All(ctx, q, StackFields, statement, args...)
+	slices.SortFunc(all, func(a, b stack.Row) int { return a.Name.Compare(b.Name) })
+	return all, nil
 }

@@ -47,8 +47,9 @@ func (r Restrictions) Held() bool {
 	return r.Hold != nil || !r.Doubt.IsZero() || r.Interrupted != nil || r.Collision != nil
 }
 
-// RestrictionsDigest changes with the stack's restrictions, and differs from that of any other stack.
+// RestrictionsDigest changes with the stack's holds, alarm and freeze, and differs from that of any other stack.
 func (r Row) RestrictionsDigest() string {
+	r.Protected = false
 	return fmt.Sprintf("%.16x", sha256.Sum256(append(r.ID[:], rawjson.Encode(r.Restrictions)...)))
 }
 

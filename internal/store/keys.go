@@ -95,12 +95,20 @@ func (l Location) openKey(
 // ShareKeyWith returns other with this location's key. With copyFile, a default key file is copied into other's data
 // folder, so that the two folders do not depend on each other.
 func (l Location) ShareKeyWith(other Location, copyFile bool) (Location, error) {
-	if l.Key != "" || !copyFile || other.Data == "" {
+	if !copyFile || l.KeyCopyIn(other) == "" {
 		other.Key = l.KeyURL()
 		return other, nil
 	}
 	other.Key = other.KeyURL()
 	return other, copyKeyFile(l.KeyFile(), other.KeyFile())
+}
+
+// KeyCopyIn returns the file to which [Location.ShareKeyWith] copies the key. It is empty if nothing is copied.
+func (l Location) KeyCopyIn(other Location) string {
+	if l.Key != "" || other.Data == "" {
+		return ""
+	}
+	return other.KeyFile()
 }
 
 // copyKeyFile replaces no file. One that has the same key already will do.

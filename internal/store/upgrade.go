@@ -33,7 +33,8 @@ func (s *Store) upgradeAndCheck(ctx context.Context) error {
 	return s.Ledger.CheckWithWatermarks(ctx)
 }
 
-// upgrade can be killed at any call, and run by several processes at once. docs/internals/storage-format.md has its steps.
+// upgrade can be killed at any call, and run by several processes at once. docs/internals/storage-format.md has its
+// steps.
 func (s *Store) upgrade(ctx context.Context) error {
 	if err := s.Ledger.EndFormat1(ctx); err != nil {
 		return err

@@ -45,8 +45,8 @@ type RollbackPlan struct {
 	IsInvisible bool
 	// LiftsHold is also set where the alarm that would end holds nothing.
 	LiftsHold bool
-	// Trip is set if the version to go back to is itself one that tripped the guard.
-	Trip *history.Trip
+	// Trip is the guard's on the version to go back to, and NewTrip on the rollback itself.
+	Trip, NewTrip *history.Trip
 }
 
 // A reversal is a rollback that is ready to commit.
@@ -76,7 +76,7 @@ func (s *Service) PlanRollback(
 		return RollbackPlan{}, err
 	}
 	plan := RollbackPlan{
-		Stack: found, Warnings: r.warnings, Needless: r.needless, LiftsHold: verdict.Lifts,
+		Stack: found, Warnings: r.warnings, Needless: r.needless, LiftsHold: verdict.Lifts, NewTrip: verdict.Trip,
 		Diff:    checkpoint.Compare(r.current, r.inventory),
 		Orphans: checkpoint.Orphans(r.current, r.inventory),
 	}
@@ -94,14 +94,25 @@ func (s *Service) PlanRollback(
 	return plan, nil
 }
 
-// AllWarnings starts with one for whoever names the bad version, and means to undo it.
+// GuardWarning is for whoever would go back to a bad state. It is empty for any other rollback.
+func (p *RollbackPlan) GuardWarning() string {
+	switch {
+	case p.Trip != nil:
+		return fmt.Sprintf("That version is the one that tripped the guard: it %s. "+
+			"To undo the loss, roll back to version %d instead.", p.Trip.Loss, p.Trip.Pinned)
+	case p.NewTrip != nil:
+		return fmt.Sprintf("This rollback trips the guard: afterwards the state will have %s, "+
+			"and nothing will stop the next deployment from creating them again.", p.NewTrip.Loss)
+	}
+	return ""
+}
+
+// AllWarnings starts with the guard's.
 func (p *RollbackPlan) AllWarnings() []string {
-	if p.Trip == nil {
+	if p.GuardWarning() == "" {
 		return p.Warnings
 	}
-	tripped := fmt.Sprintf("That version is the one that tripped the guard: it %s. "+
-		"To undo the loss, roll back to version %d instead.", p.Trip.Loss, p.Trip.Pinned)
-	return append([]string{tripped}, p.Warnings...)
+	return append([]string{p.GuardWarning()}, p.Warnings...)
 }
 
 // noteGap names what is not put back.

@@ -155,7 +155,7 @@ func revokedOf(r access.Revoked) client.Revoked {
 }
 
 func (a adapter) revokeToken(x *web.Exchange) error {
-	revoked, err := a.Access.RevokeToken(x.Context(), x.Caller, x.Var("name"))
+	revoked, err := a.Access.RevokeToken(x.Context(), x.Caller, x.Var("name"), "")
 	if err != nil {
 		return err
 	}

@@ -30,12 +30,11 @@ type auditLine struct {
 var auditPage = newPage[auditList]("audit")
 
 func (v *visit) auditLog() error {
-	const entriesPerPage = 50
 	filter, err := v.auditFilter()
 	if err != nil {
 		return v.showAgain(err, func(v *visit) error { return auditPage.show(v, "Audit log", auditList{}) })
 	}
-	found, err := v.Access.AuditPage(v.Context(), v.Caller, filter, entriesPerPage)
+	found, err := v.findEntries(filter)
 	if err != nil {
 		return err
 	}
@@ -51,6 +50,18 @@ func (v *visit) auditLog() error {
 		list.Older = with(v.here(), "after", next)
 	}
 	return auditPage.show(v, "Audit log", list)
+}
+
+// findEntries takes a stack's name or pattern for part of a name, in any case, if it finds nothing as it is.
+func (v *visit) findEntries(filter access.AuditFilter) (access.AuditPage, error) {
+	const entriesPerPage = 50
+	found, err := v.Access.AuditPage(v.Context(), v.Caller, filter, entriesPerPage)
+	if err != nil || len(found.Entries) > 0 || filter.Pattern.All() {
+		return found, err
+	}
+	filter.Pattern = stack.Pattern{}
+	filter.Word = v.field("stack")
+	return v.Access.AuditPage(v.Context(), v.Caller, filter, entriesPerPage)
 }
 
 func (v *visit) auditLines(entries []audit.Entry) ([]auditLine, error) {

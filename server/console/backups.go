@@ -77,12 +77,25 @@ func (v *visit) doctor() error {
 	return doctorPage.show(v, "Doctor", diagnosis{Findings: findings, Unchecked: report.Unchecked})
 }
 
-// countDangers counts the findings that could cost data. It is 0 for a caller who may not see them.
-func (v *visit) countDangers() (int, error) {
+// A glance is what the list of stacks says of the doctor's findings.
+type glance struct {
+	// Dangers counts those that could cost data.
+	Dangers  int
+	HasDoubt bool
+}
+
+// glance is zero for a caller who may not see the findings.
+func (v *visit) glance() (glance, error) {
 	if !v.Caller.CanOn(audit.Examine, stack.Pattern{}) {
-		return 0, nil
+		return glance{}, nil
 	}
 	report, err := v.Doctor.Overview(v.Context(), v.Caller)
-	dangers := slices.DeleteFunc(report.Findings, func(f doctor.Finding) bool { return !f.Check.IsDanger() })
-	return len(dangers), err
+	var g glance
+	for _, finding := range report.Findings {
+		if finding.Check.IsDanger() {
+			g.Dangers++
+		}
+		g.HasDoubt = g.HasDoubt || finding.Check == doctor.Doubt
+	}
+	return g, err
 }

@@ -68,6 +68,7 @@ func TestAuditFiltersTakeWhatPeopleType(t *testing.T) {
 		for _, query := range []string{
 			"action=rollback", "action=Roll+back", "action=state.roll", "user=ci-maint", "user=TOKEN:ci-maint",
 			"user=" + entry.Token, "stack=quagga", "stack=Shop", "stack=acme/shop/quagga", "stack=" + dev, "since=1h",
+			"stack=Shop/Quagga", "stack=acme/shop", "stack=sh*p", "action=undo",
 			"since=" + entry.At.Format(time.DateOnly), "since=" + entry.At.Format("2006-01-02+15:04"),
 		} {
 			require.True(t, finds(query), query)
@@ -116,6 +117,8 @@ func TestARefusedWriteShowsWhatItHasAndTheNextStep(t *testing.T) {
 	id := captures(browser.Get(netPage), `download\?refused=([^"]+)`)[0]
 	require.Regexp(t, `statekeep export `+net+` --refused `+id+` .* 1 added .* s-2`, words(browser.Get(netPage+"/updates/"+id)))
 	require.Regexp(t, `a refused write .* s-0 .* s-2`, words(browser.Get(netPage+"/resources?refused="+id)))
+	terraform(s).Post("/tf/"+net, terraformState(3, subnets(4))).Is(http.StatusOK)
+	require.NotContains(t, words(browser.Get(netPage+"/updates/"+id)), "statekeep import", "the state has all of it")
 }
 
 func TestRulesAndDependentsAreOnTheStacksPages(t *testing.T) {
@@ -174,6 +177,7 @@ func TestDoubtHasAWayOut(t *testing.T) {
 	names.confirm()
 	tokens := formIn(browser, names.confirm())
 	terraform(s).Get("/tf/acme/net/new").Is(http.StatusNotFound)
+	browser.Get("/").Is(http.StatusOK, `href="doubt"`) // for the tokens
 
 	tokens.send("reason", "a").Is(http.StatusBadRequest)
 	for range 2 {
@@ -201,4 +205,30 @@ func restore(t *testing.T, original *servertest.Server, file string) *servertest
 	_, err = opened.Restore(t.Context(), export.Options{}, exporttest.Destination(target, &storetest.Faults{}), false)
 	require.NoError(t, err)
 	return servertest.New(t, target)
+}
+
+func TestAStandingFreezeShowsInALongListAndInAShortOne(t *testing.T) {
+	s := newServer(t)
+	for i := range 60 {
+		create(s, fmt.Sprintf("acme/p/s%02d", i))
+	}
+	s.Do(http.MethodPut, client.Root+"/rules", `{"kind":"freeze","on":"acme/*/s5*","reason":"a"}`).Is(http.StatusOK)
+	browser := s.SignIn(servertest.Token)
+	for query, want := range map[string]int{"": 10, "s55": 1, "s4": 0} {
+		require.Len(t, strings.Fields(listed(browser.Get("/?only=frozen&q="+query))), want, query)
+	}
+}
+
+func TestALongLogOpensAtItsEnd(t *testing.T) {
+	s := newServer(t)
+	create(s, dev)
+	browser := s.SignIn(servertest.Token)
+	for version, lines := range []int{301, 400} {
+		begin(s, dev, "update").
+			log(each(lines, func(i int) string { return fmt.Sprintf(`"stdoutEvent":{"message":"line %d"}`, i+1) })...).
+			end("succeeded")
+		shown := captures(browser.Get(fmt.Sprint(devPage, "/updates/", version+1)), `line (\d+)`)
+		require.Equal(t, fmt.Sprint(lines), shown[len(shown)-1])
+		require.GreaterOrEqual(t, len(shown), 75)
+	}
 }

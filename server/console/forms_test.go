@@ -57,7 +57,9 @@ func TestAFormThatIsSentAgainUndoesNobodysWork(t *testing.T) {
 	freezing.confirm()
 	unfreeze(s, dev)
 	require.Equal(t, []string{"warn"}, notices(freezing.confirm()))
-	s.Clock.Advance(2 * time.Hour) // The receipt may be gone by now.
+	s.Clock.Advance(2 * time.Hour)
+	require.Equal(t, []string{"warn"}, notices(freezing.confirm()))
+	s.Exec(`DELETE FROM commits`) // as the server does after an hour
 	again := freezing.send("reason", "a").Is(http.StatusConflict, `value="a"`)
 	require.Nil(t, s.History(dev).Stack.Freeze)
 	require.Equal(t, []string{"good"}, notices(formIn(freezing.browser, again).confirm()))
@@ -146,4 +148,17 @@ func TestARollbackToTheBadVersionWarns(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, fmt.Sprint(plan.Warnings), "version 1")
 	require.False(t, offersForm(browser.Get(devPage+"/rollback?to=1")), "nothing would differ")
+}
+
+func TestARollbackToALaterVersionWithTheSameLossWarns(t *testing.T) {
+	s := newServer(t)
+	hold(s, dev)
+	begin(s, dev, "refresh").end("succeeded")
+	browser := s.SignIn(servertest.Token)
+	require.NotContains(t, browser.Get(devPage+"/rollback?to=1").Body, "danger")
+	open(browser, devPage+"/rollback?to=1").confirm()
+	browser.Get(devPage+"/rollback?to=3").Is(http.StatusOK, "alert bad", `class="danger"`, "20 of its 20")
+
+	begin(s, dev, "update")
+	require.False(t, offersForm(browser.Get(devPage+"/rollback?to=3")), "while a run has the lock")
 }

@@ -29,15 +29,27 @@ func warning(format string, args ...any) notice {
 	return notice{Text: fmt.Sprintf(format, args...), IsWarning: true}
 }
 
-func noticeCookie(link string) string {
-	path, _, _ := strings.Cut(link, "?")
-	return fmt.Sprintf("statekeep-notice-%.6x", sha256.Sum256([]byte(path)))
+// leaving adds what is left to do, if anything.
+func (n notice) leaving(aftermath string) notice {
+	if aftermath == "" {
+		return n
+	}
+	return warning("%s %s", n.Text, aftermath)
+}
+
+// noticeCookie names the cookie after the page and the session, since a notice can have a secret.
+func (v *visit) noticeCookie(link string) string {
+	page, _, _ := strings.Cut(link, "?")
+	if page != signInPath {
+		page += " " + v.cookie(sessionCookie)
+	}
+	return fmt.Sprintf("statekeep-notice-%.6x", sha256.Sum256([]byte(page)))
 }
 
 // leaveNotice leaves a notice for the page of a link.
 func (v *visit) leaveNotice(link string, n notice) {
 	n.Text = long(n.Text) // A cookie holds 4 kB.
-	v.setCookie(noticeCookie(link), base64.RawURLEncoding.EncodeToString(rawjson.Encode(n)), noticeTime)
+	v.setCookie(v.noticeCookie(link), base64.RawURLEncoding.EncodeToString(rawjson.Encode(n)), noticeTime)
 }
 
 func (v *visit) redirectWith(n notice, link string) error {
@@ -47,7 +59,7 @@ func (v *visit) redirectWith(n notice, link string) error {
 
 // takeNotice returns the notice for this page, or the zero one.
 func (v *visit) takeNotice() notice {
-	name := noticeCookie(v.here())
+	name := v.noticeCookie(v.here())
 	encoded := v.cookie(name)
 	if encoded == "" {
 		return notice{}

@@ -25,7 +25,7 @@ type paging[T any] struct {
 	// A page has at most this many items, and no more than fit into bytes by weigh, which may be nil.
 	items, bytes int
 	weigh        func(T) int
-	// fromEnd starts on the last page.
+	// fromEnd starts on the last page, which takes in a short page that would follow it.
 	fromEnd bool
 }
 
@@ -46,6 +46,10 @@ func (p paging[T]) page(v *visit, all []T) paged[T] {
 			weight = 0
 		}
 		weight += own
+	}
+	last := len(starts) - 1
+	if p.fromEnd && last > 0 && len(all)-starts[last] < p.items/4 && weight < p.bytes/4 {
+		starts = starts[:last]
 	}
 	parameter := cmp.Or(p.parameter, "page")
 	pages := len(starts)

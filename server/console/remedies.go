@@ -46,7 +46,8 @@ var remedies = []remedy{
 		find: (*visit).currentStack, applies: isLocked, allowed: header.MayUnlock, commit: (*visit).unlock,
 	},
 	{
-		Path: "undelete", Title: "Undelete the stack", Done: "You brought the stack back, with its history and secrets.",
+		Path: "undelete", Title: "Undelete the stack",
+		Done: "You brought the stack back, with its history and secrets.",
 		find: (*visit).deletedStack, applies: lookup.Stack.Deleted, allowed: may(audit.UndeleteStack),
 		commit: (*visit).undelete,
 	},

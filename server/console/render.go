@@ -105,12 +105,21 @@ func (v *visit) fail(status int, err error) {
 	}
 	name := v.StackName()
 	isBelowStack := name.Validate() == nil && strings.HasPrefix(v.here(), stackLink(name)+"/")
-	if isBelowStack && status != http.StatusForbidden {
+	if isBelowStack && v.canShowStack(status) {
 		body.Stack = stackLink(name)
 	}
 	if err := failurePage.write(v, status, frame[failure]{Body: body, Title: http.StatusText(status)}); err != nil {
 		http.Error(v, body.Message, status)
 	}
+}
+
+// canShowStack reports whether the stack's own page may work, after another of its pages has failed with that status.
+func (v *visit) canShowStack(status int) bool {
+	if status != http.StatusNotFound && status != http.StatusGone {
+		return status != http.StatusForbidden
+	}
+	_, err := v.currentStack()
+	return err == nil
 }
 
 func (v *visit) asset() error {

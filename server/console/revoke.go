@@ -17,6 +17,9 @@ type revocation struct {
 	Dependants paged[auth.Token]
 	Locked     paged[stack.Name]
 	SignsOut   bool
+	Digest     string
+	// Aftermath goes into the form, because the answer to a second click has no result of its own to report.
+	Aftermath string
 }
 
 var revokePage = newPage[revocation]("revoke")
@@ -31,7 +34,7 @@ func (v *visit) offerRevocation() error {
 	}
 	isThisBrowser := func(token auth.Token) bool { return token.ID == v.Caller.Credential().ID }
 	return revokePage.show(v, "Revoke a token", revocation{
-		Token:      plan.Token,
+		Token: plan.Token, Digest: plan.Digest(), Aftermath: aftermath(plan.Locked, plan.HasMigrated),
 		Dependants: paging[auth.Token]{items: 50}.page(v, plan.Dependants),
 		Locked:     paging[stack.Name]{parameter: "locked", items: 50}.page(v, plan.Locked),
 		SignsOut:   isThisBrowser(plan.Token) || slices.ContainsFunc(plan.Dependants, isThisBrowser),
@@ -41,13 +44,17 @@ func (v *visit) offerRevocation() error {
 func (v *visit) revokeToken() error {
 	var revoked access.Revoked
 	err := v.once(func(ctx context.Context) (err error) {
-		revoked, err = v.Access.RevokeToken(ctx, v.Caller, v.field("name"))
+		revoked, err = v.Access.RevokeToken(ctx, v.Caller, v.field("name"), v.form.Get("seen"))
 		return err
 	})
 	if err != nil {
 		return v.showAgain(err, (*visit).offerRevocation)
 	}
-	done := revocationNotice(v.field("name"), revoked)
+	left := v.form.Get("aftermath")
+	if len(revoked.Tokens) > 0 {
+		left = aftermath(revoked.Locked, len(revoked.Warnings) > 0)
+	}
+	done := success("You revoked %s.", v.field("name")).leaving(left)
 	_, err = v.Access.AuthenticateSession(v.Context(), v.cookie(sessionCookie), v.From())
 	if errors.Is(err, fault.Unauthenticated) {
 		done.Text += " That has also signed you out."
@@ -56,19 +63,20 @@ func (v *visit) revokeToken() error {
 	return v.redirectWith(done, tokensPath)
 }
 
-func revocationNotice(name string, revoked access.Revoked) notice {
-	done := success("You revoked %s.", name)
-	if len(revoked.Warnings) > 0 {
-		done = warning("You revoked %s, but only in this store. This store has taken part in a migration, "+
-			"or may be an old copy: revoke the token in the other store too.", name)
+// aftermath says what a revocation leaves to do. It is empty if there is nothing.
+func aftermath(locked []stack.Name, hasOtherStore bool) string {
+	var sentences []string
+	if hasOtherStore {
+		sentences = append(sentences, "This store has taken part in a migration, or may be an old copy: "+
+			"revoke the token in the other store too.")
 	}
-	if len(revoked.Locked) == 0 {
-		return done
+	if len(locked) > 0 {
+		names := make([]string, len(locked))
+		for i, name := range locked {
+			names[i] = name.String()
+		}
+		sentences = append(sentences,
+			"Its runs can save no more, and have left these stacks locked: "+strings.Join(names, ", ")+".")
 	}
-	names := make([]string, len(revoked.Locked))
-	for i, locked := range revoked.Locked {
-		names[i] = locked.String()
-	}
-	return warning("%s Its runs can save no more, and have left these stacks locked: %s.",
-		done.Text, strings.Join(names, ", "))
+	return long(strings.Join(sentences, " "))
 }

@@ -22,7 +22,8 @@ type rollbackOffer struct {
 	Displaced int
 
 	// Trip is that of the version to go back to.
-	Trip *history.Trip
+	Trip         *history.Trip
+	GuardWarning string
 
 	Impossible, Needless, LiftsHold bool
 }
@@ -61,7 +62,7 @@ func (v *visit) offerRollback() error {
 	return rollbackPage.show(v, title, rollbackOffer{
 		Rollback: request, Stack: v.header(plan.Stack, ""),
 		Impossible: impossible, Needless: plan.Needless || plan.IsInvisible, LiftsHold: plan.LiftsHold,
-		Displaced: plan.Displaced, Trip: plan.Trip,
+		Displaced: plan.Displaced, Trip: plan.Trip, GuardWarning: plan.GuardWarning(),
 		Changes:  v.changes(plan.Diff, 15, pageText/2),
 		Orphans:  paging[checkpoint.Orphan]{parameter: "unmanaged", items: 10}.page(v, plan.Orphans),
 		Warnings: paging[string]{parameter: "warnings", items: 10}.page(v, plan.Warnings),

@@ -14,8 +14,7 @@ type stackList struct {
 	inspect.Triage
 	Pager   pager
 	Tallies []tally
-	// Dangers counts the doctor's findings that could cost data.
-	Dangers int
+	Doctor  glance
 }
 
 // A tally counts the stacks that have a concern, and leads to them.
@@ -41,7 +40,7 @@ func (v *visit) stacks() error {
 		return err
 	}
 	list := stackList{Triage: triage, Pager: v.pager("page", triage.Page, triage.Pages)}
-	list.Dangers, err = v.countDangers()
+	list.Doctor, err = v.glance()
 	if err != nil {
 		return err
 	}

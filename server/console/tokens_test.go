@@ -130,12 +130,21 @@ func TestRevokingSaysWhatEndsWithTheToken(t *testing.T) {
 	require.Regexp(t, `signs you out .* end with it my laptop .* this browser .* save no more .* `+dev, words(question))
 	s.As(laptop).Get("/api/user").Is(http.StatusOK)
 
-	revoke := formIn(browser, question)
+	open(browser, tokensPage).confirm("note", "made since")
+	revoke := formIn(browser, formIn(browser, question).send().Is(http.StatusConflict, "made since"))
 	require.Regexp(t, `revoked `+name+`.* locked: `+dev+`.* signed you out.* Sign in`, words(revoke.confirm()))
-	require.Equal(t, []string{"good"}, notices(revoke.confirm()), "a second click")
+	require.Regexp(t, `has been done.* locked: `+dev, words(revoke.confirm()), "a second click")
 	s.As(laptop).Get("/api/user").Is(http.StatusUnauthorized)
 
 	admin := s.SignIn(servertest.Token)
 	admin.Get(devPage).Is(http.StatusOK, "has been revoked")
 	require.NotContains(t, admin.Get(devPage+"/updates/1").Is(http.StatusOK, "has been revoked").Body, "live")
+}
+
+func TestANewSecretIsNotShownToTheNextSession(t *testing.T) {
+	s := newServer(t)
+	browser := s.SignIn(servertest.Token)
+	browser = browser.Keeping(open(browser, tokensPage).send("note", "laptop"))
+	browser = browser.Keeping(browser.Submit("/sign-in", "token", s.NewToken("guest", auth.Viewer, "*")))
+	require.NotContains(t, browser.Get(tokensPage).Is(http.StatusOK).Body, auth.TokenPrefix)
 }

@@ -77,7 +77,8 @@ func (v *visit) refuseLateForm(ended error) error {
 	err := v.once(func(context.Context) error { return ended })
 	switch {
 	case err == nil:
-		return v.redirectWith(success("That has been done, and your sign-in has ended."), signInPath)
+		done := success("That has been done, and your sign-in has ended.")
+		return v.redirectWith(done.leaving(v.form.Get("aftermath")), signInPath)
 	case web.StatusOf(err) >= http.StatusInternalServerError:
 		return err
 	}

@@ -36,6 +36,7 @@ func grown(b *testing.B, newStore storage, count int) servertest.Client {
 		group.Go(func() error { return post("/api/stacks/organization/other", fmt.Sprintf(`{"stackName":"s%d"}`, i)) })
 	}
 	require.NoError(b, group.Wait())
+	server.Do(http.MethodPut, client.Root+"/rules", `{"kind":"freeze","on":"archive/*","reason":"a"}`).Is(http.StatusOK)
 	return server
 }
 

@@ -28,8 +28,8 @@ function update(shown, next) {
 
 async function refresh() {
   const answer = await fetch(location.href, { headers: { Accept: "text/html" } });
-  if (answer.redirected || answer.status === 403) {
-    return location.reload(); // the sign-in or the role has ended
+  if (answer.redirected || [403, 404, 410].includes(answer.status)) {
+    return location.reload(); // the sign-in or the role has ended, or the stack has gone
   }
   if (!answer.ok) {
     throw new Error(answer.statusText);
