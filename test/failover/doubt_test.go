@@ -40,7 +40,9 @@ func TestAFailoverThatLostBlobsInTheDatabaseCausesDoubt(t *testing.T) {
 	require.Contains(t, module.Fail("apply", "-auto-approve"), "statekeep accept")
 	admin := r.statekeep(b)
 	require.Contains(t, admin.Run("stacks"), "doubt")
-	b.Browser().SignIn(servertest.Token).Get("/").Is(http.StatusOK, "doubt", "statekeep accept")
+	browser := b.Browser().SignIn(servertest.Token)
+	browser.Get("/").Is(http.StatusOK, "in doubt", `href="doubt"`)
+	browser.Get("/doubt").Is(http.StatusOK, "failed over", "statekeep accept", `value="kept"`)
 
 	admin.Run("accept", "acme/net/prod")
 	admin.Run("token", "resume", "kept")
