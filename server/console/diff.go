@@ -30,8 +30,9 @@ func (v *visit) changes(diff checkpoint.Diff, items, bytes int) changes {
 	for _, r := range diff.Resources {
 		actions[r.Action]++
 	}
+	lines := paging[diffLine]{items: items, bytes: bytes, weigh: diffLine.weigh}
 	return changes{
-		List:  paging[diffLine]{items: items, bytes: bytes, weigh: diffLine.weigh}.page(v, flatten(v.StackName(), diff)),
+		List:  lines.page(v, flatten(v.StackName(), diff)),
 		Added: actions[checkpoint.Added], Removed: actions[checkpoint.Removed],
 		Moved: actions[checkpoint.Moved], Replaced: actions[checkpoint.Replaced],
 		Changed: actions[checkpoint.Changed], Outputs: len(diff.Outputs), Opaque: diff.Opaque,
