@@ -13,11 +13,15 @@ import (
 )
 
 // ResumeTokens ends the suspension of tokens and trust rules, and returns their names. A rule's is trust:NAME. Without
-// names, it resumes all that the caller could revoke. The sessions and jobs that came of one go with it.
-func (s *Service) ResumeTokens(ctx context.Context, caller auth.Caller, names []string) ([]string, error) {
+// names, it resumes all that the caller could revoke. The sessions and jobs that came of one go with it. seen,
+// unless empty, is the [Suspension.ID] of the only suspension to end.
+func (s *Service) ResumeTokens(ctx context.Context, caller auth.Caller, names []string, seen string) ([]string, error) {
 	var resumed []string
 	decide := func(store change.CurrentStore) (change.StoreChange, error) {
 		if err := store.Caller.CheckSomewhere(audit.ResumeToken); err != nil {
+			return change.StoreChange{}, err
+		}
+		if err := checkSameSuspension(ctx, store.Catalog, seen); err != nil {
 			return change.StoreChange{}, err
 		}
 		r := resumption{store: store, names: names}
@@ -32,34 +36,6 @@ func (s *Service) ResumeTokens(ctx context.Context, caller auth.Caller, names []
 	}
 	_, err := s.committer.CommitStore(ctx, caller, change.ResumeTokens, decide)
 	return resumed, err
-}
-
-// A Suspended is a token or a trust rule that [Service.ResumeTokens] takes by its name.
-type Suspended struct{ Name, User, Note string }
-
-// Suspensions returns the suspended tokens and trust rules that the caller is admin of, without sessions and jobs.
-func (s *Service) Suspensions(ctx context.Context, caller auth.Caller) ([]Suspended, error) {
-	trusts, err := s.Trusts(ctx, caller)
-	if err != nil {
-		return nil, err
-	}
-	tokens, err := s.Tokens(ctx, caller)
-	if err != nil {
-		return nil, err
-	}
-	var suspended []Suspended
-	for _, trust := range trusts {
-		if trust.Suspended {
-			suspended = append(suspended, Suspended{Name: string(auth.TrustSubject(trust.Name)), Note: trust.Issuer})
-		}
-	}
-	for _, info := range tokens {
-		isLasting := !info.Expired && (info.Kind == auth.Machine || info.Kind == auth.Personal)
-		if info.Suspended && isLasting && mayResume(caller, info.Token, info.Grants) {
-			suspended = append(suspended, Suspended{Name: info.Name, User: info.User, Note: info.Note})
-		}
-	}
-	return suspended, nil
 }
 
 // mayResume asks for more than to have made a token: whoever revoked it may have outranked its maker.

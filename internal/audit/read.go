@@ -48,6 +48,13 @@ func LastCalled(ctx context.Context, q catalog.Querier, name stack.Name) (uuid.U
 	return id, err
 }
 
+// LastOf returns the ID of the newest entry with one of the actions, or the nil ID.
+func LastOf(ctx context.Context, q catalog.Querier, actions ...Action) (uuid.UUID, error) {
+	id, _, err := catalog.Value[uuid.UUID](ctx, q,
+		`SELECT id FROM audit_entries WHERE `+isAmong(actions)+` ORDER BY at DESC, id DESC LIMIT 1`)
+	return id, err
+}
+
 // A Cursor is an entry's place in the log.
 type Cursor struct {
 	micros int64

@@ -167,7 +167,7 @@ func (a adapter) resumeTokens(x *web.Exchange) error {
 	if err != nil {
 		return err
 	}
-	resumed, err := a.Access.ResumeTokens(x.Context(), x.Caller, request.Names)
+	resumed, err := a.Access.ResumeTokens(x.Context(), x.Caller, request.Names, "")
 	if err != nil {
 		return err
 	}

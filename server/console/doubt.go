@@ -20,6 +20,8 @@ type doubtSteps struct {
 	Stacks    paged[lookup.Stack]
 	Suspended paged[access.Suspended]
 	Names     inspect.NameDoubt
+
+	SuspensionID string
 }
 
 var doubtPage = newPage[doubtSteps]("doubt")
@@ -30,17 +32,19 @@ func (v *visit) doubt() error {
 	if err != nil {
 		return err
 	}
-	var suspended []access.Suspended
+	var suspension access.Suspension
 	if v.Caller.CanSomewhere(audit.ResumeToken) {
-		suspended, err = v.Access.Suspensions(v.Context(), v.Caller)
+		suspension, err = v.Access.Suspension(v.Context(), v.Caller)
 		if err != nil {
 			return err
 		}
 	}
 	return doubtPage.show(v, "Doubt", doubtSteps{
 		Stacks:    paging[lookup.Stack]{items: 20}.page(v, listing.Stacks),
-		Suspended: paging[access.Suspended]{parameter: "suspended", items: 50}.page(v, suspended),
+		Suspended: paging[access.Suspended]{parameter: "suspended", items: 50}.page(v, suspension.Suspended),
 		Names:     listing.Doubt,
+
+		SuspensionID: suspension.ID,
 	})
 }
 
@@ -60,7 +64,7 @@ func (v *visit) resumeTokens(ctx context.Context) error {
 	if len(names) == 0 { // That would resume all of them.
 		return fault.Invalid.Errorf("tick the tokens and trust rules to resume")
 	}
-	resumed, err := v.Access.ResumeTokens(ctx, v.explained(), names)
+	resumed, err := v.Access.ResumeTokens(ctx, v.explained(), names, v.form.Get("seen"))
 	if err == nil && len(resumed) == 0 {
 		return fault.Conflict.Errorf("someone else has resumed those meanwhile")
 	}

@@ -16,7 +16,6 @@ import (
 	"github.com/statekeep/statekeep/internal/audit"
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/client"
-	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/server/servertest"
 )
 
@@ -162,7 +161,7 @@ func TestDoubtHasAWayOut(t *testing.T) {
 	original := newServer(t)
 	terraform(original).Post("/tf/"+net, terraformState(1, subnets(2))).Is(http.StatusOK)
 	used, forgotten := original.NewToken("used", auth.Writer, "*"), original.NewToken("forgotten", auth.Writer, "*")
-	s := restore(t, original, backUp(t, original, t.TempDir()))
+	s := exporttest.Restored(t, original, backUp(t, original, t.TempDir()))
 	browser := s.SignIn(servertest.Token)
 	for _, page := range []string{"/", netPage, "/doctor"} {
 		browser.Get(page).Is(http.StatusOK, `href="doubt"`)
@@ -187,6 +186,24 @@ func TestDoubtHasAWayOut(t *testing.T) {
 	require.NotEqual(t, http.StatusOK, s.WithPassword(forgotten).Get("/tf/"+net).Status)
 }
 
+func TestAStalePageDoesNotEndANewerSuspension(t *testing.T) {
+	original := newServer(t)
+	create(original, dev)
+	token := original.NewToken("ci", auth.Writer, "*")
+	first := exporttest.Restored(t, original, backUp(t, original, t.TempDir()))
+	stale := first.SignIn(servertest.Token).Get("/doubt")
+	second := exporttest.Restored(t, first, backUp(t, first, t.TempDir()))
+	_, err := second.API().AcceptNames(t.Context(), client.AcceptNamesParams{Pattern: "*"})
+	require.NoError(t, err)
+
+	browser := second.SignIn(servertest.Token)
+	seen := captures(stale, `name="seen" value="([^"]+)"`)[0]
+	refusal := browser.Submit("/doubt", "seen", seen, "name", "ci", "reason", "a").Is(http.StatusConflict)
+	second.WithPassword(token).Get("/tf/" + net).Is(http.StatusForbidden)
+	formIn(browser, refusal).confirm("name", "ci")
+	second.WithPassword(token).Get("/tf/" + net).Is(http.StatusNotFound)
+}
+
 func backUp(t *testing.T, s *servertest.Server, folder string) (file string) {
 	t.Helper()
 	_, err := backup.Create(t.Context(), export.Options{}, s.Store, folder, backup.Retention{})
@@ -194,17 +211,6 @@ func backUp(t *testing.T, s *servertest.Server, folder string) (file string) {
 	listing, err := backup.List(t.Context(), folder)
 	require.NoError(t, err)
 	return listing.Backups[0].File
-}
-
-func restore(t *testing.T, original *servertest.Server, file string) *servertest.Server {
-	t.Helper()
-	opened, err := backup.Open(t.Context(), file, original.Location.KeyURL())
-	require.NoError(t, err)
-	defer opened.Close()
-	target := storetest.SQLite(t)
-	_, err = opened.Restore(t.Context(), export.Options{}, exporttest.Destination(target, &storetest.Faults{}), false)
-	require.NoError(t, err)
-	return servertest.New(t, target)
 }
 
 func TestAStandingFreezeShowsInALongListAndInAShortOne(t *testing.T) {

@@ -23,7 +23,6 @@ import (
 	"github.com/statekeep/statekeep/internal/auth"
 	"github.com/statekeep/statekeep/internal/client"
 	"github.com/statekeep/statekeep/internal/outcome"
-	"github.com/statekeep/statekeep/internal/storetest"
 	"github.com/statekeep/statekeep/internal/upkeep"
 	"github.com/statekeep/statekeep/server/servertest"
 	"github.com/statekeep/statekeep/test/fakecloud"
@@ -99,24 +98,13 @@ func TestEveryPageFitsWideAndNarrow(t *testing.T) {
 	b.click("Revoke personal-")
 	look("revoke")
 
-	b.signIn(restored(t, s).URL, servertest.Token)
+	b.signIn(exporttest.Restored(t, s, s.Config.Backups.To).URL, servertest.Token)
 	look("stacks-in-doubt")
 	b.click("The way out")
 	look("doubt")
 }
 
 // restored returns a server on a restore of the newest backup.
-func restored(t *testing.T, s *servertest.Server) *servertest.Server {
-	t.Helper()
-	opened, err := backup.Open(t.Context(), s.Config.Backups.To, s.Location.KeyURL())
-	require.NoError(t, err)
-	defer opened.Close()
-	target := storetest.SQLite(t)
-	_, err = opened.Restore(t.Context(), export.Options{}, exporttest.Destination(target, &storetest.Faults{}), false)
-	require.NoError(t, err)
-	return servertest.New(t, target)
-}
-
 // stageAnIncident grows a stack with the real CLI, and ends with a refresh in the wrong account. It returns a preview's
 // link.
 func stageAnIncident(t *testing.T, s *servertest.Server) string {
