@@ -88,6 +88,22 @@ func TestACodeAndItsTokenEndInTime(t *testing.T) {
 	s.AsCloudBackend(token.AccessToken).Get(byName).Is(http.StatusForbidden)
 }
 
+func TestACancelledLoginEndsTheWaitAndLeavesNoToken(t *testing.T) {
+	s := emptyServer(t)
+	l, browser := newLogin(s), s.SignIn(servertest.Token)
+	before := s.Count("tokens")
+	back, err := url.Parse(browser.Submit(l.link(), "cancel", "").Is(http.StatusSeeOther).Header.Get("Location"))
+	require.NoError(t, err)
+	require.Equal(t, "the state", back.Query().Get("state"))
+	require.NotEmpty(t, back.Query().Get("code"), "the CLI waits until it gets one")
+
+	_, err = l.redeem(t, back.Query().Get("code"))
+	var refusal *oauth2.RetrieveError
+	require.ErrorAs(t, err, &refusal)
+	require.Equal(t, "invalid_grant", refusal.ErrorCode)
+	require.Equal(t, before, s.Count("tokens"))
+}
+
 func TestACodeGoesOnlyToTheBrowsersOwnMachine(t *testing.T) {
 	s := emptyServer(t)
 	l, browser := newLogin(s), s.SignIn(servertest.Token)
