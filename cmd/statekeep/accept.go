@@ -98,7 +98,7 @@ func (r acceptReport) write(w io.Writer, pattern string) {
 		writeObstacles(w, s)
 	}
 	if hasAcceptedNames && (len(r.Accepted) == 0 || strings.Contains(pattern, "*")) {
-		fmt.Fprintf(w, "Any name in %s that the store does not know now reads as empty.\n", pattern)
+		fmt.Fprintf(w, "Doubt no longer stops a run from starting empty on an unknown name in %s.\n", pattern)
 	}
 	switch names := r.Names; {
 	case names == nil:

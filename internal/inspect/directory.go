@@ -87,7 +87,7 @@ func (d *directory) find(caller auth.Caller, text string) []uuid.UUID {
 	return found
 }
 
-// under returns the stacks that each of the rules matches.
+// under returns the stacks that any of the rules matches, some of them twice.
 func (d *directory) under(rules stack.StandingRules) []uuid.UUID {
 	var found []uuid.UUID
 	for _, rule := range rules {

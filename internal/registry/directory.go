@@ -13,7 +13,7 @@ import (
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
-// A DirectoryEntry is what a stack is looked for by. A deployment changes none of it.
+// A DirectoryEntry is what a stack is looked for by. A deployment changes none of it, unless it brings new tags.
 type DirectoryEntry struct {
 	ID   uuid.UUID
 	Name stack.Name
