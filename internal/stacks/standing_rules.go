@@ -12,6 +12,16 @@ import (
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
+// Whoever asks the audit log who froze or protected something must find the rules that did so too.
+var (
+	settingActions = map[stack.RuleKind]audit.Action{
+		stack.FreezeRule: audit.Freeze, stack.ProtectRule: audit.Protect,
+	}
+	removingActions = map[stack.RuleKind]audit.Action{
+		stack.FreezeRule: audit.Unfreeze, stack.ProtectRule: audit.Protect,
+	}
+)
+
 // SetRule sets a standing rule, in the place of any that has its kind and pattern. No commit that the old rules let in
 // ends after the answer.
 func (s *Service) SetRule(
@@ -29,6 +39,7 @@ func (s *Service) SetRule(
 		saved.CreatedAt = store.Now
 		return change.StoreChange{
 			StandingRules: registry.StandingRuleEdit{Saved: stack.StandingRules{saved}},
+			Action:        settingActions[rule.Kind],
 			Detail:        strings.TrimSuffix(rule.String()+": "+rule.Setting(), ": "),
 		}, nil
 	}
@@ -64,8 +75,11 @@ func (s *Service) RemoveRule(
 		}
 		for _, rule := range rules.OfKind(kind) {
 			if rule.Pattern == pattern {
-				edit := registry.StandingRuleEdit{Removed: stack.StandingRules{rule}}
-				return change.StoreChange{StandingRules: edit, Detail: rule.String()}, nil
+				return change.StoreChange{
+					StandingRules: registry.StandingRuleEdit{Removed: stack.StandingRules{rule}},
+					Action:        removingActions[kind],
+					Detail:        "removed the rule " + rule.String(),
+				}, nil
 			}
 		}
 		return change.StoreChange{}, fault.NotFound.Errorf(
