@@ -102,7 +102,7 @@ func (p *RollbackPlan) GuardWarning() string {
 			"To undo the loss, roll back to version %d instead.", p.Trip.Loss, p.Trip.Pinned)
 	case p.NewTrip != nil:
 		return fmt.Sprintf("This rollback trips the guard: afterwards the state will have %s, "+
-			"and nothing will stop the next deployment from creating them again.", p.NewTrip.Loss)
+			"and the guard will not stop the next deployment from creating them again.", p.NewTrip.Loss)
 	}
 	return ""
 }
