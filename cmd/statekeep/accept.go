@@ -13,6 +13,9 @@ import (
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
+// patternCaution follows each piece of advice to accept the stacks of a store that is in doubt.
+const patternCaution = "A pattern with a * also accepts the unknown names in it, so import any lost stack first."
+
 func acceptCommand(p process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "accept PATTERN",
@@ -20,7 +23,7 @@ func acceptCommand(p process) *cobra.Command {
 		Long: "Take a stack's state for true, and end its hold or alarm. " +
 			"The next deployment creates whatever that state lacks.\n" +
 			"With a * in PATTERN, only doubt is lifted: any other hold, and an alarm of the guard, needs its " +
-			"stack's name.\nThe names in PATTERN that the store does not know are no longer refused.",
+			"stack's name.\nDoubt also stops refusing the unknown names in PATTERN, so import any lost stack first.",
 		Example: "  statekeep accept shop/prod\n  statekeep accept 'shop/*'",
 	}
 	report := addReport(cmd, p)
@@ -103,7 +106,7 @@ func (r acceptReport) write(w io.Writer, pattern string) {
 	switch names := r.Names; {
 	case names == nil:
 	case names.Doubt == nil:
-		fmt.Fprintln(w, "Unknown names are no longer refused. Suspended tokens need `statekeep token resume`.")
+		fmt.Fprintln(w, "Doubt no longer refuses any name. Suspended tokens need `statekeep token resume`.")
 	default:
 		fmt.Fprintln(w, "Names outside this pattern that the store does not know are still refused, "+
 			"until `statekeep accept '*'`.")

@@ -105,7 +105,10 @@ func writeRestore(w io.Writer, report backup.RestoreReport) {
 			"Start over from another backup, or run this again with --accept-loss.")
 	case report.Count(export.Copied) > 0:
 		fmt.Fprintf(w, "The stacks have their state as of %s, and are held. "+
-			"Check a preview or plan of each, and then run `statekeep accept PATTERN`.\n", timeText(report.AsOf))
+			"Check a preview or plan of each, and then run `statekeep accept STACK`.\n", timeText(report.AsOf))
+		if report.AdminToken != "" { // A restore into a store that is in use puts no name in doubt.
+			fmt.Fprintln(w, patternCaution)
+		}
 	}
 	writeAdminToken(w, report.AdminToken)
 }

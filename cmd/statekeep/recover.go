@@ -71,6 +71,7 @@ func writeRecovery(w io.Writer, report recoverReport) {
 			"and unknown names are refused, until\n`statekeep accept PATTERN`. "+
 			"Tokens and trust rules are suspended until "+
 			"`statekeep token resume`.")
+		fmt.Fprintln(w, patternCaution)
 	}
 	writeAdminToken(w, report.AdminToken)
 }

@@ -104,7 +104,7 @@ func (d *Doctor) checkDoubt(ctx context.Context, now time.Time, r *Report) error
 		r.add(Doubt,
 			fmt.Sprintf("Stacks in doubt: %d. One is %s, since %s.", len(rows), first.Name, first.Doubt.Reason()),
 			"`statekeep stacks --status in-doubt` lists them. Check a preview or plan of each, and then run "+
-				"`statekeep accept PATTERN`.")
+				"`statekeep accept STACK`.")
 	}
 	suspended, err := auth.CountSuspended(ctx, d.db, now)
 	if err != nil {

@@ -17,11 +17,16 @@ const doubtPath = "doubt"
 
 // doubtSteps has what is left of each of the three things that doubt does.
 type doubtSteps struct {
-	Stacks    paged[lookup.Stack]
-	Suspended paged[access.Suspended]
-	Names     inspect.NameDoubt
+	Stacks paged[lookup.Stack]
 
+	Suspended    paged[access.Suspended]
 	SuspensionID string
+
+	Names    inspect.NameDoubt
+	Accepted paged[stack.Pattern]
+
+	// Paused has the names of webhooks. A restore pauses them, though doubt does not.
+	Paused paged[string]
 }
 
 var doubtPage = newPage[doubtSteps]("doubt")
@@ -39,13 +44,35 @@ func (v *visit) doubt() error {
 			return err
 		}
 	}
+	paused, err := v.pausedWebhooks()
+	if err != nil {
+		return err
+	}
 	return doubtPage.show(v, "Doubt", doubtSteps{
-		Stacks:    paging[lookup.Stack]{items: 20}.page(v, listing.Stacks),
-		Suspended: paging[access.Suspended]{parameter: "suspended", items: 50}.page(v, suspension.Suspended),
-		Names:     listing.Doubt,
-
+		Stacks:       paging[lookup.Stack]{items: 20}.page(v, listing.Stacks),
+		Suspended:    paging[access.Suspended]{parameter: "suspended", items: 50}.page(v, suspension.Suspended),
 		SuspensionID: suspension.ID,
+		Names:        listing.Doubt,
+		Accepted:     paging[stack.Pattern]{parameter: "accepted", items: 50}.page(v, listing.Doubt.Accepted),
+		Paused:       paging[string]{parameter: "paused", items: 50}.page(v, paused),
 	})
+}
+
+func (v *visit) pausedWebhooks() ([]string, error) {
+	if !v.Caller.CanSomewhere(audit.ListWebhooks) {
+		return nil, nil
+	}
+	hooks, err := v.Access.Webhooks(v.Context(), v.Caller)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, hook := range hooks {
+		if hook.Paused {
+			names = append(names, hook.Name)
+		}
+	}
+	return names, nil
 }
 
 func (v *visit) endDoubt() error {

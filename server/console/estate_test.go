@@ -83,6 +83,24 @@ func TestAuditFiltersTakeWhatPeopleType(t *testing.T) {
 	})
 }
 
+func TestTheAuditLogFindsARuleByTheCommandThatSetIt(t *testing.T) {
+	s := newServer(t)
+	for _, rule := range []client.Rule{{Kind: "freeze", On: "a/f/*", Reason: "a"}, {Kind: "protect", On: "a/p/*"}} {
+		_, err := s.API().SetRule(t.Context(), rule)
+		require.NoError(t, err)
+		_, err = s.API().RemoveRule(t.Context(), client.RemoveRuleParams{Kind: rule.Kind, On: rule.On})
+		require.NoError(t, err)
+	}
+	browser := s.SignIn(servertest.Token)
+	for action, want := range map[string][]string{
+		"freeze": {"a/f/*"}, "unfreeze": {"a/f/*"}, "protect": {"a/p/*", "a/p/*"},
+	} {
+		require.Equal(t, want, captures(browser.Get("/audit?action="+action), `(a/\w/\*)`), action)
+	}
+	protections := s.Audit(audit.Protect)
+	require.NotEqual(t, protections[0].Detail, protections[1].Detail, "setting and removing")
+}
+
 func queues(account, name string) string {
 	instances := each(3, func(i int) string {
 		return fmt.Sprintf(`{"index_key":%d,"attributes":{"id":"%s-%[1]d","arn":"arn:aws:sqs:eu-west-1:%[3]s:q%[1]d",`+
@@ -184,6 +202,19 @@ func TestDoubtHasAWayOut(t *testing.T) {
 	}
 	s.WithPassword(used).Do("LOCK", "/tf/"+net, `{"ID":"1","Operation":"OperationTypeApply"}`).Is(http.StatusOK)
 	require.NotEqual(t, http.StatusOK, s.WithPassword(forgotten).Get("/tf/"+net).Status)
+}
+
+func TestTheDoubtPageShowsAcceptedNamesAndPausedWebhooksToThoseWhoMayKnow(t *testing.T) {
+	original := newServer(t)
+	create(original, dev)
+	original.NewReceiver(client.WebhookRequest{Name: "pager-duty"})
+	s := exporttest.Restored(t, original, backUp(t, original, t.TempDir()))
+	_, err := s.API().AcceptNames(t.Context(), client.AcceptNamesParams{Pattern: "acme/pay/*"})
+	require.NoError(t, err)
+
+	s.SignIn(servertest.Token).Get("/doubt").Is(http.StatusOK, "acme/pay/*", "pager-duty")
+	guest := s.SignIn(s.NewToken("guest", auth.Maintainer, "acme/shop/*")).Get("/doubt").Is(http.StatusOK)
+	require.NotRegexp(t, `acme/pay|pager-duty`, guest.Body)
 }
 
 func TestAStalePageDoesNotEndANewerSuspension(t *testing.T) {

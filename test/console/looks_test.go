@@ -104,7 +104,6 @@ func TestEveryPageFitsWideAndNarrow(t *testing.T) {
 	look("doubt")
 }
 
-// restored returns a server on a restore of the newest backup.
 // stageAnIncident grows a stack with the real CLI, and ends with a refresh in the wrong account. It returns a preview's
 // link.
 func stageAnIncident(t *testing.T, s *servertest.Server) string {
