@@ -38,6 +38,7 @@ const flaws = `[
 
 func TestEveryPageFitsWideAndNarrow(t *testing.T) {
 	s := newServer(t, withAna(t), func(s *servertest.Server) { s.Config.Backups.To = t.TempDir() })
+	s.NewReceiver(client.WebhookRequest{Name: "on-call"})
 	preview := stageAnIncident(t, s)
 	stageOtherStacks(t, s)
 	const network = "/stacks/organization/network/prod"
@@ -98,10 +99,17 @@ func TestEveryPageFitsWideAndNarrow(t *testing.T) {
 	b.click("Revoke personal-")
 	look("revoke")
 
-	b.signIn(exporttest.Restored(t, s, s.Config.Backups.To).URL, servertest.Token)
+	restored := exporttest.Restored(t, s, s.Config.Backups.To)
+	_, err := restored.API().AcceptNames(t.Context(), client.AcceptNamesParams{Pattern: "search/*"})
+	require.NoError(t, err)
+	b.signIn(restored.URL, servertest.Token)
 	look("stacks-in-doubt")
 	b.click("The way out")
 	look("doubt")
+	run(b, chromedp.Click(`input[value="shop-ci"]`))
+	b.fill("reason", "The pipeline is in use.")
+	b.click("Resume what is ticked")
+	require.NotContains(t, b.text(), "shop-ci")
 }
 
 // stageAnIncident grows a stack with the real CLI, and ends with a refresh in the wrong account. It returns a preview's
