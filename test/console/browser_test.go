@@ -13,6 +13,7 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -56,6 +57,21 @@ func newBrowser(t *testing.T) *browser {
 	b.ctx = ctx
 	require.NoError(t, chromedp.Do(ctx)) // without a deadline, which would end the browser too
 	return b
+}
+
+// newTab shares the browser's cookies, and its complaints.
+func (b *browser) newTab() *browser {
+	b.t.Helper()
+	ctx, stop := chromedp.NewContext(b.ctx, chromedp.WithListener(b.hear))
+	b.t.Cleanup(stop)
+	require.NoError(b.t, chromedp.Do(ctx))
+	return &browser{t: b.t, ctx: ctx}
+}
+
+func (b *browser) comeToFront() {
+	b.t.Helper()
+	_, err := chromedp.Call(b.ctx, page.BringToFront, struct{}{})
+	require.NoError(b.t, err)
 }
 
 // provoked matches the failures that tests cause.

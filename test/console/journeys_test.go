@@ -94,6 +94,22 @@ func TestABadRefreshIsUndoneByClicksWithoutScripts(t *testing.T) {
 }
 
 // The browser holds the redirect after a form to the page's policy, which no other client does.
+func TestTwoTabsSignInAndLeaveOneSession(t *testing.T) {
+	s := newServer(t, withAna(t))
+	s.Grant("group:platform", auth.Reader, "*")
+	first := newBrowser(t)
+	first.open(s.URL + "/search")
+	second := first.newTab()
+	second.open(s.URL + "/deleted")
+
+	second.click("Sign in with 127.0.0.1")
+	second.sees("Deleted stacks")
+	first.comeToFront()
+	first.click("Sign in with 127.0.0.1")
+	first.sees("Find a resource")
+	require.Equal(t, 1, s.Count(`tokens WHERE revoked_at IS NULL`))
+}
+
 func TestTerraformsLoginReachesTheWaitingProgram(t *testing.T) {
 	s := newServer(t)
 	program := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
