@@ -1,3 +1,3 @@
 config:
   shop:password:
-    secure: AQAAAAHE1C5dOqP2pMbca24QdrgsmyGp+GXZBGXwPEpCzoSOdsDeA2u2TYE=
+    secure: AQAAAAEwAum2zAqP5DgvoqmzsV6FsO+Ja/2s+I4XtCrANg0GVa5lQyNBCvc=

@@ -1,3 +1,3 @@
 config:
   shop:password:
-    secure: AQAAAAGEoqXou6LdoADot7stnk9tO++6rYUjQ+ldyjW6x+sE87MmErsb9+0=
+    secure: AQAAAAGfoOxCPCIoDv51PeI6lT1554gMpjGo59wSj2D7qu0wxHm4gswtDyc=
