@@ -109,6 +109,7 @@ func TestEveryPageFitsWideAndNarrow(t *testing.T) {
 	run(b, chromedp.Click(`input[value="shop-ci"]`))
 	b.fill("reason", "The pipeline is in use.")
 	b.click("Resume what is ticked")
+	b.sees("network-ci")
 	require.NotContains(t, b.text(), "shop-ci")
 }
 

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/statekeep/statekeep/internal/auth"
@@ -43,6 +44,8 @@ func TestAFailoverThatLostBlobsInTheDatabaseCausesDoubt(t *testing.T) {
 	browser := b.Browser().SignIn(servertest.Token)
 	browser.Get("/").Is(http.StatusOK, "in doubt", `href="doubt"`)
 	browser.Get("/doubt").Is(http.StatusOK, "failed over", "statekeep accept", `value="kept"`)
+	beforeAnyDoubt := uuid.Nil.String()
+	browser.Submit("/doubt", "seen", beforeAnyDoubt, "name", "revoked", "reason", "a").Is(http.StatusConflict)
 
 	admin.Run("accept", "acme/net/prod")
 	admin.Run("token", "resume", "kept")
