@@ -13,7 +13,7 @@ import (
 	"github.com/statekeep/statekeep/internal/stack"
 )
 
-// patternCaution follows each piece of advice to accept the stacks of a store that is in doubt.
+// patternCaution is for the report of a command that has put a store in doubt.
 const patternCaution = "A pattern with a * also accepts the unknown names in it, so import any lost stack first."
 
 func acceptCommand(p process) *cobra.Command {

@@ -93,7 +93,6 @@ func TestABadRefreshIsUndoneByClicksWithoutScripts(t *testing.T) {
 	require.Equal(t, "ana@example.com", s.Audit(audit.RollBack)[0].User)
 }
 
-// The browser holds the redirect after a form to the page's policy, which no other client does.
 func TestTwoTabsSignInAndLeaveOneSession(t *testing.T) {
 	s := newServer(t, withAna(t))
 	s.Grant("group:platform", auth.Reader, "*")
@@ -110,6 +109,7 @@ func TestTwoTabsSignInAndLeaveOneSession(t *testing.T) {
 	require.Equal(t, 1, s.Count(`tokens WHERE revoked_at IS NULL`))
 }
 
+// The browser holds the redirect after a form to the page's policy, which no other client does.
 func TestTerraformsLoginReachesTheWaitingProgram(t *testing.T) {
 	s := newServer(t)
 	program := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
